@@ -1,0 +1,42 @@
+// swift-tools-version: 6.2
+
+import PackageDescription
+
+/// A C library, seen through the module map in `Sources/System`.
+func system(_ name: String) -> Target {
+    .systemLibrary(name: name, path: "Sources/System/\(name)")
+}
+
+/// A layer of the product. docs/architecture.md says which way imports may point.
+func layer(_ name: String, on dependencies: [Target.Dependency]) -> Target {
+    .target(name: name, dependencies: dependencies, swiftSettings: [.treatAllWarnings(as: .error)])
+}
+
+func program(_ name: String, on dependencies: [Target.Dependency]) -> Target {
+    .executableTarget(name: name, dependencies: dependencies, swiftSettings: [.treatAllWarnings(as: .error)])
+}
+
+func tests(of layer: String, with others: [Target.Dependency] = []) -> Target {
+    .testTarget(name: "\(layer)Tests", dependencies: [.target(name: layer), "TestSupport"] + others)
+}
+
+let package: Package = Package(
+    name: "cypher",
+    targets: [
+        system("CArgon2"),
+        system("CCompression"),
+        system("CGcrypt"),
+        system("CLinux"),
+        system("CNettle"),
+        system("CSodium"),
+        system("CSQLite"),
+
+        layer("Primitives", on: ["CArgon2", "CCompression", "CGcrypt", "CNettle", "CSodium"]),
+
+        layer("Platform", on: ["CLinux", "Primitives"]),
+
+        .target(name: "TestSupport", dependencies: ["Platform", "Primitives"], path: "Tests/TestSupport"),
+
+        tests(of: "Primitives"),
+    ]
+)

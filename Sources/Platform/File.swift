@@ -1,0 +1,69 @@
+import Glibc
+import Primitives
+
+/// An open file, pipe or terminal. It is closed when the last reference goes.
+package final class File: Sendable {
+    package static let standardInput: File = File(descriptor: STDIN_FILENO, name: "standard input")
+    package static let standardOutput: File = File(descriptor: STDOUT_FILENO, name: "standard output")
+    package static let standardError: File = File(descriptor: STDERR_FILENO, name: "standard error")
+
+    package let descriptor: Int32
+    /// What errors call it.
+    package let name: String
+
+    /// Takes `descriptor` over.
+    package init(descriptor: Int32, name: String) {
+        self.descriptor = descriptor
+        self.name = name
+    }
+
+    /// Opens `path`, by default for reading. Child processes do not inherit it.
+    package convenience init(path: String, flags: Int32 = O_RDONLY, permissions: mode_t = 0o600) throws(SystemError) {
+        let descriptor: Int32 = try systemCall("open \(path)") { open(path, flags | O_CLOEXEC | O_NOCTTY, permissions) }
+        self.init(descriptor: descriptor, name: path)
+    }
+
+    deinit { close(descriptor) }
+
+    package var isTerminal: Bool { isatty(descriptor) == 1 }
+
+    /// One read into `buffer`: how many bytes came, zero at the end.
+    package func read(into buffer: MutableBytePointer) throws(SystemError) -> Int {
+        try systemCall("read \(name)") { Glibc.read(descriptor, buffer.start, buffer.count) }
+    }
+
+    /// Reads until `buffer` is full or the file ends, and returns how many bytes came.
+    package func fill(_ buffer: MutableBytePointer) throws(SystemError) -> Int {
+        var filled: Int = 0
+        while filled < buffer.count {
+            let count: Int = try read(into: buffer.dropFirst(filled))
+            if count == 0 { break }
+            filled += count
+        }
+        return filled
+    }
+
+    /// The rest of the file, straight into guarded memory. Nil if there are more than `limit` bytes.
+    package func readSecret(limit: Int) throws -> SecretBytes? {
+        var count: Int = 0
+        let buffer: SecretBytes = try SecretBytes(count: limit + 1) { count = try fill($0) }
+        return count <= limit ? SecretBytes(buffer.prefix(count)) : nil
+    }
+
+    /// Writes all of `bytes`.
+    package func write(_ bytes: some ByteString) throws {
+        try bytes.withPointer { bytes in
+            var written: Int = 0
+            while written < bytes.count {
+                written += try systemCall("write \(name)") {
+                    Glibc.write(descriptor, bytes.start + written, bytes.count - written)
+                }
+            }
+        }
+    }
+
+    /// Returns once the contents, or a folder's entries, are on the disk.
+    package func synchronize() throws(SystemError) {
+        try systemCall("sync \(name)") { fsync(descriptor) }
+    }
+}

@@ -1,0 +1,18 @@
+/// HKDF (RFC 5869), which neither libgcrypt 1.10 nor libsodium 1.0.18 has.
+package enum HKDF {
+    package static func derive(
+        _ algorithm: Hash.Algorithm = .sha256, from secret: some ByteString, salt: some ByteString = [UInt8](),
+        info: [UInt8], count: Int
+    ) throws -> SecretBytes {
+        let rounds: Int = (count + algorithm.digestCount - 1) / algorithm.digestCount
+        precondition((1...255).contains(rounds))
+        let key: SecretBytes = try Hash(hmac: algorithm, key: salt).update(secret).secretDigest()
+        var output: [SecretBytes] = []
+        for round in 1...UInt8(rounds) {
+            let hash: Hash = try Hash(hmac: algorithm, key: key)
+            if let previous = output.last { hash.update(previous) }
+            output.append(hash.update(info + [round]).secretDigest())
+        }
+        return SecretBytes(joining: output).prefix(count)
+    }
+}

@@ -1,0 +1,17 @@
+// What Swift's Glibc module leaves out: variadic calls, and names that need _GNU_SOURCE.
+
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static const int cypher_O_TMPFILE = __O_TMPFILE;
+
+static inline int cypher_rename_noreplace(const char *from, const char *to) {
+    return (int)syscall(SYS_renameat2, AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE);
+}
+
+static inline int cypher_set_undumpable(void) {
+    return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
+}

@@ -1,0 +1,5 @@
+#include <nettle/bignum.h>
+#include <nettle/curve448.h>
+#include <nettle/ecc-curve.h>
+#include <nettle/ecc.h>
+#include <nettle/eddsa.h>
