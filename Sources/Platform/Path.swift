@@ -1,0 +1,128 @@
+import Glibc
+import Primitives
+
+/// A place in the file system, and what can be done to it by name.
+package struct Path: Sendable, Hashable, CustomStringConvertible {
+    package let text: String
+
+    package init(_ text: String) { self.text = text }
+
+    package var description: String { text }
+
+    /// The entry `name` of a folder.
+    package static func / (folder: Path, name: String) -> Path {
+        Path(folder.text.utf8.last == slash ? folder.text + name : folder.text + "/" + name)
+    }
+
+    /// The folder that holds this entry.
+    package var parent: Path {
+        let reversed = text.utf8.reversed().drop { $0 == Self.slash }.drop { $0 != Self.slash }
+        return reversed.isEmpty
+            ? Path(text.utf8.first == Self.slash ? "/" : ".")
+            : Path(String(decoding: reversed.dropFirst(reversed.count > 1 ? 1 : 0).reversed(), as: UTF8.self))
+    }
+
+    private static let slash: UInt8 = UInt8(ascii: "/")
+
+    /// Whether something is there. A folder that cannot be searched is an error, not a no.
+    package func exists() throws(SystemError) -> Bool {
+        var status: stat = stat()
+        return try unlessMissing("look at \(text)") { stat(text, &status) }
+    }
+
+    /// Makes this folder and those above it that are missing, durably and for their owner alone.
+    package func makePrivateFolder() throws(SystemError) {
+        guard try !exists() else { return }
+        if parent != self { try parent.makePrivateFolder() }
+        try systemCall("make the folder \(text)") { mkdir(text, 0o700) == 0 || errno == EEXIST ? 0 : -1 }
+        try parent.synchronize()
+    }
+
+    /// The names in a folder, sorted.
+    package func entries() throws(SystemError) -> [String] {
+        guard let folder = opendir(text) else { throw SystemError("list \(text)", code: errno) }
+        defer { closedir(folder) }
+        var names: [String] = []
+        while true {
+            errno = 0
+            guard let entry = readdir(folder) else { break }
+            guard let name = entry.pointer(to: \.d_name) else { continue }
+            names.append(String(cString: UnsafeRawPointer(name).assumingMemoryBound(to: CChar.self)))
+        }
+        guard errno == 0 else { throw SystemError("list \(text)", code: errno) }
+        return names.filter { $0 != "." && $0 != ".." }.sorted()
+    }
+
+    /// Removes a file or an empty folder, if it is there.
+    package func remove() throws(SystemError) {
+        _ = try unlessMissing("remove \(text)") { Glibc.remove(text) }
+    }
+
+    /// Overwrites a file with zeros and removes it, if it is there.
+    package func overwriteAndRemove() throws {
+        do {
+            try File(path: text, flags: O_WRONLY | O_NOFOLLOW).overwriteWithZeros()
+        } catch let error as SystemError where error.isMissingFile {
+            return
+        }
+        try remove()
+        try parent.synchronize()
+    }
+
+    /// Gives this file the name `destination` in one durable step, replacing what was there.
+    package func move(to destination: Path) throws(SystemError) {
+        try systemCall("rename \(text) to \(destination)") { rename(text, destination.text) }
+        try destination.parent.synchronize()
+    }
+
+    /// Replaces the file. After a crash it is wholly old or wholly new.
+    package func write(_ bytes: some ByteString, permissions: mode_t = 0o600) throws {
+        let draft: Path = parent / ".draft-\(Random.bytes(8).hex)"
+        let file: File = try File(path: draft.text, flags: O_WRONLY | O_CREAT | O_EXCL, permissions: permissions)
+        do {
+            try file.write(bytes)
+            try file.synchronize()
+            try draft.move(to: self)
+        } catch {
+            try? draft.remove()
+            throw error
+        }
+    }
+
+    /// Returns once a file's contents, or a folder's entries, are on the disk.
+    package func synchronize() throws(SystemError) {
+        try File(path: text).synchronize()
+    }
+
+    /// Runs `body` with an advisory lock on an existing file or folder, waiting for whoever holds it.
+    package func withLock<Result>(_ body: () throws -> Result) throws -> Result {
+        let file: File = try File(path: text)
+        try systemCall("lock \(text)") { flock(file.descriptor, LOCK_EX) }
+        defer { flock(file.descriptor, LOCK_UN) }
+        return try body()
+    }
+
+    /// Runs a system call and returns false if it found nothing at the path.
+    private func unlessMissing(_ action: @autoclosure () -> String, _ call: () -> Int32) throws(SystemError) -> Bool {
+        do {
+            return try systemCall(action(), call) == 0
+        } catch {
+            guard error.isMissingFile else { throw error }
+            return false
+        }
+    }
+}
+
+extension File {
+    /// Puts zeros on the disk in place of the contents. Flash and copy-on-write file systems may keep the old ones.
+    package func overwriteWithZeros() throws {
+        var remaining: Int = try systemCall("measure \(name)") { lseek(descriptor, 0, SEEK_END) }
+        try systemCall("rewind \(name)") { lseek(descriptor, 0, SEEK_SET) }
+        let zeros: [UInt8] = [UInt8](repeating: 0, count: min(remaining, Block.preferredCount))
+        while remaining > 0 {
+            try write(zeros.prefix(remaining))
+            remaining -= zeros.count
+        }
+        try synchronize()
+    }
+}
