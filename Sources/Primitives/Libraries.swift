@@ -9,9 +9,11 @@ enum Libraries {
         // The kernel's generator needs no seed file and no start-up gathering.
         _ = cypher_gcry_control(GCRYCTL_SET_PREFERRED_RNG_TYPE, Int32(GCRY_RNG_TYPE_SYSTEM.rawValue))
         guard gcry_check_version("1.10.0") != nil else { return false }
-        // libgcrypt wipes its contexts and numbers when it frees them. Its own locked pool is small and ends the
-        // process when it runs out, which input could bring about.
-        _ = cypher_gcry_control(GCRYCTL_DISABLE_SECMEM, 0)
+        // libgcrypt's own locked pool is small and ends the process when it runs out, which input could bring about.
+        // All memory is declared secure instead: only then does it multiply points without branching on the scalar.
+        gcry_set_allocation_handler(
+            { WipedHeap.allocate($0) }, { WipedHeap.allocate($0) }, { _ in 1 }, { WipedHeap.resize($0, to: $1) },
+            { WipedHeap.release($0) })
         return cypher_gcry_control(GCRYCTL_INITIALIZATION_FINISHED, 0) == 0
     }()
 

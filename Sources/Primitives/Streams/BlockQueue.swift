@@ -1,6 +1,8 @@
 /// Bytes that wait to be cut into pieces of another size. Nothing is copied.
 package struct BlockQueue {
-    private var blocks: [Block] = []
+    /// The oldest blocks, the next one last. Two stacks keep the time linear however small the blocks are.
+    private var front: [Block] = []
+    private var back: [Block] = []
     /// How many bytes wait.
     package private(set) var count: Int = 0
 
@@ -9,11 +11,11 @@ package struct BlockQueue {
     }
 
     /// How many bytes at the front lie in one block.
-    package var contiguousCount: Int { blocks.first?.count ?? 0 }
+    package var contiguousCount: Int { (front.last ?? back.first)?.count ?? 0 }
 
     package mutating func append(_ block: Block) {
         guard !block.isEmpty else { return }
-        blocks.append(block)
+        back.append(block)
         count += block.count
     }
 
@@ -21,17 +23,20 @@ package struct BlockQueue {
     package mutating func take(_ limit: Int) -> [Block] {
         var parts: [Block] = []
         var missing: Int = limit
-        for block in blocks {
-            guard block.count <= missing else { break }
-            parts.append(block)
-            missing -= block.count
-        }
-        blocks.removeFirst(parts.count)
-        if missing > 0, let block = blocks.first {
+        while missing > 0, let block = removeFirst() {
             parts.append(block.prefix(missing))
-            blocks[0] = block.dropFirst(missing)
+            if block.count > missing { front.append(block.dropFirst(missing)) }
+            missing -= block.count
         }
         count -= parts.byteCount
         return parts
+    }
+
+    private mutating func removeFirst() -> Block? {
+        if front.isEmpty {
+            swap(&front, &back)
+            front.reverse()
+        }
+        return front.popLast()
     }
 }

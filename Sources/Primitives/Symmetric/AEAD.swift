@@ -29,6 +29,7 @@ package final class AEAD {
     private let cipher: CipherHandle
 
     package init(_ algorithm: BlockCipher = .aes256, _ mode: Mode, key: SecretBytes) throws {
+        guard algorithm.blockCount == Self.blockCount else { throw CryptoError.invalidKey }
         cipher = try CipherHandle(algorithm, mode: mode.identifier, key: key)
     }
 

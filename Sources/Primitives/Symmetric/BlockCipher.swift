@@ -41,7 +41,10 @@ final class CipherHandle {
         guard key.count == cipher.keyCount else { throw CryptoError.invalidKey }
         Libraries.startGcrypt()
         try check(gcry_cipher_open(&handle, Int32(cipher.identifier.rawValue), Int32(mode.rawValue), 0))
-        try check(key.withPointer { gcry_cipher_setkey(handle, $0.start, $0.count) })
+        // Others chose the keys of the old ciphers. libgcrypt reports a weak one even when told to take it.
+        try check(gcry_cipher_ctl(handle, Int32(GCRYCTL_SET_ALLOW_WEAK_KEY.rawValue), nil, 1))
+        let status: gcry_error_t = key.withPointer { gcry_cipher_setkey(handle, $0.start, $0.count) }
+        if gcry_err_code(status) != GPG_ERR_WEAK_KEY { try check(status) }
     }
 
     deinit { gcry_cipher_close(handle) }

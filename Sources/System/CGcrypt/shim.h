@@ -1,4 +1,5 @@
 #include <gcrypt.h>
+#include <malloc.h>
 
 // Swift cannot call variadic functions or function-like macros.
 

@@ -1,0 +1,35 @@
+/// DSA (FIPS 186-4), for verifying only. Numbers are big-endian and may have leading zeros.
+package enum DSA {
+    package struct PublicKey: Sendable {
+        private static let modulusBits: ClosedRange<Int> = 512...8192
+        private static let orderBits: ClosedRange<Int> = 160...512
+
+        /// The size of `p`.
+        package let bitCount: Int
+        private let q: [UInt8]
+        private let key: GcryptKey
+
+        package init(p: [UInt8], q: [UInt8], g: [UInt8], y: [UInt8]) throws {
+            let (p, q): (BigNumber, BigNumber) = try (BigNumber(p), BigNumber(q))
+            let (g, y): (BigNumber, BigNumber) = try (BigNumber(g), BigNumber(y))
+            guard Self.modulusBits.contains(p.bitCount), p.isOdd, Self.orderBits.contains(q.bitCount), q.isOdd,
+                (p % q).isOne, g.isNontrivial(modulo: p), y.isNontrivial(modulo: p)
+            else { throw CryptoError.invalidKey }
+            bitCount = p.bitCount
+            self.q = q.bytes()
+            key = GcryptKey(
+                public: "dsa", [SExpression("p", p), SExpression("q", q), SExpression("g", g), SExpression("y", y)])
+        }
+
+        /// A digest longer than `q` is cut to its length.
+        package func verify(r: [UInt8], s: [UInt8], digest: [UInt8]) -> Bool {
+            guard let q = try? BigNumber(q), let r = try? BigNumber(r), let s = try? BigNumber(s),
+                r.isPositive(below: q), s.isPositive(below: q),
+                // Nothing shows that q is prime, and libgcrypt may end the process when s has no inverse.
+                s.inverse(modulo: q) != nil
+            else { return false }
+            let signature: [SExpression] = [SExpression("r", r), SExpression("s", s)]
+            return (try? key.verify(signature, of: .leftmost(q.bitCount, bitsOf: digest))) == true
+        }
+    }
+}
