@@ -9,3 +9,13 @@ extension Time {
         return Time(seconds: moment.tv_sec)
     }
 }
+
+/// A clock for measuring how long something takes. Setting the date does not move it.
+package enum MonotonicClock {
+    /// The time since some fixed moment.
+    package static var now: Duration {
+        var moment: timespec = timespec()
+        clock_gettime(CLOCK_MONOTONIC, &moment)
+        return .seconds(moment.tv_sec) + .nanoseconds(moment.tv_nsec)
+    }
+}

@@ -1,3 +1,4 @@
+import CLinux
 import Glibc
 import Primitives
 
@@ -29,7 +30,7 @@ package final class File: Sendable {
 
     /// One read into `buffer`: how many bytes came, zero at the end.
     package func read(into buffer: MutableBytePointer) throws(SystemError) -> Int {
-        try systemCall("read \(name)") { Glibc.read(descriptor, buffer.start, buffer.count) }
+        try transfer("read", when: POLLIN) { Glibc.read(descriptor, buffer.start, buffer.count) }
     }
 
     /// Reads until `buffer` is full or the file ends, and returns how many bytes came.
@@ -55,7 +56,7 @@ package final class File: Sendable {
         try bytes.withPointer { bytes in
             var written: Int = 0
             while written < bytes.count {
-                written += try systemCall("write \(name)") {
+                written += try transfer("write", when: POLLOUT) {
                     Glibc.write(descriptor, bytes.start + written, bytes.count - written)
                 }
             }
@@ -65,5 +66,28 @@ package final class File: Sendable {
     /// Returns once the contents, or a folder's entries, are on the disk.
     package func synchronize() throws(SystemError) {
         try systemCall("sync \(name)") { fsync(descriptor) }
+    }
+
+    /// Goes back to the start.
+    package func rewind() throws(SystemError) {
+        try systemCall("rewind \(name)") { lseek(descriptor, 0, SEEK_SET) }
+    }
+
+    /// Runs a read or a write. Whoever shares the descriptor may have made it non-blocking, so wait if need be.
+    func transfer(_ verb: String, when event: Int32, _ call: () -> Int) throws(SystemError) -> Int {
+        while true {
+            do {
+                return try systemCall("\(verb) \(name)", call)
+            } catch {
+                guard error.code == EAGAIN else { throw error }
+                var request: pollfd = pollfd(fd: descriptor, events: Int16(event), revents: 0)
+                try systemCall("\(verb) \(name)") { poll(&request, 1, -1) }
+            }
+        }
+    }
+
+    /// Lets a pipe hold several blocks, so that its two ends take turns less often. Other files ignore it.
+    func widenPipe() {
+        _ = cypher_set_pipe_size(descriptor, 1 << 20)
     }
 }

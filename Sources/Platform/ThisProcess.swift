@@ -1,4 +1,6 @@
+import CLinux
 import Glibc
+import Primitives
 
 /// This process and its surroundings.
 package enum ThisProcess {
@@ -6,4 +8,41 @@ package enum ThisProcess {
     package static func variable(_ name: String) -> String? {
         getenv(name).map { String(cString: $0) }.flatMap { $0.isEmpty ? nil : $0 }
     }
+
+    /// Where the running program is, with links followed.
+    package static var executablePath: String? { linkTarget(of: "/proc/self/exe") }
+
+    /// Keeps memory out of core dumps and away from debuggers, and makes a closed pipe or a file size limit an
+    /// error like any other. Call it before anything is opened.
+    package static func harden() {
+        _ = cypher_set_undumpable()
+        var none: rlimit = rlimit(rlim_cur: 0, rlim_max: 0)
+        setrlimit(__rlimit_resource_t(RLIMIT_CORE.rawValue), &none)
+        signal(SIGPIPE, SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN)
+        occupyStandardDescriptors()
+    }
+
+    /// Wipes spare buffers, undoes what a signal would have undone, and ends at once, whatever other threads do.
+    package static func exit(_ status: Int32) -> Never {
+        Block.wipeSpareBuffers()
+        SignalCleanup.run()
+        Glibc.exit(status)
+    }
+
+    /// Otherwise the next file opened, perhaps the store, would become standard output. Input and output are opened
+    /// the wrong way round, so that using them still fails instead of losing data in silence.
+    private static func occupyStandardDescriptors() {
+        for descriptor in STDIN_FILENO...STDERR_FILENO where fcntl(descriptor, F_GETFD) == -1 {
+            let isOccupied: Bool = open("/dev/null", descriptor == STDOUT_FILENO ? O_RDONLY : O_WRONLY) == descriptor
+            if !isOccupied { _exit(EXIT_FAILURE) }
+        }
+    }
+}
+
+/// What the symbolic link at `path` holds. Nil if it is no link.
+func linkTarget(of path: String) -> String? {
+    var target: [UInt8] = [UInt8](repeating: 0, count: Int(PATH_MAX))
+    let count: Int = readlink(path, &target, target.count)
+    return count > 0 ? String(decoding: target.prefix(count), as: UTF8.self) : nil
 }

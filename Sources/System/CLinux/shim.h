@@ -15,3 +15,11 @@ static inline int cypher_rename_noreplace(const char *from, const char *to) {
 static inline int cypher_set_undumpable(void) {
     return prctl(PR_SET_DUMPABLE, 0, 0, 0, 0);
 }
+
+static inline int cypher_set_pipe_size(int descriptor, int bytes) {
+    return fcntl(descriptor, 1031 /* F_SETPIPE_SZ */, bytes);
+}
+
+static inline long cypher_get_affinity(unsigned long *mask, long words) {
+    return syscall(SYS_sched_getaffinity, 0, words * sizeof *mask, mask);
+}

@@ -1,0 +1,54 @@
+import Glibc
+
+/// What a path given for output leads to, once symbolic links are followed.
+enum OutputTarget {
+    /// A device, a FIFO or a descriptor that we were started with: written in place.
+    case stream(File)
+    /// A regular file, or a name that is free. `path` is not a symbolic link.
+    case name(path: String, folder: String)
+
+    /// As many as the kernel follows.
+    private static let mostLinks: Int = 40
+
+    init(_ path: String) throws(SystemError) {
+        // The kernel looks first, so that its refusal to follow a stranger's link in /tmp stands.
+        var status: stat = stat()
+        let code: Int32 = stat(path, &status) == 0 ? 0 : errno
+        guard code == 0 || (code == ENOENT && !path.isEmpty) else { throw SystemError("create \(path)", code: code) }
+
+        var resolved: String = path
+        for _ in 0..<Self.mostLinks {
+            guard let target = linkTarget(of: resolved) else { break }
+            let (folder, name) = Self.split(resolved)
+            if let descriptor = Int32(name), Self.listsOurDescriptors(folder) {
+                self = .stream(try Self.inherited(descriptor, name: path))
+                return
+            }
+            resolved = target.utf8.first == UInt8(ascii: "/") ? target : "\(folder)/\(target)"
+        }
+        let isStream: Bool = code == 0 && status.kind != S_IFREG
+        self =
+            isStream
+            ? .stream(try File(path: path, flags: O_WRONLY))
+            : .name(path: resolved, folder: Self.split(resolved).folder)
+    }
+
+    /// Shares the descriptor, since opening it anew would lose its position. Our own files all close on exec, which
+    /// is how a slip such as `/dev/fd/3` is kept from reaching the store.
+    private static func inherited(_ descriptor: Int32, name: String) throws(SystemError) -> File {
+        guard fcntl(descriptor, F_GETFD) == 0 else { throw SystemError("open \(name)", code: EBADF) }
+        return File(descriptor: try systemCall("open \(name)") { fcntl(descriptor, F_DUPFD_CLOEXEC, 0) }, name: name)
+    }
+
+    private static func listsOurDescriptors(_ folder: String) -> Bool {
+        guard let resolved = realpath(folder, nil) else { return false }
+        defer { free(resolved) }
+        return String(cString: resolved) == linkTarget(of: "/proc/self").map { "/proc/\($0)/fd" }
+    }
+
+    private static func split(_ path: String) -> (folder: String, name: String) {
+        guard let slash = path.unicodeScalars.lastIndex(of: "/") else { return (".", path) }
+        let folder: String = String(path.unicodeScalars[..<slash])
+        return (folder.isEmpty ? "/" : folder, String(path.unicodeScalars[slash...].dropFirst()))
+    }
+}
