@@ -35,6 +35,9 @@ let package: Package = Package(
 
         layer("Platform", on: ["CLinux", "Primitives"]),
 
+        layer("Store", on: ["CSQLite", "Platform", "Primitives"]),
+        layer("Sealing", on: ["Platform", "Primitives", "Store"]),
+
         .target(name: "TestSupport", dependencies: ["Platform", "Primitives"], path: "Tests/TestSupport"),
 
         tests(of: "Primitives"),

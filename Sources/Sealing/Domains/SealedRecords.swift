@@ -1,0 +1,52 @@
+import Primitives
+import Store
+
+/// One domain's records in the database. Each has a keyed hash for a name, and is encrypted and bound to that name.
+///
+/// A record's digest is its GCM tag. Whatever refers to a record keeps that digest, and gets the record only by
+/// giving it, so an older version is refused like a changed one.
+struct SealedRecords {
+    /// What a keyed hash stands for. The same bytes hash differently in each role.
+    enum Role: UInt8 {
+        case manifest, bucket, row, term
+    }
+
+    static let digestCount: Int = AEAD.tagCount
+    static let idCount: Int = 16
+
+    private let database: Database
+    private let box: Box
+    private let keyedHash: Hash
+    private let domainName: [UInt8]
+
+    init(of domain: Domain, in database: Database, masterKey: SecretBytes) throws {
+        let keys: SecretBytes = try HKDF.derive(
+            from: masterKey, info: Array("cypher domain v1".utf8), count: 2 * Box.keyCount)
+        self.database = database
+        box = try Box(key: keys.prefix(Box.keyCount))
+        keyedHash = try Hash(hmac: .sha256, key: keys.suffix(Box.keyCount))
+        domainName = Array(domain.name.utf8)
+    }
+
+    func id(_ role: Role, _ bytes: [UInt8] = []) throws -> [UInt8] {
+        Array(try Hash(continuing: keyedHash).update([role.rawValue]).update(bytes).digest().prefix(Self.idCount))
+    }
+
+    func read(_ id: [UInt8], digest: some ByteString, as part: @autoclosure () -> Part) throws -> Block {
+        guard let sealed = try database.record(id), sealed.suffix(Self.digestCount).constantTimeEquals(digest) else {
+            throw SealingError.damaged(part())
+        }
+        return try reading(part()) { try box.open(sealed, boundTo: id + domainName) }
+    }
+
+    /// Returns the record's new digest.
+    func write(_ plaintext: Block, as id: [UInt8]) throws -> [UInt8] {
+        let sealed: Block = try box.seal(plaintext, boundTo: id + domainName)
+        try database.put(sealed, as: id)
+        return [UInt8](revealing: sealed.suffix(Self.digestCount))
+    }
+
+    func remove(_ id: [UInt8]) throws {
+        try database.remove(id)
+    }
+}

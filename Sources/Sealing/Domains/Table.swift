@@ -1,0 +1,86 @@
+import Primitives
+import Store
+
+/// A domain that is open within one transaction: its rows, and its index from terms to rows.
+///
+/// In a bucket of rows, a row's entry is its digest, then the number of each index bucket that mentions it.
+/// In a bucket of the index, a row's entry is the IDs of those of its terms that fall there.
+final class Table {
+    let domain: Domain
+    private let records: SealedRecords
+    private let manifest: Manifest
+    private var isChanged: Bool
+
+    /// Without a `manifestDigest`, a new domain.
+    init(_ domain: Domain, in database: Database, masterKey: SecretBytes, manifestDigest: [UInt8]?) throws {
+        self.domain = domain
+        records = try SealedRecords(of: domain, in: database, masterKey: masterKey)
+        manifest = try Manifest(of: domain, in: records, digest: manifestDigest)
+        isChanged = manifestDigest == nil
+    }
+
+    func contains(_ key: [UInt8]) throws -> Bool {
+        try manifest.bucket(.rows(records.id(.row, key)[0]))[key] != nil
+    }
+
+    func value(for key: [UInt8]) throws -> Block? {
+        let id: [UInt8] = try records.id(.row, key)
+        return try manifest.bucket(.rows(id[0]))[key].map { entry in
+            try records.read(id, digest: entry.prefix(SealedRecords.digestCount), as: .row(domain, key: key))
+        }
+    }
+
+    func keys() throws -> [[UInt8]] {
+        try (0...255).flatMap { try manifest.bucket(.rows($0)).entries.keys }.sorted(by: precedes)
+    }
+
+    func keys(indexedBy term: [UInt8]) throws -> [[UInt8]] {
+        let id: [UInt8] = try records.id(.term, term)
+        return try manifest.bucket(.index(id[0])).entries.compactMap { key, ids in
+            stride(from: 0, to: ids.count, by: id.count).contains { ids[$0...].starts(with: id) } ? key : nil
+        }.sorted(by: precedes)
+    }
+
+    func put(_ value: Block, for key: [UInt8], terms: [[UInt8]]) throws {
+        let id: [UInt8] = try records.id(.row, key)
+        var termIDs: [UInt8: [UInt8]] = [:]
+        for termID in try Set(terms).map({ try records.id(.term, $0) }) { termIDs[termID[0], default: []] += termID }
+        // All that can fail comes before the first change to a bucket.
+        let rows: Manifest.Bucket = try manifest.bucket(.rows(id[0]))
+        let stale: [Manifest.Bucket] = try indexBuckets(named: rows[key])
+        let fresh: [(Manifest.Bucket, [UInt8])] = try termIDs.map { (try manifest.bucket(.index($0.key)), $0.value) }
+        rows[key] = try records.write(value, as: id) + termIDs.keys
+        for bucket in stale { bucket[key] = nil }
+        for (bucket, ids) in fresh { bucket[key] = ids }
+        isChanged = true
+    }
+
+    func remove(_ key: [UInt8]) throws {
+        let id: [UInt8] = try records.id(.row, key)
+        let rows: Manifest.Bucket = try manifest.bucket(.rows(id[0]))
+        guard let entry = rows[key] else { return }
+        let stale: [Manifest.Bucket] = try indexBuckets(named: entry)
+        try records.remove(id)
+        for bucket in stale + [rows] { bucket[key] = nil }
+        isChanged = true
+    }
+
+    /// Writes what has changed, and returns the manifest's new digest if anything has.
+    func save() throws -> [UInt8]? {
+        isChanged ? try manifest.save() : nil
+    }
+
+    /// Goes through every bucket and has `checkRow` read every row, going on past damage.
+    func check(into findings: inout Findings, checkRow: ([UInt8]) throws -> Void) throws {
+        for slot in Manifest.Slot.all where manifest.isStored(slot) {
+            guard let bucket = try findings.record({ try manifest.bucket(slot) }), case .rows = slot else { continue }
+            for key in bucket.entries.keys.sorted(by: precedes) { try findings.record { try checkRow(key) } }
+        }
+    }
+
+    private func indexBuckets(named rowEntry: [UInt8]?) throws -> [Manifest.Bucket] {
+        try (rowEntry ?? []).dropFirst(SealedRecords.digestCount).map { try manifest.bucket(.index($0)) }
+    }
+
+    private func precedes(_ left: [UInt8], _ right: [UInt8]) -> Bool { left.lexicographicallyPrecedes(right) }
+}

@@ -1,0 +1,40 @@
+import Primitives
+
+/// Holds P-256 keys that it never hands out. Each is made with an authorization, and works only with the same one.
+/// A wrong authorization throws `CryptoError.authenticationFailed`.
+protocol Enclave {
+    func createKey(authorization: SecretBytes) throws -> EnclaveKey
+
+    /// ECDH between `key` and `peer`: the X coordinate.
+    func sharedSecret(of key: EnclaveKey, with peer: [UInt8], authorization: SecretBytes) throws -> SecretBytes
+
+    /// Returns if `authorization` is that of `key`. This is the only test of a passphrase, so an enclave that
+    /// limits guesses limits them all.
+    func check(_ authorization: SecretBytes, opens key: EnclaveKey) throws
+}
+
+/// The enclaves that a header can name.
+package enum EnclaveKind: String, Sendable {
+    case software
+
+    func enclave(device: DeviceSecret) -> any Enclave {
+        switch self {
+        case .software: SoftwareEnclave(deviceSecret: device.secret)
+        }
+    }
+}
+
+/// What is stored of a key in an enclave.
+struct EnclaveKey: Equatable {
+    let publicKey: [UInt8]
+    /// Of use to the enclave that made it alone.
+    let blob: [UInt8]
+}
+
+extension EnclaveKey: Structure {
+    init(from fields: inout Fields) throws {
+        self.init(publicKey: try fields.bytes(), blob: try fields.bytes())
+    }
+
+    var fields: [[UInt8]] { [publicKey, blob] }
+}

@@ -1,0 +1,58 @@
+import Primitives
+
+/// One secret, sealed by ECDH between an enclave key of its own and that key's public half.
+struct SealedSecret {
+    private static let version: UInt8 = 1
+    private static let saltCount: Int = 32
+
+    private let key: EnclaveKey
+    private let salt: [UInt8]
+    private let box: [UInt8]
+    /// The same secret for the recovery code.
+    private let recovery: Envelope?
+
+    /// `id` is the fingerprint of an OpenPGP key, or whatever else names the secret.
+    init(
+        _ secret: SecretBytes, id: [UInt8], enclave: any Enclave, authorization: SecretBytes, recoveryKey: [UInt8]?
+    ) throws {
+        key = try enclave.createKey(authorization: authorization)
+        salt = Random.bytes(Self.saltCount)
+        let context: [UInt8] = Self.context(id: id, key: key)
+        box = try Self.box(id: id, key: key, salt: salt, enclave, authorization).sealSecret(secret, boundTo: context)
+        recovery = try recoveryKey.map { try RecoveryKey.seal(secret, to: $0, boundTo: context) }
+    }
+
+    func open(id: [UInt8], enclave: any Enclave, authorization: SecretBytes) throws -> SecretBytes {
+        try Self.box(id: id, key: key, salt: salt, enclave, authorization)
+            .openSecret(box, boundTo: Self.context(id: id, key: key))
+    }
+
+    func open(id: [UInt8], recoveryKey: RecoveryKey) throws -> SecretBytes {
+        guard let recovery else { throw CryptoError.authenticationFailed }
+        return try recoveryKey.open(recovery, boundTo: Self.context(id: id, key: key))
+    }
+
+    private static func box(
+        id: [UInt8], key: EnclaveKey, salt: [UInt8], _ enclave: any Enclave, _ authorization: SecretBytes
+    ) throws -> Box {
+        try Box(
+            derivedFrom: enclave.sharedSecret(of: key, with: key.publicKey, authorization: authorization), salt: salt,
+            info: "CypherAir-SE-Wrap-v1:" + id.hex.lowercased())
+    }
+
+    /// Keeps the parts of one sealed secret from being used with those of another.
+    private static func context(id: [UInt8], key: EnclaveKey) -> [UInt8] {
+        Fields.join([[version], id, key.publicKey])
+    }
+}
+
+extension SealedSecret: Structure {
+    init(from fields: inout Fields) throws {
+        key = try fields.nested()
+        salt = try fields.bytes()
+        box = try fields.bytes()
+        recovery = try fields.optional()
+    }
+
+    var fields: [[UInt8]] { [key.encoded, salt, box, recovery?.encoded ?? []] }
+}

@@ -1,0 +1,132 @@
+import Platform
+import Primitives
+import Store
+
+/// A user's store, opened on its device: encrypted domains that need no prompt, and sealed secrets that need an
+/// `Authentication`. docs/store-format.md describes what is on the disk.
+///
+/// Other processes are held up only during `read` and `write`, so prompts and long streams belong outside them.
+/// One thread uses it at a time, and transactions do not nest.
+package final class ProtectedStore {
+    package let home: Home
+    let database: Database
+    /// From the header as the last transaction saw it.
+    private(set) var binding: Binding
+
+    /// Nil until the store takes its first secret.
+    package var mode: Mode? { binding.header.gate?.mode }
+    package var hasRecoveryCode: Bool { binding.header.recovery != nil }
+    package var enclave: EnclaveKind { binding.header.enclave }
+    package var databaseFile: Path { database.file }
+    package var deviceSecretFile: Path { DeviceSecret.file(id: binding.device.id, in: home) }
+
+    private init(home: Home, database: Database) throws {
+        self.home = home
+        self.database = database
+        // The device secret is read under the lock, since a reseal removes it right after its commit.
+        binding = try database.read {
+            let binding: Binding = try Binding(opening: Header.load(from: database), in: home)
+            _ = try Catalog(from: database, header: binding.header, root: binding.root)
+            return binding
+        }
+    }
+
+    /// Nil if there is no store. Creates and changes nothing.
+    package static func open(_ home: Home) throws -> ProtectedStore? {
+        try Database.open(in: home.storeFolder).map { try ProtectedStore(home: home, database: $0) }
+    }
+
+    /// Opens the store, first making an empty one without a mode if there is none.
+    package static func openOrCreate(_ home: Home) throws -> ProtectedStore {
+        let database: Database = try Database.open(in: home.storeFolder) { database in
+            let binding: Binding = try Binding(in: .software)
+            try Transaction(database: database, binding: binding, catalog: Catalog(root: binding.root))
+                .finish(savingHeader: true)
+            try binding.device.save(in: home)
+        }
+        return try ProtectedStore(home: home, database: database)
+    }
+
+    /// Stretches and checks the passphrase, which the `device` mode ignores. No lock is held meanwhile.
+    package func authenticate(passphrase: SecretBytes?) throws -> Authentication {
+        try read { _ in }
+        return try binding.authenticate(passphrase: passphrase)
+    }
+
+    package func read<Result>(_ body: (Snapshot) throws -> Result) throws -> Result {
+        try database.read {
+            let catalog: Catalog = try refresh()
+            return try body(Snapshot(database: database, binding: binding, catalog: catalog))
+        }
+    }
+
+    /// The changes are on the disk when this returns. If `body` throws, there are none.
+    package func write<Result>(_ body: (Transaction) throws -> Result) throws -> Result {
+        let result: Result = try database.write {
+            let catalog: Catalog = try refresh()
+            let transaction: Transaction = Transaction(database: database, binding: binding, catalog: catalog)
+            let result: Result = try body(transaction)
+            try transaction.finish(savingHeader: false)
+            return result
+        }
+        binding.header.removeRetiredDeviceSecret(in: home)
+        return result
+    }
+
+    /// Gives the store its first mode, in one transaction with the first secrets, which `body` seals.
+    ///
+    /// If another process has chosen the same mode meanwhile, `body` runs under that one's set-up, which the
+    /// passphrase must open, and no recovery code comes back. Another mode throws `modeAlreadyChosen`.
+    package func write<Result>(
+        settingUp protection: Protection, _ body: (Transaction, Authentication) throws -> Result
+    ) throws -> (result: Result, recoveryCode: SecretBytes?) {
+        let credentials: Credentials = try Credentials(protection)
+        if let result = try setUpIfFirst(credentials, body) { return (result, credentials.recoveryCode?.text) }
+        if let mode, mode != protection.mode { throw SealingError.modeAlreadyChosen(mode) }
+        let authentication: Authentication = try authenticate(passphrase: protection.passphrase)
+        return (try write { try body($0, authentication) }, nil)
+    }
+
+    private func setUpIfFirst<Result>(
+        _ credentials: Credentials, _ body: (Transaction, Authentication) throws -> Result
+    ) throws -> Result? {
+        let committed: (Result, Binding)? = try database.write {
+            let catalog: Catalog = try refresh()
+            guard mode == nil else { return nil }
+            var protected: Binding = binding
+            let authentication: Authentication = try protected.protect(with: credentials)
+            let transaction: Transaction = Transaction(database: database, binding: protected, catalog: catalog)
+            let result: Result = try body(transaction, authentication)
+            try transaction.finish(savingHeader: true)
+            return (result, protected)
+        }
+        guard let (result, protected) = committed else { return nil }
+        binding = protected
+        return result
+    }
+
+    /// Seals every secret again under `protection`, with a new device secret, root and enclave keys. It happens
+    /// wholly or not at all, and `authentication` ends with it.
+    package func reseal(as protection: Protection, with authentication: Authentication) throws -> Resealed {
+        let reseal: Reseal = Reseal(home: home, database: database, credentials: try Credentials(protection))
+        let outcome: Reseal.Outcome = try reseal.run {
+            let catalog: Catalog = try refresh()
+            let authorization: SecretBytes = try binding.authorization(from: authentication)
+            return Reseal.Origin(header: binding.header, catalog: catalog) { [binding] id, sealed in
+                try sealed.open(id: id, enclave: binding.enclave, authorization: authorization)
+            }
+        }
+        binding = outcome.binding
+        return outcome.resealed
+    }
+
+    /// Catches up with what other processes have done to the header, and authenticates it.
+    private func refresh() throws -> Catalog {
+        let header: Header = try Header.load(from: database)
+        let current: Binding =
+            header.encoded == binding.header.encoded ? binding : try Binding(opening: header, in: home)
+        let catalog: Catalog = try Catalog(from: database, header: header, root: current.root)
+        binding = current
+        return catalog
+    }
+}

@@ -1,0 +1,64 @@
+import Primitives
+import Store
+
+/// The store at one moment, for the length of `ProtectedStore.read`. Every answer is authenticated, "none" included:
+/// a part that is missing or changed throws `SealingError.damaged`. Keys come sorted.
+package class Snapshot {
+    let database: Database
+    let binding: Binding
+    var catalog: Catalog
+    var tables: [Domain: Table] = [:]
+
+    init(database: Database, binding: Binding, catalog: Catalog) {
+        self.database = database
+        self.binding = binding
+        self.catalog = catalog
+    }
+
+    package func value(in domain: Domain, key: [UInt8]) throws -> Block? {
+        try table(domain)?.value(for: key)
+    }
+
+    /// Whether the row exists, without reading it.
+    package func contains(in domain: Domain, key: [UInt8]) throws -> Bool {
+        try table(domain)?.contains(key) ?? false
+    }
+
+    package func keys(in domain: Domain) throws -> [[UInt8]] {
+        try table(domain)?.keys() ?? []
+    }
+
+    package func keys(in domain: Domain, indexedBy term: [UInt8]) throws -> [[UInt8]] {
+        try table(domain)?.keys(indexedBy: term) ?? []
+    }
+
+    package func all(in domain: Domain) throws -> [(key: [UInt8], value: Block)] {
+        try keys(in: domain).compactMap { key in try value(in: domain, key: key).map { (key, $0) } }
+    }
+
+    package func hasSecret(_ id: [UInt8], in domain: Domain = .secretKeys) throws -> Bool {
+        try contains(in: domain, key: id)
+    }
+
+    package func unseal(
+        _ id: [UInt8], in domain: Domain = .secretKeys, with authentication: Authentication
+    ) throws -> SecretBytes {
+        let authorization: SecretBytes = try binding.authorization(from: authentication)
+        return try openSecret(id, in: domain) {
+            try $0.open(id: id, enclave: binding.enclave, authorization: authorization)
+        }
+    }
+
+    func openSecret(_ id: [UInt8], in domain: Domain, by open: (SealedSecret) throws -> SecretBytes) throws
+        -> SecretBytes
+    {
+        guard let row = try value(in: domain, key: id) else { throw SealingError.noSuchSecret(id) }
+        return try reading(.row(domain, key: id)) { try open(SealedSecret(decoding: row)) }
+    }
+
+    /// Nil if nothing was ever written to `domain`.
+    func table(_ domain: Domain) throws -> Table? {
+        if tables[domain] == nil { tables[domain] = try catalog.open(domain, in: database) }
+        return tables[domain]
+    }
+}

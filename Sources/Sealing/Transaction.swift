@@ -1,0 +1,49 @@
+import Primitives
+
+/// Changes to the store that take effect together when `ProtectedStore.write` returns. It reads its own writes.
+package final class Transaction: Snapshot {
+    /// Sets a row, and the terms that find it in place of any it had.
+    package func put(_ value: some ByteString, in domain: Domain, key: [UInt8], indexedBy terms: [[UInt8]] = []) throws
+    {
+        precondition(!domain.holdsSecrets, "secrets go through seal")
+        try writableTable(domain).put(value as? Block ?? Block(value), for: key, terms: terms)
+    }
+
+    /// Removes a row and its terms, if it is there.
+    package func remove(in domain: Domain, key: [UInt8]) throws {
+        try table(domain)?.remove(key)
+    }
+
+    /// Stores `secret` under a new enclave key, in place of any that `id` had.
+    package func seal(
+        _ secret: SecretBytes, as id: [UInt8], in domain: Domain = .secretKeys, with authentication: Authentication
+    ) throws {
+        precondition(domain.holdsSecrets, "a reseal would pass this domain over")
+        let sealed: SealedSecret = try SealedSecret(
+            secret, id: id, enclave: binding.enclave, authorization: binding.authorization(from: authentication),
+            recoveryKey: binding.header.recovery?.publicKey)
+        try writableTable(domain).put(Block(sealed.encoded), for: id, terms: [])
+    }
+
+    package func removeSecret(_ id: [UInt8], in domain: Domain = .secretKeys) throws {
+        try remove(in: domain, key: id)
+    }
+
+    /// Carries the changes up the tree of digests. The catalog is rewritten if they reach it, or with the header.
+    func finish(savingHeader: Bool) throws {
+        var isChanged: Bool = savingHeader
+        for table in tables.values {
+            guard let digest = try table.save() else { continue }
+            catalog.setManifestDigest(digest, of: table.domain)
+            isChanged = true
+        }
+        if savingHeader { try binding.header.save(to: database) }
+        if isChanged { try catalog.save(to: database, header: binding.header) }
+    }
+
+    private func writableTable(_ domain: Domain) throws -> Table {
+        let table: Table = try self.table(domain) ?? catalog.create(domain, in: database)
+        tables[domain] = table
+        return table
+    }
+}

@@ -1,0 +1,89 @@
+import CSQLite
+import Platform
+import Primitives
+
+/// SQLite's C interface: one open file and its prepared statements.
+final class Connection {
+    let file: Path
+    private var handle: OpaquePointer?
+    private var statements: [String: OpaquePointer] = [:]
+
+    private static let patienceMilliseconds: Int32 = 60_000
+
+    /// Never creates the file, and falls back to reading where it may not be written.
+    init(_ file: Path) throws {
+        self.file = file
+        // A relative name could be taken for a URI.
+        let name: String = file.text.hasPrefix("/") ? file.text : "./" + file.text
+        try check(sqlite3_open_v2(name, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nil))
+        sqlite3_busy_timeout(handle, Self.patienceMilliseconds)
+    }
+
+    deinit {
+        for statement in statements.values { sqlite3_finalize(statement) }
+        sqlite3_close(handle)
+    }
+
+    /// False also after an error that made SQLite roll back by itself.
+    var isInTransaction: Bool { sqlite3_get_autocommit(handle) == 0 }
+
+    /// Runs statements that take no arguments.
+    func execute(_ sql: String) throws {
+        try check(sqlite3_exec(handle, sql, nil, nil, nil))
+    }
+
+    /// Runs one statement, and returns the first column of its first row as bytes, if there is a row.
+    @discardableResult
+    func run(_ sql: String, _ arguments: Block...) throws -> Block? {
+        let statement: OpaquePointer? = try prepared(sql)
+        defer { sqlite3_reset(statement) }
+        for (position, argument) in zip(Int32(1)..., arguments) {
+            let transient: sqlite3_destructor_type = unsafeBitCast(-1, to: sqlite3_destructor_type.self)
+            try check(
+                argument.withPointer { sqlite3_bind_blob64(statement, position, $0.start, UInt64($0.count), transient) }
+            )
+        }
+        let status: Int32 = sqlite3_step(statement)
+        guard status == SQLITE_ROW else {
+            try check(status == SQLITE_DONE ? SQLITE_OK : status)
+            return nil
+        }
+        guard let start = sqlite3_column_blob(statement, 0) else { return [] }
+        return Block(capacity: Int(sqlite3_column_bytes(statement, 0))) { output in
+            output.start.update(from: start.assumingMemoryBound(to: UInt8.self), count: output.count)
+            return output.count
+        }
+    }
+
+    func text(_ sql: String) throws -> String {
+        String(decoding: try run(sql) ?? [], as: UTF8.self)
+    }
+
+    func integer(_ sql: String) throws -> Int {
+        Int(try text(sql)) ?? 0
+    }
+
+    private func prepared(_ sql: String) throws -> OpaquePointer? {
+        if let statement = statements[sql] { return statement }
+        var statement: OpaquePointer?
+        try check(sqlite3_prepare_v2(handle, sql, -1, &statement, nil))
+        statements[sql] = statement
+        return statement
+    }
+
+    private func check(_ status: Int32) throws(StoreError) {
+        switch status {
+        case SQLITE_OK: return
+        case SQLITE_BUSY: throw .busy(file)
+        case SQLITE_READONLY: throw .readOnly(file)
+        case SQLITE_FULL: throw .outOfSpace(file)
+        // The statements are fixed, so one that does not fit the schema means that the schema has changed.
+        case SQLITE_CORRUPT, SQLITE_NOTADB, SQLITE_ERROR, SQLITE_CONSTRAINT:
+            throw .damaged(file, reason: String(cString: sqlite3_errstr(status)))
+        default:
+            let code: Int32 = sqlite3_system_errno(handle)
+            let cause: String = code == 0 ? "" : " (\(SystemError("reach it", code: code)))"
+            throw .failed(file, reason: String(cString: sqlite3_errstr(status)) + cause)
+        }
+    }
+}

@@ -1,0 +1,29 @@
+import Platform
+
+/// Why the database could not be used.
+package enum StoreError: Error, Equatable {
+    /// The file is missing, cut short or not what it should be.
+    case damaged(Path, reason: String)
+    /// A later release wrote it. It has not been touched.
+    case newerFormat(Path, version: Int)
+    /// Another process did not let go of it in time.
+    case busy(Path)
+    case readOnly(Path)
+    case outOfSpace(Path)
+    /// The system refused, in SQLite's words.
+    case failed(Path, reason: String)
+}
+
+extension StoreError: CustomStringConvertible {
+    package var description: String {
+        switch self {
+        case .damaged(let file, let reason): "the store's database \(file) is damaged: \(reason)"
+        case .newerFormat(let file, let version):
+            "the store \(file) has format \(version), and this cypher reads up to \(Database.formatVersion)"
+        case .busy(let file): "another process keeps the store \(file) locked"
+        case .readOnly(let file): "the store \(file) is read-only"
+        case .outOfSpace(let file): "there is no space left to write the store \(file)"
+        case .failed(let file, let reason): "cannot use the store \(file): \(reason)"
+        }
+    }
+}
