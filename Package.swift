@@ -41,5 +41,8 @@ let package: Package = Package(
         .target(name: "TestSupport", dependencies: ["Platform", "Primitives"], path: "Tests/TestSupport"),
 
         tests(of: "Primitives"),
+        tests(of: "Platform"),
+        tests(of: "Store"),
+        tests(of: "Sealing", with: ["CSQLite", "Store"]),
     ]
 )
