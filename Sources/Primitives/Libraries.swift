@@ -10,7 +10,7 @@ enum Libraries {
         _ = cypher_gcry_control(GCRYCTL_SET_PREFERRED_RNG_TYPE, Int32(GCRY_RNG_TYPE_SYSTEM.rawValue))
         guard gcry_check_version("1.10.0") != nil else { return false }
         // libgcrypt's own locked pool is small and ends the process when it runs out, which input could bring about.
-        // All memory is declared secure instead: only then does it multiply points without branching on the scalar.
+        // All memory is declared secure instead: only then does it add a point for every bit of a scalar, set or not.
         gcry_set_allocation_handler(
             { WipedHeap.allocate($0) }, { WipedHeap.allocate($0) }, { _ in 1 }, { WipedHeap.resize($0, to: $1) },
             { WipedHeap.release($0) })

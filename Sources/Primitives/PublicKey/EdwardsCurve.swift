@@ -43,7 +43,8 @@ package enum EdwardsCurve: Sendable, CaseIterable {
             Libraries.startSodium()
             return crypto_sign_ed25519_verify_detached(signature, message, UInt64(message.count), publicKey) == 0
         case .ed448:
-            return !Self.hasSmallOrder(ed448: publicKey)
+            // The unused bits that end R and S must be zero (RFC 8032, 5.2.7). nettle does not look at them all.
+            return signature[keyCount - 1] & 0x7F == 0 && signature.last == 0 && !Self.hasSmallOrder(ed448: publicKey)
                 && nettle_ed448_shake256_verify(publicKey, message.count, message, signature) == 1
         }
     }
