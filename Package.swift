@@ -35,6 +35,8 @@ let package: Package = Package(
 
         layer("Platform", on: ["CLinux", "Primitives"]),
 
+        layer("Terminal", on: ["Platform", "Primitives"]),
+
         layer("Store", on: ["CSQLite", "Platform", "Primitives"]),
         layer("Sealing", on: ["Platform", "Primitives", "Store"]),
 

@@ -1,0 +1,78 @@
+/// The options and operands of a command line, looked up by their declarations.
+package struct Arguments: Sendable {
+    /// The names of the command, from the program's down.
+    package internal(set) var path: [String] = []
+    /// By name. A flag has no values.
+    var options: [String: [String]] = [:]
+    var operands: [String: [String]] = [:]
+
+    package func has(_ option: Option) -> Bool { options[option.name] != nil }
+    package func value(_ option: Option) -> String? { values(option).last }
+    package func values(_ option: Option) -> [String] { options[option.name] ?? [] }
+
+    package func value(_ operand: Operand) -> String? { values(operand).first }
+    package func values(_ operand: Operand) -> [String] { operands[operand.name] ?? [] }
+
+    package func required(_ option: Option) throws(UsageError) -> String {
+        guard let value = value(option) else { throw error(.missingArgument(option.spelling)) }
+        return value
+    }
+
+    package func required(_ operand: Operand) throws(UsageError) -> String {
+        guard let value = value(operand) else { throw error(.missingArgument(operand.name)) }
+        return value
+    }
+
+    /// The value as `convert` reads it. `expected` tells the user what it takes: "a size such as 10M".
+    package func value<Value>(
+        _ option: Option, expected: String, as convert: (String) -> Value?
+    ) throws(UsageError) -> Value? {
+        guard let text = value(option) else { return nil }
+        return try accept(convert(text), text, for: option.spelling, expected: expected)
+    }
+
+    package func required<Value>(
+        _ operand: Operand, expected: String, as convert: (String) -> Value?
+    ) throws(UsageError) -> Value {
+        let text: String = try required(operand)
+        return try accept(convert(text), text, for: operand.name, expected: expected)
+    }
+
+    /// The case that the option's value names.
+    package func choice<Choice: CaseIterable & RawRepresentable<String>>(
+        _ option: Option, as _: Choice.Type = Choice.self
+    ) throws(UsageError) -> Choice? {
+        try value(option, expected: Choice.allCases.map(\.rawValue).listed(with: "or"), as: Choice.init)
+    }
+
+    package func choice<Choice: CaseIterable & RawRepresentable<String>>(
+        _ operand: Operand, as _: Choice.Type = Choice.self
+    ) throws(UsageError) -> Choice {
+        try required(operand, expected: Choice.allCases.map(\.rawValue).listed(with: "or"), as: Choice.init)
+    }
+
+    /// The one of `candidates` that was given, if any. Throws if there are several.
+    @discardableResult
+    package func exclusive(_ candidates: Option...) throws(UsageError) -> Option? {
+        let given: [Option] = candidates.filter(has)
+        guard given.count <= 1 else { throw error(.incompatibleOptions(given.map(\.spelling))) }
+        return given.first
+    }
+
+    /// A mistake that the command itself has found in these arguments.
+    package func error(_ reason: UsageError.Reason) -> UsageError { UsageError(reason, path: path) }
+
+    private func accept<Value>(
+        _ value: Value?, _ text: String, for name: String, expected: String
+    ) throws(UsageError) -> Value {
+        guard let value else { throw error(.badValue(text, for: name, expected: expected)) }
+        return value
+    }
+}
+
+extension ValueKind {
+    /// The cases of an enumeration, for `Arguments.choice`.
+    package static func cases<Choice: CaseIterable & RawRepresentable<String>>(of _: Choice.Type) -> ValueKind {
+        .choice(Choice.allCases.map(\.rawValue))
+    }
+}

@@ -1,0 +1,122 @@
+/// A command line to learn from.
+package struct Example: Sendable {
+    package let purpose: String
+    package let line: String
+
+    package init(_ purpose: String, _ line: String) {
+        self.purpose = purpose
+        self.line = line
+    }
+}
+
+/// The one declaration of a command, from which it is both parsed and explained.
+package struct Command<Context>: Sendable {
+    package typealias Action = @Sendable (Arguments, Context) throws -> Void
+
+    package let name: String
+    package let aliases: [String]
+    /// One line, without a full stop.
+    package let summary: String
+    /// Paragraphs with blank lines between them. Help wraps them anew, but leaves indented lines as they are.
+    package let details: String
+    package let examples: [Example]
+    package let operands: [Operand]
+    package let options: [Option]
+    /// Options that every command below this one takes too, before or after its name.
+    package let globalOptions: [Option]
+    package let subcommands: [Command]
+    /// The heading under which the parent's help lists it.
+    package let section: String
+    package let isHidden: Bool
+    /// Nil for a command that only groups others.
+    package let run: Action?
+
+    package init(
+        name: String, aliases: [String] = [], summary: String, details: String = "", examples: [Example] = [],
+        operands: [Operand] = [], options: [Option] = [], globalOptions: [Option] = [], subcommands: [Command] = [],
+        section: String = "Commands", isHidden: Bool = false, run: Action? = nil
+    ) {
+        self.name = name
+        self.aliases = aliases
+        self.summary = summary
+        self.details = details
+        self.examples = examples
+        self.operands = operands
+        self.options = options
+        self.globalOptions = globalOptions
+        self.subcommands = subcommands
+        self.section = section
+        self.isHidden = isHidden
+        self.run = run
+    }
+
+    package var visibleSubcommands: [Command] { subcommands.filter { !$0.isHidden } }
+
+    /// Reads a command line, without the program's name.
+    package func parse(_ words: [String]) throws(UsageError) -> Invocation<Context> {
+        var parser: Parser<Context> = Parser(words, route: Route(root: self))
+        return try parser.parse()
+    }
+
+    /// The command that `names` lead to from this one.
+    package func route(to names: [String] = []) throws(UsageError) -> Route<Context> {
+        var route: Route<Context> = Route(root: self)
+        for name in names { route = try route.entering(name) }
+        return route
+    }
+}
+
+/// A command together with the way to it.
+package struct Route<Context>: Sendable {
+    package let command: Command<Context>
+    /// The names from the program's down: `["cypher", "store", "status"]`.
+    package let path: [String]
+    /// The global options of the commands above, the nearest first.
+    private let inherited: [Option]
+
+    /// The global options in force, unless the command has its own by that name, and `--help`.
+    package var globalOptions: [Option] {
+        (command.globalOptions + inherited + [.help]).filter { global in
+            !command.options.contains { $0.name == global.name }
+        }
+    }
+
+    /// Every option that may follow the command's name.
+    package var options: [Option] { command.options + globalOptions }
+
+    /// The routes to the subcommands that are not hidden.
+    package var children: [Route] { command.visibleSubcommands.map(appending) }
+
+    func entering(_ name: String) throws(UsageError) -> Route {
+        if let child = command.subcommands.first(where: { $0.name == name || $0.aliases.contains(name) }) {
+            return appending(child)
+        }
+        let names: [String] = command.visibleSubcommands.flatMap { [$0.name] + $0.aliases }
+        throw UsageError(.unknownCommand(name, suggestion: name.nearest(among: names)), path: path)
+    }
+
+    private func appending(_ child: Command<Context>) -> Route {
+        Route(command: child, path: path + [child.name], inherited: command.globalOptions + inherited)
+    }
+}
+
+extension Route {
+    init(root: Command<Context>) {
+        self.init(command: root, path: [root.name], inherited: [])
+    }
+}
+
+/// What a command line asks for.
+package struct Invocation<Context> {
+    package let route: Route<Context>
+    package let arguments: Arguments
+
+    /// If so, the rest of the line was not read.
+    package var wantsHelp: Bool { arguments.has(.help) }
+
+    /// Runs the command, or prints its help if that is what was asked for.
+    package func run(_ context: Context) throws {
+        guard !wantsHelp, let action = route.command.run else { return try route.printHelp() }
+        try action(arguments, context)
+    }
+}

@@ -1,0 +1,26 @@
+import Platform
+
+/// Colours text for one stream, or leaves it as it is.
+package struct Style: Sendable {
+    package static let plain: Style = Style(isEnabled: false)
+
+    package let isEnabled: Bool
+
+    package func bold(_ text: String) -> String { apply(1, to: text) }
+    package func dim(_ text: String) -> String { apply(2, to: text) }
+    package func red(_ text: String) -> String { apply(31, to: text) }
+    package func green(_ text: String) -> String { apply(32, to: text) }
+    package func yellow(_ text: String) -> String { apply(33, to: text) }
+    package func cyan(_ text: String) -> String { apply(36, to: text) }
+
+    private func apply(_ code: Int, to text: String) -> String {
+        isEnabled && !text.isEmpty ? "\u{1B}[\(code)m\(text)\u{1B}[0m" : text
+    }
+}
+
+extension Style {
+    /// Colour is for terminals, unless `NO_COLOR` is set or `TERM` is `dumb`.
+    init(for file: File, variable: (String) -> String? = ThisProcess.variable) {
+        self.init(isEnabled: file.isTerminal && variable("NO_COLOR") == nil && variable("TERM") != "dumb")
+    }
+}
