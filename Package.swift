@@ -31,7 +31,11 @@ let package: Package = Package(
         system("CSodium"),
         system("CSQLite"),
 
-        layer("Primitives", on: ["CArgon2", "CCompression", "CGcrypt", "CNettle", "CSodium"]),
+        .target(name: "CBase64"),
+
+        layer("Primitives", on: ["CArgon2", "CBase64", "CCompression", "CGcrypt", "CNettle", "CSodium"]),
+
+        layer("OpenPGP", on: ["Primitives"]),
 
         layer("Platform", on: ["CLinux", "Primitives"]),
 
