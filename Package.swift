@@ -47,6 +47,7 @@ let package: Package = Package(
         .target(name: "TestSupport", dependencies: ["Platform", "Primitives"], path: "Tests/TestSupport"),
 
         tests(of: "Primitives"),
+        tests(of: "OpenPGP"),
         tests(of: "Platform"),
         tests(of: "Store"),
         tests(of: "Sealing", with: ["CSQLite", "Store"]),

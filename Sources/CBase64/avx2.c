@@ -74,10 +74,16 @@ AVX2 static base64_progress decode(const uint8_t *in, size_t count, uint8_t *out
     base64_progress done = {0, 0};
     while (count - done.read >= 32) {
         uint32_t strangers = decode_32(in + done.read, out + done.written);
-        size_t groups = strangers == 0 ? 8 : (size_t)__builtin_ctz(strangers) / 4;
-        if (groups == 0) break;
-        done.read += 4 * groups;
-        done.written += 3 * groups;
+        if (strangers == 0) {
+            // A branch of its own, so that the next load need not wait for this one's result.
+            done.read += 32;
+            done.written += 24;
+        } else {
+            size_t groups = (size_t)__builtin_ctz(strangers) / 4;
+            if (groups == 0) break;
+            done.read += 4 * groups;
+            done.written += 3 * groups;
+        }
         done.read += line_end_length(in + done.read, in + count);
     }
     // The caller wipes only its result, and what lies past it may be part of a key.

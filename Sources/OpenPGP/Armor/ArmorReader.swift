@@ -65,7 +65,9 @@ final class ArmorReader: Source {
 
     /// The next symbol. A checksum such as `=3Dab` is told from quoted-printable by the END line after it.
     private func nextSymbol() throws -> ArmorSymbol? {
-        guard try input.byte(at: 0) == .equals, try isBeforeEndLine(digits: 4, at: 1) else { return try input.symbol() }
+        let symbol: ArmorSymbol? = try input.symbol()
+        guard symbol?.repair == .quotedPrintable else { return symbol }
+        guard try symbol?.kind == .other || isBeforeEndLine(digits: 4, at: 1) else { return symbol }
         return ArmorSymbol(kind: .equals, byte: .equals, length: 1, repair: nil)
     }
 

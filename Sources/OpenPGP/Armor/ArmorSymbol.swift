@@ -33,8 +33,8 @@ extension Lookahead {
     func symbol(at offset: Int = 0) throws -> ArmorSymbol? {
         guard let first = try byte(at: offset) else { return nil }
         if Base64.isDigit(first) { return ArmorSymbol(kind: .digit, byte: first, length: 1, repair: nil) }
-        if first == .equals, let length = try lineEndLength(at: offset + 1) {
-            return ArmorSymbol(kind: .finalEquals, byte: first, length: 1 + length, repair: nil)
+        if let length = try softBreakLength(at: offset) {
+            return ArmorSymbol(kind: .finalEquals, byte: first, length: length, repair: nil)
         }
         guard let unit = try character(at: offset) else { return nil }
         if unit.value == UInt8.carriageReturn { return try lineEnd(from: unit, at: offset) }
@@ -47,6 +47,10 @@ extension Lookahead {
     func lineEndLength(at offset: Int) throws -> Int? {
         let returns: Int = try byte(at: offset) == .carriageReturn ? 1 : 0
         return try byte(at: offset + returns) == .lineFeed ? returns + 1 : nil
+    }
+
+    private func softBreakLength(at offset: Int) throws -> Int? {
+        try byte(at: offset) == .equals ? lineEndLength(at: offset + 1).map { $0 + 1 } : nil
     }
 
     private static func classify(_ value: UInt32) -> (ArmorSymbol.Kind, Repair?) {
@@ -87,6 +91,7 @@ extension Lookahead {
         guard (0xC2...0xEF).contains(lead.value) else { return lead }
         var whole: Unit = Unit(value: lead.value & 0x1F, length: lead.length, repair: lead.repair)
         for _ in 0..<(lead.value < 0xE0 ? 1 : 2) {
+            whole.length += try softBreakLength(at: offset + whole.length) ?? 0
             guard let next = try unit(at: offset + whole.length), next.value >> 6 == 2 else { return lead }
             whole.value = whole.value << 6 | next.value & 0x3F
             whole.length += next.length

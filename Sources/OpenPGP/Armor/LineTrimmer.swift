@@ -19,7 +19,7 @@ struct LineTrimmer {
     mutating func feed(_ block: Block) throws {
         var text: Block = block
         if lastBlank != nil {
-            let blanks: Int = block.firstIndex { !$0.isTrailingBlank } ?? block.count
+            let blanks: Int = block.leadingCount { $0.isTrailingBlank }
             hold(block.prefix(blanks))
             text = block.dropFirst(blanks)
             guard let first = text.first else { return }
@@ -44,9 +44,7 @@ struct LineTrimmer {
     private mutating func hold(_ blanks: Block) {
         var rest: Block = blanks
         while let byte = rest.first, runs.count <= Self.runLimit {
-            let count: Int = rest.withPointer { bytes in
-                (0..<bytes.count).first { bytes.start[$0] != byte } ?? bytes.count
-            }
+            let count: Int = rest.leadingCount { $0 == byte }
             if runs.last?.byte == byte { runs[runs.count - 1].count += count } else { runs.append((byte, count)) }
             rest = rest.dropFirst(count)
         }

@@ -26,7 +26,7 @@ enum InputShape: Equatable {
             self = .keybox
         } else if let format = ForeignFormat(magicNumberOf: prefix) {
             self = .foreign(format)
-        } else if prefix.contains(where: \.isControl) {
+        } else if prefix.leadingCount(while: { !$0.isControl }) < prefix.count {
             self = Self.binary(prefix)
         } else {
             self = Self.wrapsOpenPGP(prefix) ? .base64 : .text

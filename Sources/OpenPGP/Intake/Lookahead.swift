@@ -76,6 +76,11 @@ extension UInt8 {
 }
 
 extension Block {
+    /// How many bytes at the start pass `test`. Much faster than going through the collection.
+    func leadingCount(while test: (UInt8) -> Bool) -> Int {
+        withPointer { bytes in (0..<bytes.count).first { !test(bytes.start[$0]) } ?? bytes.count }
+    }
+
     /// Where `text` first occurs.
     func position(ofText text: String) -> Int? {
         guard let first = text.utf8.first else { return 0 }
