@@ -49,6 +49,7 @@ let package: Package = Package(
         tests(of: "Primitives"),
         tests(of: "OpenPGP"),
         tests(of: "Platform"),
+        tests(of: "Terminal"),
         tests(of: "Store"),
         tests(of: "Sealing", with: ["CSQLite", "Store"]),
     ]

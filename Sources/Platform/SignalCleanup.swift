@@ -39,7 +39,7 @@ enum SignalCleanup {
         _ file: File, original: termios, changed: termios, _ body: () throws -> Result
     ) throws -> Result {
         change { $1.pointee = ChangedTerminal(descriptor: file.descriptor, original: original, changed: changed) }
-        handle(SIGTSTP) { _ in SignalCleanup.suspend() }
+        handleSuspension()
         defer {
             change { _, terminal in
                 tcsetattr(file.descriptor, TCSANOW, [original])
@@ -91,28 +91,39 @@ enum SignalCleanup {
         var action: sigaction = sigaction()
         guard sigaction(number, nil, &action) == 0, action.__sigaction_handler.sa_handler == nil else { return }
         action.__sigaction_handler.sa_handler = handler
-        action.sa_flags = SA_RESTART | SA_NODEFER
+        action.sa_flags = SA_RESTART
         sigaction(number, &action, nil)
     }
 
     /// A shell stops a loop only if its child died of the signal. Process 1 cannot, and exits as if it had.
     private static func die(of number: Int32) {
         run()
-        signal(number, SIG_DFL)
-        raise(number)
+        takeDefaultAction(number)
         _exit(128 + number)
+    }
+
+    private static func handleSuspension() {
+        handle(SIGTSTP) { _ in SignalCleanup.suspend() }
     }
 
     private static func suspend() {
         let code: Int32 = errno
         restoreTerminal()
-        let handler: (@convention(c) (Int32) -> Void)? = signal(SIGTSTP, SIG_DFL)
-        raise(SIGTSTP)
-        signal(SIGTSTP, handler)
+        takeDefaultAction(SIGTSTP)
+        handleSuspension()
         if let terminal, terminal.pointee.descriptor >= 0 {
             tcsetattr(terminal.pointee.descriptor, TCSANOW, &terminal.pointee.changed)
         }
         errno = code
+    }
+
+    /// A signal is blocked while its handler runs, so it has to be let through.
+    private static func takeDefaultAction(_ number: Int32) {
+        var signals: sigset_t = sigset_t()
+        sigaddset(&signals, number)
+        signal(number, SIG_DFL)
+        pthread_sigmask(SIG_UNBLOCK, &signals, nil)
+        raise(number)
     }
 
     /// Drops what was half typed, or the shell would show it. In the background the terminal is not ours to change.

@@ -101,7 +101,7 @@ package final class OutputFile: Sink {
     /// A folder that we may write but not read cannot be synced, nor can any on some file systems.
     private static func synchronize(_ folder: String) throws(SystemError) {
         do {
-            try File(path: folder).synchronize()
+            try Path(folder).synchronize()
         } catch {
             guard error.code == EACCES || error.code == EINVAL else { throw error }
         }

@@ -19,18 +19,22 @@ enum OutputTarget {
         var resolved: String = path
         for _ in 0..<Self.mostLinks {
             guard let target = linkTarget(of: resolved) else { break }
-            let (folder, name) = Self.split(resolved)
-            if let descriptor = Int32(name), Self.listsOurDescriptors(folder) {
+            let folder: String = Path(resolved).parent.text
+            if let descriptor = resolved.split(separator: "/").last.flatMap({ Int32($0) }),
+                Self.listsOurDescriptors(folder)
+            {
                 self = .stream(try Self.inherited(descriptor, name: path))
                 return
             }
             resolved = target.utf8.first == UInt8(ascii: "/") ? target : "\(folder)/\(target)"
         }
-        let isStream: Bool = code == 0 && status.kind != S_IFREG
-        self =
-            isStream
-            ? .stream(try File(path: path, flags: O_WRONLY))
-            : .name(path: resolved, folder: Self.split(resolved).folder)
+        if code == 0, status.kind != S_IFREG {
+            self = .stream(try File(path: path, flags: O_WRONLY))
+        } else if resolved.utf8.last == UInt8(ascii: "/") {
+            throw SystemError("create \(path)", code: ENOENT)
+        } else {
+            self = .name(path: resolved, folder: Path(resolved).parent.text)
+        }
     }
 
     /// Shares the descriptor, since opening it anew would lose its position. Our own files all close on exec, which
@@ -44,11 +48,5 @@ enum OutputTarget {
         guard let resolved = realpath(folder, nil) else { return false }
         defer { free(resolved) }
         return String(cString: resolved) == linkTarget(of: "/proc/self").map { "/proc/\($0)/fd" }
-    }
-
-    private static func split(_ path: String) -> (folder: String, name: String) {
-        guard let slash = path.unicodeScalars.lastIndex(of: "/") else { return (".", path) }
-        let folder: String = String(path.unicodeScalars[..<slash])
-        return (folder.isEmpty ? "/" : folder, String(path.unicodeScalars[slash...].dropFirst()))
     }
 }

@@ -1,0 +1,89 @@
+import Foundation
+import Platform
+import Primitives
+import TestSupport
+import Testing
+
+@testable import Terminal
+
+@Suite struct ConsoleTests {
+    let pty: PseudoTerminal
+    var prompt: Prompt { Prompt(terminal: pty.terminal) }
+
+    init() throws { pty = try PseudoTerminal(columns: 70) }
+
+    @Test func colourIsForWillingTerminals() throws {
+        #expect(Style(for: pty.terminal) { _ in nil }.red("x") == "\u{1B}[31mx\u{1B}[0m")
+        #expect(Style(for: pty.terminal) { ["NO_COLOR": "1"][$0] }.red("x") == "x")
+        #expect(Style(for: pty.terminal) { ["TERM": "dumb"][$0] }.red("x") == "x")
+        #expect(Style(for: try makePipe().writer) { _ in nil }.red("x") == "x")
+        #expect(Console(pty.terminal).width == 70)
+    }
+
+    /// Types `keys` once the question is on the screen.
+    func secret(typing keys: String) throws -> SecretBytes {
+        Thread.detachNewThread { [pty] in
+            _ = try? pty.read(until: "Passphrase: ")
+            try? pty.type(keys)
+        }
+        return try prompt.secret("Passphrase: ")
+    }
+
+    @Test func aSecretIsNotEchoed() throws {
+        #expect(try secret(typing: " pässX\u{7F}word \r") == " pässword ".secret)
+        #expect(try pty.screen() == "\r\n")
+        #expect(pty.echoes)
+    }
+
+    @Test func aSecretThatWasCutShortIsRefused() {
+        #expect(throws: PromptError.noAnswer) { try secret(typing: "\u{4}") }
+        #expect(throws: PromptError.tooLong) { try secret(typing: String(repeating: "x", count: 5000) + "\n") }
+        #expect(pty.echoes)
+    }
+
+    @Test(arguments: [
+        ("Y\n", false, true), ("\n", false, false), ("\n", true, true), ("eh\n no\n", true, false),
+        ("\u{4}", true, false),
+    ])
+    func confirming(keys: String, fallback: Bool, expected: Bool) throws {
+        try pty.type(keys)
+        #expect(try prompt.confirm("Delete?", default: fallback) == expected)
+    }
+
+    @Test func aSecretCanBeShown() throws {
+        try prompt.show("ABCD".secret, after: "Code: ")
+        #expect(try pty.screen() == "Code: ABCD\r\n")
+    }
+
+    /// Four blocks of 256 KiB, which arrive `step` apart.
+    func progress(total: Int?, step: Duration, isShown: Bool = true) -> Terminal.Progress {
+        var now = Duration.zero
+        let source = MemorySource([UInt8](repeating: 0, count: 1 << 20))
+        return Progress(source, label: "signing", total: total, isShown: isShown, line: StatusLine(pty.terminal)) {
+            now += step
+            return now
+        }
+    }
+
+    @Test func progressShowsAndIsErased() throws {
+        let source = progress(total: 1 << 20, step: .seconds(1))
+        for _ in 0..<2 { _ = try source.next() }
+        #expect(try pty.screen() == "\rsigning  512 KiB of 1 MiB (50%)  512 KiB/s  0:01 left")
+        try source.drain()
+        #expect(try pty.screen().hasSuffix("   \r"))
+    }
+
+    @Test func stoppedProgressStaysAway() throws {
+        let source = progress(total: nil, step: .seconds(1))
+        for _ in 0..<2 { _ = try source.next() }
+        source.stop()
+        try source.drain()
+        #expect(try pty.screen() == "\rsigning  512 KiB  512 KiB/s\r\("".padded(to: 27))\r")
+    }
+
+    @Test func shortOrUnwatchedWorkShowsNothing() throws {
+        try progress(total: nil, step: .milliseconds(100)).drain()
+        try progress(total: nil, step: .seconds(1), isShown: false).drain()
+        #expect(try pty.screen() == "")
+    }
+}
