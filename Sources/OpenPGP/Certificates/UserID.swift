@@ -1,0 +1,45 @@
+/// The contents of a User ID packet: by convention `Name (comment) <address>` (RFC 9580, 5.11).
+package struct UserID: Hashable, Sendable {
+    package let bytes: [UInt8]
+
+    package init(_ text: String) { bytes = Array(text.utf8) }
+    init(bytes: [UInt8]) { self.bytes = bytes }
+
+    /// UTF-8, or else Latin-1, which old keys used. It may hold anything: escape it before showing it.
+    package var text: String {
+        String(validating: bytes, as: UTF8.self) ?? String(String.UnicodeScalarView(bytes.map(Unicode.Scalar.init)))
+    }
+
+    /// The e-mail address in lower case: what the final angle brackets hold, or the whole of a bare address.
+    package var address: String? {
+        let candidate: Substring = parts.address
+        return Self.isAddress(candidate) ? candidate.lowercased() : nil
+    }
+
+    /// What stands before the address, with its comment and without.
+    package var names: [String] {
+        let name: Substring = parts.name
+        guard name.last == ")", let open = name.lastIndex(of: "(") else { return name.isEmpty ? [] : [String(name)] }
+        return [name, Self.trimmed(name[..<open])].filter { !$0.isEmpty }.map(String.init)
+    }
+
+    package static func isAddress(_ text: some StringProtocol) -> Bool {
+        let halves: [some StringProtocol] = text.split(separator: "@", omittingEmptySubsequences: false)
+        return halves.count == 2 && !halves.contains(where: \.isEmpty)
+            && !text.contains { $0.isWhitespace || $0 == "<" || $0 == ">" }
+    }
+
+    private var parts: (name: Substring, address: Substring) {
+        let whole: Substring = Self.trimmed(text[...])
+        guard whole.last == ">", let open = whole.lastIndex(of: "<") else {
+            return Self.isAddress(whole) ? ("", whole) : (whole, "")
+        }
+        return (Self.trimmed(whole[..<open]), whole[open...].dropFirst().dropLast())
+    }
+
+    private static func trimmed(_ text: Substring) -> Substring {
+        var rest: Substring = text.drop(while: \.isWhitespace)
+        while rest.last?.isWhitespace == true { rest.removeLast() }
+        return rest
+    }
+}

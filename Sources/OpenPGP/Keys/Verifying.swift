@@ -1,0 +1,65 @@
+import Primitives
+
+/// The mathematics of a signature alone. Whether it should be believed is the policy's question.
+extension Signature {
+    /// A hash that is ready for the signed data.
+    func startHash() throws -> Hash { try hashAlgorithm.start().update(salt) }
+
+    /// Ends a copy of `hash`, which has taken in the signed data, with this signature's trailer.
+    func digest(of hash: Hash, metadata: LiteralMetadata = .detached) throws -> [UInt8] {
+        try Self.digest(of: hash, hashedFields: hashedFields, version: version, type: type, metadata: metadata)
+    }
+
+    /// RFC 9580, 5.2.4. LibrePGP's version 5 also covers the fields of the Literal Data packet.
+    static func digest(
+        of data: Hash, hashedFields: Block, version: UInt8, type: SignatureType, metadata: LiteralMetadata
+    )
+        throws -> [UInt8]
+    {
+        let hash: Hash = try Hash(continuing: data).update(hashedFields)
+        switch version {
+        case 3: break
+        case 5: hash.update((type.isDocument ? metadata.bytes : []) + [5, 0xFF] + hashedFields.count.bigEndianBytes(8))
+        default: hash.update([version, 0xFF] + hashedFields.count.bigEndianBytes(4))
+        }
+        return hash.digest()
+    }
+
+    /// Whether `key` made this signature over key material.
+    func holds(over subject: [UInt8], by key: PublicKey) -> Bool {
+        guard let digest = try? digest(of: startHash().update(subject)) else { return false }
+        return holds(digest: digest, by: key)
+    }
+
+    func holds(digest: [UInt8], by key: PublicKey) -> Bool {
+        // RFC 9580, 10.3.2.2: old RSA and DSA keys made version 3 signatures.
+        let isOldForm: Bool = version == 3 && key.version == 4 && (key.algorithm.isRSA || key.algorithm == .dsa)
+        let fitsAlgorithm: Bool = publicKeyAlgorithm == key.algorithm || publicKeyAlgorithm.isRSA && key.algorithm.isRSA
+        guard version == key.version || isOldForm, fitsAlgorithm, key.algorithm.canSign,
+            digestPrefix.elementsEqual(digest.prefix(2))
+        else { return false }
+        var cursor: Cursor = Cursor(value)
+        return (try? verify(digest, key, fields: &cursor)) == true && cursor.isAtEnd
+    }
+
+    /// The digest must be as long as the group is large (RFC 9580, 5.2.3.2 to 5.2.3.5).
+    private func verify(_ digest: [UInt8], _ key: PublicKey, fields: inout Cursor) throws -> Bool {
+        switch key.material {
+        case .rsa(let n, let e):
+            return try RSA.PublicKey(n: n, e: e).verify(fields.mpi(), digest: digest, hash: hashAlgorithm.primitive())
+        case .dsa(let p, let q, let g, let y):
+            return try 8 * digest.count >= MPI.bitCount(q)
+                && DSA.PublicKey(p: p, q: q, g: g, y: y).verify(r: fields.mpi(), s: fields.mpi(), digest: digest)
+        case .ecdsa(let curve, let point):
+            return try digest.count >= min(curve.fieldCount, 64)
+                && curve.verify(r: fields.mpi(), s: fields.mpi(), digest: digest, publicKey: point)
+        case .edDSA(let curve, let point):
+            let half: Int = curve.keyCount
+            let native: [UInt8] =
+                key.algorithm == .edDSALegacy
+                ? try fields.mpi().leftPadded(to: half) + fields.mpi().leftPadded(to: half) : try fields.bytes(2 * half)
+            return digest.count >= (curve == .ed448 ? 64 : 32) && curve.verify(native, of: digest, publicKey: point)
+        case .elGamal, .ecdh, .montgomery, .unsupported: return false
+        }
+    }
+}

@@ -1,0 +1,63 @@
+import Primitives
+
+/// What input may cost. Each lies well above what real data needs; docs/limits.md lists them.
+package enum Limit: Sendable, Equatable {
+    case nesting
+    case packetSize
+    case certificateSize
+    case certificateComponents
+    /// The bytes hashed to check one certificate: each self-signature hashes its subject anew.
+    case selfSignatureWork
+    /// Past this, further ones are left out and the certificate is still read.
+    case foreignSignatures
+    case messageSignatures
+    case recipients
+    case secretKeyAttempts
+    case passwordAttempts
+    /// Memory times passes, in bytes.
+    case argon2Work
+    case chunkSize
+    case decompressedSize(Int)
+
+    package var maximum: Int {
+        switch self {
+        case .nesting: 8
+        case .packetSize: 16 << 20
+        case .certificateSize: 32 << 20
+        case .certificateComponents: 4096
+        case .selfSignatureWork: 256 << 20
+        case .foreignSignatures: 16_384
+        case .messageSignatures: 256
+        case .recipients: 10_000
+        case .secretKeyAttempts: 1024
+        case .passwordAttempts: 64
+        case .argon2Work: 32 << 30
+        case .chunkSize: 128 << 20
+        case .decompressedSize(let bytes): bytes
+        }
+    }
+
+    func check(_ amount: Int) throws(OpenPGPError) {
+        guard amount <= maximum else { throw .overLimit(self) }
+    }
+}
+
+extension Limit: CustomStringConvertible {
+    package var description: String {
+        switch self {
+        case .nesting: "\(maximum) nested layers of compression and encryption"
+        case .packetSize: "\(ByteCount(maximum)) for a packet that is not message data"
+        case .certificateSize: "\(ByteCount(maximum)) for a certificate"
+        case .certificateComponents: "\(maximum) user IDs and subkeys in a certificate"
+        case .selfSignatureWork: "\(ByteCount(maximum)) hashed to check a certificate's self-signatures"
+        case .foreignSignatures: "\(maximum) signatures by others on a certificate"
+        case .messageSignatures: "\(maximum) signatures on a message"
+        case .recipients: "\(maximum) recipients of a message"
+        case .secretKeyAttempts: "\(maximum) attempts with secret keys on a message"
+        case .passwordAttempts: "\(maximum) password attempts on a message"
+        case .argon2Work: "\(ByteCount(maximum)) for Argon2's memory times its passes"
+        case .chunkSize: "\(ByteCount(maximum)) for an encrypted chunk"
+        case .decompressedSize: "\(ByteCount(maximum)) of decompressed data"
+        }
+    }
+}
