@@ -47,7 +47,7 @@ let package: Package = Package(
         .target(name: "TestSupport", dependencies: ["Platform", "Primitives"], path: "Tests/TestSupport"),
 
         tests(of: "Primitives"),
-        tests(of: "OpenPGP"),
+        tests(of: "OpenPGP", with: ["Platform"]),
         tests(of: "Platform"),
         tests(of: "Terminal"),
         tests(of: "Store"),

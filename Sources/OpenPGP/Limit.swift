@@ -4,10 +4,14 @@ import Primitives
 package enum Limit: Sendable, Equatable {
     case nesting
     case packetSize
+    /// Marker, padding, trust and non-critical packets, which cost time and may come out of a decompressor.
+    case ignoredPackets
     case certificateSize
     case certificateComponents
     /// The bytes hashed to check one certificate: each self-signature hashes its subject anew.
     case selfSignatureWork
+    /// The public-key operations spent on one certificate.
+    case selfSignatures
     /// Past this, further ones are left out and the certificate is still read.
     case foreignSignatures
     case messageSignatures
@@ -23,9 +27,11 @@ package enum Limit: Sendable, Equatable {
         switch self {
         case .nesting: 8
         case .packetSize: 16 << 20
+        case .ignoredPackets: 10_000
         case .certificateSize: 32 << 20
         case .certificateComponents: 4096
         case .selfSignatureWork: 256 << 20
+        case .selfSignatures: 16_384
         case .foreignSignatures: 16_384
         case .messageSignatures: 256
         case .recipients: 10_000
@@ -47,9 +53,11 @@ extension Limit: CustomStringConvertible {
         switch self {
         case .nesting: "\(maximum) nested layers of compression and encryption"
         case .packetSize: "\(ByteCount(maximum)) for a packet that is not message data"
+        case .ignoredPackets: "\(maximum) packets that carry nothing"
         case .certificateSize: "\(ByteCount(maximum)) for a certificate"
         case .certificateComponents: "\(maximum) user IDs and subkeys in a certificate"
         case .selfSignatureWork: "\(ByteCount(maximum)) hashed to check a certificate's self-signatures"
+        case .selfSignatures: "\(maximum) self-signatures on a certificate"
         case .foreignSignatures: "\(maximum) signatures by others on a certificate"
         case .messageSignatures: "\(maximum) signatures on a message"
         case .recipients: "\(maximum) recipients of a message"

@@ -87,7 +87,8 @@ package struct Certifier {
     package func revoking(_ subject: Component.Subject, reason: RevocationReason, in certificate: Certificate) throws
         -> Certificate
     {
-        certificate.adding(try revocation(of: subject, reason: reason), to: subject)
+        try checkOwns(certificate)
+        return certificate.adding(try revocation(of: subject, reason: reason), to: subject)
     }
 
     /// Vouches that `userID` belongs to someone else's `primaryKey`.
@@ -112,7 +113,15 @@ package struct Certifier {
     private func adding(
         _ type: SignatureType, over subject: Component.Subject, _ subpackets: [Subpacket], to certificate: Certificate
     ) throws -> Certificate {
-        certificate.adding(try sign(type, over: subject, subpackets), to: subject)
+        try checkOwns(certificate)
+        return certificate.adding(try sign(type, over: subject, subpackets), to: subject)
+    }
+
+    /// What is added to a certificate is not verified again, so it must come from that certificate's key.
+    private func checkOwns(_ certificate: Certificate) throws {
+        guard certificate.fingerprint == key.publicKey.fingerprint else {
+            throw OpenPGPError.cannotSign(with: certificate.fingerprint, .noSecret)
+        }
     }
 
     private func sign(_ type: SignatureType, over subject: Component.Subject, _ subpackets: [Subpacket]) throws

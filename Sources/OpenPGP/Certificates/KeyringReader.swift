@@ -29,11 +29,7 @@ package final class KeyringReader {
         var builder: CertificateBuilder = CertificateBuilder()
         do {
             guard let type = try reader.peekSignificant() else { return nil }
-            if type == .signature, let signature = try? Signature(reader.takeWhole().body),
-                signature.type == .keyRevocation
-            {
-                return .revocation(signature)
-            }
+            if type == .signature, let revocation = try takeRevocation() { return .revocation(revocation) }
             if isAtStart, !type.isPrimaryKey, let content = Content(startingWith: type) {
                 throw OpenPGPError.unexpected(content, wanted: .key)
             }
@@ -49,14 +45,28 @@ package final class KeyringReader {
         looseRevocations = builder.looseRevocations
         return builder.entry
     }
+
+    /// Takes a signature packet. Nil unless it revokes a key.
+    private func takeRevocation() throws -> Signature? {
+        let body: Block = try reader.takeWhole().body
+        return (try? Signature(body)).flatMap { $0.type == .keyRevocation ? $0 : nil }
+    }
 }
 
 extension PacketType {
     fileprivate var isPrimaryKey: Bool { self == .publicKey || self == .secretKey }
 }
 
+extension Packet {
+    /// A copy to keep. The original is a slice, which holds on to the whole block that it was read in.
+    fileprivate var detached: Packet { Packet(type, Block(body)) }
+}
+
 /// Sorts the packets of one certificate into its components.
 private struct CertificateBuilder {
+    /// What a packet counts for at the least, since a tiny one takes far more memory than its bytes.
+    private static let leastSize: Int = 256
+
     private var certificate: ParsedCertificate?
     private var failure: OpenPGPError?
     private var firstUserID: UserID?
@@ -95,20 +105,33 @@ private struct CertificateBuilder {
     private mutating func place(_ packet: Packet) throws {
         let subject: Component.Subject
         switch packet.type {
-        case .signature: return placeSignature(packet)
-        case _ where packet.type.isNonCritical: return placeForeign(packet)
+        case .signature: return placeSignature(packet.detached)
+        case _ where packet.type.isNonCritical: return placeForeign(packet.detached)
         case .userID: subject = .userID(UserID(bytes: [UInt8](revealing: packet.body)))
-        case .userAttribute: subject = .userAttribute(packet.body)
-        case .publicSubkey: subject = (try? .subkey(PublicKey(packet.body))) ?? .unknownSubkey(packet.body)
+        case .userAttribute: subject = .userAttribute(packet.detached.body)
+        case .publicSubkey: subject = (try? .subkey(PublicKey(packet.body))) ?? .unknownSubkey(packet.detached.body)
         case .secretSubkey:
-            // One that cannot be read fails the whole key: to go on would lose a secret without a word.
-            let secret: SecretKeyPacket = try SecretKeyPacket(packet)
+            guard let secret = try secretSubkey(packet) else { return count(packet) }
             certificate?.secrets.append(secret)
             subject = .subkey(secret.publicKey)
         default: throw OpenPGPError.malformed("a \(packet.type) packet inside a certificate")
         }
-        size += packet.body.count
+        count(packet)
         certificate?.components.append(Component(subject: subject))
+    }
+
+    private mutating func count(_ packet: Packet) { size += max(packet.body.count, Self.leastSize) }
+
+    /// One of an unknown kind is left out whole, since nothing says where its secret starts. A damaged one fails the
+    /// whole key.
+    private mutating func secretSubkey(_ packet: Packet) throws -> SecretKeyPacket? {
+        do {
+            return try SecretKeyPacket(packet)
+        } catch let error as OpenPGPError {
+            if case .malformed = error { throw error }
+            certificate?.omittedSecrets.append(error)
+            return nil
+        }
     }
 
     private mutating func placeSignature(_ packet: Packet) {
@@ -121,7 +144,7 @@ private struct CertificateBuilder {
         let isAboutPrimaryKey: Bool = signature.type == .keyRevocation || signature.type == .directKey
         guard signature.issuer?.matches(fingerprint) ?? true else {
             if signature.type == .keyRevocation, last > 0 {
-                size += packet.body.count
+                count(packet)
                 return looseRevocations.append(signature)
             }
             // A local certification means something only in the keyring that it came from (RFC 9580, 5.2.3.19).
@@ -130,12 +153,11 @@ private struct CertificateBuilder {
         if case .unknownSubkey = certificate?.components[last].subject, !isAboutPrimaryKey {
             return placeForeign(packet)
         }
-        size += packet.body.count
+        count(packet)
         certificate?.components[isAboutPrimaryKey ? 0 : last].selfSignatures.append(signature)
     }
 
-    /// Anyone can add these, so too many of them must not make the certificate unusable. A copy is kept, since a
-    /// slice would hold on to the whole block that it was read in.
+    /// Anyone can add these, so too many of them must not make the certificate unusable.
     private mutating func placeForeign(_ packet: Packet) {
         guard let last = certificate?.components.indices.last else { return }
         guard foreignCount < Limit.foreignSignatures.maximum,
@@ -145,7 +167,7 @@ private struct CertificateBuilder {
             return
         }
         foreignCount += 1
-        size += packet.body.count
-        certificate?.components[last].foreignPackets.append(Packet(packet.type, Block(packet.body)))
+        count(packet)
+        certificate?.components[last].foreignPackets.append(packet)
     }
 }

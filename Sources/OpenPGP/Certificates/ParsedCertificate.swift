@@ -11,6 +11,8 @@ package struct ParsedCertificate: Sendable {
     package internal(set) var secrets: [SecretKeyPacket] = []
     /// How many signatures by others were left out, past `Limit.foreignSignatures`.
     package internal(set) var omittedSignatures: Int = 0
+    /// Why secret subkeys of an unknown version or algorithm were left out. Whoever imports the key should be told.
+    package internal(set) var omittedSecrets: [OpenPGPError] = []
 
     package var fingerprint: Fingerprint { primaryKey.fingerprint }
 
@@ -23,23 +25,15 @@ package struct ParsedCertificate: Sendable {
     package func verified() throws -> Certificate {
         guard primaryKey.isSupported else { throw OpenPGPError.unsupportedAlgorithm(primaryKey.algorithmName) }
         var checked: [Component] = components.map { Component(subject: $0.subject, foreignPackets: $0.foreignPackets) }
-        var work: Int = 0
-
-        func holds(_ signature: Signature, at position: Int) throws -> Bool {
-            guard components[position].takes(signature.type) else { return false }
-            let subject: [UInt8] = components[position].signedBytes(
-                under: primaryKey, signatureVersion: signature.version)
-            work += subject.count
-            try Limit.selfSignatureWork.check(work)
-            return signature.holds(over: subject, by: primaryKey)
-        }
-
+        var checker: SelfSignatureChecker = SelfSignatureChecker(primaryKey: primaryKey)
         let others: [Int] = components.count <= Self.mostComponentsToSearch ? Array(components.indices) : []
         for (position, component) in components.enumerated() {
-            for signature in component.selfSignatures {
+            var seen: Set<[UInt8]> = []
+            for signature in component.selfSignatures where seen.insert(signature.packet.identity).inserted {
                 let places: [Int] = [position] + others.filter { $0 != position }
-                guard let place = try places.first(where: { try holds(signature, at: $0) }) else { continue }
-                checked[place].selfSignatures.append(signature)
+                if let place = try places.first(where: { try checker.holds(signature, over: components[$0]) }) {
+                    checked[place].selfSignatures.append(signature)
+                }
             }
         }
         let withSecret: Set<Fingerprint> = Set(secrets.filter { !$0.isStub }.map(\.publicKey.fingerprint))
@@ -51,5 +45,26 @@ package struct ParsedCertificate: Sendable {
             }
         }
         return Certificate(primaryKey: primaryKey, components: kept)
+    }
+}
+
+/// Verifies the self-signatures of one certificate, within the limits on what that may cost.
+private struct SelfSignatureChecker {
+    private let primaryKey: PublicKey
+    private var hashedBytes: Int = 0
+    private var verifications: Int = 0
+
+    init(primaryKey: PublicKey) { self.primaryKey = primaryKey }
+
+    mutating func holds(_ signature: Signature, over component: Component) throws -> Bool {
+        guard component.takes(signature.type) else { return false }
+        let subject: [UInt8] = component.signedBytes(under: primaryKey, signatureVersion: signature.version)
+        hashedBytes += subject.count + signature.hashedFields.count
+        try Limit.selfSignatureWork.check(hashedBytes)
+        let digest: [UInt8] = try signature.digest(of: signature.startHash().update(subject))
+        guard signature.mayBeOver(digest) else { return false }
+        verifications += 1
+        try Limit.selfSignatures.check(verifications)
+        return signature.holds(digest: digest, by: primaryKey)
     }
 }

@@ -19,7 +19,7 @@ package struct UserID: Hashable, Sendable {
     /// What stands before the address, with its comment and without.
     package var names: [String] {
         let name: Substring = parts.name
-        guard name.last == ")", let open = name.lastIndex(of: "(") else { return name.isEmpty ? [] : [String(name)] }
+        guard name.last == ")", let open = Self.last("(", in: name) else { return name.isEmpty ? [] : [String(name)] }
         return [name, Self.trimmed(name[..<open])].filter { !$0.isEmpty }.map(String.init)
     }
 
@@ -31,10 +31,15 @@ package struct UserID: Hashable, Sendable {
 
     private var parts: (name: Substring, address: Substring) {
         let whole: Substring = Self.trimmed(text[...])
-        guard whole.last == ">", let open = whole.lastIndex(of: "<") else {
+        guard whole.last == ">", let open = Self.last("<", in: whole) else {
             return Self.isAddress(whole) ? ("", whole) : (whole, "")
         }
-        return (Self.trimmed(whole[..<open]), whole[open...].dropFirst().dropLast())
+        return (Self.trimmed(whole[..<open]), Substring(whole.utf8[open...].dropFirst().dropLast()))
+    }
+
+    /// Searches the bytes: going backwards by characters takes quadratic time in a row of flags.
+    private static func last(_ mark: Unicode.Scalar, in text: Substring) -> String.Index? {
+        text.utf8.lastIndex(of: UInt8(ascii: mark))
     }
 
     private static func trimmed(_ text: Substring) -> Substring {

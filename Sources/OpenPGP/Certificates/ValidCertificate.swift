@@ -87,9 +87,8 @@ package struct ValidCertificate: Sendable {
         }
         let usable: [BoundKey] = zip(meant, problems).filter { $0.1 == nil }.map(\.0)
         guard usable.isEmpty else { return usable }
-        let unbound: PublicKey? = certificate.keys.last { key in
-            !keys.contains { $0.key.fingerprint == key.fingerprint }
-        }
+        let bound: Set<Fingerprint> = Set(keys.map(\.key.fingerprint))
+        let unbound: PublicKey? = certificate.keys.last { !bound.contains($0.fingerprint) }
         throw problems.first.flatMap { $0 } ?? unbound.map { .subkey(self.problem(ofUnbound: $0)) } ?? absence
     }
 

@@ -35,12 +35,15 @@ extension Signature {
         // RFC 9580, 10.3.2.2: old RSA and DSA keys made version 3 signatures.
         let isOldForm: Bool = version == 3 && key.version == 4 && (key.algorithm.isRSA || key.algorithm == .dsa)
         let fitsAlgorithm: Bool = publicKeyAlgorithm == key.algorithm || publicKeyAlgorithm.isRSA && key.algorithm.isRSA
-        guard version == key.version || isOldForm, fitsAlgorithm, key.algorithm.canSign,
-            digestPrefix.elementsEqual(digest.prefix(2))
-        else { return false }
+        guard version == key.version || isOldForm, fitsAlgorithm, key.algorithm.canSign, mayBeOver(digest) else {
+            return false
+        }
         var cursor: Cursor = Cursor(value)
         return (try? verify(digest, key, fields: &cursor)) == true && cursor.isAtEnd
     }
+
+    /// The cheap test that comes before any public-key operation. Anyone can make it pass.
+    func mayBeOver(_ digest: [UInt8]) -> Bool { digestPrefix.elementsEqual(digest.prefix(2)) }
 
     /// The digest must be as long as the group is large (RFC 9580, 5.2.3.2 to 5.2.3.5).
     private func verify(_ digest: [UInt8], _ key: PublicKey, fields: inout Cursor) throws -> Bool {

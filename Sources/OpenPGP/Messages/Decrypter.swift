@@ -70,9 +70,11 @@ package struct Decrypter {
     private func searchKeys(for message: EncryptedMessage) throws -> KeySearch {
         var search: KeySearch = KeySearch()
         var opened: [Fingerprint: Result<SecretKey, any Error>] = [:]
+        var found: [KeyHandle?: [Key]] = [:]
         for packet in message.recipientPackets.sorted(by: { $0.recipient != nil && $1.recipient == nil }) {
-            for key in try keys(packet.recipient) where packet.couldBe(for: key.publicKey) && key.publicKey.isSupported
-            {
+            let candidates: [Key] = try found[packet.recipient] ?? keys(packet.recipient)
+            found[packet.recipient] = candidates
+            for key in candidates where packet.couldBe(for: key.publicKey) && key.publicKey.isSupported {
                 search.attempts += 1
                 try Limit.secretKeyAttempts.check(search.attempts)
                 let secret: Result<SecretKey, any Error> =

@@ -25,7 +25,7 @@ package struct Encrypter {
     package init(to recipients: [Recipient], passwords: Passwords?, _ resources: Resources) throws {
         var seen: Set<Fingerprint> = []
         self.recipients = recipients.filter { seen.insert($0.primaryKey.fingerprint).inserted }
-        try Limit.recipients.check(self.recipients.flatMap(\.keys).count)
+        try Limit.recipients.check(self.recipients.flatMap(\.keys).count + (passwords?.secrets.count ?? 0))
         let format: EncryptionFormat = EncryptionFormat(
             for: recipients.map(\.preferences) + (passwords.map { [$0.preferences] } ?? []))
         let sessionKey: SessionKey = SessionKey(

@@ -137,7 +137,7 @@ package final class MessageReader {
         let shared: SharedSource = SharedSource(plaintext)
         do {
             try readSequence(shared, depth: depth + 1)
-        } catch let error where error is OpenPGPError || error is DecompressionError {
+        } catch {
             try shared.drain()
             throw error
         }

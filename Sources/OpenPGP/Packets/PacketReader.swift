@@ -5,6 +5,7 @@ package final class PacketReader {
     private let source: BufferedSource
     /// The packet that `peek` has found and `take` has not yet handed out.
     private var upcoming: PacketBody?
+    private var ignored: Int = 0
 
     package init(_ source: any Source) {
         self.source = BufferedSource(source)
@@ -20,6 +21,8 @@ package final class PacketReader {
     package func peekSignificant() throws -> PacketType? {
         while let type = try peek() {
             guard type.isFiller || type.isNonCritical else { return type }
+            ignored += 1
+            try Limit.ignoredPackets.check(ignored)
             try take().drain()
         }
         return nil

@@ -38,7 +38,11 @@ package struct PublicKeyEncryptedSessionKey: Sendable {
         let recipient: [UInt8] =
             sessionKey.cipher == nil
             ? [6] + key.versionedFingerprint.prefixed(lengthWidth: 1) : [3] + key.fingerprint.keyID.bytes
-        return Packet(.publicKeyEncryptedSessionKey, recipient + [key.algorithm.id] + (try key.encrypt(sessionKey)))
+        do {
+            return Packet(.publicKeyEncryptedSessionKey, recipient + [key.algorithm.id] + (try key.encrypt(sessionKey)))
+        } catch CryptoError.invalidKey {
+            throw OpenPGPError.malformed("the key \(key.fingerprint) is not a valid \(key.algorithmName) key")
+        }
     }
 
     func couldBe(for key: PublicKey) -> Bool {

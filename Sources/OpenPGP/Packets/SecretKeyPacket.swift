@@ -83,12 +83,13 @@ package struct SecretKeyPacket: Sendable {
             let sealed: [UInt8] = [UInt8](revealing: payload)
             let first: [UInt8] = [packet.type.encoded]
             let aead: AEAD = try Self.keyEncryption(key, suite, type: packet.type, version: publicKey.version)
-            // LibrePGP gives the same usage octet no HKDF and other associated data.
-            return (try? aead.openSecret(sealed, nonce: nonce, associatedData: first + publicKey.body))
-                ?? (publicKey.version == 6
-                    ? nil
-                    : try? suite.keyed(key)
-                        .openSecret(sealed, nonce: nonce, associatedData: first + suite.bytes + publicKey.body))
+            let fields: SecretBytes? = try? aead.openSecret(
+                sealed, nonce: nonce, associatedData: first + publicKey.body)
+            guard fields == nil, publicKey.version != 6 else { return fields }
+            // LibrePGP gives the same usage octet no HKDF, other associated data, and a nonce padded to a block.
+            return try? suite.keyed(key).openSecret(
+                Array(sealed.dropFirst(16 - nonce.count)), nonce: nonce,
+                associatedData: first + suite.bytes + publicKey.body)
         }
     }
 
