@@ -15,6 +15,7 @@ package enum Limit: Sendable, Equatable {
     /// Past this, further ones are left out and the certificate is still read.
     case foreignSignatures
     case messageSignatures
+    case messageSignatureSize
     case recipients
     case secretKeyAttempts
     case passwordAttempts
@@ -34,6 +35,7 @@ package enum Limit: Sendable, Equatable {
         case .selfSignatures: 16_384
         case .foreignSignatures: 16_384
         case .messageSignatures: 256
+        case .messageSignatureSize: 8 << 20
         case .recipients: 10_000
         case .secretKeyAttempts: 1024
         case .passwordAttempts: 64
@@ -60,6 +62,7 @@ extension Limit: CustomStringConvertible {
         case .selfSignatures: "\(maximum) self-signatures on a certificate"
         case .foreignSignatures: "\(maximum) signatures by others on a certificate"
         case .messageSignatures: "\(maximum) signatures on a message"
+        case .messageSignatureSize: "\(ByteCount(maximum)) for the signatures on a message"
         case .recipients: "\(maximum) recipients of a message"
         case .secretKeyAttempts: "\(maximum) attempts with secret keys on a message"
         case .passwordAttempts: "\(maximum) password attempts on a message"

@@ -1,6 +1,6 @@
 import Primitives
 
-/// A curve that a key names by its OID (RFC 9580, 9.2). secp256k1 and the 448-bit OIDs come from LibrePGP.
+/// A curve that a key names by its OID (RFC 9580, 9.2). secp256k1 and the three-octet OIDs come from LibrePGP.
 enum Curve: Sendable, Equatable {
     case weierstrass(WeierstrassCurve)
     case edwards(EdwardsCurve)
@@ -13,7 +13,7 @@ enum Curve: Sendable, Equatable {
         let brainpool: [UInt8] = [0x2B, 0x24, 0x03, 0x03, 0x02, 0x08, 0x01, 0x01]
         switch oid {
         case Self.ed25519LegacyOID, [0x2B, 0x65, 0x70]: self = .edwards(.ed25519)
-        case Self.curve25519LegacyOID: self = .montgomery(.x25519)
+        case Self.curve25519LegacyOID, [0x2B, 0x65, 0x6E]: self = .montgomery(.x25519)
         case [0x2B, 0x65, 0x71]: self = .edwards(.ed448)
         case [0x2B, 0x65, 0x6F]: self = .montgomery(.x448)
         case [0x2A, 0x86, 0x48, 0xCE, 0x3D, 0x03, 0x01, 0x07]: self = .weierstrass(.p256)
@@ -43,8 +43,8 @@ enum Curve: Sendable, Equatable {
         }
     }
 
-    /// A point as the primitives take it, from the contents of its MPI (RFC 9580, 11.2). LibrePGP gives the 448-bit
-    /// curves no prefix, so their leading zeros may be gone.
+    /// A point as the primitives take it, from the contents of its MPI (RFC 9580, 11.2). LibrePGP gives its own
+    /// OIDs no prefix, so their leading zeros may be gone.
     func nativePoint(_ mpi: [UInt8]) -> [UInt8] {
         let width: Int
         switch self {
@@ -53,7 +53,7 @@ enum Curve: Sendable, Equatable {
         case .montgomery(let curve): width = curve.keyCount
         }
         if mpi.count == width + 1, mpi.first == 0x40 { return Array(mpi.dropFirst()) }
-        return width > 32 ? mpi.leftPadded(to: width) : []
+        return mpi.leftPadded(to: width)
     }
 
     /// The MPI of a native point.

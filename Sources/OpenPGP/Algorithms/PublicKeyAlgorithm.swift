@@ -28,6 +28,8 @@ package struct PublicKeyAlgorithm: RegistryID, CustomStringConvertible {
     static let mlKEM768X25519: Self = Self(35)
 
     var isRSA: Bool { self == .rsa || self == .rsaEncryptOnly || self == .rsaSignOnly }
+    /// Whether a session key has only padding and a checksum to guard it, where the curves have a key wrap.
+    var usesPKCS1Padding: Bool { isRSA || self == .elGamal || self == .elGamalEncryptOrSign }
     package var canSign: Bool { [.rsa, .rsaSignOnly, .dsa, .ecdsa, .edDSALegacy, .ed25519, .ed448].contains(self) }
 
     package var canEncrypt: Bool {

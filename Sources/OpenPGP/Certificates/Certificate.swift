@@ -31,7 +31,7 @@ package struct Certificate: Sendable {
 
     /// Reads what `ownPackets` wrote, verifying nothing again. Only for bytes that are known to be unchanged.
     package init(authenticated bytes: Block) throws {
-        guard case .certificate(let parsed) = try KeyringReader(MemorySource(bytes)).next() else {
+        guard case .certificate(let parsed) = try KeyringReader(authenticated: bytes).next() else {
             throw OpenPGPError.malformed("a stored certificate cannot be read")
         }
         primaryKey = parsed.primaryKey
@@ -59,9 +59,10 @@ package struct Certificate: Sendable {
 
     /// With `revocation` added, or nil unless it is this key's own revocation.
     package func adding(revocation: Signature) -> Certificate? {
-        guard revocation.type == .keyRevocation, revocation.holds(over: primaryKey.framed, by: primaryKey) else {
-            return nil
-        }
+        // One that names another issuer would be read back as someone else's, and shut out its true copy.
+        guard revocation.type == .keyRevocation, revocation.issuer?.matches(fingerprint) ?? true,
+            revocation.holds(over: primaryKey.framed, by: primaryKey)
+        else { return nil }
         return adding(revocation, to: .primaryKey(primaryKey))
     }
 
@@ -80,7 +81,7 @@ extension Certificate {
     /// The whole certificate.
     package var packets: [Packet] { packets(withForeign: true) { $0.packet } }
 
-    /// What the owner has signed: all that a decision needs, and a size that nobody else can change.
+    /// What the owner has signed: all that a decision needs, without the packets that others can add.
     package var ownPackets: [Packet] {
         filtered { if case .unknownSubkey = $0.subject { false } else { true } }
             .packets(withForeign: false) { $0.packet }

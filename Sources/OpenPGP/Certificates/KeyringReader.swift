@@ -12,6 +12,7 @@ package final class KeyringReader {
     }
 
     private let reader: PacketReader
+    private let isBounded: Bool
     private var looseRevocations: [Signature] = []
     private var isAtStart: Bool = true
     /// After an error in the framing, nothing says where the next packet starts.
@@ -19,6 +20,13 @@ package final class KeyringReader {
 
     package init(_ source: any Source) {
         reader = PacketReader(source)
+        isBounded = true
+    }
+
+    /// Merging can take a certificate past the limits on input, and what was stored must still be read.
+    init(authenticated bytes: Block) {
+        reader = PacketReader(MemorySource(bytes))
+        isBounded = false
     }
 
     /// Throws if the data is something else than keys.
@@ -26,7 +34,7 @@ package final class KeyringReader {
         if let revocation = looseRevocations.popLast() { return .revocation(revocation) }
         guard !isLost else { return nil }
         defer { isAtStart = false }
-        var builder: CertificateBuilder = CertificateBuilder()
+        var builder: CertificateBuilder = CertificateBuilder(isBounded: isBounded)
         do {
             guard let type = try reader.peekSignificant() else { return nil }
             if type == .signature, let revocation = try takeRevocation() { return .revocation(revocation) }
@@ -67,6 +75,7 @@ private struct CertificateBuilder {
     /// What a packet counts for at the least, since a tiny one takes far more memory than its bytes.
     private static let leastSize: Int = 256
 
+    private let isBounded: Bool
     private var certificate: ParsedCertificate?
     private var failure: OpenPGPError?
     private var firstUserID: UserID?
@@ -74,6 +83,8 @@ private struct CertificateBuilder {
     private var foreignCount: Int = 0
     /// Revocations of other keys that follow this one, as they do when files are joined.
     private(set) var looseRevocations: [Signature] = []
+
+    init(isBounded: Bool) { self.isBounded = isBounded }
 
     var name: String? { certificate?.fingerprint.description ?? firstUserID?.text }
 
@@ -87,6 +98,7 @@ private struct CertificateBuilder {
         guard failure == nil else { return }
         do {
             if certificate == nil { try start(with: packet) } else { try place(packet) }
+            guard isBounded else { return }
             try Limit.certificateSize.check(size)
             try Limit.certificateComponents.check(certificate?.components.count ?? 0)
         } catch {
@@ -143,8 +155,8 @@ private struct CertificateBuilder {
         }
         let isAboutPrimaryKey: Bool = signature.type == .keyRevocation || signature.type == .directKey
         guard signature.issuer?.matches(fingerprint) ?? true else {
-            if signature.type == .keyRevocation, last > 0 {
-                count(packet)
+            if signature.type == .keyRevocation, last > 0, admitsForeign(packet) {
+                size += signature.footprint
                 return looseRevocations.append(signature)
             }
             // A local certification means something only in the keyring that it came from (RFC 9580, 5.2.3.19).
@@ -153,21 +165,25 @@ private struct CertificateBuilder {
         if case .unknownSubkey = certificate?.components[last].subject, !isAboutPrimaryKey {
             return placeForeign(packet)
         }
-        count(packet)
+        size += signature.footprint
         certificate?.components[isAboutPrimaryKey ? 0 : last].selfSignatures.append(signature)
     }
 
-    /// Anyone can add these, so too many of them must not make the certificate unusable.
     private mutating func placeForeign(_ packet: Packet) {
-        guard let last = certificate?.components.indices.last else { return }
-        guard foreignCount < Limit.foreignSignatures.maximum,
-            size + packet.body.count < Limit.certificateSize.maximum / 2
-        else {
+        guard let last = certificate?.components.indices.last, admitsForeign(packet) else {
             certificate?.omittedSignatures += 1
             return
         }
-        foreignCount += 1
         count(packet)
         certificate?.components[last].foreignPackets.append(packet)
+    }
+
+    /// Anyone can add these, so too many of them must not make the certificate unusable.
+    private mutating func admitsForeign(_ packet: Packet) -> Bool {
+        guard foreignCount < Limit.foreignSignatures.maximum,
+            size + packet.body.count < Limit.certificateSize.maximum / 2
+        else { return false }
+        foreignCount += 1
+        return true
     }
 }

@@ -42,9 +42,10 @@ package struct Decrypter {
         }
         let outcome: KeySearch = try searchKeys(for: message)
         if let opening = outcome.opening { return opening }
+        // A session key that did not decrypt must look like one that did (RFC 9580, 13.5).
+        if outcome.triedNamedKey { return Opening(sessionKey: try message.decoy(), recipient: nil) }
         if let error = outcome.error ?? search.error { throw error }
-        // From here on a session key that did not decrypt must look like one that did (RFC 9580, 13.5).
-        if outcome.triedNamedKey || !given.isEmpty { return Opening(sessionKey: try message.decoy(), recipient: nil) }
+        if !given.isEmpty { return Opening(sessionKey: try message.decoy(), recipient: nil) }
 
         var asked: Int = 0
         while passwords.isEmpty, !message.passwordPackets.isEmpty, let password = try askPassword(asked) {
@@ -74,6 +75,7 @@ package struct Decrypter {
         for packet in message.recipientPackets.sorted(by: { $0.recipient != nil && $1.recipient == nil }) {
             let candidates: [Key] = try found[packet.recipient] ?? keys(packet.recipient)
             found[packet.recipient] = candidates
+            var isDecisive: Bool = false
             for key in candidates where packet.couldBe(for: key.publicKey) && key.publicKey.isSupported {
                 search.attempts += 1
                 try Limit.secretKeyAttempts.check(search.attempts)
@@ -83,10 +85,13 @@ package struct Decrypter {
                 if case .failure(let error) = secret { search.error = search.error ?? error }
                 guard case .success(let secret) = secret else { continue }
                 search.triedNamedKey = search.triedNamedKey || packet.recipient != nil
+                isDecisive = packet.recipient != nil && packet.algorithm.usesPKCS1Padding
                 if let sessionKey = secret.decrypt(packet).flatMap(message.completing) {
                     return KeySearch(opening: Opening(sessionKey: sessionKey, recipient: key.owner))
                 }
             }
+            // Were a later packet to open the message, its sender would learn that this one's padding was wrong.
+            if isDecisive { break }
         }
         return search
     }

@@ -4,30 +4,39 @@ import Primitives
 package struct DocumentSignature: Sendable {
     /// The signature, or why it cannot be read. One bad signature does not spoil the others (RFC 9580, 5.2.5).
     package let parsed: Result<Signature, OpenPGPError>
-    /// Nil where the document was not hashed as this signature needs.
+    /// Nil where the document was not hashed as this signature needs, or is plainly another.
     let digest: [UInt8]?
 
     init(_ parsed: Result<Signature, OpenPGPError>, hashedBy hasher: DocumentHasher?, _ metadata: LiteralMetadata?)
         throws
     {
         self.parsed = parsed
-        guard let signature = try? parsed.get(), let hash = hasher?[signature.method] else {
+        guard let signature = try? parsed.get(), let readings = hasher?.readings(for: signature.method) else {
             digest = nil
             return
         }
-        digest = try signature.digest(of: hash, metadata: metadata ?? .detached)
+        digest = try readings.map { try signature.digest(of: $0, metadata: metadata ?? .detached) }
+            .first(where: signature.mayBeOver)
     }
+}
 
-    /// The bound leaves room to name the most recipients. Many larger ones would only cost memory.
-    static func parse(_ body: Block) -> Result<Signature, OpenPGPError> {
-        guard body.count <= 512 << 10 else { return .failure(.malformed("a signature of more than 512 KiB")) }
-        return Result { try Signature(Block(body)) }.mapError { $0 as? OpenPGPError ?? .malformed("\($0)") }
+/// Parses the signatures of one document, within the limit on what they may take together.
+struct SignatureParser {
+    private var size: Int = 0
+
+    mutating func parse(_ body: Block) throws -> Result<Signature, OpenPGPError> {
+        let parsed: Result<Signature, OpenPGPError> = Result { try Signature(Block(body)) }
+            .mapError { $0 as? OpenPGPError ?? .malformed("\($0)") }
+        size += (try? parsed.get().footprint) ?? body.count
+        try Limit.messageSignatureSize.check(size)
+        return parsed
     }
 }
 
 /// Signatures that stand apart from their document (RFC 9580, 10.4).
 package struct DetachedSignatures {
     private var signatures: [Result<Signature, OpenPGPError>] = []
+    private var parser: SignatureParser = SignatureParser()
 
     package init() {}
 
@@ -42,7 +51,7 @@ package struct DetachedSignatures {
                 }
                 throw OpenPGPError.unexpected(content, wanted: .detachedSignature)
             }
-            signatures.append(DocumentSignature.parse(try reader.takeWhole().body))
+            signatures.append(try parser.parse(reader.takeWhole().body))
             try Limit.messageSignatures.check(signatures.count)
         }
         guard !signatures.isEmpty else { throw OpenPGPError.malformed("there is no signature in it") }
@@ -56,7 +65,8 @@ package struct DetachedSignatures {
     fileprivate func over(_ document: any Source, metadata: LiteralMetadata, copyTo output: any Sink) throws
         -> [DocumentSignature]
     {
-        let hasher: DocumentHasher = try DocumentHasher(signatures.compactMap { try? $0.get().method }, to: output)
+        let hasher: DocumentHasher = try DocumentHasher(
+            signatures.compactMap { try? $0.get().method }, alsoAsGnuPG: true, to: output)
         try document.copy(to: hasher)
         return try signatures.map { try DocumentSignature($0, hashedBy: hasher, metadata) }
     }

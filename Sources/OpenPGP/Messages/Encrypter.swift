@@ -39,6 +39,7 @@ package struct Encrypter {
                     holding: sessionKey, under: $0, cost: passwords.cost, format: format, resources)
             }
         }
+        guard !packets.isEmpty else { throw OpenPGPError.malformed("a message with neither recipient nor password") }
         self.format = format
         self.sessionKey = sessionKey
         sessionKeyPackets = packets

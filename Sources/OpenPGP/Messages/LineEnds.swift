@@ -27,6 +27,36 @@ struct CanonicalLineEnds {
     }
 }
 
+/// Drops the surplus CRs at the end of each line of CRLF text, and at its very end, as GnuPG does when it signs.
+struct CarriageReturnTrimmer {
+    private static let run: Block = Block([UInt8](repeating: carriageReturn, count: 4096))
+
+    /// How many CRs wait for the byte after them.
+    private var held: Int = 0
+
+    /// Whether `text` has a CR that no LF follows.
+    static func mayChange(_ text: Block) -> Bool {
+        var start: Int = 0
+        while let position = text.position(of: carriageReturn, from: start) {
+            start = position + 1
+            guard text.dropFirst(start).first == lineFeed else { return true }
+        }
+        return false
+    }
+
+    mutating func convert(_ text: Block, emit: (Block) -> Void) {
+        var rest: Block = text
+        while let start = rest.firstIndex(where: { $0 != carriageReturn }) {
+            let kept: Int = rest[start] == lineFeed ? 1 : held + start
+            for missing in stride(from: kept, to: 0, by: -Self.run.count) { emit(Self.run.prefix(missing)) }
+            let end: Int = rest.position(of: carriageReturn, from: start) ?? rest.count
+            emit(rest.prefix(end).dropFirst(start))
+            (rest, held) = (rest.dropFirst(end), 0)
+        }
+        held += rest.count
+    }
+}
+
 /// Writes text as a Literal Data packet holds it: with CRLF.
 final class CanonicalTextSink: Sink {
     private let next: any Sink

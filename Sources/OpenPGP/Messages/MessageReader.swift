@@ -26,6 +26,7 @@ package final class MessageReader {
     /// The one-pass signatures that still wait for their signature, the innermost last. Nil for an unreadable one.
     private var announced: [OnePassSignature?] = []
     private var document: (hasher: DocumentHasher, metadata: LiteralMetadata)?
+    private var parser: SignatureParser = SignatureParser()
     private let decompressed: DecompressionBudget = DecompressionBudget()
 
     package init(into output: Quarantine, _ resources: Resources) {
@@ -49,7 +50,7 @@ package final class MessageReader {
         while let type = try reader.peekSignificant(), type == .onePassSignature || type == .signature {
             let body: Block = try reader.takeWhole().body
             if type == .signature {
-                leading.append(DocumentSignature.parse(body))
+                leading.append(try parser.parse(body))
             } else {
                 announced.append(try? OnePassSignature(body))
             }
@@ -60,7 +61,7 @@ package final class MessageReader {
             guard try reader.peekSignificant() == .signature else {
                 throw OpenPGPError.malformed("the signature that should follow the data is missing")
             }
-            let signature: Result<Signature, OpenPGPError> = DocumentSignature.parse(try reader.takeWhole().body)
+            let signature: Result<Signature, OpenPGPError> = try parser.parse(reader.takeWhole().body)
             let isAsAnnounced: Bool = (try? signature.get().method) == onePass?.method
             report.signatures.append(
                 try DocumentSignature(signature, hashedBy: isAsAnnounced ? document?.hasher : nil, document?.metadata))

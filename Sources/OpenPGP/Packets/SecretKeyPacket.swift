@@ -87,8 +87,10 @@ package struct SecretKeyPacket: Sendable {
                 sealed, nonce: nonce, associatedData: first + publicKey.body)
             guard fields == nil, publicKey.version != 6 else { return fields }
             // LibrePGP gives the same usage octet no HKDF, other associated data, and a nonce padded to a block.
+            // Version 5 counts its parameters, so there the padding has gone with them.
+            let padding: Int = publicKey.version == 4 ? 16 - nonce.count : 0
             return try? suite.keyed(key).openSecret(
-                Array(sealed.dropFirst(16 - nonce.count)), nonce: nonce,
+                Array(sealed.dropFirst(padding)), nonce: nonce,
                 associatedData: first + suite.bytes + publicKey.body)
         }
     }

@@ -111,6 +111,11 @@ package struct Signature: Sendable {
         }
     }
 
+    /// About the bytes of memory that it takes. A subpacket of two octets takes many more once it is parsed.
+    var footprint: Int {
+        MemoryLayout<Self>.stride + packet.body.count + MemoryLayout<Subpacket>.stride * (hashed.count + unhashed.count)
+    }
+
     private static func issuer(in area: [Subpacket], version: UInt8) throws -> KeyHandle? {
         if let subpacket = area.last(.issuerFingerprint), let fingerprint = subpacket.fingerprint {
             guard subpacket.body.first == version else {
