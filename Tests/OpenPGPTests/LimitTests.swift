@@ -1,0 +1,137 @@
+import Primitives
+import TestSupport
+import Testing
+
+@testable import OpenPGP
+
+@Suite struct LimitTests {
+    let ann: Person
+    let literal = Packet.literal([1]).bytes
+
+    init() throws { ann = try Person() }
+
+    func read(adding packets: [Packet]) throws -> ParsedCertificate {
+        try ParsedCertificate(ann.certificate.packets + packets)
+    }
+
+    /// Copies of the subkey's binding that pass the check of the digest's first bytes, and differ in their value.
+    func forgedBindings(_ count: Int) throws -> [Packet] {
+        let binding = ann.certificate.components[2].selfSignatures[0]
+        let start = binding.packet.body.dropLast(binding.value.count).array
+        return (0..<count).map { Packet(.signature, start + $0.bigEndianBytes(2)) }
+    }
+
+    @Test func nesting() throws {
+        let deepest = (0..<8).reduce(literal) { inner, _ in Packet.compressed(inner).bytes }
+        #expect(try Reading(deepest).plaintext() == [1])
+        #expect(Reading(Packet.compressed(deepest).bytes).error == .overLimit(.nesting))
+    }
+
+    @Test func aClaimedPacketSizeIsRefusedUnread() {
+        #expect(throws: OpenPGPError.overLimit(.packetSize)) { try Packet.all(in: hex("C6 FF 01000001")) }
+        #expect(throws: OpenPGPError.truncated) { try Packet.all(in: hex("C6 FF 01000000")) }
+    }
+
+    @Test func ignoredPackets() {
+        #expect(Reading(repeated([0xD5, 0], 10_000) + literal).error == nil)
+        #expect(Reading(repeated([0xD5, 0], 10_001) + literal).error == .overLimit(.ignoredPackets))
+    }
+
+    @Test func certificateSize() {
+        let picture = Packet(.userAttribute, [UInt8](repeating: 0, count: 11 << 20))
+        #expect(throws: OpenPGPError.overLimit(.certificateSize)) { try read(adding: [picture, picture, picture]) }
+    }
+
+    @Test func componentsAreLimitedOnInputButNotOnceStored() throws {
+        let userIDs = (0..<4094).map { Packet(.userID, $0.bigEndianBytes(2)) }
+        #expect(try read(adding: Array(userIDs.dropLast())).components.count == 4096)
+        #expect(throws: OpenPGPError.overLimit(.certificateComponents)) { try read(adding: userIDs) }
+        #expect(try Certificate(authenticated: (ann.certificate.packets + userIDs).encoded).components.count == 4097)
+    }
+
+    @Test func selfSignatures() throws {
+        #expect(throws: OpenPGPError.overLimit(.selfSignatures)) { try read(adding: forgedBindings(16_383)).verified() }
+    }
+
+    @Test func selfSignatureWork() throws {
+        let picture = Packet(.userAttribute, [UInt8](repeating: 0, count: 8 << 20))
+        let signatures = try (1...33).map {
+            try ann.primary.signature(.positiveCertification, over: [], at: day($0)).packet
+        }
+        #expect(throws: OpenPGPError.overLimit(.selfSignatureWork)) {
+            try read(adding: [picture] + signatures).verified()
+        }
+    }
+
+    @Test(arguments: [SignatureType.genericCertification, .keyRevocation])
+    func aFloodOfForeignSignaturesIsCutShort(type: SignatureType) throws {
+        let foreign = try Person().primary.signature(type, over: [], at: day(1)).packet
+        let parsed = try read(adding: Array(repeating: foreign, count: 16_400))
+        #expect(parsed.omittedSignatures == 16)
+        #expect(try parsed.verified().validated(at: day(2)).recipient().keys.count == 1)
+    }
+
+    @Test func signaturesOnAMessage() throws {
+        let signature = try ann.primary.signature(.binary, over: [1], at: day(1)).packet.bytes
+        #expect(try Reading(repeated(signature, 256) + literal).outcome.get().signatures.count == 256)
+        #expect(Reading(repeated(signature, 257) + literal).error == .overLimit(.messageSignatures))
+        var detached = DetachedSignatures()
+        #expect(throws: OpenPGPError.overLimit(.messageSignatures)) {
+            try detached.read(MemorySource(repeated(signature, 257)))
+        }
+        let large = Packet(.signature, [UInt8](repeating: 9, count: 5 << 20)).bytes
+        #expect(Reading(large + large + literal).error == .overLimit(.messageSignatureSize))
+    }
+
+    @Test func recipientsAndAttempts() throws {
+        let data = try SessionKey.random().container(literal)
+        let hidden = Packet(.publicKeyEncryptedSessionKey, [3] + repeated([0], 8) + [18]).bytes
+        #expect(Reading(repeated(hidden, 10_001) + data, with: Decrypter()).error == .overLimit(.recipients))
+        #expect(Reading(repeated(hidden, 1024) + data, with: ann.decrypter).error == .decryptionFailed)
+        #expect(Reading(repeated(hidden, 1025) + data, with: ann.decrypter).error == .overLimit(.secretKeyAttempts))
+        let password = Packet(.symmetricKeyEncryptedSessionKey, [4, 7, 0, 8, 0]).bytes
+        let guess = Decrypter(password: "pw")
+        #expect(Reading(repeated(password, 64) + data, with: guess).error == .wrongMessagePassword)
+        #expect(Reading(repeated(password, 65) + data, with: guess).error == .overLimit(.passwordAttempts))
+    }
+
+    @Test func argon2IsRefusedBeforeItRuns() throws {
+        func reading(passes: UInt8, exponent: UInt8, memory: Int) throws -> Reading {
+            let packet = Packet.password(
+                .argon2(salt: repeated([0], 16), passes: passes, lanes: 1, memoryExponent: exponent))
+            return Reading(
+                try packet.bytes + SessionKey.random().container(literal), with: Decrypter(password: "pw"),
+                resources: Resources(on: SingleThread(), memory: memory))
+        }
+        #expect(throws: CryptoError.notEnoughMemory(needed: 1 << 30, available: 5 << 28)) {
+            try reading(passes: 1, exponent: 20, memory: 5 << 28).plaintext()
+        }
+        #expect(try reading(passes: 33, exponent: 20, memory: 4 << 30).error == .overLimit(.argon2Work))
+        #expect(
+            try reading(passes: 1, exponent: 255, memory: 1 << 30).error == .malformed("impossible Argon2 parameters"))
+    }
+
+    @Test func chunkSize() throws {
+        let header = hex("D4 FF FFFFFFFF 01 07 02 28") + repeated([0], 15)
+        let reader = PacketReader(EndlessSource(start: Block(header)))
+        let plaintext = try EncryptedMessage(from: reader).plaintext(with: .random(), threads: SingleThread())
+        #expect(throws: OpenPGPError.overLimit(.chunkSize)) { try plaintext.next() }
+    }
+
+    @Test func decompressedSize() {
+        let contents = Packet.literal(repeated([0], 1000)).bytes
+        let message = Packet.compressed(contents).bytes
+        #expect(Reading(message, configure: { $0.maxDecompressed = contents.count }).error == nil)
+        #expect(Reading(message, configure: { $0.maxDecompressed = 1000 }).error == .overLimit(.decompressedSize(1000)))
+    }
+}
+
+/// `start`, and then one block of zeros over and over.
+private final class EndlessSource: Source {
+    private let zeros = Block([UInt8](repeating: 0, count: Block.preferredCount))
+    private var start: Block?
+
+    init(start: Block) { self.start = start }
+
+    func next() -> Block? { start.take() ?? zeros }
+}
