@@ -44,6 +44,11 @@ let package: Package = Package(
         layer("Store", on: ["CSQLite", "Platform", "Primitives"]),
         layer("Sealing", on: ["Platform", "Primitives", "Store"]),
 
+        layer("Keyring", on: ["OpenPGP", "Platform", "Primitives", "Sealing"]),
+
+        layer("Commands", on: ["Keyring", "OpenPGP", "Platform", "Primitives", "Sealing", "Store", "Terminal"]),
+        program("cypher", on: ["Commands"]),
+
         .target(name: "TestSupport", dependencies: ["Platform", "Primitives"], path: "Tests/TestSupport"),
 
         tests(of: "Primitives"),

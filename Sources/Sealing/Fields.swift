@@ -2,14 +2,14 @@ import Primitives
 
 /// The one encoding of the store's structures: byte strings in a fixed order, each behind a four-byte length.
 /// An absent part is an empty field.
-struct Fields {
+package struct Fields {
     private static let lengthWidth: Int = 4
 
     private var cursor: Cursor
 
     init(_ encoded: Block) { cursor = Cursor(encoded) }
 
-    static func join(_ fields: [[UInt8]]) -> [UInt8] {
+    package static func join(_ fields: [[UInt8]]) -> [UInt8] {
         var encoded: [UInt8] = []
         for field in fields {
             withUnsafeBytes(of: UInt32(field.count).bigEndian) { encoded.append(contentsOf: $0) }
@@ -19,20 +19,20 @@ struct Fields {
     }
 
     /// Reads a whole structure. Fields past those that `parse` knows come from a later release.
-    static func read<Value>(_ encoded: Block, with parse: (inout Fields) throws -> Value) throws -> Value {
+    package static func read<Value>(_ encoded: Block, with parse: (inout Fields) throws -> Value) throws -> Value {
         var fields: Fields = Fields(encoded)
         let value: Value = try parse(&fields)
         guard fields.isAtEnd else { throw SealingError.newerFeature }
         return value
     }
 
-    var isAtEnd: Bool { cursor.isAtEnd }
+    package var isAtEnd: Bool { cursor.isAtEnd }
 
-    mutating func bytes() throws -> [UInt8] {
+    package mutating func bytes() throws -> [UInt8] {
         [UInt8](revealing: try block())
     }
 
-    mutating func number() throws -> UInt32 {
+    package mutating func number() throws -> UInt32 {
         var field: Cursor = Cursor(try block())
         return try field.integer()
     }
@@ -43,7 +43,7 @@ struct Fields {
         return choice
     }
 
-    mutating func text() throws -> String {
+    package mutating func text() throws -> String {
         String(decoding: try block(), as: UTF8.self)
     }
 
@@ -56,21 +56,29 @@ struct Fields {
         return encoded.isEmpty ? nil : try Value(decoding: encoded)
     }
 
-    private mutating func block() throws -> Block {
+    /// A field that is itself any number of fields.
+    package mutating func list() throws -> [[UInt8]] {
+        var items: Fields = Fields(try block())
+        var list: [[UInt8]] = []
+        while !items.isAtEnd { list.append(try items.bytes()) }
+        return list
+    }
+
+    package mutating func block() throws -> Block {
         try cursor.field(lengthWidth: Self.lengthWidth)
     }
 }
 
 /// A value that is stored as `Fields`.
-protocol Structure {
+package protocol Structure {
     init(from fields: inout Fields) throws
     var fields: [[UInt8]] { get }
 }
 
 extension Structure {
-    init(decoding encoded: Block) throws {
+    package init(decoding encoded: Block) throws {
         self = try Fields.read(encoded, with: Self.init(from:))
     }
 
-    var encoded: [UInt8] { Fields.join(fields) }
+    package var encoded: [UInt8] { Fields.join(fields) }
 }

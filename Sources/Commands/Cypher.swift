@@ -1,0 +1,63 @@
+import Platform
+import Terminal
+
+/// The program: its commands, and the way from a command line to an exit status.
+package enum Cypher {
+    package static let version: String = "0.1.0"
+
+    static let root: Command<Context> = Command(
+        name: "cypher",
+        summary: "Encrypt, sign and look after keys with OpenPGP",
+        examples: [
+            Example("Make your key", #"cypher keygen "Ann <ann@example.org>""#),
+            Example(
+                "Write to yourself, and read it", "echo hello | cypher encrypt -r ann@example.org | cypher decrypt"),
+        ],
+        options: [.version],
+        globalOptions: [.home, .passphraseFile, .yes],
+        subcommands: [
+            .encrypt, .decrypt, .sign, .verify,
+            .keygen, .list, .show, .export, .import, .revoke, .delete,
+            .store,
+            .help,
+        ]
+    ) { arguments, _ in
+        guard arguments.has(.version) else { return try root.route().printHelp() }
+        try Console.output.line("cypher \(version)")
+    }
+
+    package static func main() -> Never {
+        ThisProcess.harden()
+        ThisProcess.exit(status { try run(Array(CommandLine.arguments.dropFirst())) })
+    }
+
+    /// Runs one command line, given without the program's name.
+    static func run(_ words: [String]) throws {
+        let invocation: Invocation<Context> = try root.parse(words)
+        try invocation.run(Context(invocation.arguments))
+    }
+
+    /// Runs `body`, and tells the user if it fails.
+    static func status(of body: () throws -> Void) -> Int32 {
+        do {
+            try body()
+            return 0
+        } catch {
+            let failure: Failure = Failure(error)
+            failure.report()
+            return failure.status.rawValue
+        }
+    }
+}
+
+/// The headings of `cypher help`.
+enum Section {
+    static let messages: String = "Messages"
+    static let keys: String = "Keys"
+    static let store: String = "The store"
+    static let learning: String = "Learning it"
+}
+
+extension Option {
+    fileprivate static let version: Option = .flag("version", short: "V", help: "Show the version")
+}

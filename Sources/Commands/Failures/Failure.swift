@@ -1,0 +1,66 @@
+import Terminal
+
+/// The exit codes, which are those of the Stateless OpenPGP CLI.
+enum ExitStatus: Int32 {
+    case other = 1
+    case noGoodSignature = 3
+    case unsupportedAlgorithm = 13
+    case cannotEncrypt = 17
+    case missingArgument = 19
+    case cannotDecrypt = 29
+    case unknownOption = 37
+    case badData = 41
+    case outputExists = 59
+    case missingInput = 61
+    case locked = 67
+    case unknownCommand = 69
+    case ambiguous = 73
+    case cannotSign = 79
+    case incompatibleOptions = 83
+}
+
+/// An error as the user gets it: one line with the cause, and a hint with the next step.
+struct Failure: Error {
+    static let declined: Failure = Failure(.other, "stopped, and nothing was changed")
+
+    var status: ExitStatus
+    var cause: String
+    /// What there is to choose from, a line each.
+    var choices: [String]
+    var hint: String?
+
+    init(_ status: ExitStatus, _ cause: String, choices: [String] = [], hint: String? = nil) {
+        self.status = status
+        self.cause = cause
+        self.choices = choices
+        self.hint = hint
+    }
+
+    init(_ error: any Error) {
+        self = error as? Failure ?? (error as? any Explained)?.failure ?? Failure(.other, "\(error)")
+    }
+
+    /// All of it is escaped here, since any part may quote a key or a file's name.
+    func report() {
+        let style: Style = Console.error.style
+        try? Console.error.lines(
+            [style.red("error:") + " " + cause.escapedForDisplay] + choices.map { "  " + $0.escapedForDisplay }
+                + (hint.map { [style.cyan("hint:") + " " + $0.escapedForDisplay] } ?? []))
+    }
+}
+
+/// An error of a lower layer, which says what went wrong. What to do about it is added in this folder.
+protocol Explained: Error {
+    var failure: Failure { get }
+}
+
+extension Explained {
+    func failure(_ status: ExitStatus, choices: [String] = [], _ hint: String?) -> Failure {
+        Failure(status, "\(self)", choices: choices, hint: hint)
+    }
+}
+
+extension Console {
+    static func note(_ text: String) { error.note(error.style.dim("note:") + " " + text.escapedForDisplay) }
+    static func warning(_ text: String) { error.note(error.style.yellow("warning:") + " " + text.escapedForDisplay) }
+}

@@ -1,0 +1,43 @@
+import Keyring
+import OpenPGP
+import Platform
+import Primitives
+
+extension KeyringError: Explained {
+    var failure: Failure {
+        switch self {
+        case .unknownKey: failure(.missingInput, "'cypher list' shows the stored keys, and 'cypher import' adds one.")
+        case .notOwnKey: failure(.missingInput, "'cypher list' shows which keys are your own.")
+        case .noOwnKey: failure(.missingInput, "Make one with 'cypher keygen \"Name <address>\"'.")
+        case .ambiguous(_, let matches):
+            failure(.ambiguous, choices: matches.map(\.choice), "Name the one you mean by its fingerprint.")
+        case .unusableRecipient(_, let key, let problem, let others):
+            failure(
+                problem.status(else: .cannotEncrypt), choices: others.map(\.choice),
+                !others.isEmpty
+                    ? Self.otherKeys : key.isOwn ? problem.ownerHint(key.fingerprint) : problem.recipientHint)
+        case .revokedUserID(_, _, let others):
+            failure(
+                .cannotEncrypt, choices: others.map(\.choice),
+                others.isEmpty ? "Ask its owner where to write now." : Self.otherKeys)
+        case .noPrimarySecret: failure(.cannotSign, "Do this where the primary key is, or import it here.")
+        case .noRevocation: failure(.missingInput, "One is stored with each secret primary key that can sign.")
+        case .unknownSubkey(_, let key), .unknownUserID(_, let key):
+            failure(.missingInput, "'cypher show \(key)' lists them.")
+        case .revocationOfUnknownKey: failure(.missingInput, "Import the certificate first.")
+        case .badRevocation, .noSelfSignature, .noKeysInInput: failure(.badData, "Ask its owner for a new copy.")
+        case .changedMeanwhile: failure(.other, "Look at it again with 'cypher show'.")
+        case .severalMessages: failure(.badData, "Put each message in a file of its own.")
+        case .unreadableSetting(let name): failure(.badData, "Set it again with 'cypher config set \(name)'.")
+        }
+    }
+
+    private static let otherKeys: String =
+        "The keys above claim the same address. Compare one's fingerprint with its owner, then run "
+        + "'cypher contact verify'."
+}
+
+extension StoredKey {
+    /// One line by which to tell it from others.
+    var choice: String { "\(fingerprint)  \(name)  (\(KeyStatus(certificate.problem(at: .now))), \(standing))" }
+}

@@ -1,0 +1,38 @@
+import Sealing
+import Store
+
+private let afterDamage: String = "'cypher store check' says what is hurt. Copy the store before you change anything."
+private let upgrade: String = "Install a newer cypher. The store has not been touched."
+
+extension SealingError: Explained {
+    var failure: Failure {
+        switch self {
+        case .noHome: failure(.missingArgument, "Pass --home DIR.")
+        case .noStore, .noMode: failure(.missingInput, "'cypher keygen' or 'cypher import' sets the store up.")
+        case .newerFeature: failure(.other, upgrade)
+        case .damaged(.deviceSecret), .deviceSecretMissing:
+            failure(.locked, "Put that file back, or run 'cypher store recover' with your recovery code.")
+        case .damaged, .noSuchSecret: failure(.badData, afterDamage)
+        case .passphraseNeeded: failure(.locked, "Pass --passphrase-file PATH.")
+        case .wrongPassphrase: failure(.locked, "If it is lost, 'cypher store recover' takes your recovery code.")
+        case .emptyPassphrase: failure(.locked, "Put the passphrase in the file.")
+        case .malformedRecoveryCode, .wrongRecoveryCode: failure(.locked, "Only the newest code opens the store.")
+        case .noRecoveryCode: failure(.locked, "A backup is the only way back: restore or import it into a new store.")
+        case .modeAlreadyChosen(.device): failure(.incompatibleOptions, "Run it again, or see 'cypher store mode'.")
+        case .modeAlreadyChosen: failure(.incompatibleOptions, "Leave --no-passphrase out, or see 'cypher store mode'.")
+        case .resealedMeanwhile: failure(.locked, "Run the command again.")
+        }
+    }
+}
+
+extension StoreError: Explained {
+    var failure: Failure {
+        switch self {
+        case .damaged: failure(.badData, "Copy the store's folder somewhere safe, then restore from a backup.")
+        case .newerFormat: failure(.other, upgrade)
+        case .busy: failure(.other, "Try again when the other command has ended.")
+        case .outOfSpace: failure(.other, "Free some space. The store is as it was.")
+        case .readOnly, .failed: failure(.other, "Check the folder's owner and permissions, or pass --home DIR.")
+        }
+    }
+}

@@ -1,0 +1,66 @@
+import Keyring
+import OpenPGP
+import Platform
+import Primitives
+import Terminal
+
+extension Command<Context> {
+    static let keygen: Self = Command(
+        name: "keygen",
+        aliases: ["generate"],
+        summary: "Make a new key",
+        details: """
+            Prints the fingerprint. Your first key sets the store up: you choose its passphrase and get a recovery \
+            code. A revocation certificate is stored with each key.
+            """,
+        examples: [
+            Example("Make a key that every OpenPGP program reads", #"cypher keygen "Ann <ann@example.org>""#),
+            Example("Make one on a server", #"cypher keygen "Builds <ci@example.org>" --no-passphrase --expires 1y"#),
+        ],
+        operands: [.userIDs],
+        options: [.profile, .expires] + .setUp,
+        section: Section.keys
+    ) { arguments, context in
+        let now: Time = .now
+        let profile: Profile = try arguments.profile()
+        let userIDs: [UserID] = try arguments.values(.userIDs).unique.map { try arguments.userID($0) }
+        let expiry: Expiry? =
+            try arguments.value(.expires, expected: Expiry.expected) { Expiry($0, now: now) } ?? Expiry("3y", now: now)
+
+        let keyring: Keyring = try context.keyring()
+        let key: StoredKey = try keyring.add(NewKey(profile, userIDs: userIDs, expires: expiry?.time, at: now)) { key in
+            try Console.output.line(key.fingerprint.description)
+        }
+        let until: String = expiry?.time.map { "It expires on \($0.date)." } ?? "It never expires."
+        Console.error.note("Made a key for \(userIDs.map(\.text.escapedForDisplay).listed(with: "and")). \(until)")
+        Console.nextSteps([
+            ("Back it up:", "cypher export \(key.fingerprint.keyID) --secret -o secret-key.asc"),
+            ("Share it:", "cypher export \(key.fingerprint.keyID) -o certificate.asc"),
+        ])
+        if !profile.isReadByGnuPG {
+            Console.note("GnuPG cannot read this key. For people who use it, make a key with the default profile.")
+        }
+    }
+}
+
+extension Arguments {
+    /// A user ID that is about to be signed. It must look the same to everyone who sees it.
+    func userID(_ text: String) throws -> UserID {
+        let hasControls: Bool = text.unicodeScalars.contains {
+            $0.properties.generalCategory == .control || $0.properties.isBidiControl
+        }
+        guard !hasControls, !text.allSatisfy(\.isWhitespace), text.utf8.count <= 2048 else {
+            throw error(.badValue(text, for: "USERID", expected: "one line such as \"Ann <ann@example.org>\""))
+        }
+        return UserID(text)
+    }
+}
+
+extension Operand {
+    fileprivate static let userIDs: Operand = .oneOrMore("USERID", help: "Who you are, in quotes: \"Name <address>\"")
+}
+
+extension Option {
+    fileprivate static let expires: Option = .value(
+        "expires", "WHEN", kind: .suggested(["1y", "3y", "never"]), help: "A duration, a date or never (default: 3y)")
+}

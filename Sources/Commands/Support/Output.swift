@@ -1,0 +1,64 @@
+import Keyring
+import OpenPGP
+import Platform
+import Primitives
+
+/// Where a command's data goes. A file appears only at `commit`; a terminal gets only text that is safe to show.
+final class Output {
+    let name: String
+    let sink: any Sink
+    let identity: FileIdentity?
+    let isTerminal: Bool
+    private let file: OutputFile?
+
+    /// Nil is standard output.
+    init(path: String?, replacing: Bool, isPrivate: Bool) throws {
+        let file: OutputFile? = try path.map { try OutputFile(path: $0, replacing: replacing, isPrivate: isPrivate) }
+        let plain: any Sink = file ?? FileSink(.standardOutput)
+        self.file = file
+        name = path ?? File.standardOutput.name
+        identity = file == nil ? File.standardOutput.identity : file?.identity
+        isTerminal = file?.isTerminal ?? File.standardOutput.isTerminal
+        sink = isTerminal ? TerminalText(plain) : plain
+    }
+
+    /// Stands before the output, for plaintext that may have to wait for its checks.
+    func quarantine() -> Quarantine {
+        Quarantine(sink, isProvisional: file?.isAtomic ?? false, .system)
+    }
+
+    /// Call it once the sink is finished. A copy of something irreplaceable is made `durably`.
+    func commit(durably: Bool = false) throws {
+        try file?.commit(durably: durably)
+    }
+}
+
+/// An output for OpenPGP data, in armor or binary.
+struct OpenPGPOutput {
+    let destination: Output
+    private let isArmored: Bool
+
+    init(_ destination: Output, isArmored: Bool) throws {
+        guard isArmored || !destination.isTerminal else {
+            throw Failure(
+                .incompatibleOptions, "binary output is not written to a terminal",
+                hint: "Write it to a file with -o FILE, or leave --binary out.")
+        }
+        self.destination = destination
+        self.isArmored = isArmored
+    }
+
+    /// Only what version 4 readers get has a checksum (RFC 9580, 6.1).
+    func sink(_ label: ArmorLabel, checksum: Bool) -> any Sink {
+        isArmored ? ArmorWriter(label, checksum: checksum, to: destination.sink) : destination.sink
+    }
+
+    /// Writes keys or revocations that belong to `certificates`, and nothing else.
+    func write(_ packets: [Packet], as label: ArmorLabel = .publicKey, of certificates: [Certificate]) throws {
+        let sink: any Sink = sink(label, checksum: certificates.contains { $0.primaryKey.version != 6 })
+        try sink.write(packets.encoded)
+        try sink.finish()
+    }
+
+    func commit(durably: Bool = false) throws { try destination.commit(durably: durably) }
+}

@@ -1,0 +1,89 @@
+import Keyring
+import Platform
+import Primitives
+import Sealing
+import Terminal
+
+/// Gets the store's passphrase: from `--passphrase-file` or `CYPHER_PASSPHRASE_FILE`, or else from the terminal.
+final class Passphrases: Keeper {
+    private let arguments: Arguments
+    private let files: Files
+    /// Where the code of the store that is being set up will go.
+    private var codeOutlet: RecoveryCodeOutlet?
+
+    init(_ arguments: Arguments, _ files: Files) {
+        self.arguments = arguments
+        self.files = files
+    }
+
+    private var path: String? { arguments.value(.passphraseFile) ?? ThisProcess.variable("CYPHER_PASSPHRASE_FILE") }
+
+    func authenticate(_ store: ProtectedStore, to purpose: String) throws -> Authentication {
+        try arguments.exclusive(.noPassphrase, .passphraseFile)
+        if arguments.has(.recoveryCodeOut), arguments.path.dropFirst().first != "store" {
+            Console.note("the store is already set up, so no recovery code is made: see 'cypher store recovery-code'")
+        }
+        guard let mode = store.mode, mode.needsPassphrase else {
+            if arguments.has(.passphraseFile) { Console.warning("this store has no passphrase, so none was used") }
+            return try store.authenticate(passphrase: nil)
+        }
+        guard !arguments.has(.noPassphrase) else { throw SealingError.modeAlreadyChosen(mode) }
+        return try withPassphrase(to: purpose) { try store.authenticate(passphrase: $0) }
+    }
+
+    /// Gives `attempt` the passphrase, and asks again where it was mistyped.
+    func withPassphrase<Value>(to purpose: String, _ attempt: (SecretBytes) throws -> Value) throws -> Value {
+        if let path { return try attempt(secret(in: path)) }
+        let prompt: Prompt = try .needed(for: "the store's passphrase", or: .passphraseFile)
+        let question: String = "Passphrase of your store, to \(purpose.escapedForDisplay): "
+        for _ in 1..<Prompt.tries {
+            do {
+                return try attempt(prompt.secret(question))
+            } catch SealingError.wrongPassphrase {
+                try prompt.say("That is not the passphrase.")
+            }
+        }
+        return try attempt(prompt.secret(question))
+    }
+
+    func chooseProtection() throws -> Protection {
+        try arguments.exclusive(.noPassphrase, .passphraseFile)
+        codeOutlet = try RecoveryCodeOutlet(arguments)
+        guard !arguments.has(.noPassphrase) else { return .device(newRecoveryCode: codeOutlet != nil) }
+        return .standard(passphrase: try firstPassphrase(), newRecoveryCode: codeOutlet != nil)
+    }
+
+    func didSetUp(_ store: ProtectedStore, recoveryCode: SecretBytes?) throws {
+        if let recoveryCode, let codeOutlet {
+            codeOutlet.deliverOrWarn(recoveryCode)
+        } else if !store.hasRecoveryCode {
+            Console.note(
+                "no recovery code was made, as there is no terminal and no --recovery-code-out. If you lose "
+                    + (store.mode == .device ? "" : "the passphrase or ")
+                    + "\(store.deviceSecretFile), a backup is the only way back.")
+        }
+    }
+
+    /// The passphrase that is to replace the present one.
+    func newPassphrase() throws -> SecretBytes {
+        try arguments.value(.newPassphraseFile).map(secret)
+            ?? Prompt.needed(for: "a new passphrase", or: .newPassphraseFile).newSecret("New passphrase")
+    }
+
+    private func firstPassphrase() throws -> SecretBytes {
+        if let path { return try secret(in: path) }
+        guard let prompt = Prompt() else {
+            throw Failure(
+                .locked, "the new store needs a passphrase, and there is no terminal on which to ask for one",
+                hint: "Pass --passphrase-file PATH, or --no-passphrase on a server or in CI.")
+        }
+        try prompt.say("One passphrase will protect all the secret keys in your store.")
+        return try prompt.newSecret("Choose a passphrase")
+    }
+
+    private func secret(in path: String) throws -> SecretBytes {
+        let passphrase: SecretBytes = try SecretFile(files.open(path)).secret
+        guard !passphrase.isEmpty else { throw SealingError.emptyPassphrase }
+        return passphrase
+    }
+}

@@ -1,0 +1,60 @@
+import Keyring
+import OpenPGP
+import Platform
+import Primitives
+import Terminal
+
+extension ImportReport {
+    /// A whole keyring is summed up, not listed.
+    private static let mostListed: Int = 20
+
+    /// On standard error.
+    func tell() {
+        if entries.count <= Self.mostListed {
+            try? Console.error.lines(Table(entries.map { $0.cells(Console.error.style) }).lines())
+        } else {
+            let counts: [String] = [Entry.Change.new, .updated, .unchanged].map { change in
+                "\(entries.count { $0.change == change }) \(change)"
+            }
+            Console.error.note("Imported \(entries.count) keys: \(counts.joined(separator: ", ")).")
+        }
+        for item in skipped { Console.warning("skipped \(item.name ?? "part of the input"): \(item.error)") }
+        for entry in entries { entry.warn() }
+    }
+
+    var json: JSON {
+        [
+            "imported": .array(
+                entries.map {
+                    [
+                        "fingerprint": .string($0.key.fingerprint.description), "change": .string($0.change.rawValue),
+                        "hasSecret": .bool($0.key.isOwn),
+                    ]
+                }),
+            "skipped": .array(skipped.map { ["name": JSON($0.name), "problem": .string("\($0.error)")] }),
+        ]
+    }
+}
+
+extension ImportReport.Entry {
+    fileprivate func cells(_ style: Style) -> [String] {
+        let problem: KeyProblem? = key.certificate.problem(at: .now)
+        return [
+            change.rawValue + (addedSecrets ? " secret key" : key.isOwn ? " key" : " certificate"),
+            key.fingerprint.description,
+            key.name.escapedForDisplay + (problem.map { " " + style.yellow("(\($0))") } ?? ""),
+        ]
+    }
+
+    fileprivate func warn() {
+        for (address, holder) in disputes {
+            Console.warning(
+                "another key already has the address \(address)\(holder.map { ", and stays its recipient: \($0)" } ?? ""). "
+                    + "To change that, compare fingerprints and run 'cypher contact verify \(address) \(key.fingerprint)'."
+            )
+        }
+        if omittedSignatures > 0 {
+            Console.note("left out \(omittedSignatures) signatures by others on \(key.fingerprint), past the limit")
+        }
+    }
+}

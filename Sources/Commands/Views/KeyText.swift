@@ -1,0 +1,96 @@
+import Keyring
+import OpenPGP
+import Primitives
+import Terminal
+
+extension KeySummary {
+    /// For `list`.
+    func entry(_ style: Style) -> [String] {
+        let names: [String] = userIDs.isEmpty ? [revokedUserIDs.first ?? "(no user ID)"] : userIDs
+        let facts: [String] = [primary.state(style), stored.standing.label(style), primary.key.algorithmName]
+        return names.enumerated().map { $0 == 0 ? style.bold($1.escapedForDisplay) : $1.escapedForDisplay }
+            + ["  " + stored.fingerprint.grouped, "  " + facts.joined(separator: style.dim(" · "))]
+    }
+
+    /// For `show`.
+    func page(_ style: Style) -> [String] {
+        var table: Table = Table()
+        func add(_ heading: String, _ values: [String]) {
+            for (index, value) in values.enumerated() { table.add(index == 0 ? style.dim(heading) : "", value) }
+        }
+        add("User IDs", userIDs.map { style.bold($0.escapedForDisplay) })
+        add("Revoked", revokedUserIDs.map { style.red($0.escapedForDisplay) })
+        add("Trust", [stored.standing.label(style)])
+        for part in [primary] + subkeys {
+            table.add("")
+            add(part.key.fingerprint == stored.fingerprint ? "Primary key" : "Subkey", lines(of: part, style))
+        }
+        let flag: String = "A self-signature rests on SHA-1. Its owner can replace it by renewing the key."
+        return table.lines() + (reliesOnSHA1 ? ["", style.yellow(flag)] : [])
+    }
+
+    private func lines(of part: Part, _ style: Style) -> [String] {
+        let uses: String = part.uses.isEmpty ? "" : ", to " + part.uses.listed(with: "and")
+        let secret: String =
+            !stored.hasSecret(part.key)
+            ? "its secret is not here"
+            : stored.backedUp.contains(part.key.fingerprint)
+                ? "secret, backed up" : style.yellow("secret, not backed up")
+        return [
+            part.key.fingerprint.grouped,
+            "\(part.key.algorithmName), version \(part.key.version)\(uses)",
+            "made \(part.key.created.date), \(part.state(style))",
+        ] + (stored.isOwn ? [secret] : [])
+    }
+}
+
+extension KeySummary.Part {
+    fileprivate func state(_ style: Style) -> String {
+        switch problem {
+        case nil: style.green("valid") + (bound?.expires.map { " until \($0.date)" } ?? ", never expires")
+        case .expired(let time)?: style.yellow("expired") + " on \(time.date)"
+        case .revoked(let revocation)?: style.red("revoked") + " on \(revocation.time.date) (\(revocation.reason))"
+        case let problem?: style.red("invalid") + ": \(problem)"
+        }
+    }
+}
+
+extension Standing {
+    func label(_ style: Style) -> String {
+        switch self {
+        case .own: style.cyan("your own key")
+        case .verified: style.green("verified")
+        case .unverified: style.yellow("unverified")
+        }
+    }
+}
+
+extension Fingerprint {
+    /// In fours, to be read aloud. Commands take it back in this form.
+    var grouped: String {
+        let groups: [String] = stride(from: 0, to: bytes.count, by: 2).map { Array(bytes[$0...].prefix(2)).hex }
+        let half: Int = groups.count / 2
+        return [groups[..<half], groups[half...]].map { $0.joined(separator: " ") }.joined(separator: "  ")
+    }
+}
+
+extension StoredKey {
+    /// Warns where the key, or the last of the subkeys in use, has less than 30 days left.
+    func warnIfExpiring(_ used: [PublicKey], at now: Time) {
+        guard let valid = try? certificate.validated(at: now) else { return }
+        let ends: [Time?] = valid.keys.filter { used.map(\.fingerprint).contains($0.key.fingerprint) }.map(\.expires)
+        let last: Time? = ends.contains(nil) ? nil : ends.compactMap { $0 }.max()
+        guard let end = [last, valid.primaryKey.expires].compactMap({ $0 }).min(), end - now < 30 * Time.secondsPerDay
+        else { return }
+        let remedy: String =
+            isOwn ? "Renew it with 'cypher expire \(fingerprint) 3y'." : "Its owner can renew it with 'cypher expire'."
+        Console.warning("the key of \(name) expires on \(end.date). \(remedy)")
+    }
+}
+
+extension Console {
+    /// Tells the user on standard error what to run next, and why.
+    static func nextSteps(_ steps: [(purpose: String, command: String)]) {
+        try? error.lines(Table(steps.map { [$0.purpose, error.style.cyan($0.command)] }).lines(indent: 2))
+    }
+}

@@ -1,0 +1,80 @@
+import OpenPGP
+import Platform
+import Primitives
+import Sealing
+
+/// Stands for the user where the keyring needs a decision or a secret. It is never called inside a transaction.
+package protocol Keeper: AnyObject {
+    /// `purpose` completes "the passphrase is needed to".
+    func authenticate(_ store: ProtectedStore, to purpose: String) throws -> Authentication
+    /// The store is about to take its first secret.
+    func chooseProtection() throws -> Protection
+    /// The store has been set up as chosen.
+    func didSetUp(_ store: ProtectedStore, recoveryCode: SecretBytes?) throws
+}
+
+/// A user's keys and contacts. The store is opened when it is first needed, and made only by a write.
+package final class Keyring {
+    package let home: Home
+    private let keeper: any Keeper
+    private var opened: ProtectedStore?
+    /// A refusal is kept too, so that the user is asked once however many keys are tried.
+    private var authentication: Result<Authentication, any Error>?
+
+    package init(home: Home, keeper: any Keeper) {
+        self.home = home
+        self.keeper = keeper
+    }
+
+    /// Nil where there is none.
+    package func store() throws -> ProtectedStore? {
+        if opened == nil { opened = try ProtectedStore.open(home) }
+        return opened
+    }
+
+    /// Nil where there is no store.
+    func read<Value>(_ body: (Snapshot) throws -> Value?) throws -> Value? {
+        try store()?.read(body)
+    }
+
+    func write<Value>(_ body: (Transaction) throws -> Value) throws -> Value {
+        try createdStore().write(body)
+    }
+
+    /// A write that seals secrets. The first one sets the store up; nothing is created until the user has chosen how.
+    func writeSecrets<Value>(to purpose: String, _ body: (Transaction, Authentication) throws -> Value) throws -> Value
+    {
+        guard try store()?.mode == nil else {
+            let authentication: Authentication = try authenticate(to: purpose)
+            return try write { try body($0, authentication) }
+        }
+        let protection: Protection = try keeper.chooseProtection()
+        let store: ProtectedStore = try createdStore()
+        let (value, recoveryCode) = try store.write(settingUp: protection, body)
+        try keeper.didSetUp(store, recoveryCode: recoveryCode)
+        return value
+    }
+
+    package func authenticate(to purpose: String) throws -> Authentication {
+        guard let store = try store() else { throw SealingError.noStore }
+        let result: Result<Authentication, any Error> =
+            authentication ?? Result { try keeper.authenticate(store, to: purpose) }
+        authentication = result
+        return try result.get()
+    }
+
+    /// Unseals the secret of a stored key or subkey.
+    func secretKey(_ key: PublicKey, to purpose: String) throws -> SecretKey {
+        let authentication: Authentication = try authenticate(to: purpose)
+        guard let fields = try read({ try $0.unseal(key.fingerprint.bytes, with: authentication) }) else {
+            throw SealingError.noStore
+        }
+        return SecretKey(key, fields: fields)
+    }
+
+    private func createdStore() throws -> ProtectedStore {
+        let store: ProtectedStore = try opened ?? ProtectedStore.openOrCreate(home)
+        opened = store
+        return store
+    }
+}

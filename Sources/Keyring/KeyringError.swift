@@ -1,0 +1,50 @@
+import OpenPGP
+
+/// Why a workflow refused. Queries and names are as they came: escape them before showing them.
+package enum KeyringError: Error {
+    case unknownKey(String)
+    /// The key is stored, but none of its secrets is.
+    case notOwnKey(StoredKey)
+    case noOwnKey
+    case ambiguous(String, matches: [StoredKey])
+    /// The key that `query` leads to cannot be written to. The others have the same address, and are not used unasked.
+    case unusableRecipient(query: String, StoredKey, KeyProblem, others: [StoredKey])
+    case revokedUserID(query: String, StoredKey, others: [StoredKey])
+    case noPrimarySecret(Fingerprint)
+    case noRevocation(Fingerprint)
+    case unknownSubkey(String, of: Fingerprint)
+    case unknownUserID(String, of: Fingerprint)
+    /// A revocation came for a key that is not here.
+    case revocationOfUnknownKey(KeyHandle?)
+    case badRevocation(Fingerprint)
+    case noSelfSignature
+    case changedMeanwhile(Fingerprint)
+    case noKeysInInput
+    case severalMessages
+    case unreadableSetting(String)
+}
+
+extension KeyringError: CustomStringConvertible {
+    package var description: String {
+        switch self {
+        case .unknownKey(let query): "no key matches '\(query)'"
+        case .notOwnKey(let key): "there is no secret key for \(key.name), only the certificate"
+        case .noOwnKey: "you have no key of your own"
+        case .ambiguous(let query, let matches): "'\(query)' matches \(matches.count) keys"
+        case .unusableRecipient(let query, _, let problem, _): "cannot encrypt to \(query): \(problem)"
+        case .revokedUserID(let query, _, _): "cannot encrypt to \(query): that user ID is revoked or no longer valid"
+        case .noPrimarySecret(let key): "the secret primary key of \(key) is not here, only subkeys"
+        case .noRevocation(let key): "no revocation certificate is stored for \(key)"
+        case .unknownSubkey(let query, let key): "\(key) has no subkey \(query)"
+        case .unknownUserID(let query, let key): "\(key) has no user ID '\(query)'"
+        case .revocationOfUnknownKey(let handle):
+            "this revokes \(handle.map { "the key \($0)" } ?? "a key"), which is not in the store"
+        case .badRevocation(let key): "the revocation of \(key) was not made by that key, or is damaged"
+        case .noSelfSignature: KeyProblem.noSelfSignature.description
+        case .changedMeanwhile(let key): "another command has changed \(key) meanwhile"
+        case .noKeysInInput: "there is no key in the input"
+        case .severalMessages: "the input holds more than one message"
+        case .unreadableSetting(let name): "the setting \(name) has a value that cannot be read"
+        }
+    }
+}

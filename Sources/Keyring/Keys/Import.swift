@@ -1,0 +1,94 @@
+import OpenPGP
+import Primitives
+import Sealing
+
+/// What an import did to the store.
+package struct ImportReport: Sendable {
+    package struct Entry: Sendable {
+        package enum Change: String, Sendable { case new, updated, unchanged }
+
+        package var key: StoredKey
+        package var change: Change
+        /// Whether it brought secrets that the store did not have.
+        package var addedSecrets: Bool = false
+        /// The addresses that it claims anew and that stay with another key.
+        package var disputes: [(address: String, holder: Fingerprint?)] = []
+        /// How many signatures by others were left out, past the limit.
+        package var omittedSignatures: Int = 0
+    }
+
+    /// One for each key, however often it came.
+    package private(set) var entries: [Entry] = []
+    package internal(set) var skipped: [KeyFile.Skipped] = []
+    private var positions: [Fingerprint: Int] = [:]
+
+    init(skipped: [KeyFile.Skipped]) { self.skipped = skipped }
+
+    mutating func add(_ entry: Entry) {
+        guard let position = positions[entry.key.fingerprint] else {
+            positions[entry.key.fingerprint] = entries.count
+            return entries.append(entry)
+        }
+        entries[position].key = entry.key
+        entries[position].addedSecrets = entries[position].addedSecrets || entry.addedSecrets
+        entries[position].disputes += entry.disputes
+        if entries[position].change == .unchanged { entries[position].change = entry.change }
+    }
+}
+
+/// A verified certificate on its way into the store, with the secrets that came with it.
+struct Arrival: Sendable {
+    let certificate: Certificate
+    var secrets: [SecretKey] = []
+    var omittedSignatures: Int = 0
+}
+
+extension Keyring {
+    /// Opens a locked secret key of this certificate, asking the user as need be.
+    package typealias Unlock = (SecretKeyPacket, Certificate) throws -> SecretKey
+
+    /// Merges keys into the store in one transaction. What is bad is skipped and reported; if that is all there is,
+    /// or if a secret key stays locked, it throws and nothing changes.
+    package func importKeys(_ file: KeyFile, unlock: Unlock) throws -> ImportReport {
+        var report: ImportReport = ImportReport(skipped: file.skipped)
+        let arrivals: [Arrival] = try Self.arrivals(from: file, skipped: &report.skipped, unlock: unlock)
+
+        func merge(_ transaction: Transaction, _ authentication: Authentication?) throws -> ImportReport {
+            var report: ImportReport = report
+            try transaction.merge(arrivals, file.revocations, with: authentication, into: &report)
+            if report.entries.isEmpty, let first = report.skipped.first { throw first.error }
+            return report
+        }
+        if arrivals.contains(where: { !$0.secrets.isEmpty }) {
+            return try writeSecrets(to: "seal the imported key", merge)
+        }
+        // An import that can only fail makes no store.
+        if !arrivals.contains(where: \.certificate.hasSelfSignature), try store() == nil {
+            throw report.skipped.first?.error
+                ?? file.revocations.first.map { KeyringError.revocationOfUnknownKey($0.issuer) }
+                ?? KeyringError.noSelfSignature
+        }
+        return try write { try merge($0, nil) }
+    }
+
+    static func arrivals(from file: KeyFile, skipped: inout [KeyFile.Skipped], unlock: Unlock) throws -> [Arrival] {
+        let checked: [Result<Certificate, any Error>] = try Resources.system.threads.map(file.certificates) { parsed in
+            Result { try parsed.verified() }
+        }
+        return try zip(file.certificates, checked).compactMap { parsed, result in
+            let name: String = parsed.fingerprint.description
+            do {
+                let certificate: Certificate = try result.get()
+                let secrets: [SecretKey] = try parsed.secrets.filter { !$0.isStub }.map {
+                    try $0.needsPassword ? unlock($0, certificate) : $0.unlock(with: nil, .system)
+                }
+                skipped += parsed.omittedSecrets.map { KeyFile.Skipped(name: "a secret subkey of \(name)", error: $0) }
+                return Arrival(certificate: certificate, secrets: secrets, omittedSignatures: parsed.omittedSignatures)
+            } catch let error as OpenPGPError {
+                if case .wrongKeyPassword = error { throw error }
+                skipped.append(KeyFile.Skipped(name: name, error: error))
+                return nil
+            }
+        }
+    }
+}

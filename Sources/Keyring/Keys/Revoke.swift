@@ -1,0 +1,56 @@
+import OpenPGP
+import Platform
+import Primitives
+import Sealing
+
+extension Keyring {
+    /// The whole certificate with `subject` revoked. The store has it only after `save`, so that a caller can first
+    /// make sure that it can be handed out.
+    package func revoking(_ subject: Component.Subject, of key: StoredKey, reason: RevocationReason) throws
+        -> Certificate
+    {
+        // A revocation that is older than the binding would not count.
+        let time: Time = max(.now, key.certificate.lastChange)
+        return try Certifier(primaryKey: primarySecret(of: key, to: "revoke"), at: time)
+            .revoking(subject, reason: reason, in: wholeCertificate(of: key))
+    }
+
+    /// Merges a change that the user has made to a certificate.
+    @discardableResult
+    package func save(_ certificate: Certificate) throws -> StoredKey {
+        try write { try $0.merge(Arrival(certificate: certificate), with: nil).key }
+    }
+
+    /// Removes a key with its secrets, unless it has gained some since the user agreed.
+    package func delete(_ key: StoredKey) throws {
+        try write { transaction in
+            guard let current = try transaction.key(key.fingerprint) else { return }
+            guard current.secrets == key.secrets else { throw KeyringError.changedMeanwhile(key.fingerprint) }
+            try transaction.remove(current)
+        }
+    }
+
+    func primarySecret(of key: StoredKey, to verb: String) throws -> SecretKey {
+        guard key.hasSecret(key.certificate.primaryKey) else { throw KeyringError.noPrimarySecret(key.fingerprint) }
+        return try secretKey(key.certificate.primaryKey, to: "\(verb) \(key.name)")
+    }
+}
+
+extension Certificate {
+    package func subkey(_ query: String) throws -> PublicKey {
+        let handle: KeyHandle? = KeyHandle(parsing: query)
+        guard let subkey = keys.dropFirst().first(where: { handle?.matches($0.fingerprint) ?? false }) else {
+            throw KeyringError.unknownSubkey(query, of: fingerprint)
+        }
+        return subkey
+    }
+
+    /// The user ID that is exactly `query`, or else the only one that it names.
+    package func userID(_ query: String) throws -> UserID {
+        let named: [UserID] = userIDs.filter(KeyQuery(query).matches)
+        guard let userID = userIDs.first(where: { $0.text == query }) ?? (named.count == 1 ? named.first : nil) else {
+            throw KeyringError.unknownUserID(query, of: fingerprint)
+        }
+        return userID
+    }
+}

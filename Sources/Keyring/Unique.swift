@@ -1,0 +1,12 @@
+extension Sequence {
+    /// The first element of each identity, in the same order.
+    package func unique<Identity: Hashable>(by identity: (Element) -> Identity) -> [Element] {
+        var seen: Set<Identity> = []
+        return filter { seen.insert(identity($0)).inserted }
+    }
+}
+
+extension Sequence where Element: Hashable {
+    /// Without repeats, in the same order.
+    package var unique: [Element] { unique { $0 } }
+}
