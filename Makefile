@@ -1,0 +1,78 @@
+# Each target installs what it lacks first. `make help` lists them.
+
+# The executables to build and install.
+PRODUCTS := cypher
+# Other names for cypher, made as links beside it.
+LINKS :=
+
+PREFIX ?= /usr/local
+BINDIR := $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))/bin
+
+RELEASE := .build/release
+VENV := .build/venv
+REQUIRE := Sources/System/require
+
+# The binary runs without a Swift toolchain, and its relocations are read-only once it has started.
+RELEASE_FLAGS := -c release --static-swift-stdlib -Xlinker -z -Xlinker relro -Xlinker -z -Xlinker now
+
+SWIFT_FILES := Package.swift Sources Tests
+SHELL_FILES := .ci/run $(REQUIRE) docs/demo
+PYTHON_FILES := Tests Fixtures/generate
+
+export PYTHONDONTWRITEBYTECODE := 1
+
+# Swift builds in parallel by itself, and two of its builds cannot share a folder.
+.NOTPARALLEL:
+.PHONY: build demo test swift-test interop lint format fixtures install uninstall clean help
+
+build: need-build ## Build .build/release/cypher
+	@for product in $(PRODUCTS); do swift build $(RELEASE_FLAGS) --product $$product || exit; done
+	@for link in $(LINKS); do ln -sf cypher $(RELEASE)/$$link || exit; done
+
+demo: build ## Make a key, encrypt, sign and revoke in a throwaway home
+	@docs/demo $(RELEASE)
+
+test: swift-test interop ## Run all tests
+
+swift-test: need-build ## Run the Swift tests; ONLY=PATTERN picks some
+	swift test $(if $(ONLY),--filter '$(ONLY)')
+
+interop: build need-interop $(VENV)/ready ## Test against GnuPG and Sequoia; ONLY=PATTERN picks some
+	$(VENV)/bin/pytest Tests/Interop $(if $(ONLY),-k '$(ONLY)')
+
+lint: need-lint $(VENV)/ready ## Check the style of all Swift, shell and Python
+	swift format lint --strict --parallel --recursive $(SWIFT_FILES)
+	shellcheck $(SHELL_FILES)
+	$(VENV)/bin/ruff check --quiet $(PYTHON_FILES)
+	$(VENV)/bin/ruff format --quiet --check $(PYTHON_FILES)
+
+format: $(VENV)/ready ## Reformat all Swift and Python
+	swift format --in-place --parallel --recursive $(SWIFT_FILES)
+	$(VENV)/bin/ruff check --quiet --fix-only $(PYTHON_FILES)
+	$(VENV)/bin/ruff format --quiet $(PYTHON_FILES)
+
+fixtures: build need-interop $(VENV)/ready ## Generate the folders that Fixtures/ lacks
+	$(VENV)/bin/python Fixtures/generate
+
+install: build ## Install into PREFIX (/usr/local), under DESTDIR if given
+	mkdir -p "$(BINDIR)"
+	install -m 755 $(addprefix $(RELEASE)/,$(PRODUCTS)) "$(BINDIR)"
+	@for link in $(LINKS); do ln -sf cypher "$(BINDIR)/$$link" || exit; done
+
+uninstall: ## Remove what install added; keys stay
+	rm -f $(foreach name,$(PRODUCTS) $(LINKS),"$(BINDIR)/$(name)")
+
+clean: ## Remove everything that was built or downloaded
+	rm -rf .build
+
+help: ## Show this list
+	@awk -F ':.* ## ' '/^[a-z-]+:.* ## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
+
+# One group of Sources/System/packages.
+need-%:
+	@$(REQUIRE) $*
+
+$(VENV)/ready: Tests/Interop/requirements.txt | need-python
+	python3 -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
