@@ -31,6 +31,20 @@ import Testing
         #expect(throws: KeyProblem.subkey(.expired(day(30)))) { try ann.recipient() }
     }
 
+    @Test func aRenewalOnAnotherUserIDCounts() throws {
+        var ann = try Person(expires: day(30))
+        let second = UserID("ann@example.net")
+        ann.certificate = try ann.certifier(on: 1).adding(second, to: ann.valid(on: 1))
+        ann.certificate = try ann.certifier(on: 20).renewing(
+            ann.certificate, expires: day(200), where: { $0.userID == second }, secret: { _ in nil })
+        #expect(try ann.valid(on: 10).primaryKey.expires == day(30))
+        #expect(try ann.valid().primaryKey.expires == day(200))
+        let extended = try ann.certifier(on: 40).adding(UserID("Ann"), to: ann.valid())
+        #expect(try extended.validated(at: day(100)).primaryKey.expires == day(200))
+        try ann.add(.certificationRevocation, over: .userID(second), on: 50)
+        #expect(try ann.valid().primaryKey.expires == day(30))
+    }
+
     @Test func theOldestSelfSignatureStandsInForDroppedOnes() throws {
         var ann = try Person()
         ann.certificate = try ann.certifier(on: 50).makeCertificate(

@@ -37,13 +37,16 @@ package struct Certifier {
     /// The primary user ID stays what it was.
     package func adding(_ userID: UserID, to valid: ValidCertificate) throws -> Certificate {
         var certificate: Certificate = valid.certificate
+        // The newest signature decides the expiry, which may have been renewed on another user ID than the primary one.
+        let statesExpiry: Bool = key.publicKey.version != 6 || valid.userIDs.first?.binding.keyValidityPeriod != nil
+        let expiry: [Subpacket] = statesExpiry ? Self.expiry(valid.primaryKey.expires, of: key.publicKey) : []
         // Unmarked, the newest user ID would become the primary one.
         if let first = valid.userIDs.first, !first.isRevoked, !first.binding.marksPrimaryUserID {
-            let subpackets: [Subpacket] = Self.properties(of: first.binding) + [Self.primaryMark]
+            let subpackets: [Subpacket] = Self.properties(of: first.binding) + expiry + [Self.primaryMark]
             certificate = try adding(.positiveCertification, over: .userID(first.userID), subpackets, to: certificate)
         }
         let inherited: [Subpacket] = key.publicKey.version == 6 ? [] : Self.properties(of: valid.primaryKey.binding)
-        let subpackets: [Subpacket] = inherited.filter { $0.kind != .primaryUserID }
+        let subpackets: [Subpacket] = inherited.filter { $0.kind != .primaryUserID } + expiry
         return try adding(.positiveCertification, over: .userID(userID), subpackets, to: certificate)
     }
 
@@ -59,7 +62,7 @@ package struct Certifier {
             guard let old = component.selfSignatures.sorted(by: Self.isOlder).last, !old.type.isRevocation,
                 component.key == nil || component.revocation == nil
             else { return renewed }
-            var subpackets: [Subpacket] = Self.properties(of: old).filter { $0.kind != .keyExpirationTime }
+            var subpackets: [Subpacket] = Self.properties(of: old)
             if component.key != nil || key.publicKey.version != 6 || old.keyValidityPeriod != nil {
                 subpackets += Self.expiry(expires, of: component.key ?? key.publicKey)
             }
@@ -146,10 +149,10 @@ package struct Certifier {
         (left.created, left.type.isRevocation ? 1 : 0) < (right.created, right.type.isRevocation ? 1 : 0)
     }
 
-    /// What a self-signature says about its subject, as against what it says about itself.
+    /// What a self-signature says about its subject, as against what it says about itself. The expiry is left out.
     private static func properties(of signature: Signature) -> [Subpacket] {
         let own: [Subpacket.Kind?] = [
-            .creationTime, .expirationTime, .issuerKeyID, .issuerFingerprint, .embeddedSignature,
+            .creationTime, .expirationTime, .keyExpirationTime, .issuerKeyID, .issuerFingerprint, .embeddedSignature,
         ]
         return signature.hashed.filter { !own.contains($0.kind) && !$0.voidsSignature }
     }

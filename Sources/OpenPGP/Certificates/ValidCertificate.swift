@@ -40,12 +40,16 @@ package struct ValidCertificate: Sendable {
             for component in identities + [own] { _ = try component.binding(at: time).get() }
             throw .noSelfSignature
         }
-        primaryKey = BoundKey(key, own, binding: binding, fallback: primaryBindings.last)
+        // GnuPG can renew a version 4 key on some of its user IDs only, and goes by the newest that states an expiry.
+        let renewal: Signature? = userIDs.filter { key.version != 6 && !$0.isRevoked }.map(\.binding)
+            .filter { $0.created > binding.created && $0.created <= time + Policy.clockTolerance }
+            .filter { $0.keyValidityPeriod != nil }.max { $0.created < $1.created }
+        primaryKey = BoundKey(key, own, binding: binding, fallback: primaryBindings.last, renewal: renewal)
         subkeys = certificate.components.dropFirst().compactMap { component in
             guard let subkey = component.key, (subkey.version == 6) == (key.version == 6),
                 let binding = try? component.binding(at: time).get()
             else { return nil }
-            return BoundKey(subkey, component, binding: binding, fallback: nil)
+            return BoundKey(subkey, component, binding: binding)
         }
     }
 
@@ -133,11 +137,14 @@ package struct BoundKey: Sendable {
     package let revocation: Revocation?
     let binding: Signature
 
-    fileprivate init(_ key: PublicKey, _ component: Component, binding: Signature, fallback: Signature?) {
+    fileprivate init(
+        _ key: PublicKey, _ component: Component, binding: Signature, fallback: Signature? = nil,
+        renewal: Signature? = nil
+    ) {
         // Keys from before key flags may do whatever their algorithm can.
         let abilities: KeyFlags = KeyFlags(key.algorithm.canSign ? [.certify, .sign] : [])
             .union(key.algorithm.canEncrypt ? .encrypt : [])
-        let period: Int? = binding.keyValidityPeriod ?? fallback?.keyValidityPeriod
+        let period: Int? = (renewal ?? binding).keyValidityPeriod ?? fallback?.keyValidityPeriod
         self.key = key
         self.binding = binding
         flags = binding.keyFlags ?? fallback?.keyFlags ?? abilities
