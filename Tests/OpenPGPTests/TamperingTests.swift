@@ -39,6 +39,25 @@ import Testing
         }
     }
 
+    @Test func anInnerLayerAsksForNothingUntilTheOuterCodeHolds() throws {
+        let data = Random.bytes(5000)
+        let key = try SessionKey.random(.aes192)
+        let message = try key.container(Encrypter(password: "pw", preferences: .version1).encrypt(data))
+        let packet = Packet.password(.simple(.sha256), cipher: .aes256).body.array
+        let derived = try StringToKey.simple(.sha256).deriveKey(from: "outer".secret, for: .aes256, .inline)
+        let sealed = try CFB(.aes256, key: derived).encrypt([key.encoded.block]).array
+        let whole = Packet(.symmetricKeyEncryptedSessionKey, packet + sealed).bytes + message
+        var answers: [String] = []
+        var decrypter = Decrypter()
+        decrypter.askPassword = { _ in answers.popLast()?.secret }
+
+        answers = ["pw", "outer"]
+        #expect(try Reading(whole, with: decrypter, pieces: 100).plaintext() == data)
+        answers = ["pw", "outer"]
+        #expect(Reading(whole.flipped(at: whole.count - 1), with: decrypter, pieces: 100).error == .decryptionFailed)
+        #expect(answers == ["pw"])
+    }
+
     @Test func version2ReleasesOnlyChunksThatHoldAndNoticesMissingOnes() throws {
         let key = try SessionKey.random()
         let data = Random.bytes(3000)

@@ -26,6 +26,8 @@ package final class MessageReader {
     /// The one-pass signatures that still wait for their signature, the innermost last. Nil for an unreadable one.
     private var announced: [OnePassSignature?] = []
     private var document: (hasher: DocumentHasher, metadata: LiteralMetadata)?
+    /// The plaintext of the version 1 SEIPD packet that is being read, whose code is yet to come.
+    private var unauthenticated: SharedSource?
     private var parser: SignatureParser = SignatureParser()
     private let decompressed: DecompressionBudget = DecompressionBudget()
 
@@ -127,6 +129,8 @@ package final class MessageReader {
     }
 
     private func readEncryptedData(_ message: EncryptedMessage, with decrypter: Decrypter, depth: Int) throws {
+        // A prompt for an inner layer would show what changed ciphertext decrypts to, so the outer code comes first.
+        try unauthenticated.take()?.readAhead(into: resources.makeSpool())
         let opening: Decrypter.Opening = try decrypter.open(message, resources)
         report.opening = opening
         let plaintext: any Source = try message.plaintext(with: opening.sessionKey, threads: resources.threads)
@@ -136,6 +140,7 @@ package final class MessageReader {
         // (RFC 9580, 13.7). So the data is read to its end, and a wrong code is then the only error.
         output.hold()
         let shared: SharedSource = SharedSource(plaintext)
+        unauthenticated = shared
         do {
             try readSequence(shared, depth: depth + 1)
         } catch {
@@ -152,4 +157,12 @@ private final class SharedSource: Source {
     init(_ upstream: any Source) { self.upstream = Locked(upstream) }
 
     func next() throws -> Block? { try upstream.withLock { try $0.next() } }
+
+    /// Reads to the end now, and hands out the rest from `spool`.
+    func readAhead(into spool: any Spool) throws {
+        try upstream.withLock {
+            try $0.copy(to: spool)
+            $0 = try spool.replay()
+        }
+    }
 }
