@@ -57,5 +57,6 @@ let package: Package = Package(
         tests(of: "Terminal"),
         tests(of: "Store"),
         tests(of: "Sealing", with: ["CSQLite", "Store"]),
+        .testTarget(name: "CommandTests", dependencies: ["Platform", "TestSupport"]),
     ]
 )

@@ -10,6 +10,16 @@ package func makePipe() throws -> (reader: File, writer: File) {
     return (File(descriptor: ends[0], name: "a pipe"), File(descriptor: ends[1], name: "a pipe"))
 }
 
+/// What a test waited for did not come. It ends a test that would otherwise hang.
+package struct Stalled: Error {
+    package static let seconds: Int32 = 60
+
+    let waitingFor: String
+    let seen: String
+
+    package init(waitingFor: String, seen: String) { (self.waitingFor, self.seen) = (waitingFor, seen) }
+}
+
 /// A terminal whose keyboard and screen belong to the test.
 package struct PseudoTerminal: Sendable {
     /// The side that a program uses.
@@ -31,12 +41,16 @@ package struct PseudoTerminal: Sendable {
 
     package func type(_ text: String) throws { try user.write(text.bytes) }
 
-    /// Waits for `text` to appear, and returns what came before it.
+    /// Waits for `text` to appear, and returns what came before it. Throws if the screen stays still for too long.
     @discardableResult
     package func read(until text: String) throws -> String {
         let wanted = text.bytes
         var seen: [UInt8] = []
         while !seen.suffix(wanted.count).elementsEqual(wanted) {
+            var request = pollfd(fd: user.descriptor, events: Int16(POLLIN), revents: 0)
+            guard try systemCall("watch the screen", { poll(&request, 1, Stalled.seconds * 1000) }) > 0 else {
+                throw Stalled(waitingFor: text, seen: seen.text)
+            }
             seen += try [UInt8](count: 1) { _ = try user.read(into: $0) }
         }
         return seen.dropLast(wanted.count).text
