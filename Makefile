@@ -15,15 +15,19 @@ REQUIRE := Sources/System/require
 # The binary runs without a Swift toolchain, and its relocations are read-only once it has started.
 RELEASE_FLAGS := -c release --static-swift-stdlib -Xlinker -z -Xlinker relro -Xlinker -z -Xlinker now
 
+# The sanitizers get a build folder of their own, so that the other builds stay as they are.
+FUZZ_BUILD := .build/fuzz/build
+SECONDS ?= 60
+
 SWIFT_FILES := Package.swift Sources Tests
-SHELL_FILES := .ci/run $(REQUIRE) docs/demo
+SHELL_FILES := Tests/Fuzz/run .ci/run $(REQUIRE) docs/demo
 PYTHON_FILES := Tests Fixtures/generate
 
 export PYTHONDONTWRITEBYTECODE := 1
 
 # Swift builds in parallel by itself, and two of its builds cannot share a folder.
 .NOTPARALLEL:
-.PHONY: build demo test swift-test interop lint format fixtures install uninstall clean help
+.PHONY: build demo test swift-test interop fuzz lint format fixtures install uninstall clean help
 
 build: need-build ## Build .build/release/cypher
 	@for product in $(PRODUCTS); do swift build $(RELEASE_FLAGS) --product $$product || exit; done
@@ -39,6 +43,10 @@ swift-test: need-build ## Run the Swift tests; ONLY=PATTERN picks some
 
 interop: build need-interop $(VENV)/ready ## Test against GnuPG and Sequoia; ONLY=PATTERN picks some
 	$(VENV)/bin/pytest Tests/Interop $(if $(ONLY),-k '$(ONLY)')
+
+fuzz: need-build ## Fuzz the parsers for SECONDS (60) each; HARNESS=NAME picks one
+	swift build -c release --scratch-path $(FUZZ_BUILD) --sanitize=fuzzer --sanitize=address --product fuzzer
+	Tests/Fuzz/run $(FUZZ_BUILD)/release/fuzzer $(SECONDS) $(HARNESS)
 
 lint: need-lint $(VENV)/ready ## Check the style of all Swift, shell and Python
 	swift format lint --strict --parallel --recursive $(SWIFT_FILES)

@@ -58,5 +58,9 @@ let package: Package = Package(
         tests(of: "Store"),
         tests(of: "Sealing", with: ["CSQLite", "Store"]),
         .testTarget(name: "CommandTests", dependencies: ["Platform", "TestSupport"]),
+
+        .target(name: "Harnesses", dependencies: ["OpenPGP", "TestSupport"], path: "Tests/Fuzz/Harnesses"),
+        .executableTarget(name: "fuzzer", dependencies: ["Harnesses"], path: "Tests/Fuzz/Fuzzer"),
+        .testTarget(name: "FuzzTests", dependencies: ["Harnesses"], path: "Tests/Fuzz/Tests"),
     ]
 )

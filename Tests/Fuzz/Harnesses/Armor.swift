@@ -1,0 +1,99 @@
+import OpenPGP
+import Primitives
+import TestSupport
+
+/// Sends the input through `Intake` three times over: as it is, inside armor, and as the text of a cleartext message.
+func checkArmor(_ input: [UInt8]) throws {
+    _ = Intake.looksLikeOpenPGP(Block(input))
+    let whole = try unlessRefused { try IntakeSection.all(in: input.whole) }
+    let chopped = try unlessRefused { try IntakeSection.all(in: input.chopped) }
+    try require(whole?.sections == chopped?.sections, "what is found does not depend on how the input arrives")
+    for repair in whole?.repairs ?? [] { try render(repair) }
+
+    try checkArmorRoundTrip(input)
+    try checkCleartextRoundTrip(input)
+}
+
+private func checkArmorRoundTrip(_ data: [UInt8]) throws {
+    let label = ArmorLabel.allCases[data.count % ArmorLabel.allCases.count]
+    let read = try IntakeSection.all(in: armor(data, label, checksum: data.count % 3 > 0).whole)
+    try require(read.sections == [IntakeSection(packets: data, label: label)], "armor gives back its data")
+    try require(read.repairs.isEmpty, "fresh armor needs no repair")
+}
+
+private func checkCleartextRoundTrip(_ text: [UInt8]) throws {
+    let signed = MemorySink()
+    let message = try text.written { CleartextWriter(hashNames: [], to: $0, signedText: signed) }
+    try require(signed.contents.array == trimmed(text), "only the blanks at the ends of lines go unsigned")
+
+    let read = try IntakeSection.all(in: (message + armor([1], .signature)).whole)
+    let expected = IntakeSection(packets: [1], text: signed.contents.array)
+    try require(read.sections == [expected], "a cleartext message gives back the text that was signed")
+    try require(read.repairs.isEmpty, "a fresh cleartext message needs no repair")
+}
+
+/// RFC 9580, 7.1, without streaming.
+private func trimmed(_ text: [UInt8]) -> [UInt8] {
+    let lines = text.split(separator: 0x0A, omittingEmptySubsequences: false)
+    return lines.enumerated().flatMap { number, line in
+        let blanks = line.reversed().prefix { $0 == 0x20 || $0 == 0x09 || $0 == 0x0D }
+        let lineEnd: [UInt8] = number == lines.count - 1 ? [] : line.last == 0x0D ? [0x0D, 0x0A] : [0x0A]
+        return Array(line.dropLast(blanks.count)) + lineEnd
+    }
+}
+
+private func armor(_ data: [UInt8], _ label: ArmorLabel, checksum: Bool = true, comments: [String] = []) throws
+    -> [UInt8]
+{
+    try data.written { ArmorWriter(label, checksum: checksum, comments: comments, to: $0) }
+}
+
+/// A section that has been read to its end.
+struct IntakeSection: Equatable {
+    let packets: [UInt8]
+    var label: ArmorLabel?
+    var text: [UInt8]?
+
+    static func all(in source: any Source) throws -> (sections: [IntakeSection], repairs: [Repair]) {
+        let repairs = Locked<[Repair]>([])
+        let intake = Intake(source) { repair in repairs.withLock { $0.append(repair) } }
+        var sections: [IntakeSection] = []
+        while let section = try intake.next() {
+            switch section {
+            case .packets(let source, let label):
+                sections.append(IntakeSection(packets: try source.all(), label: label))
+            case .cleartext(let reader):
+                let text = try reader.text.all()
+                sections.append(IntakeSection(packets: try reader.signatures().all(), text: text))
+            }
+        }
+        return (sections, repairs.withLock { $0 })
+    }
+}
+
+/// The files, and one short key in each of the forms that docs/input.md lists.
+func armorSeeds(files: [[UInt8]]) throws -> [[UInt8]] {
+    let sample = try SampleKey.all.get()[0]
+    let key = sample.certificate.packets.prefix(2).map { $0 }.encoded.array
+    let text = try armor(key, .publicKey, comments: ["Ann"]).text
+    let cleartext = try letter.written(through: Signers([sample.primary], asText: true).cleartext)
+
+    func replacing(_ old: Character, with new: String) -> [UInt8] {
+        text.map { $0 == old ? new : String($0) }.joined().bytes
+    }
+    func utf16(_ text: String, isBigEndian: Bool) -> [UInt8] {
+        text.utf16.flatMap { (isBigEndian ? $0 : $0.byteSwapped).bigEndianBytes(2) }
+    }
+    let lineEnds = ["\r\n", "\r", "\r\r\n", "\n\n", " ", "", "\\n", "\\u000a", "\n> ", "\n  ", "\u{A0}\n", "\u{2028}"]
+    let keybox =
+        hex("00000010 01 01 0000") + "KBXf".bytes + hex("00000000")
+        + [16 + key.count, 0x0201_0000, 16, key.count].flatMap { $0.bigEndianBytes(4) } + key
+    let forms: [[UInt8]] = [
+        key, keybox, text.bytes, cleartext, key + text.bytes, text.bytes + key, cleartext + text.bytes,
+        replacing("=", with: "=3D"), replacing("P", with: "P=\n"), replacing("-", with: "\u{2014}"),
+        "Here it is:\n```\n\(text)```\nAnn".bytes, ":\(text)".bytes, "\u{FEFF}\(text)".bytes,
+        utf16("\u{FEFF}\u{1F511}\n\(text)", isBigEndian: false), utf16(text, isBigEndian: true),
+        Base64.standard.encode(key).bytes, Base64.standard.encode(cleartext).bytes,
+    ]
+    return files + forms + lineEnds.map { replacing("\n", with: $0) }
+}

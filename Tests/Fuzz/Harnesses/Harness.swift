@@ -1,0 +1,17 @@
+/// One parser under test. `make fuzz` and the mutation test run every row of `all`.
+package struct Harness: Sendable, CustomStringConvertible {
+    package let name: String
+    /// Takes any bytes. It returns if they were read or rightly refused, and throws only for a fault in the code.
+    package let run: @Sendable ([UInt8]) throws -> Void
+    /// The inputs to start from, given the contents of sample files of any kind.
+    package let seeds: @Sendable ([[UInt8]]) throws -> [[UInt8]]
+
+    package static let all: [Harness] = [
+        Harness(name: "armor", run: checkArmor, seeds: armorSeeds),
+        Harness(name: "packets", run: checkPackets, seeds: packetSeeds),
+        Harness(name: "certificates", run: checkCertificates, seeds: certificateSeeds),
+        Harness(name: "messages", run: checkMessage, seeds: messageSeeds),
+    ]
+
+    package var description: String { name }
+}
