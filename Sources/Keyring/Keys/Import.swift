@@ -79,7 +79,7 @@ extension Keyring {
             let name: String = parsed.fingerprint.description
             do {
                 let certificate: Certificate = try result.get()
-                let secrets: [SecretKey] = try parsed.secrets.filter { !$0.isStub }.map {
+                let secrets: [SecretKey] = try certificate.accepting(parsed.secrets).map {
                     try $0.needsPassword ? unlock($0, certificate) : $0.unlock(with: nil, .system)
                 }
                 skipped += parsed.omittedSecrets.map { KeyFile.Skipped(name: "a secret subkey of \(name)", error: $0) }
@@ -90,5 +90,19 @@ extension Keyring {
                 return nil
             }
         }
+    }
+}
+
+extension Certificate {
+    /// The secrets among `packets`. Anyone can append a secret subkey to another's certificate, which must not make
+    /// that key the user's own: so one of them has to be of a key that the owner has signed for.
+    fileprivate func accepting(_ packets: [SecretKeyPacket]) throws -> [SecretKeyPacket] {
+        let secrets: [SecretKeyPacket] = packets.filter { !$0.isStub }
+        let bound: Set<Fingerprint> = Set(
+            [fingerprint] + components.filter { !$0.selfSignatures.isEmpty }.compactMap(\.key?.fingerprint))
+        guard secrets.isEmpty || secrets.contains(where: { bound.contains($0.publicKey.fingerprint) }) else {
+            throw OpenPGPError.malformed("no signature binds the secret subkey to \(fingerprint)")
+        }
+        return secrets
     }
 }
