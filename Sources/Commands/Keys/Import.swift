@@ -18,6 +18,7 @@ extension Command<Context> {
         options: [.passwordFile, .json] + .setUp,
         section: Section.keys
     ) { arguments, context in
+        try context.passphrases.checkOptions(against: context.keyring().store())
         let paths: [String] = arguments.values(.files)
         let keys: KeyFile = try context.files.keys(in: paths.isEmpty ? ["-"] : paths)
         let report: ImportReport = try context.keyring().importKeys(keys, unlock: context.passwords.unlock)

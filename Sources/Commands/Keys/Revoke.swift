@@ -23,9 +23,8 @@ extension Command<Context> {
         let keyring: Keyring = try context.keyring()
         let key: StoredKey = try keyring.ownKey(arguments.required(.key))
         let (subject, name) = try arguments.subject(in: key)
-        let reason: RevocationReason =
-            try arguments.has(.userID)
-            ? .userIDNoLongerValid : arguments.choice(.reason, as: Reason.self)?.code ?? .unspecified
+        let given: Reason? = try arguments.choice(.reason, as: Reason.self)
+        let reason: RevocationReason = arguments.has(.userID) ? .userIDNoLongerValid : given?.code ?? .unspecified
         let output: OpenPGPOutput = try context.openPGPOutput()
         try context.confirm("revoke \(name.escapedForDisplay)", warning: "A revocation cannot be taken back.")
 

@@ -22,6 +22,9 @@ extension Command<Context> {
         options: [.signature, .signer, .signerFile, .json, .maxDecompressed] + .output,
         section: Section.messages
     ) { arguments, context in
+        guard !arguments.has(.json) || arguments.value(.output) != "-" else {
+            throw Failure(.incompatibleOptions, "standard output is taken by the JSON", hint: "Name a file with -o.")
+        }
         let path: String? = arguments.value(.input)
         let check: SignatureCheck = try SignatureCheck(context)
         if let signature = arguments.value(.signature) {

@@ -43,6 +43,7 @@ final class Context {
     func output(isPrivate: Bool) throws -> Output {
         let path: String? = arguments.value(.output).flatMap { $0 == "-" ? nil : $0 }
         let output: Output = try Output(path: path, replacing: arguments.has(.force), isPrivate: isPrivate)
+        files.mayRead(passphrases.path)
         try files.willWrite(output, home: try? home())
         return output
     }

@@ -36,6 +36,11 @@ final class Files {
         return keys
     }
 
+    /// Counts a file among the inputs, even if the work turns out not to need it.
+    func mayRead(_ path: String?) {
+        if let path, path != "-", let identity = FileIdentity(path: path) { inputs.insert(identity) }
+    }
+
     func willWrite(_ output: Output, home: Home?) throws {
         guard let identity = output.identity else { return }
         let stored: [Path] = (home.map { [$0.storeFolder, $0.deviceFolder] } ?? []).flatMap { folder in

@@ -16,18 +16,25 @@ final class Passphrases: Keeper {
         self.files = files
     }
 
-    private var path: String? { arguments.value(.passphraseFile) ?? ThisProcess.variable("CYPHER_PASSPHRASE_FILE") }
+    /// The file with the passphrase, if one is named.
+    var path: String? { arguments.value(.passphraseFile) ?? ThisProcess.variable("CYPHER_PASSPHRASE_FILE") }
+
+    /// Refuses `--no-passphrase` where there is one, whether or not the work would have needed it.
+    func checkOptions(against store: ProtectedStore?) throws {
+        try arguments.exclusive(.noPassphrase, .passphraseFile)
+        guard arguments.has(.noPassphrase), let mode = store?.mode, mode.needsPassphrase else { return }
+        throw SealingError.modeAlreadyChosen(mode)
+    }
 
     func authenticate(_ store: ProtectedStore, to purpose: String) throws -> Authentication {
-        try arguments.exclusive(.noPassphrase, .passphraseFile)
+        try checkOptions(against: store)
         if arguments.has(.recoveryCodeOut), arguments.path.dropFirst().first != "store" {
             Console.note("the store is already set up, so no recovery code is made: see 'cypher store recovery-code'")
         }
-        guard let mode = store.mode, mode.needsPassphrase else {
+        guard store.mode?.needsPassphrase == true else {
             if arguments.has(.passphraseFile) { Console.warning("this store has no passphrase, so none was used") }
             return try store.authenticate(passphrase: nil)
         }
-        guard !arguments.has(.noPassphrase) else { throw SealingError.modeAlreadyChosen(mode) }
         return try withPassphrase(to: purpose) { try store.authenticate(passphrase: $0) }
     }
 
@@ -47,7 +54,7 @@ final class Passphrases: Keeper {
     }
 
     func chooseProtection() throws -> Protection {
-        try arguments.exclusive(.noPassphrase, .passphraseFile)
+        try checkOptions(against: nil)
         codeOutlet = try RecoveryCodeOutlet(arguments)
         guard !arguments.has(.noPassphrase) else { return .device(newRecoveryCode: codeOutlet != nil) }
         return .standard(passphrase: try firstPassphrase(), newRecoveryCode: codeOutlet != nil)
