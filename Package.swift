@@ -57,6 +57,7 @@ let package: Package = Package(
         tests(of: "Terminal"),
         tests(of: "Store"),
         tests(of: "Sealing", with: ["CSQLite", "Store"]),
+        tests(of: "Keyring", with: ["OpenPGP", "Platform", "Sealing"]),
         .testTarget(name: "CommandTests", dependencies: ["Platform", "TestSupport"]),
 
         .target(name: "Harnesses", dependencies: ["OpenPGP", "TestSupport"], path: "Tests/Fuzz/Harnesses"),
