@@ -3,7 +3,7 @@
 # The executables to build and install.
 PRODUCTS := cypher
 # Other names for cypher, made as links beside it.
-LINKS :=
+LINKS := cypher-sop
 
 PREFIX ?= /usr/local
 BINDIR := $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))/bin

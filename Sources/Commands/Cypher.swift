@@ -19,6 +19,7 @@ package enum Cypher {
             .encrypt, .decrypt, .sign, .verify,
             .keygen, .list, .show, .export, .import, .revoke, .delete,
             .store,
+            .sop,
             .help,
         ]
     ) { arguments, _ in
@@ -26,14 +27,18 @@ package enum Cypher {
         try Console.output.line("cypher \(version)")
     }
 
+    /// What the program is when it is started through a link of another name.
+    private static let otherNames: [String: Command<Context>] = ["cypher-sop": .sop(named: "cypher-sop")]
+
     package static func main() -> Never {
         ThisProcess.harden()
-        ThisProcess.exit(status { try run(Array(CommandLine.arguments.dropFirst())) })
+        let name: String = CommandLine.arguments.first?.split(separator: "/").last.map(String.init) ?? ""
+        ThisProcess.exit(status { try run(Array(CommandLine.arguments.dropFirst()), as: otherNames[name] ?? root) })
     }
 
     /// Runs one command line, given without the program's name.
-    static func run(_ words: [String]) throws {
-        let invocation: Invocation<Context> = try root.parse(words)
+    static func run(_ words: [String], as program: Command<Context> = root) throws {
+        let invocation: Invocation<Context> = try program.parse(words)
         try invocation.run(Context(invocation.arguments))
     }
 
@@ -55,6 +60,7 @@ enum Section {
     static let messages: String = "Messages"
     static let keys: String = "Keys"
     static let store: String = "The store"
+    static let programs: String = "For other programs"
     static let learning: String = "Learning it"
 }
 

@@ -24,6 +24,13 @@ package final class File: Sendable {
         self.init(descriptor: descriptor, name: path)
     }
 
+    /// Shares a descriptor that the process was started with, since opening it anew would lose its position. Our own
+    /// files all close on exec, which is how a slip such as `/dev/fd/3` is kept from reaching the store.
+    package convenience init(inherited descriptor: Int32, name: String) throws(SystemError) {
+        guard fcntl(descriptor, F_GETFD) == 0 else { throw SystemError("open \(name)", code: EBADF) }
+        self.init(descriptor: try systemCall("open \(name)") { fcntl(descriptor, F_DUPFD_CLOEXEC, 0) }, name: name)
+    }
+
     deinit { close(descriptor) }
 
     package var isTerminal: Bool { isatty(descriptor) == 1 }

@@ -9,6 +9,18 @@ package enum ThisProcess {
         getenv(name).map { String(cString: $0) }.flatMap { $0.isEmpty ? nil : $0 }
     }
 
+    /// The bytes of an environment variable, in any encoding and perhaps none.
+    package static func secretVariable(_ name: String) -> SecretBytes? {
+        getenv(name).map { value in SecretBytes(count: strlen(value)) { memcpy($0.start, value, $0.count) } }
+    }
+
+    /// The arguments that were not UTF-8, as `CommandLine` has repaired them.
+    package static var repairedArguments: [String] {
+        CommandLine.arguments.enumerated()
+            .filter { CommandLine.unsafeArgv[$0.offset].flatMap { String(validatingCString: $0) } == nil }
+            .map(\.element)
+    }
+
     /// Where the running program is, with links followed.
     package static var executablePath: String? { linkTarget(of: "/proc/self/exe") }
 

@@ -49,13 +49,19 @@ package struct KeyFile: Sendable {
         }
     }
 
+    package mutating func append(_ other: KeyFile) {
+        certificates += other.certificates
+        revocations += other.revocations
+        skipped += other.skipped
+    }
+
     /// Everyone in the file, to encrypt to. Nobody is left out without a word: one that cannot be used throws.
-    package func recipients(at time: Time) throws -> [Recipient] {
+    package func recipients(for use: KeyFlags = .encrypt, at time: Time) throws -> [Recipient] {
         if let unreadable = skipped.first(where: \.isKey) { throw unreadable.error }
         guard !certificates.isEmpty else { throw OpenPGPError.unexpected(.revocation, wanted: .publicKey) }
         return try revoked(certificates.map { try $0.verified() }).map { certificate in
             do throws(KeyProblem) {
-                return try certificate.validated(at: time).recipient()
+                return try certificate.validated(at: time).recipient(for: use)
             } catch {
                 throw OpenPGPError.cannotEncrypt(to: certificate.fingerprint, error)
             }
@@ -69,7 +75,7 @@ package struct KeyFile: Sendable {
     }
 
     /// Joins the copies of each certificate with the revocations that came for it.
-    private func revoked(_ copies: [Certificate]) -> [Certificate] {
+    func revoked(_ copies: [Certificate]) -> [Certificate] {
         copies.joined().map { certificate in
             revocations.filter { $0.issuer?.matches(certificate.fingerprint) ?? true }
                 .reduce(certificate) { $0.adding(revocation: $1) ?? $0 }

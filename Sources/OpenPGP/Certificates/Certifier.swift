@@ -34,6 +34,13 @@ package struct Certifier {
         return try adding(.subkeyBinding, over: .subkey(encryptionKey), subpackets, to: certificate)
     }
 
+    package func adding(signingKey: SecretKey, expires: Time?, to certificate: Certificate) throws -> Certificate {
+        let subkey: PublicKey = signingKey.publicKey
+        let subpackets: [Subpacket] =
+            [Self.flags(.sign), Self.embedded(try backSignature(by: signingKey))] + Self.expiry(expires, of: subkey)
+        return try adding(.subkeyBinding, over: .subkey(subkey), subpackets, to: certificate)
+    }
+
     /// The primary user ID stays what it was.
     package func adding(_ userID: UserID, to valid: ValidCertificate) throws -> Certificate {
         var certificate: Certificate = valid.certificate
@@ -53,7 +60,7 @@ package struct Certifier {
     /// Binds anew each unrevoked component that `isChosen` picks, with this expiry and its other properties as they were.
     /// `secret` is asked for a signing subkey whose back-signature must be made again.
     package func renewing(
-        _ certificate: Certificate, expires: Time?, where isChosen: (Component) -> Bool,
+        _ certificate: Certificate, expires: Time?, droppingOutdated: Bool = false, where isChosen: (Component) -> Bool,
         secret: (PublicKey) throws -> SecretKey?
     ) throws -> Certificate {
         let primaryUserID: UserID? = (try? certificate.validated(at: time))?.userIDs.first?.userID
@@ -63,6 +70,7 @@ package struct Certifier {
                 component.key == nil || component.revocation == nil
             else { return renewed }
             var subpackets: [Subpacket] = Self.properties(of: old)
+            if droppingOutdated { subpackets = subpackets.compactMap(\.withoutOutdatedCapabilities) }
             if component.key != nil || key.publicKey.version != 6 || old.keyValidityPeriod != nil {
                 subpackets += Self.expiry(expires, of: component.key ?? key.publicKey)
             }
@@ -107,10 +115,18 @@ package struct Certifier {
     {
         var signatures: [Signature] = old
         if old.contains(where: \.hashAlgorithm.isWeak), subkey.signingProblem == nil, let signer = try secret(subkey) {
-            let subject: [UInt8] = Component(subject: .subkey(subkey)).signedBytes(under: key.publicKey)
-            signatures = [try SignatureDraft(.primaryKeyBinding, by: signer).sign(subject, at: time, subpackets: [])]
+            signatures = [try backSignature(by: signer)]
         }
-        return signatures.map { Subpacket(.embeddedSignature, [UInt8](revealing: $0.packet.body)) }
+        return signatures.map(Self.embedded)
+    }
+
+    private func backSignature(by signer: SecretKey) throws -> Signature {
+        let subject: [UInt8] = Component(subject: .subkey(signer.publicKey)).signedBytes(under: key.publicKey)
+        return try SignatureDraft(.primaryKeyBinding, by: signer).sign(subject, at: time, subpackets: [])
+    }
+
+    private static func embedded(_ signature: Signature) -> Subpacket {
+        Subpacket(.embeddedSignature, [UInt8](revealing: signature.packet.body))
     }
 
     private func adding(

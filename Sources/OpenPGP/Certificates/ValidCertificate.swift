@@ -54,8 +54,8 @@ package struct ValidCertificate: Sendable {
     }
 
     /// Every key that a message should be encrypted to. All are used, since each may live on another device.
-    package func recipient() throws(KeyProblem) -> Recipient {
-        let usable: [BoundKey] = try usableKeys(for: .encrypt, else: .noEncryptionKey) { $0.key.encryptingProblem }
+    package func recipient(for use: KeyFlags = .encrypt) throws(KeyProblem) -> Recipient {
+        let usable: [BoundKey] = try usableKeys(for: use, else: .noEncryptionKey) { $0.key.encryptingProblem }
         return Recipient(primaryKey: primaryKey.key, keys: usable.map(\.key), preferences: preferences)
     }
 

@@ -4,13 +4,15 @@ import Primitives
 package struct DocumentSignature: Sendable {
     /// The signature, or why it cannot be read. One bad signature does not spoil the others (RFC 9580, 5.2.5).
     package let parsed: Result<Signature, OpenPGPError>
+    /// As it came, readable or not.
+    package let packet: Packet
     /// Nil where the document was not hashed as this signature needs, or is plainly another.
     let digest: [UInt8]?
 
-    init(_ parsed: Result<Signature, OpenPGPError>, hashedBy hasher: DocumentHasher?, _ metadata: LiteralMetadata?)
+    init(_ received: ReceivedSignature, hashedBy hasher: DocumentHasher?, _ metadata: LiteralMetadata?)
         throws
     {
-        self.parsed = parsed
+        (parsed, packet) = received
         guard let signature = try? parsed.get(), let readings = hasher?.readings(for: signature.method) else {
             digest = nil
             return
@@ -20,22 +22,25 @@ package struct DocumentSignature: Sendable {
     }
 }
 
+typealias ReceivedSignature = (parsed: Result<Signature, OpenPGPError>, packet: Packet)
+
 /// Parses the signatures of one document, within the limit on what they may take together.
 struct SignatureParser {
     private var size: Int = 0
 
-    mutating func parse(_ body: Block) throws -> Result<Signature, OpenPGPError> {
-        let parsed: Result<Signature, OpenPGPError> = Result { try Signature(Block(body)) }
+    mutating func parse(_ body: Block) throws -> ReceivedSignature {
+        let packet: Packet = Packet(.signature, Block(body))
+        let parsed: Result<Signature, OpenPGPError> = Result { try Signature(packet.body) }
             .mapError { $0 as? OpenPGPError ?? .malformed("\($0)") }
         size += (try? parsed.get().footprint) ?? body.count
         try Limit.messageSignatureSize.check(size)
-        return parsed
+        return (parsed, packet)
     }
 }
 
 /// Signatures that stand apart from their document (RFC 9580, 10.4).
 package struct DetachedSignatures {
-    private var signatures: [Result<Signature, OpenPGPError>] = []
+    private var signatures: [ReceivedSignature] = []
     private var parser: SignatureParser = SignatureParser()
 
     package init() {}
@@ -66,7 +71,7 @@ package struct DetachedSignatures {
         -> [DocumentSignature]
     {
         let hasher: DocumentHasher = try DocumentHasher(
-            signatures.compactMap { try? $0.get().method }, alsoAsGnuPG: true, to: output)
+            signatures.compactMap { try? $0.parsed.get().method }, alsoAsGnuPG: true, to: output)
         try document.copy(to: hasher)
         return try signatures.map { try DocumentSignature($0, hashedBy: hasher, metadata) }
     }

@@ -22,7 +22,7 @@ package final class MessageReader {
     private let resources: Resources
     private var report: Report = Report()
     /// The signatures that precede the data.
-    private var leading: [Result<Signature, OpenPGPError>] = []
+    private var leading: [ReceivedSignature] = []
     /// The one-pass signatures that still wait for their signature, the innermost last. Nil for an unreadable one.
     private var announced: [OnePassSignature?] = []
     private var document: (hasher: DocumentHasher, metadata: LiteralMetadata)?
@@ -63,8 +63,8 @@ package final class MessageReader {
             guard try reader.peekSignificant() == .signature else {
                 throw OpenPGPError.malformed("the signature that should follow the data is missing")
             }
-            let signature: Result<Signature, OpenPGPError> = try parser.parse(reader.takeWhole().body)
-            let isAsAnnounced: Bool = (try? signature.get().method) == onePass?.method
+            let signature: ReceivedSignature = try parser.parse(reader.takeWhole().body)
+            let isAsAnnounced: Bool = (try? signature.parsed.get().method) == onePass?.method
             report.signatures.append(
                 try DocumentSignature(signature, hashedBy: isAsAnnounced ? document?.hasher : nil, document?.metadata))
         }
@@ -93,7 +93,7 @@ package final class MessageReader {
             throw OpenPGPError.unexpected(content, wanted: .message)
         case nil:
             guard depth == 0, announced.isEmpty, let first = leading.first else { throw OpenPGPError.truncated }
-            let isRevocation: Bool = (try? first.get().type) == .keyRevocation
+            let isRevocation: Bool = (try? first.parsed.get().type) == .keyRevocation
             throw OpenPGPError.unexpected(isRevocation ? .revocation : .detachedSignature, wanted: wanted)
         }
     }
@@ -101,7 +101,7 @@ package final class MessageReader {
     private func readLiteralData(_ body: BufferedSource) throws {
         let metadata: LiteralMetadata = try LiteralMetadata(from: body)
         let methods: [DocumentHasher.Method] =
-            leading.compactMap { try? $0.get().method } + announced.compactMap { $0?.method }
+            leading.compactMap { try? $0.parsed.get().method } + announced.compactMap { $0?.method }
         // No signature covers the mark, so it must not be able to change data that was signed as binary.
         let isText: Bool = restoresLineEnds && metadata.isText && methods.allSatisfy(\.isText)
         let sink: any Sink = UnfinishedSink(output)

@@ -101,8 +101,10 @@ package struct KeyFlags: OptionSet, Sendable {
 
     package static let certify: Self = Self(rawValue: 0x01)
     package static let sign: Self = Self(rawValue: 0x02)
-    /// Communications and storage. Either is enough.
-    package static let encrypt: Self = Self(rawValue: 0x0C)
+    package static let encryptCommunications: Self = Self(rawValue: 0x04)
+    package static let encryptStorage: Self = Self(rawValue: 0x08)
+    /// Either is enough.
+    package static let encrypt: Self = [.encryptCommunications, .encryptStorage]
     package static let authenticate: Self = Self(rawValue: 0x20)
 
     package var names: [String] {

@@ -23,7 +23,7 @@ enum OutputTarget {
             if let descriptor = resolved.split(separator: "/").last.flatMap({ Int32($0) }),
                 Self.listsOurDescriptors(folder)
             {
-                self = .stream(try Self.inherited(descriptor, name: path))
+                self = .stream(try File(inherited: descriptor, name: path))
                 return
             }
             resolved = target.utf8.first == UInt8(ascii: "/") ? target : "\(folder)/\(target)"
@@ -35,13 +35,6 @@ enum OutputTarget {
         } else {
             self = .name(path: resolved, folder: Path(resolved).parent.text)
         }
-    }
-
-    /// Shares the descriptor, since opening it anew would lose its position. Our own files all close on exec, which
-    /// is how a slip such as `/dev/fd/3` is kept from reaching the store.
-    private static func inherited(_ descriptor: Int32, name: String) throws(SystemError) -> File {
-        guard fcntl(descriptor, F_GETFD) == 0 else { throw SystemError("open \(name)", code: EBADF) }
-        return File(descriptor: try systemCall("open \(name)") { fcntl(descriptor, F_DUPFD_CLOEXEC, 0) }, name: name)
     }
 
     private static func listsOurDescriptors(_ folder: String) -> Bool {

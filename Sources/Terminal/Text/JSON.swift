@@ -19,6 +19,11 @@ package enum JSON: Sendable {
         return output
     }
 
+    /// The same on one line. No string holds a raw line end, so every one is layout.
+    package var line: String {
+        text.split(separator: "\n").map { $0.drop { $0 == " " } + ($0.last == "," ? " " : "") }.joined()
+    }
+
     private func write(to output: inout String, margin: String) {
         switch self {
         case .null: output += "null"

@@ -1,0 +1,107 @@
+import OpenPGP
+import Primitives
+
+/// A secret key that is in no store (RFC 9580, 10.2). Its secrets stay as they came, and are opened only for a use.
+package struct TransferableKey {
+    package internal(set) var certificate: Certificate
+    /// Stubs included.
+    var secrets: [SecretKeyPacket]
+    /// Why secret subkeys of an unknown kind could not be read.
+    package let omitted: [OpenPGPError]
+
+    /// The key as it travels. Throws where that would lose a subkey.
+    package func packets() throws -> [Packet] {
+        if let reason = omitted.first { throw reason }
+        return certificate.packets.map { packet in
+            guard packet.type == .publicKey || packet.type == .publicSubkey else { return packet }
+            let type: PacketType = packet.type == .publicKey ? .secretKey : .secretSubkey
+            let copies: [SecretKeyPacket] = secrets.filter {
+                $0.packet.type == type && $0.publicKey.body.elementsEqual(packet.body)
+            }
+            return (copies.first { !$0.isStub } ?? copies.first)?.packet ?? packet
+        }
+    }
+
+    package func signingSecret(_ passwords: KeyPasswords, at time: Time) throws -> SecretKey {
+        do {
+            let key: PublicKey = try certificate.validated(at: time).signingKey { secret(of: $0) != nil }
+            return try unlock(key, passwords).key
+        } catch let problem as KeyProblem {
+            throw OpenPGPError.cannotSign(with: certificate.fingerprint, problem)
+        }
+    }
+
+    package func certifyingSecret(_ passwords: KeyPasswords, at time: Time) throws -> SecretKey {
+        do {
+            if let problem = try certificate.validated(at: time).certifyingProblem { throw problem }
+            return try unlock(certificate.primaryKey, passwords).key
+        } catch let problem as KeyProblem {
+            throw StatelessError.cannotCertify(certificate.fingerprint, problem)
+        }
+    }
+
+    /// The certificate with a hard revocation.
+    package func revoked(_ passwords: KeyPasswords, at time: Time) throws -> Certificate {
+        do {
+            let primary: SecretKey = try unlock(certificate.primaryKey, passwords).key
+            return try Certifier(primaryKey: primary, at: max(time, certificate.lastChange))
+                .revoking(.primaryKey(certificate.primaryKey), reason: .unspecified, in: certificate)
+        } catch let problem as KeyProblem {
+            throw OpenPGPError.cannotSign(with: certificate.fingerprint, problem)
+        }
+    }
+
+    /// With every secret under `password`, or under none.
+    package func protected(by password: SecretBytes?, opening passwords: KeyPasswords) throws -> TransferableKey {
+        var key: TransferableKey = self
+        key.secrets = secrets.filter(\.isStub)
+        try key.add(secrets.filter { !$0.isStub }.map { try passwords.unlock($0).key }, under: password)
+        return key
+    }
+
+    /// `keys` are in the certificate already.
+    mutating func add(_ keys: [SecretKey], under password: SecretBytes?) throws {
+        let cost: PasswordCost = Profile.of(certificate.primaryKey).passwordCost
+        secrets += try certificate.secretPackets(keys, password: password, cost: cost, .system)
+            .filter { $0.type == .secretKey || $0.type == .secretSubkey }.map(SecretKeyPacket.init)
+    }
+
+    func secret(of key: PublicKey) -> SecretKeyPacket? {
+        secrets.first { !$0.isStub && $0.publicKey.fingerprint == key.fingerprint }
+    }
+
+    func unlock(_ key: PublicKey, _ passwords: KeyPasswords) throws -> (key: SecretKey, password: SecretBytes?) {
+        guard let packet = secret(of: key) else { throw KeyProblem.noSecret }
+        return try passwords.unlock(packet)
+    }
+}
+
+extension KeyFile {
+    /// Every certificate once, with all that others have signed. One that cannot be read throws.
+    package func wholeCertificates() throws -> [Certificate] {
+        if let unreadable = skipped.first { throw unreadable.error }
+        guard !certificates.isEmpty else { throw OpenPGPError.unexpected(.revocation, wanted: .key) }
+        return revoked(try certificates.map { try $0.verifiedKeepingCertifiedUserIDs() })
+    }
+
+    /// Every secret key once. One that cannot be read throws.
+    package func transferableKeys() throws -> [TransferableKey] {
+        let copies: [Fingerprint: [ParsedCertificate]] = Dictionary(grouping: certificates, by: \.fingerprint)
+        return try wholeCertificates().map { certificate in
+            let own: [ParsedCertificate] = copies[certificate.fingerprint] ?? []
+            return TransferableKey(
+                certificate: certificate, secrets: own.flatMap(\.secrets), omitted: own.flatMap(\.omittedSecrets))
+        }
+    }
+
+    /// `originals`, each with what this file has for it. Whatever else is in the file is not looked at.
+    package func merged(into originals: [Certificate]) throws -> [Certificate] {
+        let wanted: Set<Fingerprint> = Set(originals.map(\.fingerprint))
+        let updates: [ParsedCertificate] = certificates.filter { wanted.contains($0.fingerprint) }
+        return revoked(try originals + updates.map { try $0.verifiedKeepingCertifiedUserIDs() })
+    }
+}
+
+extension ParsedCertificate {
+    package var hasSecrets: Bool { !secrets.isEmpty || !omittedSecrets.isEmpty }
+}

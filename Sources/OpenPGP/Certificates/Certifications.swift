@@ -1,0 +1,68 @@
+import Primitives
+
+// What others say about a certificate's user IDs (RFC 9580, 5.2.1.4).
+
+extension ParsedCertificate {
+    /// Like `verified`, but a user ID that only others have signed stays. The policy still sees it as unbound.
+    package func verifiedKeepingCertifiedUserIDs() throws -> Certificate {
+        let certified: [Component] = components.filter { $0.userID != nil && !$0.foreignPackets.isEmpty }
+            .map { Component(subject: $0.subject, foreignPackets: $0.foreignPackets) }
+        return Certificate(primaryKey: primaryKey, components: try verified().components + certified)
+    }
+}
+
+extension ValidCertificate {
+    /// Why the primary key may not certify at this certificate's time.
+    package var certifyingProblem: KeyProblem? {
+        primaryKey.problem(at: time) ?? primaryKey.key.signingProblem
+            ?? (primaryKey.flags.contains(.certify) ? nil : .noSigningKey)
+    }
+}
+
+extension Certificate {
+    /// With `userID` certified by `key`, and added if it was not there. The owner's key makes a self-signature.
+    package func certified(as userID: UserID, by key: SecretKey, at time: Time) throws -> Certificate {
+        let certifier: Certifier = Certifier(primaryKey: key, at: time)
+        guard key.publicKey.fingerprint != fingerprint else {
+            let valid: ValidCertificate = try validated(at: time)
+            return valid.binds(userID) ? self : try certifier.adding(userID, to: valid)
+        }
+        let packet: Packet = try certifier.certification(of: userID, on: primaryKey).packet
+        let component: Component = Component(subject: .userID(userID), foreignPackets: [packet])
+        return Certificate(primaryKey: primaryKey, components: components + [component])
+    }
+
+    /// Whether `authority`'s last word on `userID`, up to `time`, is a good certification. A revocation counts
+    /// whatever its hash and the state of its key.
+    package func isCertified(as userID: UserID, by authority: Certificate, at time: Time) -> Bool {
+        guard let component = components.first(where: { $0.userID == userID }) else { return false }
+        let signatures: [Signature] =
+            component.selfSignatures
+            + component.foreignPackets.filter { $0.type == .signature }.compactMap { try? Signature($0.body) }
+        let made: [Signature] = signatures.filter { signature in
+            component.takes(signature.type) && signature.created <= time
+                && signature.issuer?.matches(authority.fingerprint) ?? true
+                && signature.holds(
+                    over: component.signedBytes(under: primaryKey, signatureVersion: signature.version),
+                    by: authority.primaryKey)
+        }
+        guard let last = made.max(by: { ($0.created, $0.rankInSecond) < ($1.created, $1.rankInSecond) }),
+            last.type.isCertification, last.bindingProblem == nil, last.expires.map({ time < $0 }) ?? true,
+            // Collisions in SHA-1 are enough to forge what someone else signs.
+            authority.fingerprint == fingerprint || !last.hashAlgorithm.isWeak,
+            let signer = try? authority.validated(at: last.created).primaryKey
+        else { return false }
+        return signer.problem(at: last.created, isPast: true) == nil && signer.key.verifyingProblem == nil
+            && signer.flags.contains(.certify)
+    }
+}
+
+extension ValidCertificate {
+    /// Whether the owner claims `userID`, and has not taken it back.
+    package func binds(_ userID: UserID) -> Bool { userIDs.contains { $0.userID == userID && !$0.isRevoked } }
+}
+
+extension Signature {
+    /// Within one second a revocation is the last word.
+    fileprivate var rankInSecond: Int { type.isRevocation ? 1 : 0 }
+}
