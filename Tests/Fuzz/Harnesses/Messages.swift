@@ -147,6 +147,10 @@ func messageSeeds(files: [[UInt8]]) throws -> [[UInt8]] {
     let encrypted = try encrypters.map { encrypter in
         try letter.written { try encrypter.message(signedBy: Signers([samples[0].primary], asText: false), to: $0) }
     }
+    for message in encrypted {
+        let readings = try decrypters(for: message).map { try Reading(message.whole, with: $0) }
+        try require(readings.contains { $0.output == letter }, "the harness can open its encrypted seeds")
+    }
     // Nothing here encrypts to ElGamal, so this session key packet holds two numbers of no meaning.
     let elGamal = [Packet(.publicKeyEncryptedSessionKey, hex("03 0000000000000000 10") + mpi([5]) + mpi([7]))]
     let sealed = try Container.allCases.map { try $0.packet(around: literal) }
