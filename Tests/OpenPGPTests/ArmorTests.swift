@@ -57,6 +57,16 @@ import Testing
         #expect(outcome.packets == [IntakeSample.packet()] && outcome.repairs == [.wrongChecksum])
     }
 
+    /// In a short block the search for headers runs on into the checksum, where `=3A` is no encoded colon.
+    @Test func noChecksumIsTakenForQuotedPrintable() throws {
+        let packet = IntakeSample.packet(count: 60)
+        let armor = try IntakeSample.armor(packet, checksum: false)
+        for byte in UInt8.min...UInt8.max {
+            let outcome = try IntakeOutcome(armor.replacing("-----END", with: "=\([byte].hex)zz\n-----END"))
+            #expect(outcome.packets == [packet] && outcome.repairs == [.wrongChecksum], "\([byte].hex)")
+        }
+    }
+
     @Test func everyCutBeforeTheEndLineIsRefused() throws {
         let armor = try IntakeSample.armor(IntakeSample.packet(count: 60), comments: ["Ann"]).bytes
         for count in 0..<armor.count - 6 {

@@ -36,7 +36,7 @@ struct ArmorHeaders {
         var place: Place = .space
         var isHeaderLine: Bool = false
         var dataRun: Int = 0
-        while dataRun < (isHeaderLine ? 4096 : 256), let symbol = try input.symbol(at: end) {
+        while dataRun < (isHeaderLine ? 4096 : 256), let symbol = try input.symbolMindingChecksum(at: end) {
             guard end < Self.limit else { throw IntakeError.overLimit(.armorHeaders) }
             if symbol.kind == .dash { marker = try ArmorMarker(in: input, at: end) }
             guard marker == nil else { return }

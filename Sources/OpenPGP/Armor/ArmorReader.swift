@@ -63,24 +63,10 @@ final class ArmorReader: Source {
         return written
     }
 
-    /// The next symbol. A checksum such as `=3Dab` is told from quoted-printable by the END line after it.
+    /// The next symbol. Data has no use for an encoded byte that is not armor, so that `=` stands for itself.
     private func nextSymbol() throws -> ArmorSymbol? {
-        let symbol: ArmorSymbol? = try input.symbol()
-        guard symbol?.repair == .quotedPrintable else { return symbol }
-        guard try symbol?.kind == .other || isBeforeEndLine(digits: 4, at: 1) else { return symbol }
-        return ArmorSymbol(kind: .equals, byte: .equals, length: 1, repair: nil)
-    }
-
-    private func isBeforeEndLine(digits: Int, at start: Int) throws -> Bool {
-        var offset: Int = start
-        for index in 0..<256 {
-            guard let symbol = try input.symbol(at: offset) else { return index >= digits }
-            guard index < digits ? symbol.kind == .digit : symbol.isSpacing else {
-                return index >= digits && symbol.kind == .dash
-            }
-            offset += symbol.length
-        }
-        return false
+        let symbol: ArmorSymbol? = try input.symbolMindingChecksum()
+        return symbol?.repair == .quotedPrintable && symbol?.kind == .other ? .plainEquals : symbol
     }
 
     private func pass(_ symbol: ArmorSymbol) throws {

@@ -15,6 +15,8 @@ struct ArmorSymbol {
     let length: Int
     let repair: Repair?
 
+    static let plainEquals: ArmorSymbol = ArmorSymbol(kind: .equals, byte: .equals, length: 1, repair: nil)
+
     /// Whether a word goes on across it.
     var isHidden: Bool { kind == .invisible || kind == .finalEquals }
     /// Whether it may stand between words.
@@ -43,10 +45,29 @@ extension Lookahead {
         return ArmorSymbol(kind: kind, byte: byte, length: unit.length, repair: unit.repair ?? repair)
     }
 
+    /// Like `symbol`, but a checksum such as `=3Dab` is told from quoted-printable by the END line after it.
+    func symbolMindingChecksum(at offset: Int = 0) throws -> ArmorSymbol? {
+        let symbol: ArmorSymbol? = try symbol(at: offset)
+        return try symbol?.repair == .quotedPrintable && isBeforeEndLine(digits: 4, at: offset + 1)
+            ? .plainEquals : symbol
+    }
+
     /// The length of the LF or CRLF at `offset`.
     func lineEndLength(at offset: Int) throws -> Int? {
         let returns: Int = try byte(at: offset) == .carriageReturn ? 1 : 0
         return try byte(at: offset + returns) == .lineFeed ? returns + 1 : nil
+    }
+
+    private func isBeforeEndLine(digits: Int, at start: Int) throws -> Bool {
+        var offset: Int = start
+        for index in 0..<256 {
+            guard let symbol = try symbol(at: offset) else { return index >= digits }
+            guard index < digits ? symbol.kind == .digit : symbol.isSpacing else {
+                return index >= digits && symbol.kind == .dash
+            }
+            offset += symbol.length
+        }
+        return false
     }
 
     private func softBreakLength(at offset: Int) throws -> Int? {

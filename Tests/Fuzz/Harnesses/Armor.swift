@@ -2,7 +2,7 @@ import OpenPGP
 import Primitives
 import TestSupport
 
-/// Sends the input through `Intake` three times over: as it is, inside armor, and as the text of a cleartext message.
+/// Sends the input through `Intake` as it is, inside fresh and damaged armor, and as a cleartext message's text.
 func checkArmor(_ input: [UInt8]) throws {
     _ = Intake.looksLikeOpenPGP(Block(input))
     let whole = try unlessRefused { try IntakeSection.all(in: input.whole) }
@@ -11,6 +11,7 @@ func checkArmor(_ input: [UInt8]) throws {
     for repair in whole?.repairs ?? [] { try render(repair) }
 
     try checkArmorRoundTrip(input)
+    try checkRepair(of: input)
     try checkCleartextRoundTrip(input)
 }
 
@@ -19,6 +20,32 @@ private func checkArmorRoundTrip(_ data: [UInt8]) throws {
     let read = try IntakeSection.all(in: armor(data, label, checksum: data.count % 3 > 0).whole)
     try require(read.sections == [IntakeSection(packets: data, label: label)], "armor gives back its data")
     try require(read.repairs.isEmpty, "fresh armor needs no repair")
+}
+
+private func checkRepair(of body: [UInt8]) throws {
+    // Repairs go by the look of a packet, so the data starts as a key does.
+    let data = [0xC6, 0x33, 4] + body.prefix(256)
+    let sum = data.reduce(0) { $0 + Int($1) }
+    let damaged = try mishaps[sum % mishaps.count](armor(data, .publicKey, checksum: body.count % 4 > 0).text)
+    let read = try IntakeSection.all(in: damaged.whole)
+    try require(read.sections.map(\.packets) == [data], "repaired armor gives back its data")
+}
+
+/// What docs/input.md says may happen to armor on its way.
+private let mishaps: [@Sendable (String) -> [UInt8]] =
+    ["\r\n", "\r", "\r\r\n", "\n\n", " ", "", "\\n", "\\u000a", "\n> ", "\n  ", "\u{A0}\n", "\u{2028}"].map {
+        replacing("\n", with: $0)
+    } + [
+        replacing("=", with: "=3D"), replacing("P", with: "P=\n"), replacing("-", with: "\u{2014}"),
+        { "Here it is:\n```\n\($0)```\nAnn".bytes },
+        { "\u{FEFF}\($0)".bytes },
+        { "\u{FEFF}\u{1F511}\n\($0)".utf16.flatMap { $0.byteSwapped.bigEndianBytes(2) } },
+        { $0.utf16.flatMap { $0.bigEndianBytes(2) } },
+        { Base64.standard.encode($0.bytes).bytes },
+    ]
+
+private func replacing(_ old: Unicode.Scalar, with new: String) -> @Sendable (String) -> [UInt8] {
+    { $0.utf8.flatMap { $0 == old.value ? new.bytes : [$0] } }
 }
 
 private func checkCleartextRoundTrip(_ text: [UInt8]) throws {
@@ -74,26 +101,16 @@ struct IntakeSection: Equatable {
 /// The files, and one short key in each of the forms that docs/input.md lists.
 func armorSeeds(files: [[UInt8]]) throws -> [[UInt8]] {
     let sample = try SampleKey.all.get()[0]
-    let key = sample.certificate.packets.prefix(2).map { $0 }.encoded.array
+    let key = Array(sample.certificate.packets.prefix(2)).encoded.array
     let text = try armor(key, .publicKey, comments: ["Ann"]).text
     let cleartext = try letter.written(through: Signers([sample.primary], asText: true).cleartext)
 
-    func replacing(_ old: Character, with new: String) -> [UInt8] {
-        text.map { $0 == old ? new : String($0) }.joined().bytes
-    }
-    func utf16(_ text: String, isBigEndian: Bool) -> [UInt8] {
-        text.utf16.flatMap { (isBigEndian ? $0 : $0.byteSwapped).bigEndianBytes(2) }
-    }
-    let lineEnds = ["\r\n", "\r", "\r\r\n", "\n\n", " ", "", "\\n", "\\u000a", "\n> ", "\n  ", "\u{A0}\n", "\u{2028}"]
     let keybox =
         hex("00000010 01 01 0000") + "KBXf".bytes + hex("00000000")
         + [16 + key.count, 0x0201_0000, 16, key.count].flatMap { $0.bigEndianBytes(4) } + key
     let forms: [[UInt8]] = [
         key, keybox, text.bytes, cleartext, key + text.bytes, text.bytes + key, cleartext + text.bytes,
-        replacing("=", with: "=3D"), replacing("P", with: "P=\n"), replacing("-", with: "\u{2014}"),
-        "Here it is:\n```\n\(text)```\nAnn".bytes, ":\(text)".bytes, "\u{FEFF}\(text)".bytes,
-        utf16("\u{FEFF}\u{1F511}\n\(text)", isBigEndian: false), utf16(text, isBigEndian: true),
-        Base64.standard.encode(key).bytes, Base64.standard.encode(cleartext).bytes,
+        ":\(text)".bytes, Base64.standard.encode(key).bytes, Base64.standard.encode(cleartext).bytes,
     ]
-    return files + forms + lineEnds.map { replacing("\n", with: $0) }
+    return files + forms + mishaps.map { $0(text) }
 }
