@@ -4,6 +4,8 @@ package struct Domain: Sendable, Hashable {
         case rows
         /// Each row is a `SealedSecret`, which a reseal must renew.
         case secrets
+        case alwaysOpenRows = "open rows"
+        case alwaysOpenSecrets = "open secrets"
     }
 
     /// Where secret keys are.
@@ -12,7 +14,8 @@ package struct Domain: Sendable, Hashable {
     package let name: String
     let kind: Kind
 
-    var holdsSecrets: Bool { kind == .secrets }
+    var holdsSecrets: Bool { kind == .secrets || kind == .alwaysOpenSecrets }
+    var isAlwaysOpen: Bool { kind == .alwaysOpenRows || kind == .alwaysOpenSecrets }
 }
 
 extension Domain {
@@ -20,4 +23,10 @@ extension Domain {
 
     /// A domain for `seal` and `unseal`.
     package init(ofSecrets name: String) { self.init(name: name, kind: .secrets) }
+
+    /// A domain that the privacy lock does not cover: `ProtectedStore.read` and `write` reach it with no passphrase.
+    package init(alwaysOpen name: String) { self.init(name: name, kind: .alwaysOpenRows) }
+
+    /// The same for `seal` and `unseal`. Its secrets can be listed and removed, but not opened, with no passphrase.
+    package init(ofAlwaysOpenSecrets name: String) { self.init(name: name, kind: .alwaysOpenSecrets) }
 }

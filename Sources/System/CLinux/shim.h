@@ -23,3 +23,12 @@ static inline int cypher_set_pipe_size(int descriptor, int bytes) {
 static inline long cypher_get_affinity(unsigned long *mask, long words) {
     return syscall(SYS_sched_getaffinity, 0, words * sizeof *mask, mask);
 }
+
+static inline int cypher_pipe(int *descriptors) {
+    return (int)syscall(SYS_pipe2, descriptors, O_CLOEXEC);
+}
+
+// `environ` in Glibc is a variable that Swift 6 refuses as shared mutable state.
+static inline char **cypher_environment(void) {
+    return __environ;
+}
