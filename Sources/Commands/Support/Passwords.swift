@@ -34,6 +34,7 @@ final class Passwords {
     /// A decrypter that tries the files, and otherwise asks if the message takes a password.
     func decrypter() throws -> Decrypter {
         var decrypter: Decrypter = Decrypter()
+        if try secretFiles().contains(where: \.secret.isEmpty) { Console.warning("the password file is empty") }
         decrypter.passwords = try secretFiles().flatMap(\.readings)
         decrypter.askPassword = { wrong in
             guard wrong < Prompt.tries, let prompt = Prompt() else { return nil }
