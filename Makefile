@@ -12,8 +12,16 @@ RELEASE := .build/release
 VENV := .build/venv
 REQUIRE := Sources/System/require
 
-# The binary runs without a Swift toolchain, and its relocations are read-only once it has started.
-RELEASE_FLAGS := -c release --static-swift-stdlib -Xlinker -z -Xlinker relro -Xlinker -z -Xlinker now
+# Libraries to link in, where the system has their archives: loading shared ones is a third of a short run.
+# `make STATIC=` keeps them all shared. libsodium must stay shared, as its archive has symbols of libargon2's.
+STATIC ?= stdc++ sqlite3 argon2 hogweed nettle gmp gcrypt gpg-error z bz2
+ARCHIVES := .build/archives
+
+# The binary runs without a Swift toolchain, its relocations are read-only once it has started, and it finds the
+# metadata of its types without parsing their names.
+RELEASE_FLAGS := -c release --static-swift-stdlib -Xswiftc -L$(abspath $(ARCHIVES)) \
+	-Xswiftc -Xclang-linker -Xswiftc -static-libgcc -Xlinker -z -Xlinker relro -Xlinker -z -Xlinker now \
+	-Xswiftc -Xfrontend -Xswiftc -disable-concrete-type-metadata-mangled-name-accessors
 
 # The sanitizers get a build folder of their own, so that the other builds stay as they are.
 FUZZ_BUILD := .build/fuzz/build
@@ -27,9 +35,12 @@ export PYTHONDONTWRITEBYTECODE := 1
 
 # Swift builds in parallel by itself, and two of its builds cannot share a folder.
 .NOTPARALLEL:
-.PHONY: build demo test swift-test interop fuzz lint format fixtures install uninstall clean help
+.PHONY: build demo test swift-test interop bench test-threads fuzz lint format fixtures install uninstall clean help
 
 build: need-build ## Build .build/release/cypher
+	@rm -rf $(ARCHIVES) && mkdir -p $(ARCHIVES)
+	@for name in $(STATIC); do archive=$$(gcc -print-file-name=lib$$name.a); \
+		[ ! -e "$$archive" ] || ln -s "$$archive" $(ARCHIVES) || exit; done
 	@for product in $(PRODUCTS); do swift build $(RELEASE_FLAGS) --product $$product || exit; done
 	@for link in $(LINKS); do ln -sf cypher $(RELEASE)/$$link || exit; done
 
@@ -47,6 +58,12 @@ interop: build need-interop $(VENV)/ready ## Test against GnuPG and Sequoia; ONL
 fuzz: need-build ## Fuzz the parsers for SECONDS (60) each; HARNESS=NAME picks one
 	swift build -c release --scratch-path $(FUZZ_BUILD) --sanitize=fuzzer --sanitize=address --product fuzzer
 	Tests/Fuzz/run $(FUZZ_BUILD)/release/fuzzer $(SECONDS) $(HARNESS)
+
+bench: build need-interop need-bench $(VENV)/ready ## Measure beside GnuPG and age; ONLY=GROUP picks some
+	$(VENV)/bin/python Tests/Benchmarks/peers.py $(ONLY)
+
+test-threads: need-build ## Run the tests of the threaded stages under the thread sanitizer
+	swift test --scratch-path .build/threads --sanitize thread --filter 'Thread|Concurrency|Pipeline'
 
 lint: need-lint $(VENV)/ready ## Check the style of all Swift, shell and Python
 	swift format lint --strict --parallel --recursive $(SWIFT_FILES)

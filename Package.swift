@@ -31,13 +31,14 @@ let package: Package = Package(
         system("CSodium"),
         system("CSQLite"),
 
+        .target(name: "CArguments"),
         .target(name: "CBase64"),
 
         layer("Primitives", on: ["CArgon2", "CBase64", "CCompression", "CGcrypt", "CNettle", "CSodium"]),
 
         layer("OpenPGP", on: ["Primitives"]),
 
-        layer("Platform", on: ["CLinux", "Primitives"]),
+        layer("Platform", on: ["CArguments", "CLinux", "Primitives"]),
 
         layer("Terminal", on: ["Platform", "Primitives"]),
 

@@ -32,8 +32,8 @@ package enum Cypher {
 
     package static func main() -> Never {
         ThisProcess.harden()
-        let name: String = CommandLine.arguments.first?.split(separator: "/").last.map(String.init) ?? ""
-        ThisProcess.exit(status { try run(Array(CommandLine.arguments.dropFirst()), as: otherNames[name] ?? root) })
+        let name: String = ThisProcess.arguments.first?.split(separator: "/").last.map(String.init) ?? ""
+        ThisProcess.exit(status { try run(Array(ThisProcess.arguments.dropFirst()), as: otherNames[name] ?? root) })
     }
 
     /// Runs one command line, given without the program's name.

@@ -1,3 +1,4 @@
+import CArguments
 import CLinux
 import Glibc
 import Primitives
@@ -14,11 +15,15 @@ package enum ThisProcess {
         getenv(name).map { value in SecretBytes(count: strlen(value)) { memcpy($0.start, value, $0.count) } }
     }
 
-    /// The arguments that were not UTF-8, as `CommandLine` has repaired them.
+    /// The program's name, and then its arguments. `CommandLine` finds them by parsing the whole memory map.
+    package static var arguments: [String] {
+        (0..<cypher_argument_count()).map { String(cString: cypher_argument($0)) }
+    }
+
+    /// Those of `arguments` that were not UTF-8, as it has repaired them.
     package static var repairedArguments: [String] {
-        CommandLine.arguments.enumerated()
-            .filter { CommandLine.unsafeArgv[$0.offset].flatMap { String(validatingCString: $0) } == nil }
-            .map(\.element)
+        (0..<cypher_argument_count()).map(cypher_argument)
+            .filter { String(validatingCString: $0) == nil }.map { String(cString: $0) }
     }
 
     /// Where the running program is, with links followed.

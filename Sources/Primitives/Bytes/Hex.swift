@@ -1,9 +1,17 @@
 extension [UInt8] {
     /// Reads hexadecimal digits in either case. Nil for anything else, or for an odd number of them.
     package init?(hex: some StringProtocol) {
-        let digits: [Int] = hex.compactMap { $0.isASCII ? $0.hexDigitValue : nil }
-        guard digits.count == hex.count, digits.count.isMultiple(of: 2) else { return nil }
-        self = stride(from: 0, to: digits.count, by: 2).map { UInt8(digits[$0] << 4 | digits[$0 + 1]) }
+        var digits: [UInt8] = []
+        for character in String(hex).utf8 {
+            switch character {
+            case UInt8(ascii: "0")...UInt8(ascii: "9"): digits.append(character & 15)
+            case UInt8(ascii: "A")...UInt8(ascii: "F"), UInt8(ascii: "a")...UInt8(ascii: "f"):
+                digits.append(character & 15 + 9)
+            default: return nil
+            }
+        }
+        guard digits.count.isMultiple(of: 2) else { return nil }
+        self = (0..<digits.count / 2).map { digits[2 * $0] << 4 | digits[2 * $0 + 1] }
     }
 
     /// Upper-case hexadecimal.

@@ -12,6 +12,7 @@ package struct Example: Sendable {
 /// The one declaration of a command, from which it is both parsed and explained.
 package struct Command<Context>: Sendable {
     package typealias Action = @Sendable (Arguments, Context) throws -> Void
+    package typealias Later<Element> = @Sendable () -> [Element]
 
     package let name: String
     package let aliases: [String]
@@ -19,37 +20,41 @@ package struct Command<Context>: Sendable {
     package let summary: String
     /// Paragraphs with blank lines between them. Help wraps them anew, but leaves indented lines as they are.
     package let details: String
-    package let examples: [Example]
-    package let operands: [Operand]
-    package let options: [Option]
-    /// Options that every command below this one takes too, before or after its name.
-    package let globalOptions: [Option]
-    package let subcommands: [Command]
     /// The heading under which the parent's help lists it.
     package let section: String
     package let isHidden: Bool
     /// Nil for a command that only groups others.
     package let run: Action?
+    /// Built on demand, so that starting one command does not pay for declaring all the others.
+    private let lists:
+        (
+            examples: Later<Example>, operands: Later<Operand>, options: Later<Option>, globalOptions: Later<Option>,
+            subcommands: Later<Command>
+        )
 
     package init(
-        name: String, aliases: [String] = [], summary: String, details: String = "", examples: [Example] = [],
-        operands: [Operand] = [], options: [Option] = [], globalOptions: [Option] = [], subcommands: [Command] = [],
-        section: String = "Commands", isHidden: Bool = false, run: Action? = nil
+        name: String, aliases: [String] = [], summary: String, details: String = "",
+        examples: @autoclosure @escaping Later<Example> = [], operands: @autoclosure @escaping Later<Operand> = [],
+        options: @autoclosure @escaping Later<Option> = [], globalOptions: @autoclosure @escaping Later<Option> = [],
+        subcommands: @autoclosure @escaping Later<Command> = [], section: String = "Commands", isHidden: Bool = false,
+        run: Action? = nil
     ) {
         self.name = name
         self.aliases = aliases
         self.summary = summary
         self.details = details
-        self.examples = examples
-        self.operands = operands
-        self.options = options
-        self.globalOptions = globalOptions
-        self.subcommands = subcommands
         self.section = section
         self.isHidden = isHidden
         self.run = run
+        lists = (examples, operands, options, globalOptions, subcommands)
     }
 
+    package var examples: [Example] { lists.examples() }
+    package var operands: [Operand] { lists.operands() }
+    package var options: [Option] { lists.options() }
+    /// Options that every command below this one takes too, before or after its name.
+    package var globalOptions: [Option] { lists.globalOptions() }
+    package var subcommands: [Command] { lists.subcommands() }
     package var visibleSubcommands: [Command] { subcommands.filter { !$0.isHidden } }
 
     /// Reads a command line, without the program's name.

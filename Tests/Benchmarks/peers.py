@@ -1,0 +1,135 @@
+"""cypher beside GnuPG and age. Run it with `make bench`; arguments pick groups: large, small, keyring, memory.
+
+The two sides run in turn, from file to file in memory, and each ratio is the median over those pairs. The peers are
+the `gpg` and `age` on the PATH.
+"""
+
+import filecmp
+import os
+import shlex
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import pysequoia as sq
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "Interop"))
+
+from programs import CYPHER, GnuPG, execute, user_id  # noqa: E402
+
+MEBIBYTE = 1 << 20
+DEBIAN_KEYRING = "/usr/share/keyrings/debian-keyring.gpg"
+
+
+class Bench:
+    """Runs command lines in the current folder. In them, {cypher} and {gpg} stand for the programs with their homes."""
+
+    def __init__(self, gpg: GnuPG) -> None:
+        # A key that does not ask for OCB, whichever GnuPG makes it.
+        with (gpg.home / "gpg.conf").open("a") as options:
+            options.write('default-preference-list "AES256 SHA512 Uncompressed"\n')
+        gpg.keygen("Peer")
+        self.words = {
+            "cypher": f"{shlex.quote(str(CYPHER))} --home home",
+            "gpg": f"gpg --homedir {gpg.home} --quiet --compress-level 0 --digest-algo SHA512",
+        }
+        self.has_ocb = b"--force-ocb" in execute(["gpg", "--dump-options"]).checked()
+        self.run("{cypher} keygen v4 --no-passphrase", "{cypher} keygen v6 --profile advanced", "age-keygen -o age.key")
+
+    def run(self, *lines: str, check: bool = True) -> float:
+        """The seconds that they take."""
+        Path("out").unlink(missing_ok=True)
+        commands = [shlex.split(line.format(**self.words)) for line in lines]
+        started = time.perf_counter()
+        for command in commands:
+            subprocess.run(command, capture_output=True, check=check)
+        return time.perf_counter() - started
+
+    def compare(self, name: str, runs: int, ours: str, theirs: str, gives: str = "", check: bool = True) -> None:
+        """Prints one row. `gives` names a file that our output must equal."""
+        pairs = [(self.run(theirs, check=check), self.run(ours)) for _ in range(runs)]
+        assert not gives or filecmp.cmp("out", gives, shallow=False), name
+        peer, own = (statistics.median(side) * 1000 for side in zip(*pairs, strict=True))
+        ratio = statistics.median(own / peer for peer, own in pairs)
+        print(f"| {name} | {own:,.1f} | {peer:,.1f} | {ratio:.2f} |", flush=True)
+
+    def both_ways(self, name: str, runs: int, plain: str, ours: str, theirs: str, their_decrypt: str) -> None:
+        encrypt = f"{{cypher}} encrypt {ours} {plain} -o"
+        self.compare(f"encrypt {name}", runs, f"{encrypt} out", f"{theirs} -o out {plain}")
+        self.run(f"{encrypt} ours", f"{theirs} -o theirs {plain}")
+        self.compare(f"decrypt {name}", runs, "{cypher} decrypt ours -o out", f"{their_decrypt} -o out theirs", plain)
+        self.run("rm ours theirs")
+
+
+def large(bench: Bench) -> None:
+    with Path("large").open("wb") as file:
+        file.writelines(os.urandom(MEBIBYTE) for _ in range(512))
+    gpg, gpg_decrypt = "{gpg} --encrypt -r Peer", "{gpg} --decrypt"
+    bench.both_ways("512 MiB, v4 / GnuPG", 5, "large", "-r v4 --binary", gpg, gpg_decrypt)
+    if bench.has_ocb:
+        bench.both_ways("512 MiB, v6 / GnuPG's OCB", 5, "large", "-r v6 --binary", f"{gpg} --force-ocb", gpg_decrypt)
+    else:
+        print("| v6 / GnuPG's OCB: not measured, as this GnuPG does not write OCB | | | |")
+    bench.both_ways("512 MiB, v6 / age", 5, "large", "-r v6 --binary", "age -e -i age.key", "age -d -i age.key")
+    bench.both_ways("512 MiB, armored / GnuPG", 3, "large", "-r v4 --armor", f"{gpg} --armor", gpg_decrypt)
+    bench.compare("sign 512 MiB / GnuPG", 5, "{cypher} sign large -o out", "{gpg} -o out --detach-sign large")
+    bench.run("rm large")
+
+
+def small(bench: Bench) -> None:
+    Path("small").write_bytes(os.urandom(1024))
+    bench.both_ways("1 KiB / GnuPG", 100, "small", "-r v4", "{gpg} --armor --encrypt -r Peer", "{gpg} --decrypt")
+    sign, gpg_sign = "{cypher} sign small -o", "{gpg} --armor --detach-sign -o"
+    bench.compare("sign 1 KiB / GnuPG", 100, f"{sign} out", f"{gpg_sign} out small")
+    bench.run(f"{sign} our.sig", f"{gpg_sign} their.sig small")
+    bench.compare("verify 1 KiB / GnuPG", 100, "{cypher} verify small -s our.sig", "{gpg} --verify their.sig small")
+
+
+def keyring(bench: Bench) -> None:
+    # GnuPG exits with 2 over the keys that it skips.
+    imports = (f"{{cypher}} import {DEBIAN_KEYRING}", f"{{gpg}} --import {DEBIAN_KEYRING}")
+    bench.compare("import Debian's keyring / GnuPG", 1, *imports, check=False)
+    bench.compare("list it / GnuPG", 5, "{cypher} list", "{gpg} --list-keys")
+
+    certificates = [bytes(sq.Tsk.generate(user_id(f"User{n}")).extract_certificate()) for n in range(10_000)]
+    Path("one.pgp").write_bytes(certificates[0])
+    Path("many.pgp").write_bytes(b"".join(certificates))
+    bench.run(*(f"{CYPHER} --home {name} import {name}.pgp" for name in ["one", "many"]))
+    many, one = (f"{CYPHER} --home {name} encrypt -r user0@example.org age.key -o out" for name in ["many", "one"])
+    bench.compare("encrypt with 10,000 certificates stored / with one", 200, many, one)
+
+
+def memory(bench: Bench) -> None:
+    """Pipes past 4 GiB through both directions, signed, so that all of it waits for the signature."""
+    script = """measure() { command time --format '%M %e' --output "$1.cost" "$0" --home home "$@"; }
+        head --bytes "$2" /dev/zero | measure encrypt -r "$1" --sign --binary | measure decrypt --signer v4 | wc -c"""
+    print(
+        "\n| Piped through encrypt and decrypt | Peak MiB, encrypt | Peak MiB, decrypt | Seconds |\n|---|---|---|---|"
+    )
+    for key in ["v4", "v6"]:
+        for gibibytes in [1, 5]:
+            size = str(gibibytes << 30)
+            assert execute(["bash", "-o", "pipefail", "-c", script, CYPHER, key, size]).checked().split() == [
+                size.encode()
+            ]
+            (sealing, _), (opening, seconds) = (
+                Path(f"{side}.cost").read_text().split() for side in ["encrypt", "decrypt"]
+            )
+            print(f"| {gibibytes} GiB, {key} | {int(sealing) >> 10} | {int(opening) >> 10} | {seconds} |", flush=True)
+
+
+GROUPS: dict[str, Callable[[Bench], None]] = {group.__name__: group for group in [large, small, keyring, memory]}
+
+if __name__ == "__main__":
+    for peer in ["gpg", "age"]:
+        print(peer, execute([peer, "--version"]).checked().decode().splitlines()[0].split()[-1])
+    print("\n| Workload / peer | cypher, ms | Peer, ms | Ratio |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder, GnuPG() as gnupg:
+        os.chdir(folder)
+        prepared = Bench(gnupg)
+        for name in sys.argv[1:] or GROUPS:
+            GROUPS[name](prepared)
