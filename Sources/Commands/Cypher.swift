@@ -19,6 +19,7 @@ package enum Cypher {
             .encrypt, .decrypt, .sign, .verify,
             .keygen, .list, .show, .export, .import, .revoke, .delete,
             .store,
+            .vault,
             .sop,
             .help,
         ]

@@ -1,7 +1,7 @@
 import Primitives
 
 /// AES-256-GCM with a random nonce. A sealed box is the nonce, the ciphertext and the tag.
-struct Box {
+package struct Box {
     static let keyCount: Int = 32
     private static let nonceCount: Int = AEAD.Mode.gcm.nonceCount
 
@@ -12,7 +12,7 @@ struct Box {
     }
 
     /// A box under the key that HKDF-SHA256 gives.
-    init(derivedFrom secret: SecretBytes, salt: [UInt8] = [], info: String) throws {
+    package init(derivedFrom secret: SecretBytes, salt: [UInt8] = [], info: String) throws {
         try self.init(key: HKDF.derive(from: secret, salt: salt, info: Array(info.utf8), count: Self.keyCount))
     }
 
@@ -27,11 +27,11 @@ struct Box {
         return try cipher.open([cursor.rest()], nonce: nonce, associatedData: context)
     }
 
-    func sealSecret(_ secret: SecretBytes, boundTo context: [UInt8] = []) throws -> [UInt8] {
+    package func sealSecret(_ secret: SecretBytes, boundTo context: [UInt8] = []) throws -> [UInt8] {
         [UInt8](revealing: try seal(secret.block, boundTo: context))
     }
 
-    func openSecret(_ sealed: [UInt8], boundTo context: [UInt8] = []) throws -> SecretBytes {
+    package func openSecret(_ sealed: [UInt8], boundTo context: [UInt8] = []) throws -> SecretBytes {
         var cursor: Cursor = Cursor(sealed)
         let nonce: [UInt8] = try cursor.bytes(Self.nonceCount)
         return try cipher.openSecret([UInt8](revealing: cursor.rest()), nonce: nonce, associatedData: context)

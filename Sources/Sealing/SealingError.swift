@@ -79,7 +79,7 @@ extension Part: CustomStringConvertible {
 }
 
 /// Runs `body`, which parses or decrypts `part`. Bytes that are cut short or fail their tag become damage to it.
-func reading<Result>(_ part: @autoclosure () -> Part, _ body: () throws -> Result) throws -> Result {
+package func reading<Result>(_ part: @autoclosure () -> Part, _ body: () throws -> Result) throws -> Result {
     do {
         return try body()
     } catch is Cursor.Truncated, CryptoError.authenticationFailed, CryptoError.invalidKey {

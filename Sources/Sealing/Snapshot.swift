@@ -15,6 +15,9 @@ package class Snapshot {
         self.catalog = catalog
     }
 
+    /// Changes with each reseal.
+    package var generation: [UInt8] { binding.header.deviceID }
+
     package func value(in domain: Domain, key: [UInt8]) throws -> Block? {
         try table(domain)?.value(for: key)
     }

@@ -63,6 +63,17 @@ import Testing
         #expect(try ann.run("decrypt", input: letter).text == "hi")
     }
 
+    @Test(arguments: [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM])
+    func aSignalAtAPromptRestoresTheEcho(number: Int32) throws {
+        let (ann, terminal) = (try User(), try PseudoTerminal())
+        let keygen = try ann.start("keygen", "Ann", on: terminal)
+        try terminal.read(until: "Choose a passphrase: ")
+        #expect(!terminal.echoes)
+        keygen.signal(number)
+        #expect(try keygen.finish().status == 128 + number)
+        #expect(terminal.echoes)
+    }
+
     @Test func controlCAtAPromptRestoresTheEchoAndMakesNoStore() throws {
         let (ann, terminal) = (try User(), try PseudoTerminal())
         let keygen = try ann.start("keygen", "Ann", "--recovery-code-out", "code", on: terminal)

@@ -23,6 +23,9 @@ struct Fixture {
         keyring = Keyring(home: Home(folder: folder.path), keeper: Silent())
     }
 
+    /// The same store, as another process would open it.
+    func reopened() -> Keyring { Keyring(home: keyring.home, keeper: Silent()) }
+
     @discardableResult
     func add(_ key: NewKey) throws -> StoredKey { try keyring.add(key) { _ in } }
 

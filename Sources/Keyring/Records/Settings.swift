@@ -9,6 +9,8 @@ package enum Setting: String, CaseIterable, Sendable {
     case encryptToSelf = "encrypt-to-self"
     /// A URL.
     case keyserver
+    /// A duration, or `forever`.
+    case vaultKeep = "vault-keep"
 
     fileprivate var key: [UInt8] { Array(rawValue.utf8) }
 }

@@ -1,0 +1,14 @@
+import Keyring
+import Terminal
+
+extension Command<Context> {
+    static let vaultPurge: Self = Command(
+        name: "purge",
+        summary: "Erase the items that have expired",
+        details: "It never needs the passphrase, and says nothing if nothing has expired, so a timer can run it.",
+        examples: [Example("Erase them now", "cypher vault purge")]
+    ) { _, context in
+        let count: Int = try Vault(context.keyring()).purge()
+        if count > 0 { Console.error.note("Erased \(count) expired \(count == 1 ? "item" : "items").") }
+    }
+}
