@@ -12,6 +12,8 @@ enum SignalCleanup {
         var changed: termios = termios()
     }
 
+    static let crashes: [Int32] = [SIGQUIT, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP]
+
     private static let slotCount: Int = 64
     private static let slotSize: Int = Int(PATH_MAX)
     private static let lock: Locked<Void> = Locked(())
@@ -80,7 +82,7 @@ enum SignalCleanup {
         let settings: UnsafeMutablePointer<ChangedTerminal> = .allocate(capacity: 1)
         settings.initialize(to: ChangedTerminal())
         (names, terminal) = (slots, settings)
-        for number in [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU] {
+        for number in [SIGHUP, SIGINT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU] + crashes {
             handle(number) { SignalCleanup.die(of: $0) }
         }
         return (slots, settings)

@@ -37,6 +37,7 @@ package enum ThisProcess {
         setrlimit(__rlimit_resource_t(RLIMIT_CORE.rawValue), &none)
         signal(SIGPIPE, SIG_IGN)
         signal(SIGXFSZ, SIG_IGN)
+        dismissCrashReporter()
         occupyStandardDescriptors()
     }
 
@@ -45,6 +46,16 @@ package enum ThisProcess {
         Block.wipeSpareBuffers()
         SignalCleanup.run()
         Glibc.exit(status)
+    }
+
+    /// Where a toolchain is installed, Swift's runtime answers a crash, and Ctrl-\ too, by printing the registers and
+    /// waiting on the terminal. Registers can hold keys, so it does that only where `SWIFT_BACKTRACE` asks for it.
+    private static func dismissCrashReporter() {
+        guard variable("SWIFT_BACKTRACE") == nil else { return }
+        for number in SignalCleanup.crashes {
+            var action: sigaction = sigaction()
+            if sigaction(number, nil, &action) == 0, action.sa_flags & SA_SIGINFO != 0 { signal(number, SIG_DFL) }
+        }
     }
 
     /// Otherwise the next file opened, perhaps the store, would become standard output. Input and output are opened

@@ -63,7 +63,7 @@ import Testing
         #expect(try ann.run("decrypt", input: letter).text == "hi")
     }
 
-    @Test(arguments: [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM])
+    @Test(arguments: [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGABRT, SIGILL, SIGSEGV])
     func aSignalAtAPromptRestoresTheEcho(number: Int32) throws {
         let (ann, terminal) = (try User(), try PseudoTerminal())
         let keygen = try ann.start("keygen", "Ann", on: terminal)
