@@ -9,6 +9,8 @@ final class Connection {
     private var statements: [String: OpaquePointer] = [:]
 
     private static let patienceMilliseconds: Int32 = 60_000
+    /// SQLITE_IOERR_DIR_FSYNC: the journal has been removed, which commits, and its folder could not be synced.
+    private static let folderSyncFailed: Int32 = SQLITE_IOERR | 5 << 8
 
     /// Never creates the file, and falls back to reading where it may not be written.
     init(_ file: Path) throws {
@@ -80,6 +82,7 @@ final class Connection {
         // The statements are fixed, so one that does not fit the schema means that the schema has changed.
         case SQLITE_CORRUPT, SQLITE_NOTADB, SQLITE_ERROR, SQLITE_CONSTRAINT:
             throw .damaged(file, reason: String(cString: sqlite3_errstr(status)))
+        case SQLITE_IOERR where sqlite3_extended_errcode(handle) == Self.folderSyncFailed: throw .unconfirmed(file)
         default:
             let code: Int32 = sqlite3_system_errno(handle)
             let cause: String = code == 0 ? "" : " (\(SystemError("reach it", code: code)))"

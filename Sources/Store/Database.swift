@@ -73,10 +73,7 @@ package final class Database {
         try connection.execute("PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA")
         return try transaction("BEGIN IMMEDIATE") {
             let result: Result = try body()
-            // The journal holds the old pages, and SQLite only unlinks it. Held open, it can still be overwritten.
-            let journal: File? = try? File(path: file.journal.text, flags: O_WRONLY)
-            try connection.execute("COMMIT")
-            if let journal, journal.isUnlinked { try? journal.overwriteWithZeros() }
+            try wipingJournal { try connection.execute("COMMIT") }
             return result
         }
     }
@@ -114,10 +111,20 @@ package final class Database {
 
     private func transaction<Result>(_ begin: String, _ body: () throws -> Result) throws -> Result {
         precondition(!connection.isInTransaction, "transactions do not nest")
-        try connection.execute(begin)
-        defer { if connection.isInTransaction { try? connection.execute("ROLLBACK") } }
-        try checkFormat()
+        defer { if connection.isInTransaction { try? wipingJournal { try connection.execute("ROLLBACK") } } }
+        // The first read plays back the journal of a process that died.
+        try wipingJournal {
+            try connection.execute(begin)
+            try checkFormat()
+        }
         return try body()
+    }
+
+    /// The journal holds old pages, and SQLite only unlinks it. Held open meanwhile, it can still be overwritten.
+    private func wipingJournal(_ step: () throws -> Void) rethrows {
+        let journal: File? = try? File(path: file.journal.text, flags: O_WRONLY | O_NOFOLLOW)
+        try step()
+        if let journal, journal.isUnlinked { try? journal.overwriteWithZeros() }
     }
 
     private func checkFormat() throws {

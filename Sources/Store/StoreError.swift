@@ -10,6 +10,8 @@ package enum StoreError: Error, Equatable {
     case busy(Path)
     case readOnly(Path)
     case outOfSpace(Path)
+    /// The change stands, unlike after any other error, but a power cut may yet undo it.
+    case unconfirmed(Path)
     /// The system refused, in SQLite's words.
     case failed(Path, reason: String)
 }
@@ -23,6 +25,7 @@ extension StoreError: CustomStringConvertible {
         case .busy(let file): "another process keeps the store \(file) locked"
         case .readOnly(let file): "the store \(file) is read-only"
         case .outOfSpace(let file): "there is no space left to write the store \(file)"
+        case .unconfirmed(let file): "the store \(file) has been changed, but the disk did not confirm it"
         case .failed(let file, let reason): "cannot use the store \(file): \(reason)"
         }
     }
