@@ -1,7 +1,7 @@
 # Each target installs what it lacks first. `make help` lists them.
 
 # The executables to build and install.
-PRODUCTS := cypher
+PRODUCTS := cypher cypher-tpm
 # Other names for cypher, made as links beside it.
 LINKS := cypher-sop
 
@@ -49,7 +49,7 @@ demo: build ## Make a key, encrypt, sign and revoke in a throwaway home
 
 test: swift-test interop ## Run all tests
 
-swift-test: need-build ## Run the Swift tests; ONLY=PATTERN picks some
+swift-test: need-build need-tpm ## Run the Swift tests; ONLY=PATTERN picks some
 	swift test $(if $(ONLY),--filter '$(ONLY)')
 
 interop: build need-interop $(VENV)/ready ## Test against GnuPG and Sequoia; ONLY=PATTERN picks some

@@ -30,6 +30,7 @@ let package: Package = Package(
         system("CNettle"),
         system("CSodium"),
         system("CSQLite"),
+        system("CTSS2"),
 
         .target(name: "CArguments"),
         .target(name: "CBase64"),
@@ -49,6 +50,7 @@ let package: Package = Package(
 
         layer("Commands", on: ["Keyring", "OpenPGP", "Platform", "Primitives", "Sealing", "Store", "Terminal"]),
         program("cypher", on: ["Commands"]),
+        program("cypher-tpm", on: ["CTSS2", "Platform", "Primitives", "Sealing"]),
 
         .target(name: "TestSupport", dependencies: ["Platform", "Primitives"], path: "Tests/TestSupport"),
 

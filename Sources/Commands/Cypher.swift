@@ -18,7 +18,7 @@ package enum Cypher {
         subcommands: [
             .encrypt, .decrypt, .sign, .verify,
             .keygen, .list, .show, .export, .import, .revoke, .delete,
-            .store,
+            .store, .unlock, .lock,
             .vault,
             .sop,
             .help,

@@ -7,10 +7,19 @@ import Sealing
 package protocol Keeper: AnyObject {
     /// `purpose` completes "the passphrase is needed to".
     func authenticate(_ store: ProtectedStore, to purpose: String) throws -> Authentication
+    /// The same by the passphrase itself, never from the unlock cache.
+    func authenticateAnew(_ store: ProtectedStore, to purpose: String) throws -> Authentication
     /// The store is about to take its first secret.
     func chooseProtection() throws -> Protection
     /// The store has been set up as chosen.
     func didSetUp(_ store: ProtectedStore, recoveryCode: SecretBytes?) throws
+}
+
+extension Keeper {
+    /// For a keeper that has no cache.
+    package func authenticateAnew(_ store: ProtectedStore, to purpose: String) throws -> Authentication {
+        try authenticate(store, to: purpose)
+    }
 }
 
 /// A user's keys and contacts. The store is opened when it is first needed, and made only by a write.
@@ -32,13 +41,14 @@ package final class Keyring {
         return opened
     }
 
-    /// Nil where there is no store.
+    /// Nil where there is no store. Under the privacy lock this and `write` authenticate first; work that keeps to
+    /// always-open domains avoids that by using `store()` itself.
     func read<Value>(_ body: (Snapshot) throws -> Value?) throws -> Value? {
-        try store()?.read(body)
+        try store().map(unshut)?.read(body)
     }
 
     func write<Value>(_ body: (Transaction) throws -> Value) throws -> Value {
-        try createdStore().write(body)
+        try unshut(createdStore()).write(body)
     }
 
     /// A write that seals secrets. The first one sets the store up; nothing is created until the user has chosen how.
@@ -63,6 +73,43 @@ package final class Keyring {
         return try result.get()
     }
 
+    /// For changing how the store is protected, which the unlock cache is not enough for.
+    package func authenticateAnew(to purpose: String) throws -> Authentication {
+        guard let store = try store() else { throw SealingError.noStore }
+        if let earlier = try authentication?.get(), !earlier.isCached { return earlier }
+        let mode: Mode? = store.mode
+        let fresh: Result<Authentication, any Error> = Result { try keeper.authenticateAnew(store, to: purpose) }
+        // The caller has planned its change for that mode, and a prompt can stay open for long.
+        guard store.mode == mode else { throw SealingError.resealedMeanwhile }
+        authentication = fresh
+        return try fresh.get()
+    }
+
+    /// Authenticates under the present mode, and reseals. Returns the new recovery code, if one was asked for.
+    @discardableResult
+    package func reseal(
+        as protection: Protection, in enclave: EnclaveKind? = nil, privacyLock: Bool? = nil, to purpose: String
+    ) throws -> SecretBytes? {
+        let present: Authentication = try authenticateAnew(to: purpose)
+        let resealed: Resealed = try createdStore()
+            .reseal(as: protection, in: enclave, privacyLock: privacyLock, with: present)
+        authentication = .success(resealed.authentication)
+        return resealed.recoveryCode
+    }
+
+    /// Asks for nothing.
+    package func privacyLock() throws -> Bool {
+        try store()?.hasPrivacyLock ?? false
+    }
+
+    /// A change is a reseal. A store that has no passphrase yet is set up first.
+    package func setPrivacyLock(_ isOn: Bool) throws {
+        guard try privacyLock() != isOn else { return }
+        if try store()?.mode == nil { authentication = .success(try writeSecrets(to: "set it up") { $1 }) }
+        guard let mode = try store()?.mode else { throw SealingError.noMode }
+        try reseal(as: .samePassphrase(mode), privacyLock: isOn, to: "turn the privacy lock \(isOn ? "on" : "off")")
+    }
+
     /// Unseals the secret of a stored key or subkey.
     func secretKey(_ key: PublicKey, to purpose: String) throws -> SecretKey {
         let authentication: Authentication = try authenticate(to: purpose)
@@ -70,6 +117,11 @@ package final class Keyring {
             throw SealingError.noStore
         }
         return SecretKey(key, fields: fields)
+    }
+
+    private func unshut(_ store: ProtectedStore) throws -> ProtectedStore {
+        if store.isShut { _ = try authenticate(to: "open it under the privacy lock") }
+        return store
     }
 
     private func createdStore() throws -> ProtectedStore {

@@ -2,8 +2,8 @@ import Platform
 import Primitives
 import Store
 
-/// A user's store, opened on its device: encrypted domains that need no prompt, and sealed secrets that need an
-/// `Authentication`. docs/store-format.md describes what is on the disk.
+/// A user's store, opened on its device: encrypted domains that need no prompt unless the privacy lock is on, and
+/// sealed secrets that need an `Authentication`. docs/store-format.md describes what is on the disk.
 ///
 /// Other processes are held up only during `read` and `write`, so prompts and long streams belong outside them.
 /// One thread uses it at a time, and transactions do not nest.
@@ -16,6 +16,9 @@ package final class ProtectedStore {
     /// Nil until the store takes its first secret.
     package var mode: Mode? { binding.header.gate?.mode }
     package var hasRecoveryCode: Bool { binding.header.recovery != nil }
+    package var hasPrivacyLock: Bool { binding.header.lock != nil }
+    /// The privacy lock keeps all but the always-open domains shut, until an authentication succeeds.
+    package var isShut: Bool { binding.roots.covered == nil }
     package var enclave: EnclaveKind { binding.header.enclave }
     package var databaseFile: Path { database.file }
     package var deviceSecretFile: Path { DeviceSecret.file(id: binding.device.id, in: home) }
@@ -26,7 +29,7 @@ package final class ProtectedStore {
         // The device secret is read under the lock, since a reseal removes it right after its commit.
         binding = try database.read {
             let binding: Binding = try Binding(opening: Header.load(from: database), in: home)
-            _ = try Catalog(from: database, header: binding.header, root: binding.root)
+            _ = try Catalog(from: database, header: binding.header, roots: binding.roots)
             return binding
         }
     }
@@ -40,7 +43,7 @@ package final class ProtectedStore {
     package static func openOrCreate(_ home: Home) throws -> ProtectedStore {
         let database: Database = try Database.open(in: home.storeFolder) { database in
             let binding: Binding = try Binding(in: .software)
-            try Transaction(database: database, binding: binding, catalog: Catalog(root: binding.root))
+            try Transaction(database: database, binding: binding, catalog: Catalog(roots: binding.roots))
                 .finish(savingHeader: true)
             try binding.device.save(in: home)
         }
@@ -51,6 +54,11 @@ package final class ProtectedStore {
     package func authenticate(passphrase: SecretBytes?) throws -> Authentication {
         try read { _ in }
         return try binding.authenticate(passphrase: passphrase)
+    }
+
+    /// Checks an authentication that was kept, as `authenticate` does a passphrase.
+    func accept(_ authentication: Authentication) throws -> Authentication {
+        try binding.accept(authentication)
     }
 
     package func read<Result>(_ body: (Snapshot) throws -> Result) throws -> Result {
@@ -105,16 +113,24 @@ package final class ProtectedStore {
         return result
     }
 
-    /// Seals every secret again under `protection`, with a new device secret, root and enclave keys. It happens
-    /// wholly or not at all, and `authentication` ends with it.
-    package func reseal(as protection: Protection, with authentication: Authentication) throws -> Resealed {
-        let reseal: Reseal = Reseal(home: home, database: database, credentials: try Credentials(protection))
+    /// Encrypts everything again under `protection`, with a new device secret, root, master keys and enclave keys.
+    /// It happens wholly or not at all, and `authentication` ends with it. The enclave and the privacy lock stay as
+    /// they are unless given; the `device` mode has no privacy lock.
+    package func reseal(
+        as protection: Protection, in enclave: EnclaveKind? = nil, privacyLock: Bool? = nil,
+        with authentication: Authentication
+    ) throws -> Resealed {
+        guard !authentication.isCached else { throw SealingError.passphraseNeeded }
+        guard privacyLock != true || protection.mode.needsPassphrase else { throw SealingError.noPassphrase }
+        let credentials: Credentials = try Credentials(
+            protection, present: (binding.header.gate?.stretching, authentication.stretched))
+        let reseal: Reseal = Reseal(
+            home: home, database: database, credentials: credentials, enclave: enclave, privacyLock: privacyLock)
         let outcome: Reseal.Outcome = try reseal.run {
-            let catalog: Catalog = try refresh()
-            let authorization: SecretBytes = try binding.authorization(from: authentication)
-            return Reseal.Origin(header: binding.header, catalog: catalog) { [binding] id, sealed in
-                try sealed.open(id: id, enclave: binding.enclave, authorization: authorization)
-            }
+            _ = try refresh()
+            return try Reseal.Origin(
+                in: database, header: binding.header, root: binding.roots.root, enclave: binding.enclave,
+                open: binding.opener(with: authentication))
         }
         binding = outcome.binding
         return outcome.resealed
@@ -124,8 +140,9 @@ package final class ProtectedStore {
     private func refresh() throws -> Catalog {
         let header: Header = try Header.load(from: database)
         let current: Binding =
-            header.encoded == binding.header.encoded ? binding : try Binding(opening: header, in: home)
-        let catalog: Catalog = try Catalog(from: database, header: header, root: current.root)
+            header.encoded == binding.header.encoded
+            ? binding : try Binding(opening: header, in: home, after: binding.enclave)
+        let catalog: Catalog = try Catalog(from: database, header: header, roots: current.roots)
         binding = current
         return catalog
     }

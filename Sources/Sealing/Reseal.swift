@@ -10,13 +10,24 @@ package struct Resealed: Sendable {
     package let recoveryCode: SecretBytes?
 }
 
-/// The one way in which a store's protection changes, whether by passphrase, mode, recovery code or recovery.
+/// The one way in which a store's protection changes, whether by passphrase, mode, recovery code, enclave, privacy
+/// lock or recovery. No key of the store survives it, so what opened an older copy opens nothing in the new one.
 struct Reseal {
     /// The store as it is, and the means to open its secrets.
     struct Origin {
         let header: Header
         let catalog: Catalog
-        let open: (_ id: [UInt8], SealedSecret) throws -> SecretBytes
+        /// Nil in a recovery, which does without it.
+        let enclave: (any Enclave)?
+        let open: SealedSecret.Opener
+
+        init(
+            in database: Database, header: Header, root: SecretBytes, enclave: (any Enclave)?,
+            open: @escaping SealedSecret.Opener
+        ) throws {
+            catalog = try Catalog(from: database, header: header, roots: header.roots(root, opening: open))
+            (self.header, self.enclave, self.open) = (header, enclave, open)
+        }
     }
 
     struct Outcome {
@@ -27,53 +38,94 @@ struct Reseal {
     let home: Home
     let database: Database
     let credentials: Credentials
+    /// Nil leaves either as it is.
+    var enclave: EnclaveKind?
+    var privacyLock: Bool?
 
     /// The new device secret is on the disk before the commit, and the old one goes after it. So whichever header a
     /// crash leaves finds its own.
     func run(from origin: () throws -> Origin) throws -> Outcome {
         let outcome: Outcome = try database.write { try rewrite(origin()) }
+        // An entry that stays belongs to the old gate, and opens nothing in the store.
+        _ = try? UnlockCache(of: home)?.drop()
         outcome.binding.header.removeRetiredDeviceSecret(in: home)
         return outcome
     }
 
     private func rewrite(_ origin: Origin) throws -> Outcome {
-        var binding: Binding = try Binding(in: origin.header.enclave, retiring: origin.header.deviceID)
+        // The header is about to forget the device secret that an interrupted reseal left behind.
+        origin.header.removeRetiredDeviceSecret(in: home)
+        var binding: Binding = try Binding(
+            in: enclave ?? origin.header.enclave, retiring: origin.header.deviceID, after: origin.enclave)
         let authentication: Authentication = try binding.protect(
             with: credentials, recoveryKey: origin.header.recovery?.publicKey)
-        let transaction: Transaction = Transaction(
-            database: database, binding: binding, catalog: try origin.catalog.moved(under: binding.root))
-        for domain in origin.catalog.domains where domain.holdsSecrets {
-            for id in try transaction.keys(in: domain) {
-                let secret: SecretBytes = try transaction.openSecret(id, in: domain) { try origin.open(id, $0) }
-                try transaction.seal(secret, as: id, in: domain, with: authentication)
-            }
+        try binding.tryKeys(with: authentication)
+        if privacyLock ?? (origin.header.lock != nil), credentials.mode.needsPassphrase {
+            try binding.addLock(with: authentication)
         }
+        let transaction: Transaction = Transaction(
+            database: database, binding: binding, catalog: try Catalog(roots: binding.roots))
+        for domain in origin.catalog.domains { try move(domain, from: origin, into: transaction, with: authentication) }
         try transaction.finish(savingHeader: true)
         try binding.device.save(in: home)
         return Outcome(
             binding: binding,
             resealed: Resealed(authentication: authentication, recoveryCode: credentials.recoveryCode?.text))
     }
+
+    private func move(
+        _ domain: Domain, from origin: Origin, into transaction: Transaction, with authentication: Authentication
+    ) throws {
+        // A recovery is the last way to the secret keys, so a damaged contact must not stop it.
+        if origin.enclave == nil, !domain.holdsSecrets, try isDamaged(domain, in: origin.catalog) {
+            return try transaction.catalog.adopt(domain, from: origin.catalog)
+        }
+        let successor: Table = try transaction.writableTable(domain, succeeding: origin.catalog)
+        try origin.catalog.open(domain, in: database)?.move(to: successor) { id, row in
+            guard domain.holdsSecrets else { return row }
+            let secret: SecretBytes = try reading(.row(domain, key: id)) {
+                try origin.open(id, SealedSecret(decoding: row))
+            }
+            return Block(try transaction.binding.seal(secret, as: id, with: authentication).encoded)
+        }
+    }
+
+    private func isDamaged(_ domain: Domain, in catalog: Catalog) throws -> Bool {
+        var findings: Findings = Findings()
+        let table: Table? = try findings.record { try catalog.open(domain, in: database) }
+        try table?.check(into: &findings) { _ = try table?.value(for: $0) }
+        return !findings.damaged.isEmpty
+    }
 }
 
 extension ProtectedStore {
     /// Reseals the store for this device with nothing but its recovery code, as the user typed it.
-    /// `choose` is told the mode that the store had. It runs once the code is known to be right, and may prompt.
+    ///
+    /// `choose` is told the mode that the store had. It runs once the code is known to be right. If the TPM cannot
+    /// take the store, `leaveTPM` is told why: it throws, or returns to go on in software. Both may prompt.
     package static func recover(
-        _ home: Home, code: SecretBytes, choosing choose: (Mode) throws -> Protection
+        _ home: Home, code: SecretBytes, into enclave: EnclaveKind? = nil, choosing choose: (Mode) throws -> Protection,
+        leavingTPM leaveTPM: (TPMError) throws -> Void = { throw $0 }
     ) throws -> Resealed {
         guard let database = try Database.open(in: home.storeFolder) else { throw SealingError.noStore }
         let key: RecoveryKey = try RecoveryCode(typed: code).key()
         func origin() throws -> Reseal.Origin {
             let header: Header = try Header.load(from: database)
             guard let root = try header.recovery?.openRoot(with: key) else { throw SealingError.noRecoveryCode }
-            return Reseal.Origin(header: header, catalog: try Catalog(from: database, header: header, root: root)) {
+            return try Reseal.Origin(in: database, header: header, root: root, enclave: nil) {
                 try $1.open(id: $0, recoveryKey: key)
             }
         }
         guard let mode = try database.read(origin).header.gate?.mode else { throw SealingError.noMode }
-        return try Reseal(home: home, database: database, credentials: Credentials(choose(mode)))
-            .run(from: origin).resealed
+        var reseal: Reseal = Reseal(
+            home: home, database: database, credentials: try Credentials(choose(mode)), enclave: enclave)
+        do {
+            return try reseal.run(from: origin).resealed
+        } catch let error as TPMError {
+            try leaveTPM(error)
+            reseal.enclave = .software
+            return try reseal.run(from: origin).resealed
+        }
     }
 }
 

@@ -11,6 +11,12 @@ package enum SealingError: Error, Equatable {
     /// The store was copied from elsewhere, or its device secret was lost.
     case deviceSecretMissing(Path)
     case passphraseNeeded
+    /// A domain that the privacy lock covers was used before any authentication.
+    case privacyLocked
+    /// The store is in `device` mode, and what was asked for makes sense only with a passphrase.
+    case noPassphrase
+    /// The store is in `high` mode.
+    case neverCached
     case wrongPassphrase
     case emptyPassphrase
     case malformedRecoveryCode
@@ -48,6 +54,9 @@ extension SealingError: CustomStringConvertible {
         case .damaged(let part): "the store is damaged: \(part) is missing or has been changed"
         case .deviceSecretMissing(let file): "the store is bound to a device secret that is not here: \(file)"
         case .passphraseNeeded: "the store's passphrase is needed"
+        case .privacyLocked: "the store's privacy lock is on, so its passphrase is needed"
+        case .noPassphrase: "the store has no passphrase"
+        case .neverCached: "a store in high mode asks for its passphrase every time"
         case .wrongPassphrase: "the passphrase is wrong"
         case .emptyPassphrase: "the passphrase is empty"
         case .malformedRecoveryCode: "a recovery code has \(RecoveryCode.length) letters and digits"

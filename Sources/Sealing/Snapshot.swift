@@ -46,17 +46,9 @@ package class Snapshot {
     package func unseal(
         _ id: [UInt8], in domain: Domain = .secretKeys, with authentication: Authentication
     ) throws -> SecretBytes {
-        let authorization: SecretBytes = try binding.authorization(from: authentication)
-        return try openSecret(id, in: domain) {
-            try $0.open(id: id, enclave: binding.enclave, authorization: authorization)
-        }
-    }
-
-    func openSecret(_ id: [UInt8], in domain: Domain, by open: (SealedSecret) throws -> SecretBytes) throws
-        -> SecretBytes
-    {
+        let open: SealedSecret.Opener = try binding.opener(with: authentication)
         guard let row = try value(in: domain, key: id) else { throw SealingError.noSuchSecret(id) }
-        return try reading(.row(domain, key: id)) { try open(SealedSecret(decoding: row)) }
+        return try reading(.row(domain, key: id)) { try open(id, SealedSecret(decoding: row)) }
     }
 
     /// Nil if nothing was ever written to `domain`.

@@ -19,9 +19,7 @@ package final class Transaction: Snapshot {
         _ secret: SecretBytes, as id: [UInt8], in domain: Domain = .secretKeys, with authentication: Authentication
     ) throws {
         precondition(domain.holdsSecrets, "a reseal would pass this domain over")
-        let sealed: SealedSecret = try SealedSecret(
-            secret, id: id, enclave: binding.enclave, authorization: binding.authorization(from: authentication),
-            recoveryKey: binding.header.recovery?.publicKey)
+        let sealed: SealedSecret = try binding.seal(secret, as: id, with: authentication)
         try writableTable(domain).put(Block(sealed.encoded), for: id, terms: [])
     }
 
@@ -41,8 +39,8 @@ package final class Transaction: Snapshot {
         if isChanged { try catalog.save(to: database, header: binding.header) }
     }
 
-    private func writableTable(_ domain: Domain) throws -> Table {
-        let table: Table = try self.table(domain) ?? catalog.create(domain, in: database)
+    func writableTable(_ domain: Domain, succeeding former: Catalog? = nil) throws -> Table {
+        let table: Table = try self.table(domain) ?? catalog.create(domain, in: database, succeeding: former)
         tables[domain] = table
         return table
     }

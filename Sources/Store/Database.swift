@@ -37,11 +37,37 @@ package final class Database {
         return try folder.withLock {
             if let database = try open(in: folder) { return database }
             let layout: Layout = Layout(folder: folder)
-            for leftover in [layout.draft, layout.draft.journal, layout.database.journal] { try leftover.remove() }
+            try layout.eraseLeftovers()
             try create(layout.draft, populate)
             try layout.draft.move(to: layout.database)
             _ = try File(path: layout.mark.text, flags: O_WRONLY | O_CREAT)
             return try Database(file: layout.database)
+        }
+    }
+
+    /// Overwrites and removes the database in `folder`, however damaged, but not one of a newer format. A crash leaves
+    /// it whole or gone. `inspect` gets a last look, if it can still be read; `didRemove` runs once it is gone.
+    package static func destroy(in folder: Path, inspect: (Database) -> Void, didRemove: () throws -> Void) throws {
+        guard try folder.exists() else { return }
+        let layout: Layout = Layout(folder: folder)
+        func remove() throws {
+            try layout.mark.remove()
+            try folder.synchronize()
+            if try layout.database.exists() { try layout.database.move(to: layout.draft) }
+        }
+        try folder.withLock {
+            do {
+                if let database = try open(in: folder) {
+                    try database.transaction("BEGIN EXCLUSIVE") {
+                        inspect(database)
+                        try remove()
+                    }
+                }
+            } catch StoreError.damaged {
+                try remove()
+            }
+            try didRemove()
+            try layout.eraseLeftovers()
         }
     }
 
@@ -144,6 +170,11 @@ private struct Layout {
     var draft: Path { folder / "store.draft" }
     /// An empty file that tells a lost database from one that was never made.
     var mark: Path { folder / "store.mark" }
+
+    /// What a process leaves that dies while it makes or destroys the database.
+    func eraseLeftovers() throws {
+        for leftover in [draft, draft.journal, database.journal] { try leftover.overwriteAndRemove() }
+    }
 }
 
 extension Path {

@@ -1,3 +1,4 @@
+import Platform
 import Sealing
 import Store
 
@@ -14,6 +15,9 @@ extension SealingError: Explained {
             failure(.locked, "Put that file back, or run 'cypher store recover' with your recovery code.")
         case .damaged, .noSuchSecret: failure(.badData, afterDamage)
         case .passphraseNeeded: failure(.locked, "Pass --passphrase-file PATH.")
+        case .privacyLocked: failure(.locked, "Run the command again, with the passphrase.")
+        case .noPassphrase: failure(.incompatibleOptions, "'cypher store mode standard' gives it one.")
+        case .neverCached: failure(.incompatibleOptions, "'cypher store mode standard' allows unlocking.")
         case .wrongPassphrase: failure(.locked, "If it is lost, 'cypher store recover' takes your recovery code.")
         case .emptyPassphrase: failure(.locked, "Put the passphrase in the file.")
         case .malformedRecoveryCode, .wrongRecoveryCode: failure(.locked, "Only the newest code opens the store.")
@@ -22,6 +26,25 @@ extension SealingError: Explained {
         case .modeAlreadyChosen: failure(.incompatibleOptions, "Leave --no-passphrase out, or see 'cypher store mode'.")
         case .resealedMeanwhile: failure(.locked, "Run the command again.")
         }
+    }
+}
+
+extension TPMError: Explained {
+    var failure: Failure {
+        let lost: String = "If the store's TPM is gone, 'cypher store recover' takes your recovery code."
+        return switch self {
+        case .absent: failure(.locked, "Check CYPHER_TPM_TCTI, and that you may use the device (group tss). " + lost)
+        case .otherChip: failure(.locked, "Check CYPHER_TPM_TCTI. " + lost)
+        case .lockedOut: failure(.locked, "Wait until the TPM allows another try, or have its owner clear the lockout.")
+        case .refused: failure(.other, "cypher needs a TPM 2.0 with P-256 and no owner password.")
+        case .helperFailed: failure(.other, "Install cypher-tpm with cypher, and the tpm2-tss libraries.")
+        }
+    }
+}
+
+extension KernelKey.Unavailable: Explained {
+    var failure: Failure {
+        failure(.other, "Many containers forbid it. Use --passphrase-file PATH or CYPHER_PASSPHRASE_FILE instead.")
     }
 }
 

@@ -5,6 +5,7 @@ import Sealing
 import Terminal
 
 /// Gets the store's passphrase: from `--passphrase-file` or `CYPHER_PASSPHRASE_FILE`, or else from the terminal.
+/// Where no file is named, the unlock cache comes first.
 final class Passphrases: Keeper {
     private let arguments: Arguments
     private let files: Files
@@ -26,11 +27,21 @@ final class Passphrases: Keeper {
         throw SealingError.modeAlreadyChosen(mode)
     }
 
+    /// Whether `authenticate` has anywhere to get the passphrase of `store` from, without or with a prompt.
+    func isAtHand(for store: ProtectedStore, asking: Bool) -> Bool {
+        store.mode == .device || path != nil || store.isUnlocked || (asking && Prompt() != nil)
+    }
+
     func authenticate(_ store: ProtectedStore, to purpose: String) throws -> Authentication {
-        try checkOptions(against: store)
-        if arguments.has(.recoveryCodeOut), arguments.path.dropFirst().first != "store" {
-            Console.note("the store is already set up, so no recovery code is made: see 'cypher store recovery-code'")
+        guard path == nil, let cached = try store.cachedAuthentication() else {
+            return try authenticateAnew(store, to: purpose)
         }
+        try reviewOptions(against: store)
+        return cached
+    }
+
+    func authenticateAnew(_ store: ProtectedStore, to purpose: String) throws -> Authentication {
+        try reviewOptions(against: store)
         guard store.mode?.needsPassphrase == true else {
             if arguments.has(.passphraseFile) { Console.warning("this store has no passphrase, so none was used") }
             return try store.authenticate(passphrase: nil)
@@ -71,10 +82,18 @@ final class Passphrases: Keeper {
         }
     }
 
-    /// The passphrase that is to replace the present one.
-    func newPassphrase() throws -> SecretBytes {
-        try arguments.value(.newPassphraseFile).map(secret)
+    /// A mode that needs a passphrase, with the one that is to replace the present one.
+    func newProtection(_ mode: Mode, newRecoveryCode: Bool) throws -> Protection {
+        let new: SecretBytes =
+            try arguments.value(.newPassphraseFile).map(secret)
             ?? Prompt.needed(for: "a new passphrase", or: .newPassphraseFile).newSecret("New passphrase")
+        return mode == .high ? .high(passphrase: new) : .standard(passphrase: new, newRecoveryCode: newRecoveryCode)
+    }
+
+    private func reviewOptions(against store: ProtectedStore) throws {
+        try checkOptions(against: store)
+        guard arguments.has(.recoveryCodeOut), arguments.path.dropFirst().first != "store" else { return }
+        Console.note("the store is already set up, so no recovery code is made: see 'cypher store recovery-code'")
     }
 
     private func firstPassphrase() throws -> SecretBytes {

@@ -12,19 +12,19 @@ struct Catalog {
     private static let recordName: [UInt8] = Array("catalog".utf8)
 
     private let box: Box
-    private let keyBox: Box
+    private let roots: Roots
     private var entries: [Entry] = []
 
     var domains: [Domain] { entries.map(\.domain) }
 
     /// A catalog without domains.
-    init(root: SecretBytes) throws {
-        box = try Box(derivedFrom: root, info: "cypher catalog v1")
-        keyBox = try Box(derivedFrom: root, info: "cypher master keys v1")
+    init(roots: Roots) throws {
+        box = try Box(derivedFrom: roots.root, info: "cypher catalog v1")
+        self.roots = roots
     }
 
-    init(from database: Database, header: Header, root: SecretBytes) throws {
-        try self.init(root: root)
+    init(from database: Database, header: Header, roots: Roots) throws {
+        try self.init(roots: roots)
         entries = try reading(.catalog) { [box] in
             var fields: Fields = Fields(try box.open(database.record(Self.recordName) ?? [], boundTo: header.encoded))
             var entries: [Entry] = []
@@ -40,37 +40,40 @@ struct Catalog {
 
     /// Nil if nothing was ever written to `domain`.
     func open(_ domain: Domain, in database: Database) throws -> Table? {
-        guard let entry = entries.first(where: { $0.domain == domain }) else { return nil }
-        return try Table(domain, in: database, masterKey: masterKey(of: entry), manifestDigest: entry.manifestDigest)
+        guard let (masterKey, digest) = try keyAndDigest(of: domain) else { return nil }
+        return try Table(domain, in: database, masterKey: masterKey, manifestDigest: digest)
     }
 
     /// Gives `domain` a master key. It must be given a manifest before the catalog is saved.
-    mutating func create(_ domain: Domain, in database: Database) throws -> Table {
-        let masterKey: SecretBytes = Random.secret(Box.keyCount)
-        entries.append(Entry(domain: domain, wrappedKey: try wrap(masterKey, of: domain), manifestDigest: []))
+    /// If it is to take over the rows of the same domain in `former`, it gets that one's term key.
+    mutating func create(_ domain: Domain, in database: Database, succeeding former: Catalog? = nil) throws -> Table {
+        let masterKey: MasterKey = try former?.keyAndDigest(of: domain)?.key.renewed() ?? MasterKey()
+        try add(domain, masterKey, manifestDigest: [])
         return try Table(domain, in: database, masterKey: masterKey, manifestDigest: nil)
+    }
+
+    /// Takes `domain` over from `former` as it is, with its master key.
+    mutating func adopt(_ domain: Domain, from former: Catalog) throws {
+        guard let (masterKey, digest) = try former.keyAndDigest(of: domain) else { return }
+        try add(domain, masterKey, manifestDigest: digest)
     }
 
     mutating func setManifestDigest(_ digest: [UInt8], of domain: Domain) {
         for index in entries.indices where entries[index].domain == domain { entries[index].manifestDigest = digest }
     }
 
-    /// The same domains, with their master keys wrapped under another root.
-    func moved(under root: SecretBytes) throws -> Catalog {
-        var moved: Catalog = try Catalog(root: root)
-        for var entry in entries {
-            entry.wrappedKey = try moved.wrap(masterKey(of: entry), of: entry.domain)
-            moved.entries.append(entry)
+    private mutating func add(_ domain: Domain, _ masterKey: MasterKey, manifestDigest: [UInt8]) throws {
+        let wrapped: [UInt8] = try roots.box(for: domain).sealSecret(masterKey.bytes, boundTo: Array(domain.name.utf8))
+        entries.append(Entry(domain: domain, wrappedKey: wrapped, manifestDigest: manifestDigest))
+    }
+
+    func keyAndDigest(of domain: Domain) throws -> (key: MasterKey, digest: [UInt8])? {
+        let box: Box = try roots.box(for: domain)
+        guard let entry = entries.first(where: { $0.domain == domain }) else { return nil }
+        let bytes: SecretBytes = try reading(.catalog) {
+            try box.openSecret(entry.wrappedKey, boundTo: Array(domain.name.utf8))
         }
-        return moved
-    }
-
-    private func wrap(_ masterKey: SecretBytes, of domain: Domain) throws -> [UInt8] {
-        try keyBox.sealSecret(masterKey, boundTo: Array(domain.name.utf8))
-    }
-
-    private func masterKey(of entry: Entry) throws -> SecretBytes {
-        try reading(.catalog) { try keyBox.openSecret(entry.wrappedKey, boundTo: Array(entry.domain.name.utf8)) }
+        return (MasterKey(bytes: bytes), entry.manifestDigest)
     }
 }
 

@@ -14,7 +14,7 @@ package struct Domain: Sendable, Hashable {
     package let name: String
     let kind: Kind
 
-    var holdsSecrets: Bool { kind == .secrets || kind == .alwaysOpenSecrets }
+    package var holdsSecrets: Bool { kind == .secrets || kind == .alwaysOpenSecrets }
     var isAlwaysOpen: Bool { kind == .alwaysOpenRows || kind == .alwaysOpenSecrets }
 }
 

@@ -82,6 +82,12 @@ final class Manifest {
         return try records.write(Block(digests), as: records.id(.manifest))
     }
 
+    /// Removes its own record and those of the buckets. It is of no use afterwards.
+    func removeRecords() throws {
+        for slot in Slot.all where isStored(slot) { try records.remove(id(of: slot)) }
+        try records.remove(records.id(.manifest))
+    }
+
     private func save(_ bucket: Bucket, as id: [UInt8]) throws -> [UInt8] {
         guard bucket.entries.isEmpty else {
             return try records.write(Block(Fields.join(bucket.entries.flatMap { [$0.key, $0.value] })), as: id)

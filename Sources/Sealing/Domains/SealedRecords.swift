@@ -17,19 +17,22 @@ struct SealedRecords {
     private let database: Database
     private let box: Box
     private let keyedHash: Hash
+    private let termHash: Hash
     private let domainName: [UInt8]
 
-    init(of domain: Domain, in database: Database, masterKey: SecretBytes) throws {
+    init(of domain: Domain, in database: Database, masterKey: MasterKey) throws {
         let keys: SecretBytes = try HKDF.derive(
-            from: masterKey, info: Array("cypher domain v1".utf8), count: 2 * Box.keyCount)
+            from: masterKey.recordKey, info: Array("cypher domain v1".utf8), count: 2 * Box.keyCount)
         self.database = database
         box = try Box(key: keys.prefix(Box.keyCount))
         keyedHash = try Hash(hmac: .sha256, key: keys.suffix(Box.keyCount))
+        termHash = try Hash(hmac: .sha256, key: masterKey.termKey)
         domainName = Array(domain.name.utf8)
     }
 
     func id(_ role: Role, _ bytes: [UInt8] = []) throws -> [UInt8] {
-        Array(try Hash(continuing: keyedHash).update([role.rawValue]).update(bytes).digest().prefix(Self.idCount))
+        let hash: Hash = try Hash(continuing: role == .term ? termHash : keyedHash)
+        return Array(hash.update([role.rawValue]).update(bytes).digest().prefix(Self.idCount))
     }
 
     func read(_ id: [UInt8], digest: some ByteString, as part: @autoclosure () -> Part) throws -> Block {

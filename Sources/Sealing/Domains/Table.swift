@@ -12,7 +12,7 @@ final class Table {
     private var isChanged: Bool
 
     /// Without a `manifestDigest`, a new domain.
-    init(_ domain: Domain, in database: Database, masterKey: SecretBytes, manifestDigest: [UInt8]?) throws {
+    init(_ domain: Domain, in database: Database, masterKey: MasterKey, manifestDigest: [UInt8]?) throws {
         self.domain = domain
         records = try SealedRecords(of: domain, in: database, masterKey: masterKey)
         manifest = try Manifest(of: domain, in: records, digest: manifestDigest)
@@ -42,9 +42,29 @@ final class Table {
     }
 
     func put(_ value: Block, for key: [UInt8], terms: [[UInt8]]) throws {
-        let id: [UInt8] = try records.id(.row, key)
         var termIDs: [UInt8: [UInt8]] = [:]
         for termID in try Set(terms).map({ try records.id(.term, $0) }) { termIDs[termID[0], default: []] += termID }
+        try put(value, for: key, termIDs: termIDs)
+    }
+
+    /// Hands every row to `successor`, as `renew` makes it, and removes all of this table's records.
+    func move(to successor: Table, renew: (_ key: [UInt8], _ value: Block) throws -> Block) throws {
+        for key in try keys() {
+            let id: [UInt8] = try records.id(.row, key)
+            guard let entry = try manifest.bucket(.rows(id[0]))[key], let value = try value(for: key) else { continue }
+            var termIDs: [UInt8: [UInt8]] = [:]
+            for number in entry.dropFirst(SealedRecords.digestCount) {
+                termIDs[number] = try manifest.bucket(.index(number))[key]
+            }
+            try records.remove(id)
+            try successor.put(renew(key, value), for: key, termIDs: termIDs)
+        }
+        try manifest.removeRecords()
+    }
+
+    /// `termIDs` has the row's entry for each index bucket.
+    private func put(_ value: Block, for key: [UInt8], termIDs: [UInt8: [UInt8]]) throws {
+        let id: [UInt8] = try records.id(.row, key)
         // All that can fail comes before the first change to a bucket.
         let rows: Manifest.Bucket = try manifest.bucket(.rows(id[0]))
         let stale: [Manifest.Bucket] = try indexBuckets(named: rows[key])

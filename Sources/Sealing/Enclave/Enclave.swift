@@ -5,6 +5,9 @@ import Primitives
 protocol Enclave {
     func createKey(authorization: SecretBytes) throws -> EnclaveKey
 
+    /// A key whose authorization cannot be guessed. It goes on working while the enclave refuses further guesses.
+    func createBindingKey(authorization: SecretBytes) throws -> EnclaveKey
+
     /// ECDH between `key` and `peer`: the X coordinate.
     func sharedSecret(of key: EnclaveKey, with peer: [UInt8], authorization: SecretBytes) throws -> SecretBytes
 
@@ -14,12 +17,15 @@ protocol Enclave {
 }
 
 /// The enclaves that a header can name.
-package enum EnclaveKind: String, Sendable {
+package enum EnclaveKind: String, Sendable, CaseIterable {
     case software
+    case tpm
 
-    func enclave(device: DeviceSecret) -> any Enclave {
+    /// If `former` is the TPM too, its helper goes on serving.
+    func enclave(device: DeviceSecret, after former: (any Enclave)?) -> any Enclave {
         switch self {
         case .software: SoftwareEnclave(deviceSecret: device.secret)
+        case .tpm: former as? TPMEnclave ?? TPMEnclave()
         }
     }
 }

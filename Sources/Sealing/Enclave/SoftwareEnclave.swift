@@ -11,6 +11,10 @@ struct SoftwareEnclave: Enclave {
         return EnclaveKey(publicKey: publicKey, blob: try box(for: publicKey, authorization).sealSecret(secretKey))
     }
 
+    func createBindingKey(authorization: SecretBytes) throws -> EnclaveKey {
+        try createKey(authorization: authorization)
+    }
+
     func sharedSecret(of key: EnclaveKey, with peer: [UInt8], authorization: SecretBytes) throws -> SecretBytes {
         try P256.sharedSecret(secretKey: box(for: key.publicKey, authorization).openSecret(key.blob), publicKey: peer)
     }

@@ -4,6 +4,7 @@ import Store
 /// The one record in the clear: how to reach the root secret, and what guards the secrets. Its checksum tells damage
 /// from a wrong device or passphrase. What authenticates it is the catalog, which is bound to it.
 struct Header {
+    static let lockID: [UInt8] = Array("privacy lock".utf8)
     private static let recordName: [UInt8] = Array("header".utf8)
 
     let enclave: EnclaveKind
@@ -15,6 +16,8 @@ struct Header {
     let root: Envelope
     var gate: Gate?
     var recovery: Recovery?
+    /// While the privacy lock is on, the secret that opens the domains it covers.
+    var lock: SealedSecret?
 
     static func load(from database: Database) throws -> Header {
         let width: Int = Hash.Algorithm.sha256.digestCount
@@ -22,6 +25,15 @@ struct Header {
             try Hash(.sha256).update(record.dropLast(width)).digest().constantTimeEquals(record.suffix(width))
         else { throw SealingError.damaged(.header) }
         return try reading(.header) { try Header(decoding: record.dropLast(width)) }
+    }
+
+    /// The roots with `root` alone, which leaves the privacy lock shut.
+    func roots(_ root: SecretBytes) -> Roots { Roots(root: root, covered: lock == nil ? root : nil) }
+
+    /// The same with the lock opened, by the means that open any sealed secret.
+    func roots(_ root: SecretBytes, opening open: SealedSecret.Opener) throws -> Roots {
+        Roots(
+            root: root, covered: try lock.map { lock in try reading(.header) { try open(Self.lockID, lock) } } ?? root)
     }
 
     func save(to database: Database) throws {
@@ -34,13 +46,13 @@ extension Header: Structure {
         self.init(
             enclave: try fields.choice(), deviceID: try fields.bytes(), retiredDeviceID: try fields.bytes(),
             bindingKey: try fields.nested(), root: try fields.nested(), gate: try fields.optional(),
-            recovery: try fields.optional())
+            recovery: try fields.optional(), lock: try fields.optional())
     }
 
     var fields: [[UInt8]] {
         [
             Array(enclave.rawValue.utf8), deviceID, retiredDeviceID, bindingKey.encoded, root.encoded,
-            gate?.encoded ?? [], recovery?.encoded ?? [],
+            gate?.encoded ?? [], recovery?.encoded ?? [], lock?.encoded ?? [],
         ]
     }
 }

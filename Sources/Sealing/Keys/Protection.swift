@@ -16,6 +16,7 @@ package enum Mode: String, Sendable, CaseIterable {
 /// A user's choice of how secrets shall be protected, for the first set-up or for a reseal.
 package struct Protection: Sendable {
     package let mode: Mode
+    /// Without one, a mode that needs a passphrase keeps the present one.
     let passphrase: SecretBytes?
     /// Otherwise the code that the store has, if any, stays valid. `high` drops it.
     let makesRecoveryCode: Bool
@@ -30,6 +31,11 @@ package struct Protection: Sendable {
         Protection(mode: .high, passphrase: passphrase, makesRecoveryCode: false)
     }
 
+    /// For a reseal that leaves the passphrase as it is.
+    package static func samePassphrase(_ mode: Mode, newRecoveryCode: Bool = false) -> Protection {
+        Protection(mode: mode, passphrase: nil, makesRecoveryCode: newRecoveryCode && mode != .high)
+    }
+
     package static func device(newRecoveryCode: Bool) -> Protection {
         Protection(mode: .device, passphrase: nil, makesRecoveryCode: newRecoveryCode)
     }
@@ -41,6 +47,10 @@ package struct Authentication: Sendable {
     let authorization: SecretBytes
     /// The key that it was checked against.
     let gateKey: EnclaveKey
+    /// The stretched passphrase, for a reseal that keeps it. The unlock cache does not hold it.
+    var stretched: SecretBytes?
+    /// It came from the unlock cache, and so cannot change how the store is protected.
+    package internal(set) var isCached: Bool = false
 }
 
 /// The slow part of applying a `Protection`, done before the database is locked.
@@ -50,11 +60,13 @@ struct Credentials {
     let stretchedPassphrase: SecretBytes?
     let recoveryCode: RecoveryCode?
 
-    init(_ protection: Protection) throws {
+    /// `present` is the passphrase that the store has now.
+    init(_ protection: Protection, present: (how: Stretching?, stretched: SecretBytes?) = (nil, nil)) throws {
         mode = protection.mode
         recoveryCode = protection.makesRecoveryCode ? RecoveryCode() : nil
         guard let passphrase = protection.passphrase else {
-            (stretching, stretchedPassphrase) = (nil, nil)
+            (stretching, stretchedPassphrase) = mode.needsPassphrase ? present : (nil, nil)
+            guard stretchedPassphrase != nil || !mode.needsPassphrase else { throw SealingError.passphraseNeeded }
             return
         }
         guard !passphrase.isEmpty else { throw SealingError.emptyPassphrase }

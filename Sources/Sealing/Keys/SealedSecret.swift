@@ -2,6 +2,9 @@ import Primitives
 
 /// One secret, sealed by ECDH between an enclave key of its own and that key's public half.
 struct SealedSecret {
+    /// Opens sealed secrets, through the enclave or with the recovery code.
+    typealias Opener = (_ id: [UInt8], SealedSecret) throws -> SecretBytes
+
     private static let version: UInt8 = 1
     private static let saltCount: Int = 32
 

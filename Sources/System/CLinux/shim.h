@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <linux/keyctl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -31,4 +32,22 @@ static inline int cypher_pipe(int *descriptors) {
 // `environ` in Glibc is a variable that Swift 6 refuses as shared mutable state.
 static inline char **cypher_environment(void) {
     return __environ;
+}
+
+// The kernel keyring, for keys of type "user". libkeyutils would be one more library to load at every start.
+
+static inline long cypher_add_key(const char *name, const void *payload, size_t count, long keyring) {
+    return syscall(SYS_add_key, "user", name, payload, count, keyring);
+}
+
+static inline long cypher_find_key(long keyring, const char *name) {
+    return syscall(SYS_keyctl, (long)KEYCTL_SEARCH, keyring, "user", name, 0L);
+}
+
+static inline long cypher_read_key(long key, void *payload, size_t count) {
+    return syscall(SYS_keyctl, (long)KEYCTL_READ, key, payload, count);
+}
+
+static inline long cypher_keyctl(int operation, long key, long argument) {
+    return syscall(SYS_keyctl, (long)operation, key, argument);
 }

@@ -1,0 +1,61 @@
+import Keyring
+import Platform
+import Sealing
+import Terminal
+
+extension Command<Context> {
+    static let storeStatus: Self = Command(
+        name: "status",
+        summary: "Show how the store is protected, and where it is",
+        details: "It never prompts. Under the privacy lock, the keys without a backup are shown only once unlocked.",
+        examples: [Example("See which keys have no backup", "cypher store status")],
+        options: [.json]
+    ) { arguments, context in
+        let keyring: Keyring = try context.keyring()
+        let store: ProtectedStore? = try keyring.store()
+        let isHidden: Bool = store.map { $0.isShut && !context.passphrases.isAtHand(for: $0, asking: false) } ?? false
+        let status: StoreStatus = StoreStatus(
+            home: keyring.home, store: store, withoutBackup: isHidden ? nil : try keyring.keysWithoutBackup())
+        try Console.output.lines(arguments.has(.json) ? [status.json.text] : status.lines)
+    }
+}
+
+private struct StoreStatus {
+    let home: Home
+    let store: ProtectedStore?
+    /// Nil where the privacy lock hides them.
+    let withoutBackup: [StoredKey]?
+
+    var json: JSON {
+        [
+            "exists": JSON(store != nil),
+            "mode": JSON(store?.mode?.rawValue),
+            "enclave": JSON(store?.enclave.rawValue),
+            "recoveryCode": JSON(store?.hasRecoveryCode ?? false),
+            "privacyLock": JSON(store?.hasPrivacyLock ?? false),
+            "unlocked": JSON(store?.isUnlocked ?? false),
+            "storeFolder": JSON(home.storeFolder.text),
+            "deviceFolder": JSON(home.deviceFolder.text),
+            "notBackedUp": withoutBackup.map { JSON($0.map(\.fingerprint.description)) } ?? .null,
+        ]
+    }
+
+    var lines: [String] {
+        guard let store else {
+            return ["There is no store in \(home.storeFolder.text.escapedForDisplay). 'cypher keygen' sets one up."]
+        }
+        var table: Terminal.Table = Terminal.Table()
+        table.add("Mode", store.mode?.rawValue ?? "none yet, as there is no secret")
+        table.add("Enclave", store.enclave.rawValue)
+        table.add("Recovery code", store.hasRecoveryCode ? "yes" : "none")
+        table.add("Privacy lock", store.hasPrivacyLock ? "on" : "off")
+        if store.mode == .standard { table.add("Unlocked", store.isUnlocked ? "yes" : "no") }
+        table.add("Database", store.databaseFile.text.escapedForDisplay)
+        table.add("Device secret", store.deviceSecretFile.text.escapedForDisplay)
+        let keys: [String] =
+            withoutBackup?.map { "\($0.fingerprint)  \($0.name.escapedForDisplay)" } ?? ["hidden by the privacy lock"]
+        table.add("Not backed up", keys.first ?? "none")
+        for key in keys.dropFirst() { table.add("", key) }
+        return table.lines()
+    }
+}

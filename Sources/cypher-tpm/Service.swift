@@ -1,0 +1,55 @@
+import Glibc
+import Primitives
+import Sealing
+
+/// Turns each request into work for the chip, and each outcome into a reply.
+final class Service {
+    /// A TPM with no resource manager has room for about three objects, which other processes may hold for a moment.
+    private static let triesWhenFull: Int = 200
+
+    private let tcti: String
+    private var chip: Chip?
+
+    init(tcti: String) { self.tcti = tcti }
+
+    func answer(_ request: TPMMessage) -> TPMMessage {
+        do {
+            for _ in 1..<Self.triesWhenFull {
+                do {
+                    return try perform(request)
+                } catch let status as Status where status.isFull {
+                    usleep(.random(in: 5_000...50_000))
+                }
+            }
+            return try perform(request)
+        } catch let status as Status {
+            return reply(for: status)
+        } catch is Chip.ForeignKey {
+            return TPMMessage(.otherChip)
+        } catch {
+            return TPMMessage(.refused, blob: Array("the request is malformed".utf8))
+        }
+    }
+
+    private func perform(_ request: TPMMessage) throws -> TPMMessage {
+        let chip: Chip = try self.chip ?? Chip(tcti: tcti)
+        self.chip = chip
+        switch request.kind {
+        case .createKey, .createBindingKey:
+            let key: KeyBlob = try chip.createKey(request.secret, countsFailures: request.kind == .createKey)
+            return TPMMessage(.done, blob: try key.encoded(), point: key.point)
+        case .agree:
+            let shared: SecretBytes = try chip.agree(KeyBlob(request.blob), request.secret, with: request.point)
+            return TPMMessage(.done, secret: shared)
+        default:
+            throw CryptoError.invalidKey
+        }
+    }
+
+    private func reply(for status: Status) -> TPMMessage {
+        if status.isUnreachable { return TPMMessage(.absent, blob: Array("nothing answers at \(tcti)".utf8)) }
+        if status.isLockout { return TPMMessage(.lockedOut) }
+        if status.step == .agree, status.isWrongAuthorization { return TPMMessage(.wrongAuthorization) }
+        return TPMMessage(.refused, blob: Array(status.description.utf8))
+    }
+}
