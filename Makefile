@@ -25,6 +25,8 @@ RELEASE_FLAGS := -c release --static-swift-stdlib -Xswiftc -L$(abspath $(ARCHIVE
 
 # The sanitizers get a build folder of their own, so that the other builds stay as they are.
 FUZZ_BUILD := .build/fuzz/build
+# SwiftPM passes its two sanitizers in either order and the compiler heeds only the last, so both are named again.
+FUZZ_FLAGS := -c release --sanitize=fuzzer --sanitize=address -Xswiftc -sanitize=fuzzer,address
 SECONDS ?= 60
 
 SWIFT_FILES := Package.swift Sources Tests
@@ -56,7 +58,7 @@ interop: build need-interop $(VENV)/ready ## Test against GnuPG and Sequoia; ONL
 	$(VENV)/bin/pytest Tests/Interop $(if $(ONLY),-k '$(ONLY)')
 
 fuzz: need-build ## Fuzz the parsers for SECONDS (60) each; HARNESS=NAME picks one
-	swift build -c release --scratch-path $(FUZZ_BUILD) --sanitize=fuzzer --sanitize=address --product fuzzer
+	swift build $(FUZZ_FLAGS) --scratch-path $(FUZZ_BUILD) --product fuzzer
 	Tests/Fuzz/run $(FUZZ_BUILD)/release/fuzzer $(SECONDS) $(HARNESS)
 
 bench: build need-interop need-bench $(VENV)/ready ## Measure beside GnuPG and age; ONLY=GROUP picks some
