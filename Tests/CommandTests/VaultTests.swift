@@ -61,6 +61,25 @@ import Testing
         #expect(try ann.shell("grep -rE 'payroll|invoice' home").status == 1)
     }
 
+    @Test func itemsOutliveResealsAndExpireUnderThePrivacyLock() throws {
+        let stranger = try User()
+        let ann = try stranger.with(["CYPHER_PASSPHRASE_FILE": stranger.file("old", "herons")])
+        try ann.run("vault", "put", "kept", "--recovery-code-out", "code", input: "text".bytes)
+        try ann.run("store", "passphrase", "--new-passphrase-file", ann.file("new", "egrets"))
+        try ann.attempt("vault", "get", "kept").expectRefusal(67)
+        #expect(try ann.run("vault", "get", "kept", "--passphrase-file", "new").text == "text")
+        try ann.shell("rm -r home/device").succeeded()
+        try ann.run("store", "recover", "--recovery-code-file", "code", "--new-passphrase-file", "old")
+
+        try ann.run("config", "set", "privacy-lock", "on")
+        try ann.run("config", "set", "vault-keep", "1s")
+        try ann.run("vault", "put", "brief")
+        try ann.run("config", "set", "vault-keep", "forever")
+        sleep(1)
+        #expect(try stranger.run("vault", "purge").errors == "Erased 1 expired item.\n")
+        #expect(try ann.run("vault", "get", "kept").text == "text")
+    }
+
     @Test func anyVaultCommandErasesWhatHasExpired() throws {
         let ann = try User()
         try ann.run("vault", "put", "brief", "--keep", "1s", "--no-passphrase", input: "soon gone".bytes)
