@@ -1,7 +1,7 @@
 # Each target installs what it lacks first. `make help` lists them.
 
 # The executables to build and install.
-PRODUCTS := cypher cypher-tpm
+PRODUCTS := cypher cypher-tpm cypher-net
 # Other names for cypher, made as links beside it.
 LINKS := cypher-sop
 
@@ -18,9 +18,11 @@ STATIC ?= stdc++ sqlite3 argon2 hogweed nettle gmp gcrypt gpg-error z bz2
 ARCHIVES := .build/archives
 
 # The binary runs without a Swift toolchain, its relocations are read-only once it has started, and it finds the
-# metadata of its types without parsing their names.
+# metadata of its types without parsing their names. It exports nothing from an archive, or the shared nettle and
+# zlib that cypher-net's libraries bring would call into a second copy of themselves.
 RELEASE_FLAGS := -c release --static-swift-stdlib -Xswiftc -L$(abspath $(ARCHIVES)) \
 	-Xswiftc -Xclang-linker -Xswiftc -static-libgcc -Xlinker -z -Xlinker relro -Xlinker -z -Xlinker now \
+	-Xlinker --exclude-libs=ALL \
 	-Xswiftc -Xfrontend -Xswiftc -disable-concrete-type-metadata-mangled-name-accessors
 
 # The sanitizers get a build folder of their own, so that the other builds stay as they are.

@@ -25,6 +25,7 @@ let package: Package = Package(
     targets: [
         system("CArgon2"),
         system("CCompression"),
+        system("CCurl"),
         system("CGcrypt"),
         system("CLinux"),
         system("CNettle"),
@@ -50,6 +51,9 @@ let package: Package = Package(
 
         layer("Commands", on: ["Keyring", "OpenPGP", "Platform", "Primitives", "Sealing", "Store", "Terminal"]),
         program("cypher", on: ["Commands"]),
+
+        layer("Networking", on: ["CCurl", "Commands", "Keyring", "Platform", "Primitives", "Terminal"]),
+        program("cypher-net", on: ["Commands", "Networking"]),
         program("cypher-tpm", on: ["CTSS2", "Platform", "Primitives", "Sealing"]),
 
         .target(name: "TestSupport", dependencies: ["Platform", "Primitives"], path: "Tests/TestSupport"),

@@ -18,6 +18,7 @@ package enum Cypher {
         subcommands: [
             .encrypt, .decrypt, .sign, .verify,
             .keygen, .list, .show, .export, .import, .revoke, .delete,
+            .fetch, .refresh,
             .store, .unlock, .lock,
             .vault,
             .sop,
@@ -31,16 +32,19 @@ package enum Cypher {
     /// What the program is when it is started through a link of another name.
     private static let otherNames: [String: Command<Context>] = ["cypher-sop": .sop(named: "cypher-sop")]
 
-    package static func main() -> Never {
+    /// Only `cypher-net` has a `network`.
+    package static func main(network: Network? = nil) -> Never {
         ThisProcess.harden()
         let name: String = ThisProcess.arguments.first?.split(separator: "/").last.map(String.init) ?? ""
-        ThisProcess.exit(status { try run(Array(ThisProcess.arguments.dropFirst()), as: otherNames[name] ?? root) })
+        ThisProcess.exit(
+            status { try run(Array(ThisProcess.arguments.dropFirst()), as: otherNames[name] ?? root, network: network) }
+        )
     }
 
     /// Runs one command line, given without the program's name.
-    static func run(_ words: [String], as program: Command<Context> = root) throws {
+    static func run(_ words: [String], as program: Command<Context> = root, network: Network? = nil) throws {
         let invocation: Invocation<Context> = try program.parse(words)
-        try invocation.run(Context(invocation.arguments))
+        try invocation.run(Context(invocation.arguments, network: network))
     }
 
     /// Runs `body`, and tells the user if it fails.
@@ -60,6 +64,7 @@ package enum Cypher {
 enum Section {
     static let messages: String = "Messages"
     static let keys: String = "Keys"
+    static let finding: String = "Finding keys"
     static let store: String = "The store"
     static let programs: String = "For other programs"
     static let learning: String = "Learning it"

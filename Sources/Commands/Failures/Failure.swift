@@ -1,7 +1,7 @@
 import Terminal
 
 /// The exit codes, which are those of the Stateless OpenPGP CLI.
-enum ExitStatus: Int32 {
+package enum ExitStatus: Int32 {
     case other = 1
     case noGoodSignature = 3
     case unsupportedAlgorithm = 13
@@ -28,7 +28,7 @@ enum ExitStatus: Int32 {
 }
 
 /// An error as the user gets it: one line with the cause, and a hint with the next step.
-struct Failure: Error {
+package struct Failure: Error {
     static let declined: Failure = Failure(.other, "stopped, and nothing was changed")
 
     var status: ExitStatus
@@ -37,14 +37,14 @@ struct Failure: Error {
     var choices: [String]
     var hint: String?
 
-    init(_ status: ExitStatus, _ cause: String, choices: [String] = [], hint: String? = nil) {
+    package init(_ status: ExitStatus, _ cause: String, choices: [String] = [], hint: String? = nil) {
         self.status = status
         self.cause = cause
         self.choices = choices
         self.hint = hint
     }
 
-    init(_ error: any Error) {
+    package init(_ error: any Error) {
         self = error as? Failure ?? (error as? any Explained)?.failure ?? Failure(.other, "\(error)")
     }
 
@@ -69,6 +69,8 @@ extension Explained {
 }
 
 extension Console {
-    static func note(_ text: String) { error.note(error.style.dim("note:") + " " + text.escapedForDisplay) }
-    static func warning(_ text: String) { error.note(error.style.yellow("warning:") + " " + text.escapedForDisplay) }
+    package static func note(_ text: String) { error.note(error.style.dim("note:") + " " + text.escapedForDisplay) }
+    package static func warning(_ text: String) {
+        error.note(error.style.yellow("warning:") + " " + text.escapedForDisplay)
+    }
 }

@@ -6,15 +6,18 @@ import Sealing
 import Terminal
 
 /// What one run of a command has at hand: its files, the user's secrets and the keyring.
-final class Context {
+package final class Context {
     let arguments: Arguments
     let files: Files = Files()
     let passphrases: Passphrases
     let passwords: Passwords
+    /// Commands use `network()`.
+    let ownNetwork: Network?
     private var opened: Keyring?
 
-    init(_ arguments: Arguments) {
+    init(_ arguments: Arguments, network: Network? = nil) {
         self.arguments = arguments
+        ownNetwork = network
         passphrases = Passphrases(arguments, files)
         passwords = Passwords(arguments, files)
     }
@@ -24,7 +27,7 @@ final class Context {
     }
 
     /// Opens and creates nothing yet.
-    func keyring() throws -> Keyring {
+    package func keyring() throws -> Keyring {
         let keyring: Keyring = try opened ?? Keyring(home: home(), keeper: passphrases)
         opened = keyring
         return keyring
@@ -58,7 +61,7 @@ final class Context {
     }
 
     /// Returns if the user agrees, or has passed `--yes`. `action` completes "about to".
-    func confirm(_ action: String, warning: String? = nil) throws {
+    package func confirm(_ action: String, warning: String? = nil) throws {
         guard !arguments.has(.yes) else { return }
         guard let prompt = Prompt() else {
             throw Failure(

@@ -1,0 +1,61 @@
+import OpenPGP
+import Primitives
+import Sealing
+
+extension Keyring {
+    /// Stores the key from the first of `sources` that has it, and names that source. `passedOver` hears of each
+    /// source that gave nothing before the next is asked, with its error if it had one.
+    package func fetch(
+        _ sought: Sought, from sources: [any KeySource], acceptingChange: Bool, at time: Time,
+        passedOver: (any KeySource, (any Error)?) -> Void
+    ) throws -> (source: String, report: ImportReport) {
+        let able: [any KeySource] = sources.filter { $0.takes(sought) }
+        guard !able.isEmpty else { throw DiscoveryError.nowhereToAsk(sought) }
+        // A source that was out of order may well have the key, which "not found" would deny.
+        var fault: (any Error)?
+        for (position, source) in able.enumerated() {
+            let isLast: Bool = position == able.count - 1
+            let offer: [Certificate]
+            do {
+                offer = try source.offer(for: sought, at: time)
+            } catch  where !isLast && source.mayBePassedOver(after: error) {
+                passedOver(source, error)
+                fault = fault ?? error
+                continue
+            }
+            if !offer.isEmpty {
+                return (source.name, try store(offer, for: sought, acceptingChange: acceptingChange, at: time))
+            }
+            if !isLast { passedOver(source, nil) }
+        }
+        throw fault ?? DiscoveryError.notFound(sought, asked: able.map(\.name))
+    }
+
+    private func store(_ offer: [Certificate], for sought: Sought, acceptingChange: Bool, at time: Time) throws
+        -> ImportReport
+    {
+        if case .address(let address) = sought {
+            return try adopt(offer, for: address, acceptingChange: acceptingChange, at: time)
+        }
+        var report: ImportReport = ImportReport(skipped: [])
+        try write { transaction in
+            try transaction.merge(offer.map { Arrival(certificate: $0) }, [], with: nil, into: &report)
+            if let unsigned = report.skipped.first { throw unsigned.error }
+        }
+        return report
+    }
+}
+
+extension KeySource {
+    /// What it has that was asked for, and no more.
+    fileprivate func offer(for sought: Sought, at time: Time) throws -> [Certificate] {
+        let all: [Certificate] = try certificates(for: sought)
+        let wanted: [Certificate] =
+            switch sought {
+            case .address(let address): try all.claiming(address.lowercased())
+            case .fingerprint(let fingerprint): try all.named(fingerprint, at: time).map { [$0] } ?? []
+            }
+        guard all.isEmpty || !wanted.isEmpty else { throw DiscoveryError.wrongKey(sought, source: name) }
+        return wanted
+    }
+}

@@ -1,0 +1,73 @@
+import OpenPGP
+import Primitives
+import Sealing
+
+/// What asking after one stored key has brought.
+package struct Refreshment: Sendable {
+    package enum Outcome: String, CaseIterable, Sendable {
+        case updated, unchanged, unpublished, failed
+    }
+
+    /// As it is now.
+    package fileprivate(set) var key: StoredKey
+    package fileprivate(set) var errors: [any Error] = []
+    /// Keys that are published for its addresses, and are not stored for them.
+    package fileprivate(set) var rivals: [(address: String, key: Fingerprint)] = []
+    fileprivate var change: ImportReport.Entry.Change?
+
+    package var outcome: Outcome {
+        change == .updated ? .updated : !errors.isEmpty ? .failed : change == nil ? .unpublished : .unchanged
+    }
+}
+
+extension Keyring {
+    /// Merges what `sources` have for a stored key: renewals, subkeys and revocations, but no other key and no new
+    /// user ID. All are asked, since a revocation may have reached only one. What a source fails with is reported in
+    /// the result; only the store's own errors are thrown.
+    package func refresh(_ key: StoredKey, from sources: [any KeySource]) throws -> Refreshment {
+        var result: Refreshment = Refreshment(key: key)
+        var copies: [Certificate] = []
+        asking: for source in sources {
+            for sought in Self.questions(about: key, for: source) {
+                do {
+                    let offer: [Certificate] = try source.certificates(for: sought)
+                    copies += offer.filter { $0.fingerprint == key.fingerprint }
+                    result.rivals += try rivals(in: offer, for: sought, source: source, of: key)
+                } catch {
+                    result.errors.append(error)
+                    if !source.mayBePassedOver(after: error) { break asking }
+                }
+            }
+        }
+        guard let copy = copies.joined().first else { return result }
+        let entry: ImportReport.Entry? = try write { transaction in
+            // It may have been deleted while the sources were asked.
+            try transaction.key(key.fingerprint).map {
+                try transaction.store(copy.reduced(toUserIDs: $0.certificate.userIDs.contains))
+            }
+        }
+        result.key = entry?.key ?? key
+        result.change = entry?.change
+        return result
+    }
+
+    /// A fingerprint where that will do, since it gives no address away.
+    private static func questions(about key: StoredKey, for source: any KeySource) -> [Sought] {
+        let exact: Sought = .fingerprint(key.fingerprint)
+        return source.takes(exact) ? [exact] : key.certificate.addresses.map(Sought.address).filter(source.takes)
+    }
+
+    private func rivals(in offer: [Certificate], for sought: Sought, source: any KeySource, of key: StoredKey) throws
+        -> [(address: String, key: Fingerprint)]
+    {
+        guard case .address(let address) = sought else {
+            guard offer.isEmpty || offer.contains(where: { $0.fingerprint == key.fingerprint }) else {
+                throw DiscoveryError.wrongKey(sought, source: source.name)
+            }
+            return []
+        }
+        let known: [Fingerprint] = try read { try $0.fingerprints(.address(address)) } ?? []
+        return try offer.claiming(address).filter { !known.contains($0.fingerprint) && $0.revocation == nil }
+            .map { (address, $0.fingerprint) }
+    }
+}

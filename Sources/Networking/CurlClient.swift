@@ -1,0 +1,31 @@
+import Keyring
+
+/// HTTP over libcurl, which also reads the proxy variables. Connections are kept for the next request.
+package final class CurlClient: HTTPClient {
+    private static let mostRedirects: Int = 5
+    private static let redirections: Set<Int> = [301, 302, 303, 307, 308]
+
+    private let patience: Duration
+    /// Made by the first request, so that a command which only listens does not set TLS up.
+    private lazy var handle: CurlHandle? = CurlHandle()
+
+    /// A request may take as long as `patience`, with all its redirects.
+    package init(patience: Duration = .seconds(60)) { self.patience = patience }
+
+    /// Redirects are followed here: libcurl's own rule cannot tell http, https, http from http, http, https.
+    package func send(_ request: HTTPRequest) throws(HTTPError) -> HTTPResponse {
+        guard let handle else { throw HTTPError(.failed("libcurl does not start"), at: request.url) }
+        let deadline: ContinuousClock.Instant = .now + patience
+        var request: HTTPRequest = request
+        for _ in 0...Self.mostRedirects {
+            let response: HTTPResponse = try handle.perform(request, within: deadline - .now)
+            guard Self.redirections.contains(response.status), let target = handle.redirection else { return response }
+            guard ["https", WebAddress.scheme(of: request.url)].contains(WebAddress.scheme(of: target)) else {
+                throw HTTPError(.unsafeRedirect(to: target), at: request.url)
+            }
+            request.url = target
+            if response.status == 303 { request.content = nil }
+        }
+        throw HTTPError(.tooManyRedirects, at: request.url)
+    }
+}

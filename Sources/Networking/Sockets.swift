@@ -1,0 +1,8 @@
+import Commands
+
+extension Network {
+    /// The network as `cypher-net` has it.
+    package static var sockets: Network {
+        Network(http: CurlClient(), bodies: [:])
+    }
+}

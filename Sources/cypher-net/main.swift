@@ -1,0 +1,4 @@
+import Commands
+import Networking
+
+Cypher.main(network: .sockets)
