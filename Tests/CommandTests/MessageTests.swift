@@ -80,6 +80,12 @@ import Testing
         #expect(try report.status == 3 && !report.json(as: Report.self).valid && !ann.has("forged"))
     }
 
+    @Test func aKeyThatIsNamedTwiceSignsOnce() throws {
+        let key = try ann.keygen("Ann")
+        let signed = try ann.run("sign", "--inline", "--key", key, "--key", "Ann").output
+        #expect(try ann.run("verify", input: signed).errors.ranges(of: "Good signature").count == 1)
+    }
+
     @Test func aSignatureFindsItsFileAndMustBeDetached() throws {
         try ann.keygen("Ann")
         try ann.run("sign", ann.file("x.tar", "one\n"), "-o", "x.tar.sig")

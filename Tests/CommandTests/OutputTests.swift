@@ -50,6 +50,15 @@ import Testing
         #expect(try ann.permissions("certificate") == 0o644)
     }
 
+    @Test func anArgumentThatIsNotUTF8IsRefusedRatherThanAltered() throws {
+        let before = try ann.snapshot()
+        try ann.shell(#"cypher decrypt letter -o $'caf\xE9'"#).expectRefusal(1, "UTF-8")
+        try ann.shell(#"cypher decrypt $'caf\xE9'"#).expectRefusal(1, "UTF-8")
+        try ann.shell(#"cypher keygen $'Ren\xE9'"#).expectRefusal(37, "UTF-8")
+        #expect(try ann.snapshot() == before)
+        try ann.run("decrypt", "letter", "-o", "caf\u{FFFD}")
+    }
+
     @Test func theNameOrAnOptionChoosesArmor() throws {
         for (words, isArmored) in [
             (["a.asc"], true), (["a.gpg"], false), (["a.pgp"], false), (["a.sig"], false),

@@ -52,6 +52,9 @@ extension Arguments {
         guard !hasControls, !text.allSatisfy(\.isWhitespace), text.utf8.count <= 2048 else {
             throw error(.badValue(text, for: "USERID", expected: "one line such as \"Ann <ann@example.org>\""))
         }
+        guard !ThisProcess.repairedArguments.contains(text) else {
+            throw error(.badValue(text, for: "USERID", expected: "text in UTF-8"))
+        }
         return UserID(text)
     }
 }

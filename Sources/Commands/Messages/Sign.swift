@@ -43,7 +43,7 @@ extension Command<Context> {
 extension Context {
     /// The keys of `--key`, or else the default one.
     func signingKeys() throws -> [StoredKey] {
-        let named: [StoredKey] = try arguments.values(.signingKey).map(keyring().ownKey)
+        let named: [StoredKey] = try arguments.values(.signingKey).map(keyring().ownKey).unique(by: \.fingerprint)
         return named.isEmpty ? [try keyring().defaultKey(at: .now)] : named
     }
 

@@ -44,7 +44,7 @@ package final class Context {
 
     /// Where the command's data goes: `--output`, or else standard output.
     func output(isPrivate: Bool) throws -> Output {
-        let path: String? = arguments.value(.output).flatMap { $0 == "-" ? nil : $0 }
+        let path: String? = try arguments.value(.output).flatMap { $0 == "-" ? nil : try Files.checked($0) }
         let output: Output = try Output(path: path, replacing: arguments.has(.force), isPrivate: isPrivate)
         files.mayRead(passphrases.path)
         try files.willWrite(output, home: try? home())
