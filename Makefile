@@ -3,7 +3,7 @@
 # The executables to build and install.
 PRODUCTS := cypher cypher-tpm cypher-net
 # Other names for cypher, made as links beside it.
-LINKS := cypher-sop
+LINKS := cypher-sop cypher-gpg
 
 PREFIX ?= /usr/local
 BINDIR := $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))/bin

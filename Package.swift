@@ -29,6 +29,7 @@ let package: Package = Package(
         system("CGcrypt"),
         system("CLinux"),
         system("CNettle"),
+        system("CQRencode"),
         system("CSodium"),
         system("CSQLite"),
         system("CTSS2"),
@@ -42,7 +43,7 @@ let package: Package = Package(
 
         layer("Platform", on: ["CArguments", "CLinux", "Primitives"]),
 
-        layer("Terminal", on: ["Platform", "Primitives"]),
+        layer("Terminal", on: ["CQRencode", "Platform", "Primitives"]),
 
         layer("Store", on: ["CSQLite", "Platform", "Primitives"]),
         layer("Sealing", on: ["Platform", "Primitives", "Store"]),

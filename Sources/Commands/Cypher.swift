@@ -17,11 +17,11 @@ package enum Cypher {
         globalOptions: [.home, .passphraseFile, .yes],
         subcommands: [
             .encrypt, .decrypt, .sign, .verify,
-            .keygen, .list, .show, .export, .import, .revoke, .delete,
+            .keygen, .list, .show, .export, .import, .inspect, .delete,
+            .expire, .rotate, .userID, .revoke, .contact, .certify, .backup, .restore,
             .fetch, .refresh,
-            .store, .unlock, .lock,
-            .vault,
-            .sop,
+            .store, .unlock, .lock, .vault, .config,
+            .sop, .git,
             .help,
         ]
     ) { arguments, _ in
@@ -30,7 +30,7 @@ package enum Cypher {
     }
 
     /// What the program is when it is started through a link of another name.
-    private static let otherNames: [String: Command<Context>] = ["cypher-sop": .sop(named: "cypher-sop")]
+    private static let otherNames: [String: Command<Context>] = ["cypher-sop": .sop(named: "cypher-sop"), "cypher-gpg": .gpg]
 
     /// Only `cypher-net` has a `network`.
     package static func main(network: Network? = nil) -> Never {
@@ -65,6 +65,7 @@ enum Section {
     static let messages: String = "Messages"
     static let keys: String = "Keys"
     static let finding: String = "Finding keys"
+    static let upkeep: String = "Looking after keys"
     static let store: String = "The store"
     static let programs: String = "For other programs"
     static let learning: String = "Learning it"

@@ -1,4 +1,5 @@
 import OpenPGP
+import Primitives
 
 /// Why a workflow refused. Queries and names are as they came: escape them before showing them.
 package enum KeyringError: Error {
@@ -19,6 +20,12 @@ package enum KeyringError: Error {
     case badRevocation(Fingerprint)
     case noSelfSignature
     case changedMeanwhile(Fingerprint)
+    /// The certificate has a self-signature from this time, which a new one would not supersede.
+    case changedInFuture(Fingerprint, Time)
+    case cannotChange(Fingerprint, KeyProblem)
+    case userIDExists(String, on: Fingerprint)
+    case otherFingerprint(query: String, matches: [StoredKey])
+    case certifyingOwnKey
     case noKeysInInput
     case severalMessages
     case unreadableSetting(String)
@@ -42,6 +49,11 @@ extension KeyringError: CustomStringConvertible {
         case .badRevocation(let key): "the revocation of \(key) was not made by that key, or is damaged"
         case .noSelfSignature: KeyProblem.noSelfSignature.description
         case .changedMeanwhile(let key): "another command has changed \(key) meanwhile"
+        case .changedInFuture(let key, let time): "\(key) was last changed in the future, at \(time.dateAndTime)"
+        case .cannotChange(let key, let problem): "cannot change \(key): \(problem)"
+        case .userIDExists(let userID, let key): "\(key) already has the user ID '\(userID)'"
+        case .otherFingerprint(let query, _): "that is not the fingerprint of the key stored for '\(query)'"
+        case .certifyingOwnKey: "a key cannot certify itself"
         case .noKeysInInput: "there is no key in the input"
         case .severalMessages: "the input holds more than one message"
         case .unreadableSetting(let name): "the setting \(name) has a value that cannot be read"

@@ -8,6 +8,12 @@ extension Time {
         clock_gettime(CLOCK_REALTIME, &moment)
         return Time(seconds: moment.tv_sec)
     }
+
+    /// Returns once the wall clock has reached this time. GnuPG reads a coarser clock, which lags by up to a tick.
+    package func wait() {
+        var moment: timespec = timespec(tv_sec: seconds, tv_nsec: 20_000_000)
+        while clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &moment, nil) == EINTR {}
+    }
 }
 
 /// A clock for measuring how long something takes. Setting the date does not move it.

@@ -27,6 +27,15 @@ extension KeyringError: Explained {
         case .revocationOfUnknownKey: failure(.missingInput, "Import the certificate first.")
         case .badRevocation, .noSelfSignature, .noKeysInInput: failure(.badData, "Ask its owner for a new copy.")
         case .changedMeanwhile: failure(.other, "Look at it again with 'cypher show'.")
+        case .changedInFuture: failure(.other, "Check this machine's clock.")
+        case .cannotChange(let key, let problem):
+            failure(
+                problem.status(else: .cannotSign),
+                KeyStatus(problem) == .expired ? problem.ownerHint(key) : "Make a new key with 'cypher keygen'.")
+        case .userIDExists(_, let key): failure(.other, "'cypher show \(key)' lists them.")
+        case .otherFingerprint(_, let matches):
+            failure(.other, choices: matches.map(\.choice), "Do not use it until its owner has confirmed it.")
+        case .certifyingOwnKey: failure(.incompatibleOptions, "Choose another of your keys with --key.")
         case .severalMessages: failure(.badData, "Put each message in a file of its own.")
         case .unreadableSetting(let name): failure(.badData, "Set it again with 'cypher config set \(name)'.")
         }

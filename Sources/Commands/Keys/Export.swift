@@ -16,13 +16,14 @@ extension Command<Context> {
             Example("Back your key up", "cypher export ann@example.org --secret -o ann-secret.asc"),
         ],
         operands: [.keys],
-        options: [.secret, .revocation, .passwordFile] + .openPGPOutput,
+        options: [.secret, .revocation, .qr, .passwordFile] + .openPGPOutput,
         section: Section.keys
     ) { arguments, context in
-        let part: Option? = try arguments.exclusive(.secret, .revocation)
+        let part: Option? = try arguments.exclusive(.secret, .revocation, .qr)
         guard part == .secret || !arguments.has(.passwordFile) else {
             throw Failure(.incompatibleOptions, "only a secret key takes a password", hint: "Add --secret.")
         }
+        guard part != .qr else { return try context.exportCode(of: arguments.values(.keys)) }
         let keyring: Keyring = try context.keyring()
         let keys: [StoredKey] = try arguments.values(.keys).map(part == nil ? keyring.key : keyring.ownKey)
             .unique(by: \.fingerprint)
@@ -64,5 +65,6 @@ extension Operand {
 
 extension Option {
     fileprivate static let secret: Option = .flag("secret", help: "Export the secret key, under a password")
+    fileprivate static let qr: Option = .flag("qr", help: "Show the certificate as a QR code; with -o, as a PNG image")
     fileprivate static let revocation: Option = .flag("revocation", help: "Export the stored revocation certificate")
 }

@@ -13,14 +13,16 @@ extension Command<Context> {
         examples: [
             Example("Add a contact", "cypher import bob.asc"),
             Example("Restore your key", "cypher import ann-secret.asc"),
+            Example("Bring all your keys over from GnuPG", "cypher import --from-gnupg"),
         ],
         operands: [.files],
-        options: [.passwordFile, .json] + .setUp,
+        options: [.fromGnuPG, .passwordFile, .json] + .setUp,
         section: Section.keys
     ) { arguments, context in
         try context.passphrases.checkOptions(against: context.keyring().store())
         let paths: [String] = arguments.values(.files)
-        let keys: KeyFile = try context.files.keys(in: paths.isEmpty ? ["-"] : paths)
+        let keys: KeyFile =
+            arguments.has(.fromGnuPG) ? try context.keysFromGnuPG(homes: paths) : try context.keysToImport(from: paths)
         let report: ImportReport = try context.keyring().importKeys(keys, unlock: context.passwords.unlock)
         report.tell()
         if arguments.has(.json) { try Console.output.line(report.json.text) }
@@ -28,5 +30,10 @@ extension Command<Context> {
 }
 
 extension Operand {
-    fileprivate static let files: Operand = .many("FILE", kind: .file, help: "What to import; standard input if none")
+    fileprivate static let files: Operand = .many("FILE", kind: .file, help: "A file or a cypher:// link; standard input if none")
+}
+
+extension Option {
+    fileprivate static let fromGnuPG: Option = .flag(
+        "from-gnupg", help: "Take the keys of your GnuPG home, or of the one named in place of FILE")
 }

@@ -18,7 +18,7 @@ extension Command<Context> {
         ],
         operands: [.key],
         options: [.subkey, .userID, .reason] + .openPGPOutput,
-        section: Section.keys
+        section: Section.upkeep
     ) { arguments, context in
         let keyring: Keyring = try context.keyring()
         let key: StoredKey = try keyring.ownKey(arguments.required(.key))

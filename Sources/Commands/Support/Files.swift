@@ -62,7 +62,7 @@ final class Files {
             .other, "the file name \(path) is not UTF-8", hint: "Rename the file, or use the shell's < and >.")
     }
 
-    private func source(_ path: String?) throws -> FileSource {
+    func source(_ path: String?) throws -> FileSource {
         let file: File = try open(path)
         if file.isTerminal { Console.error.note("Type or paste the input, then press Ctrl-D on an empty line.") }
         return try FileSource(file)

@@ -44,31 +44,36 @@ final class Passwords {
         return decrypter
     }
 
-    /// Opens a secret key that is being imported. A password that has opened one key is tried on the next.
+    /// Opens a secret key that is being imported.
     func unlock(_ packet: SecretKeyPacket, of certificate: Certificate) throws -> SecretKey {
+        try open(certificate) { password in
+            do {
+                return try packet.unlock(with: password, .system)
+            } catch OpenPGPError.wrongKeyPassword {
+                return nil
+            }
+        }
+    }
+
+    /// Gives `attempt` passwords for a secret key until it has a result. One that has opened a key is tried first.
+    func open<Value>(_ certificate: Certificate, by attempt: (SecretBytes) throws -> Value?) throws -> Value {
+        func remembering(_ password: SecretBytes) throws -> Value? {
+            guard let value = try attempt(password) else { return nil }
+            known = [password] + known.filter { $0 != password }
+            return value
+        }
         for password in try known + secretFiles().flatMap(\.readings) {
-            if let key = try attempt(password, on: packet) { return key }
+            if let value = try remembering(password) { return value }
         }
         if paths.isEmpty {
             let name: String = certificate.name.escapedForDisplay
             let prompt: Prompt = try .needed(for: "the password of the secret key of \(name)", or: .passwordFile)
             for _ in 0..<Prompt.tries {
-                let password: SecretBytes = try prompt.secret("Password of the secret key of \(name): ")
-                if let key = try attempt(password, on: packet) { return key }
+                if let value = try remembering(prompt.secret("Password of the secret key of \(name): ")) { return value }
                 try prompt.say("That is not the password.")
             }
         }
         throw OpenPGPError.wrongKeyPassword(certificate.fingerprint)
-    }
-
-    private func attempt(_ password: SecretBytes, on packet: SecretKeyPacket) throws -> SecretKey? {
-        do {
-            let key: SecretKey = try packet.unlock(with: password, .system)
-            known = [password] + known.filter { $0 != password }
-            return key
-        } catch OpenPGPError.wrongKeyPassword {
-            return nil
-        }
     }
 
     private func secretFiles() throws -> [SecretFile] {

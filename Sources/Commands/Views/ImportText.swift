@@ -5,12 +5,9 @@ import Primitives
 import Terminal
 
 extension ImportReport {
-    /// A whole keyring is summed up, not listed.
-    private static let mostListed: Int = 20
-
     /// On standard error.
     func tell() {
-        if entries.count <= Self.mostListed {
+        if entries.count <= Self.few {
             try? Console.error.lines(Table(entries.map { $0.cells(Console.error.style) }).lines())
         } else {
             let counts: [String] = [Entry.Change.new, .updated, .unchanged].map { change in
@@ -46,12 +43,18 @@ extension ImportReport.Entry {
         ]
     }
 
-    fileprivate func warn() {
+    func warn() {
         for (address, holder) in disputes {
             Console.warning(
                 "another key already has the address \(address)\(holder.map { ", and stays its recipient: \($0)" } ?? ""). "
                     + "To change that, compare fingerprints and run 'cypher contact verify \(address) \(key.fingerprint)'."
             )
+        }
+        for certification in certifications where change != .unchanged {
+            Console.note("\(certification.userID.text) is certified by \(certification.certifier.name)")
+        }
+        if forgeries > 0 {
+            Console.warning("left out certifications on \(key.fingerprint) that do not verify (\(forgeries))")
         }
         if omittedSignatures > 0 {
             Console.note("left out \(omittedSignatures) signatures by others on \(key.fingerprint), past the limit")

@@ -23,6 +23,8 @@ struct KeySummary {
     let userIDs: [String]
     let revokedUserIDs: [String]
     let reliesOnSHA1: Bool
+    /// Nil unless they have been checked, which `list` does not take the time for.
+    var certifications: [Certification]?
 
     init(_ stored: StoredKey, at time: Time) {
         let certificate: Certificate = stored.certificate
@@ -52,7 +54,11 @@ struct KeySummary {
                 ("trust", .string(stored.standing.rawValue)),
                 ("reliesOnSHA1", .bool(reliesOnSHA1)),
                 ("subkeys", .array(subkeys.map(json))),
-            ])
+            ] + (certifications.map { [("certifications", .array($0.map(json)))] } ?? []))
+    }
+
+    private func json(_ certification: Certification) -> JSON {
+        ["userID": .string(certification.userID.text), "by": .string(certification.certifier.fingerprint.description)]
     }
 
     private func json(_ subkey: Part) -> JSON {

@@ -12,15 +12,20 @@ extension KeySummary {
             + ["  " + stored.fingerprint.grouped, "  " + facts.joined(separator: style.dim(" · "))]
     }
 
-    /// For `show`.
-    func page(_ style: Style) -> [String] {
+    /// For `show` and `inspect`.
+    func page(_ style: Style, isStored: Bool = true) -> [String] {
         var table: Table = Table()
         func add(_ heading: String, _ values: [String]) {
             for (index, value) in values.enumerated() { table.add(index == 0 ? style.dim(heading) : "", value) }
         }
         add("User IDs", userIDs.map { style.bold($0.escapedForDisplay) })
         add("Revoked", revokedUserIDs.map { style.red($0.escapedForDisplay) })
-        add("Trust", [stored.standing.label(style)])
+        if isStored { add("Trust", [stored.standing.label(style)]) }
+        add(
+            "Certified",
+            (certifications ?? []).map {
+                "\($0.userID.text), by \($0.certifier.name)".escapedForDisplay + " (\($0.certifier.standing.label(style)))"
+            })
         for part in [primary] + subkeys {
             table.add("")
             add(part.key.fingerprint == stored.fingerprint ? "Primary key" : "Subkey", lines(of: part, style))
@@ -89,6 +94,14 @@ extension StoredKey {
 }
 
 extension Console {
+    /// After a change to one of the user's keys.
+    static func publish(_ key: StoredKey, backingUp needsBackup: Bool = false) {
+        let export: String = "cypher export \(key.fingerprint.keyID)"
+        nextSteps(
+            (needsBackup ? [("Back it up again:", "\(export) --secret -o secret-key.asc")] : [])
+                + [("Publish the new certificate:", "\(export) -o certificate.asc")])
+    }
+
     /// Tells the user on standard error what to run next, and why.
     static func nextSteps(_ steps: [(purpose: String, command: String)]) {
         try? error.lines(Table(steps.map { [$0.purpose, error.style.cyan($0.command)] }).lines(indent: 2))

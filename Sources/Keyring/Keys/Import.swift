@@ -15,7 +15,14 @@ package struct ImportReport: Sendable {
         package var disputes: [(address: String, holder: Fingerprint?)] = []
         /// How many signatures by others were left out, past the limit.
         package var omittedSignatures: Int = 0
+        /// The good ones by stored keys that came with it.
+        package var certifications: [Certification] = []
+        /// How many signatures were left out because they name a stored key that did not make them.
+        package var forgeries: Int = 0
     }
+
+    /// More certificates than this are a whole keyring, and are not gone into one by one.
+    package static let few: Int = 20
 
     /// One for each key, however often it came.
     package private(set) var entries: [Entry] = []
@@ -38,8 +45,10 @@ package struct ImportReport: Sendable {
 
 /// A verified certificate on its way into the store, with the secrets that came with it.
 struct Arrival: Sendable {
-    let certificate: Certificate
+    var certificate: Certificate
     var secrets: [SecretKey] = []
+    /// Secrets that come from outside exist there too.
+    var isBackedUp: Bool = true
     var omittedSignatures: Int = 0
 }
 

@@ -82,7 +82,7 @@ extension Keyring {
 }
 
 extension String {
-    fileprivate func holds(_ part: String) -> Bool {
+    func holds(_ part: String) -> Bool {
         part.isEmpty || utf8.indices.contains { utf8[$0...].starts(with: part.utf8) }
     }
 }

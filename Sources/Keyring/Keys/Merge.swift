@@ -1,4 +1,5 @@
 import OpenPGP
+import Platform
 import Primitives
 import Sealing
 
@@ -14,7 +15,17 @@ extension Transaction {
                 report.skipped.append(.init(name: fingerprint.description, error: KeyringError.noSelfSignature))
                 continue
             }
-            report.add(try merge(arrival, with: authentication))
+            // A whole keyring has too many certifications to check now. `show` checks those that it lists.
+            var checked: Arrival = arrival
+            let isChecked: Bool = try arrivals.count <= ImportReport.few || key(fingerprint)?.isOwn == true
+            let certifiers: [StoredKey] = isChecked ? try certifiers(of: arrival.certificate) : []
+            if !certifiers.isEmpty {
+                checked.certificate = arrival.certificate.withoutForgeries(ofAny: certifiers.map(\.certificate.primaryKey))
+            }
+            var entry: ImportReport.Entry = try merge(checked, with: authentication)
+            entry.certifications = checked.certificate.certifications(by: certifiers, at: .now)
+            entry.forgeries = certifiers.isEmpty ? 0 : arrival.certificate.packets.count - checked.certificate.packets.count
+            report.add(entry)
         }
         for revocation in revocations {
             let holders: [StoredKey] = try revocation.issuer.map(keys(holding:)) ?? []
@@ -28,8 +39,7 @@ extension Transaction {
         }
     }
 
-    /// Adds to what is stored and removes nothing. Secrets that arrive are known to exist elsewhere, so they count as
-    /// backed up.
+    /// Adds to what is stored and removes nothing.
     @discardableResult
     func merge(_ arrival: Arrival, with authentication: Authentication?) throws -> ImportReport.Entry {
         let old: StoredKey? = try key(arrival.certificate.fingerprint)
@@ -37,10 +47,8 @@ extension Transaction {
         let whole: Certificate = before?.merging(arrival.certificate) ?? arrival.certificate
         var key: StoredKey = old ?? StoredKey(whole)
         key.certificate = whole
-        if let authentication {
-            try seal(arrival.secrets, into: &key, with: authentication)
-            key.backedUp = (key.backedUp + arrival.secrets.map(\.publicKey.fingerprint)).unique
-        }
+        if let authentication { try seal(arrival.secrets, into: &key, with: authentication) }
+        if arrival.isBackedUp { key.backedUp = (key.backedUp + arrival.secrets.map(\.publicKey.fingerprint)).unique }
 
         let addedSecrets: Bool = key.secrets.count > old?.secrets.count ?? 0
         let isChanged: Bool = before.map { !$0.packets.encoded.elementsEqual(whole.packets.encoded) } ?? true

@@ -9,9 +9,11 @@ extension Keyring {
     package func revoking(_ subject: Component.Subject, of key: StoredKey, reason: RevocationReason) throws
         -> Certificate
     {
-        // A revocation that is older than the binding would not count.
-        let time: Time = max(.now, key.certificate.lastChange)
-        return try Certifier(primaryKey: primarySecret(of: key, to: "revoke"), at: time)
+        let primary: SecretKey = try primarySecret(of: key, to: "revoke")
+        // A user ID's revocation counts only if it is its last signature. A key's always does, and must never wait.
+        let isUserID: Bool = if case .userID = subject { true } else { false }
+        let time: Time = isUserID ? try key.certificate.nextChange() : max(.now, key.certificate.lastChange)
+        return try Certifier(primaryKey: primary, at: time)
             .revoking(subject, reason: reason, in: wholeCertificate(of: key))
     }
 

@@ -68,7 +68,7 @@ extension DetachedSignatures {
 
 extension Intake.Section {
     /// The kind of key that this section starts with, whatever its label says. Nothing is used up.
-    fileprivate mutating func keyContent() throws -> Content? {
+    package mutating func keyContent() throws -> Content? {
         guard case .packets(let source, let label) = self else { return nil }
         let buffered: BufferedSource = BufferedSource(source)
         self = .packets(buffered, label: label)

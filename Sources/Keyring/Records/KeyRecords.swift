@@ -10,6 +10,8 @@ extension Domain {
     static let keys: Domain = Domain("keys")
     /// The whole certificate, for those that hold more than their owner has signed.
     static let wholeCertificates: Domain = Domain("whole certificates")
+    /// The certificate with only the certifications that the user has made on it.
+    static let certifications: Domain = Domain("certifications")
     /// The fingerprint that an address is bound to, for addresses that several certificates have claimed.
     static let addresses: Domain = Domain("addresses")
 }
@@ -115,6 +117,7 @@ extension Transaction {
     func remove(_ key: StoredKey) throws {
         try remove(in: .keys, key: key.fingerprint.bytes)
         try remove(in: .wholeCertificates, key: key.fingerprint.bytes)
+        try remove(in: .certifications, key: key.fingerprint.bytes)
         for secret in key.secrets
         where try !keys(.keyID(secret.keyID)).contains(where: { $0.secrets.contains(secret) }) {
             try removeSecret(secret.bytes)

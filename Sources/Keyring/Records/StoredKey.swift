@@ -17,7 +17,7 @@ package struct StoredKey: Sendable {
     /// Counts the user's own keys from 1, in the order in which they came. Zero for a contact.
     var seniority: UInt32 = 0
 
-    init(_ certificate: Certificate) { self.certificate = certificate }
+    package init(_ certificate: Certificate) { self.certificate = certificate }
 
     package var fingerprint: Fingerprint { certificate.fingerprint }
     package var isOwn: Bool { !secrets.isEmpty }

@@ -36,15 +36,9 @@ extension Certificate {
     /// whatever its hash and the state of its key.
     package func isCertified(as userID: UserID, by authority: Certificate, at time: Time) -> Bool {
         guard let component = components.first(where: { $0.userID == userID }) else { return false }
-        let signatures: [Signature] =
-            component.selfSignatures
-            + component.foreignPackets.filter { $0.type == .signature }.compactMap { try? Signature($0.body) }
-        let made: [Signature] = signatures.filter { signature in
-            component.takes(signature.type) && signature.created <= time
-                && signature.issuer?.matches(authority.fingerprint) ?? true
-                && signature.holds(
-                    over: component.signedBytes(under: primaryKey, signatureVersion: signature.version),
-                    by: authority.primaryKey)
+        let made: [Signature] = (component.selfSignatures + component.foreignSignatures).filter { signature in
+            signature.created <= time && signature.issuer?.matches(authority.fingerprint) ?? true
+                && holds(signature, over: component, by: authority.primaryKey)
         }
         guard let last = made.max(by: { ($0.created, $0.rankInSecond) < ($1.created, $1.rankInSecond) }),
             last.type.isCertification, last.bindingProblem == nil, last.expires.map({ time < $0 }) ?? true,
@@ -54,6 +48,40 @@ extension Certificate {
         else { return false }
         return signer.problem(at: last.created, isPast: true) == nil && signer.key.verifyingProblem == nil
             && signer.flags.contains(.certify)
+    }
+
+    /// The keys that claim to have certified a user ID, each once. Nothing has been verified.
+    package var claimedCertifiers: [KeyHandle] {
+        var seen: Set<KeyHandle> = []
+        return components.filter { $0.userID != nil }.flatMap(\.foreignSignatures).compactMap(\.issuer)
+            .filter { seen.insert($0).inserted }
+    }
+
+    /// Without the signatures on user IDs that name one of `authorities` as their maker, and are by none of them.
+    package func withoutForgeries(ofAny authorities: [PublicKey]) -> Certificate {
+        let cleaned: [Component] = components.map { component in
+            guard component.userID != nil else { return component }
+            var kept: Component = component
+            kept.foreignPackets.removeAll { packet in
+                guard let signature = try? Signature(packet.body), let issuer = signature.issuer else { return false }
+                let named: [PublicKey] = authorities.filter { issuer.matches($0.fingerprint) }
+                return !named.isEmpty && !named.contains { holds(signature, over: component, by: $0) }
+            }
+            return kept
+        }
+        return Certificate(primaryKey: primaryKey, components: cleaned)
+    }
+
+    private func holds(_ signature: Signature, over component: Component, by key: PublicKey) -> Bool {
+        component.takes(signature.type)
+            && signature.holds(
+                over: component.signedBytes(under: primaryKey, signatureVersion: signature.version), by: key)
+    }
+}
+
+extension Component {
+    fileprivate var foreignSignatures: [Signature] {
+        foreignPackets.filter { $0.type == .signature }.compactMap { try? Signature($0.body) }
     }
 }
 

@@ -58,12 +58,14 @@ package struct Certifier {
     }
 
     /// Binds anew each unrevoked component that `isChosen` picks, with this expiry and its other properties as they were.
-    /// `secret` is asked for a signing subkey whose back-signature must be made again.
+    /// `uses` are taken from the primary key. `secret` is asked for a signing subkey whose back-signature must be made again.
     package func renewing(
-        _ certificate: Certificate, expires: Time?, droppingOutdated: Bool = false, where isChosen: (Component) -> Bool,
+        _ certificate: Certificate, expires: Time?, droppingOutdated: Bool = false, withdrawing uses: KeyFlags = [],
+        where isChosen: (Component) -> Bool,
         secret: (PublicKey) throws -> SecretKey?
     ) throws -> Certificate {
-        let primaryUserID: UserID? = (try? certificate.validated(at: time))?.userIDs.first?.userID
+        let valid: ValidCertificate? = try? certificate.validated(at: time)
+        let primaryUserID: UserID? = valid?.userIDs.first?.userID
         return try certificate.components.filter(isChosen).reduce(certificate) { renewed, component in
             // The newest, even where the policy refuses its hash: that is how such a key is mended.
             guard let old = component.selfSignatures.sorted(by: Self.isOlder).last, !old.type.isRevocation,
@@ -71,6 +73,9 @@ package struct Certifier {
             else { return renewed }
             var subpackets: [Subpacket] = Self.properties(of: old)
             if droppingOutdated { subpackets = subpackets.compactMap(\.withoutOutdatedCapabilities) }
+            if let flags = old.keyFlags ?? valid?.primaryKey.flags, !flags.isDisjoint(with: uses) {
+                subpackets = subpackets.filter { $0.kind != .keyFlags } + [Self.flags(flags.subtracting(uses))]
+            }
             if component.key != nil || key.publicKey.version != 6 || old.keyValidityPeriod != nil {
                 subpackets += Self.expiry(expires, of: component.key ?? key.publicKey)
             }

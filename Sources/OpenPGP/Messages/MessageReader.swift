@@ -114,13 +114,8 @@ package final class MessageReader {
 
     /// RFC 9580, 5.6.
     private func readCompressedData(_ body: BufferedSource, depth: Int) throws {
-        let format: Decompressor.Format
-        switch try body.octet() {
-        case 0: return try readSequence(body, depth: depth + 1)
-        case 1: format = .deflate
-        case 2: format = .zlib
-        case 3: format = .bzip2
-        case let algorithm: throw OpenPGPError.unsupportedAlgorithm("compression algorithm \(algorithm)")
+        guard let format = try Decompressor.Format(algorithm: body.octet()) else {
+            return try readSequence(body, depth: depth + 1)
         }
         let plain: any Source = try decompressed.metering(body, as: format, limit: maxDecompressed)
         try readSequence(resources.threads.ahead(plain), depth: depth + 1)

@@ -12,6 +12,7 @@ package struct Style: Sendable {
     package func green(_ text: String) -> String { apply(32, to: text) }
     package func yellow(_ text: String) -> String { apply(33, to: text) }
     package func cyan(_ text: String) -> String { apply(36, to: text) }
+    package func whiteOnBlack(_ text: String) -> String { apply(97, to: apply(40, to: text)) }
 
     private func apply(_ code: Int, to text: String) -> String {
         isEnabled && !text.isEmpty ? "\u{1B}[\(code)m\(text)\u{1B}[0m" : text

@@ -1,0 +1,80 @@
+import Keyring
+import OpenPGP
+import Platform
+import Primitives
+import Terminal
+
+extension Command<Context> {
+    /// The two calls that git makes to its `gpg.program`.
+    static let gpg: Self = Command(
+        name: "cypher-gpg",
+        summary: "Sign and verify for git, in gpg's place",
+        details: "git runs this. 'cypher git setup' tells it to.",
+        examples: [Example("Sign, as git does", "cypher-gpg --status-fd=2 -bsau ann@example.org")],
+        operands: [.files],
+        options: [.statusDescriptor, .localUser, .verify] + .ignored
+    ) { arguments, context in
+        let status: GnuPGStatus = try GnuPGStatus(descriptor: arguments.value(.statusDescriptor, expected: "a number") { Int32($0) })
+        let paths: [String] = arguments.values(.files)
+        if arguments.has(.verify) {
+            try context.verifyForGit(signature: arguments.required(.files), data: paths.dropFirst().first, status)
+        } else {
+            try context.signForGit(as: arguments.required(.localUser), data: paths.first, status)
+        }
+    }
+}
+
+extension Context {
+    fileprivate func signForGit(as query: String, data path: String?, _ status: GnuPGStatus) throws {
+        let key: StoredKey = try gitKey(query.last == "!" ? String(query.dropLast()) : query)
+        let secrets: [SecretKey] = try keyring().signingSecrets(of: [key], at: .now)
+        let time: Time = .now
+        let signers: Signers = Signers(secrets, asText: false, at: time, threads: Resources.system.threads)
+        let sink: any Sink = try signers.detached(to: openPGPOutput().sink(.signature, checksum: signers.needsChecksum))
+        try files.source(path).copy(to: sink)
+        try sink.finish()
+        for secret in secrets {
+            try status.created(by: secret.publicKey, at: time)
+            key.warnIfExpiring([secret.publicKey], at: time)
+        }
+    }
+
+    fileprivate func verifyForGit(signature: String, data path: String?, _ status: GnuPGStatus) throws {
+        let signatures: [DocumentSignature] = try DetachedSignatures(reading: files.intake(signature))
+            .over(files.source(path), threads: Resources.system.threads)
+        let findings: Findings = try SignatureCheck(self).judge(signatures)
+        try status.report(findings)
+        try findings.demandGood()
+        findings.report()
+    }
+
+    /// Unless a key is set, git asks for "Name <address>", and the name in a key is often spelled another way.
+    private func gitKey(_ query: String) throws -> StoredKey {
+        do {
+            return try keyring().ownKey(UserID(query).address ?? query)
+        } catch KeyringError.unknownKey {
+            throw Failure(
+                .missingInput, "git wants to sign as \(query), and you have no such key",
+                hint: "Choose one with 'cypher git setup --key KEY'.")
+        }
+    }
+}
+
+extension Operand {
+    fileprivate static let files: Operand = .many("FILE", kind: .file, help: "The signature if verifying, then the data")
+}
+
+extension Option {
+    fileprivate static let statusDescriptor: Option = .value("status-fd", "N", help: "Write status lines to descriptor N")
+    fileprivate static let localUser: Option = .value("local-user", short: "u", "KEY", kind: .key, help: "Sign as KEY")
+    fileprivate static let verify: Option = .flag("verify", help: "Verify a detached signature")
+}
+
+extension [Option] {
+    fileprivate static let ignored: [Option] = [
+        .flag("sign", short: "s", help: "Always so, unless verifying"),
+        .flag("detach-sign", short: "b", help: "Always so"),
+        .flag("armor", short: "a", help: "Always so"),
+        .value("keyid-format", "FORMAT", help: "Always long"),
+    ]
+}

@@ -1,0 +1,77 @@
+import Keyring
+import OpenPGP
+import Primitives
+import Terminal
+
+// Certificates as QR codes, and the links that scanning them gives.
+
+extension Context {
+    func exportCode(of queries: [String]) throws {
+        guard let query = queries.first, queries.count == 1 else {
+            throw Failure(.incompatibleOptions, "a QR code holds one key", hint: "Make one for each.")
+        }
+        let key: StoredKey = try keyring().key(query)
+        let code: QRCode = try QRCode(ImportLink.text(for: key.certificate))
+        if arguments.has(.output) {
+            let image: Output = try output(isPrivate: false)
+            try image.sink.write(bytes: code.png())
+            try image.sink.finish()
+            try image.commit()
+        } else {
+            try Console.output.lines(code.lines(Console.output.style))
+            if Console.output.file.isTerminal, code.width > Console.output.width {
+                Console.warning("the code needs \(code.width) columns. Widen the window, or pass -o FILE.png.")
+            }
+        }
+        Console.error.note("\(key.name.escapedForDisplay)\n\(key.fingerprint.grouped)")
+    }
+
+    /// Each of `operands` is a link, or a file that holds a link or keys. None is standard input.
+    func keysToImport(from operands: [String]) throws -> KeyFile {
+        var keys: KeyFile = KeyFile()
+        for operand in operands.isEmpty ? ["-"] : operands {
+            if isLink(Array(operand.utf8)) {
+                keys.append(try confirmedKeys(in: operand))
+                continue
+            }
+            let source: BufferedSource = BufferedSource(try files.source(operand))
+            if isLink(try source.peek(32)) {
+                guard let link = try source.collect(limit: ImportLink.limit) else { throw ImportLink.Problem.damaged }
+                keys.append(try confirmedKeys(in: String(decoding: link, as: UTF8.self)))
+            } else {
+                try naming(operand) { try keys.read(Intake(reporting: source)) }
+            }
+        }
+        return keys
+    }
+
+    /// Nobody can read a link, so the user first sees what is in it.
+    private func confirmedKeys(in link: String) throws -> KeyFile {
+        let keys: KeyFile = try ImportLink.keys(in: link)
+        for certificate in try keys.wholeCertificates() {
+            let names: [String] = certificate.userIDs.map(\.text.escapedForDisplay)
+            try? Console.error.lines(names + ["  " + certificate.fingerprint.grouped])
+        }
+        try confirm("import this key")
+        return keys
+    }
+}
+
+private func isLink(_ start: some Sequence<UInt8>) -> Bool {
+    start.drop { $0 <= 0x20 }.starts(with: ImportLink.scheme.utf8) { $0 | 0x20 == $1 }
+}
+
+extension ImportLink.Problem: Explained {
+    var failure: Failure {
+        failure(.badData, self == .holdsSecret ? "Whoever made it should revoke that key." : "Scan the code again.")
+    }
+}
+
+extension QRCode.Problem: Explained {
+    var failure: Failure {
+        switch self {
+        case .noLibrary: failure(.other, "Install libqrencode: on Debian, the package libqrencode4.")
+        case .tooLong: failure(.other, "Hand the certificate over as a file, and compare its fingerprint.")
+        }
+    }
+}

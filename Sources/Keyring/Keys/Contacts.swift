@@ -1,0 +1,103 @@
+import OpenPGP
+import Platform
+import Primitives
+import Sealing
+
+// Two ways to say that a key is its owner's, of which neither implies the other: a mark that stays in the store, and
+// a certification that can be handed on.
+
+/// A stored key's good signature on a user ID of another.
+package struct Certification: Sendable {
+    package let userID: UserID
+    package let certifier: StoredKey
+}
+
+extension Keyring {
+    /// Marks the key that `query` names and that has `fingerprint`. If the query has an address, that one now leads to
+    /// the key; otherwise all of its addresses do. Returns those that led elsewhere before.
+    package func markVerified(_ query: String, fingerprint: Fingerprint) throws -> (key: StoredKey, moved: [String]) {
+        let parsed: KeyQuery = KeyQuery(query)
+        guard try store() != nil else { throw KeyringError.unknownKey(query) }
+        return try write { transaction in
+            let matches: [StoredKey] = try transaction.keys(matching: parsed)
+            guard var key = matches.first(where: { $0.fingerprint == fingerprint }) else {
+                throw matches.isEmpty ? KeyringError.unknownKey(query) : .otherFingerprint(query: query, matches: matches)
+            }
+            key.isVerified = true
+            try transaction.save(key)
+            let moved: [String] = try (parsed.address.map { [$0] } ?? key.certificate.addresses).filter {
+                try transaction.fingerprints(.address($0)).count > 1 && transaction.holder(of: $0) != fingerprint
+            }
+            for address in moved { try transaction.bind(address, to: fingerprint) }
+            return (key, moved)
+        }
+    }
+
+    package func unmarkVerified(_ key: StoredKey) throws {
+        try write { transaction in
+            guard var current = try transaction.key(key.fingerprint) else { return }
+            current.isVerified = false
+            try transaction.save(current)
+        }
+    }
+
+    /// The certificate of `key` with a new certification, which has been checked. The store has it after `keep`.
+    package func certifying(_ userID: UserID, of key: StoredKey, as certifier: StoredKey) throws -> Certificate {
+        guard certifier.fingerprint != key.fingerprint else { throw KeyringError.certifyingOwnKey }
+        do {
+            if let problem = try certifier.certificate.validated(at: .now).certifyingProblem { throw problem }
+        } catch let problem as KeyProblem {
+            throw OpenPGPError.cannotSign(with: certifier.fingerprint, problem)
+        }
+        let secret: SecretKey = try primarySecret(of: certifier, to: "certify as")
+        let time: Time = max(.now, secret.publicKey.created)
+        let certified: Certificate = try key.certificate.certified(as: userID, by: secret, at: time)
+        guard certified.isCertified(as: userID, by: certifier.certificate, at: time) else {
+            throw OpenPGPError.malformed("the new certification does not verify")
+        }
+        return certified
+    }
+
+    /// Stores the user's certifications apart from the certificate, so that `export` does not hand them on.
+    package func keep(certified certificate: Certificate) throws {
+        try write { try $0.keep(certified: certificate) }
+    }
+
+    /// Those by stored keys, made here or received. Each is verified now.
+    package func certifications(on key: StoredKey, at time: Time) throws -> [Certification] {
+        try read { snapshot in
+            let whole: Certificate = try snapshot.wholeCertificate(of: key)
+            let all: Certificate = try snapshot.certified(key.fingerprint).map(whole.merging) ?? whole
+            return all.certifications(by: try snapshot.certifiers(of: all), at: time)
+        } ?? []
+    }
+}
+
+extension Certificate {
+    func certifications(by certifiers: [StoredKey], at time: Time) -> [Certification] {
+        certifiers.flatMap { certifier in
+            userIDs.filter { isCertified(as: $0, by: certifier.certificate, at: time + Policy.clockTolerance) }
+                .map { Certification(userID: $0, certifier: certifier) }
+        }
+    }
+}
+
+extension Snapshot {
+    /// The stored keys that the certificate's certifications name.
+    func certifiers(of certificate: Certificate) throws -> [StoredKey] {
+        try certificate.claimedCertifiers
+            .flatMap { handle in try keys(holding: handle).filter { handle.matches($0.fingerprint) } }
+            .unique(by: \.fingerprint)
+    }
+
+    func certified(_ fingerprint: Fingerprint) throws -> Certificate? {
+        try value(in: .certifications, key: fingerprint.bytes).map(Certificate.init(authenticated:))
+    }
+}
+
+extension Transaction {
+    func keep(certified certificate: Certificate) throws {
+        let all: Certificate = try certified(certificate.fingerprint)?.merging(certificate) ?? certificate
+        try put(all.filtered { !$0.foreignPackets.isEmpty }.packets.encoded, in: .certifications, key: all.fingerprint.bytes)
+    }
+}

@@ -1,0 +1,43 @@
+import OpenPGP
+import Primitives
+
+/// A certificate as a URL, for QR codes: `cypher://import/v1/` and its packets in unpadded base64url.
+package enum ImportLink {
+    package enum Problem: Error, CustomStringConvertible {
+        case unknownKind, damaged, holdsSecret
+
+        package var description: String {
+            switch self {
+            case .unknownKind: "this cypher:// link is not one for importing a key, in version 1"
+            case .damaged: "the link is damaged or cut off"
+            case .holdsSecret: "the link holds a secret key, and a link is only for certificates"
+            }
+        }
+    }
+
+    package static let scheme: String = "cypher://"
+    /// Far more than any QR code holds.
+    package static let limit: Int = 64 << 10
+    private static let prefix: String = scheme + "import/v1/"
+
+    /// Photos and the signatures of others are left out, for room.
+    package static func text(for certificate: Certificate) -> String {
+        let lean: Certificate = certificate.filtered { $0.key != nil || $0.userID != nil }
+        return prefix + Base64.urlSafe.encode(lean.ownPackets.encoded)
+    }
+
+    package static func keys(in text: String) throws -> KeyFile {
+        let link: String = text.filter { !$0.isWhitespace }
+        guard link.lowercased().hasPrefix(prefix) else { throw Problem.unknownKind }
+        guard let bytes = Base64.urlSafe.decode(link.dropFirst(prefix.count).prefix { $0 != "=" }) else {
+            throw Problem.damaged
+        }
+        var keys: KeyFile = KeyFile()
+        try keys.read(Intake(MemorySource(bytes)))
+        guard keys.certificates.allSatisfy({ $0.secrets.isEmpty && $0.omittedSecrets.isEmpty }) else {
+            throw Problem.holdsSecret
+        }
+        guard keys.skipped.isEmpty, keys.revocations.isEmpty else { throw Problem.damaged }
+        return keys
+    }
+}
