@@ -1,0 +1,57 @@
+import Keyring
+import OpenPGP
+import Platform
+import Primitives
+import Terminal
+
+extension Command<Context> {
+    static let backup: Self = Command(
+        name: "backup",
+        summary: "Write the whole store to one file, under a password",
+        details: """
+            The file holds your keys and their revocations, contacts, marks, settings and the vault. It needs neither \
+            this machine nor the passphrase. With the default profile GnuPG can recover the keys from it too.
+            """,
+        examples: [Example("Back everything up", "cypher backup -o cypher-backup.asc")],
+        options: [.profile, .passwordFile] + .openPGPOutput,
+        section: Section.upkeep
+    ) { arguments, context in
+        let profile: Profile = try arguments.profile()
+        let output: OpenPGPOutput = try context.openPGPOutput(isPrivate: true)
+        guard !output.destination.isTerminal else { throw arguments.error(.missingArgument("-o FILE")) }
+        let keyring: Keyring = try context.keyring()
+        try keyring.prepareBackup()
+        let password: SecretBytes = try context.passwords.one(for: "the backup")
+
+        let encrypter: Encrypter = try Encrypter(to: [], passwords: profile.passwords([password]), .system)
+        let contents: BackupContents = try keyring.writeBackup(
+            to: encrypter.message(
+                signedBy: Signers([], asText: false, at: .now, threads: Resources.system.threads),
+                to: output.sink(.message, checksum: !encrypter.format.isVersion2)))
+        try output.commit(durably: true)
+        context.noteBackup(of: contents.keys)
+
+        let own: Int = contents.keys.count(where: \.isOwn)
+        let counts: [String] = [
+            own.counting("key") + " of your own", (contents.keys.count - own).counting("contact"),
+            contents.itemCount.counting("vault item"),
+        ]
+        Console.error.note("Backed up \(counts.listed(with: "and")). Keep the file away from this machine.")
+    }
+}
+
+extension Int {
+    /// `1 key`, `2 keys`
+    func counting(_ noun: String) -> String { "\(self) \(noun)\(self == 1 ? "" : "s")" }
+}
+
+extension BackupError: Explained {
+    var failure: Failure {
+        switch self {
+        case .notABackup: failure(.badData, "'cypher decrypt' shows what it holds.")
+        case .newerFormat: failure(.other, "Install a newer cypher.")
+        case .damaged: failure(.badData, "'cypher decrypt FILE | cypher import' still recovers its keys.")
+        case .nothingToBackUp: failure(.missingInput, "Check --home and CYPHER_HOME.")
+        }
+    }
+}
