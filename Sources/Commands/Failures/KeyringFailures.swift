@@ -37,7 +37,7 @@ extension KeyringError: Explained {
             failure(.other, choices: matches.map(\.choice), "Do not use it until its owner has confirmed it.")
         case .certifyingOwnKey: failure(.incompatibleOptions, "Choose another of your keys with --key.")
         case .severalMessages: failure(.badData, "Put each message in a file of its own.")
-        case .unreadableSetting(let name): failure(.badData, "Set it again with 'cypher config set \(name)'.")
+        case .unreadableSetting(let name): failure(.badData, "Reset it with 'cypher config unset \(name)'.")
         }
     }
 

@@ -26,6 +26,8 @@ extension Command<Context> {
 
 extension Context {
     fileprivate func signForGit(as query: String, data path: String?, _ status: GnuPGStatus) throws {
+        // git keeps what a signer says to itself, and reports only that it failed.
+        ThisProcess.sendErrorsToTerminal()
         let key: StoredKey = try gitKey(query.last == "!" ? String(query.dropLast()) : query)
         let secrets: [SecretKey] = try keyring().signingSecrets(of: [key], at: .now)
         let time: Time = .now

@@ -20,9 +20,7 @@ extension Keyring {
     package func writeBackup(to sink: any Sink) throws -> BackupContents {
         var contents: BackupContents = BackupContents(keys: try allKeys())
         try sink.write(text: "\(BackupRecord.title) \(BackupRecord.format)\n")
-        // GnuPG stops at the first key of a version that it does not know.
-        let byVersion: [StoredKey] = contents.keys.sorted { $0.certificate.primaryKey.version < $1.certificate.primaryKey.version }
-        for key in byVersion { try record(of: key).write(to: sink) }
+        for key in contents.keys { try record(of: key).write(to: sink) }
         for record in try read({ try $0.backupRecords(of: contents.keys) }) ?? [] { try record.write(to: sink) }
         if try privacyLock() { try BackupRecord(.setting, [Self.privacyLockName, BackupRecord.word("on")]).write(to: sink) }
 
@@ -54,6 +52,9 @@ extension Keyring {
                 secrets(of: key, to: "make a backup"), password: nil, cost: Profile.of(whole.primaryKey).passwordCost, .system)
             : whole.packets
         let text: MemorySink = MemorySink()
+        // GnuPG gives up at a version that it does not know, and drops the key before it too. It overlooks armor that
+        // starts with a space, which other programs read.
+        if whole.primaryKey.version != 4 { try text.write(text: " ") }
         let armor: ArmorWriter = ArmorWriter(key.isOwn ? .privateKey : .publicKey, checksum: whole.primaryKey.version != 6, to: text)
         try armor.write(packets.encoded)
         try armor.finish()
@@ -67,7 +68,7 @@ extension Snapshot {
         var records: [BackupRecord] = []
         for key in keys {
             let name: String = key.fingerprint.description
-            records.append(BackupRecord(.standing, [name, (key.isVerified ? Standing.verified : .unverified).rawValue]))
+            if key.isVerified { records.append(BackupRecord(.verified, [name])) }
             if let revocation = key.spareRevocation {
                 records.append(BackupRecord(.revocation, [name], encoding: revocation.packet.body))
             }

@@ -23,7 +23,7 @@ package enum BackupError: Error, Equatable, CustomStringConvertible {
 struct BackupRecord {
     enum Kind: String {
         case secretKey = "secret-key"
-        case certificate, standing, revocation, certifications, address, setting, item, data, end
+        case certificate, verified, revocation, certifications, address, setting, item, data, end
     }
 
     static let title: String = "cypher backup"

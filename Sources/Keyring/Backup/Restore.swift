@@ -39,12 +39,9 @@ extension Keyring {
 
     private func restore(_ file: KeyFile, _ marks: [BackupRecord]) throws -> ImportReport {
         var skipped: [KeyFile.Skipped] = file.skipped
-        // The order decides which key is the default one.
-        let order: [Fingerprint] = try marks.filter { $0.kind == .standing }.map { try $0.fingerprint(0) }
-        let ranks: [Fingerprint: Int] = Dictionary(zip(order, 0...)) { first, _ in first }
-        let arrivals: [Arrival] =
-            try Self.arrivals(from: file, skipped: &skipped) { _, _ in throw BackupError.damaged("a secret key") }
-            .sorted { ranks[$0.certificate.fingerprint] ?? 0 < ranks[$1.certificate.fingerprint] ?? 0 }
+        let arrivals: [Arrival] = try Self.arrivals(from: file, skipped: &skipped) { _, _ in
+            throw BackupError.damaged("a secret key")
+        }
 
         func merge(_ transaction: Transaction, _ authentication: Authentication?) throws -> ImportReport {
             let applicable: [BackupRecord] = try marks.filter {
@@ -86,8 +83,8 @@ extension Transaction {
     /// A record about a key that is not stored is passed over: the key has been reported as skipped.
     fileprivate func apply(_ record: BackupRecord) throws {
         switch record.kind {
-        case .standing:
-            guard try record.word(1, as: Standing.init) == .verified, var key = try key(record.fingerprint(0)) else { return }
+        case .verified:
+            guard var key = try key(record.fingerprint(0)) else { return }
             key.isVerified = true
             try save(key)
         case .revocation:

@@ -1,0 +1,92 @@
+"""Real git, signing and verifying through cypher-gpg."""
+
+import pytest
+
+from programs import CYPHER, DAY, PROFILES, Cypher, GnuPG, Outcome, execute
+
+
+class Repository:
+    def __init__(self, cypher: Cypher) -> None:
+        self.cypher = cypher
+        self.git("init", "--quiet")
+        self.shell('"$0" git setup', CYPHER).checked()
+
+    def shell(self, line: str, *words: object, stdin: bytes = b"") -> Outcome:
+        folder = self.cypher.folder
+        command = ["sh", "-c", f'cd "$HOME" && {line}', *map(str, words)]
+        return execute(command, stdin, HOME=folder, CYPHER_HOME=self.cypher.home)
+
+    def attempt(self, *words: str, stdin: bytes = b"") -> Outcome:
+        return self.shell('git -c user.name="Ann B." -c user.email=ann@example.org "$@"', "git", *words, stdin=stdin)
+
+    def git(self, *words: str, stdin: bytes = b"") -> str:
+        return self.attempt(*words, stdin=stdin).checked().decode().strip()
+
+    def commit(self) -> None:
+        self.git("commit", "--gpg-sign", "--allow-empty", "--message", "first")
+
+    def verdict(self, commit: str = "HEAD") -> list[str]:
+        return self.git("log", "-1", "--format=%G? %GT %GP", commit).split()
+
+    def add_signed(self, gpg: GnuPG, *options: str, age: int = 0) -> str:
+        """Stores a commit that GnuPG has signed."""
+        person = "Bob <bob@example.org> 1700000000 +0000"
+        head = f"tree {self.git('write-tree')}\nauthor {person}\ncommitter {person}\n"
+        signature = gpg.run(*options, "--armor", "--detach-sign", stdin=f"{head}\ntext\n".encode(), age=age).decode()
+        commit = head + "gpgsig " + signature.strip().replace("\n", "\n ") + "\n\ntext\n"
+        return self.git("hash-object", "-t", "commit", "-w", "--stdin", stdin=commit.encode())
+
+
+@pytest.fixture
+def repository(cypher: Cypher) -> Repository:
+    return Repository(cypher)
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+def test_own_commits_and_tags(cypher: Cypher, repository: Repository, profile: str) -> None:
+    cypher.keygen("Amy")
+    key = cypher.keygen("Ann", "--profile", profile)
+    repository.commit()
+    repository.git("tag", "--sign", "v1", "--message", "v1")
+    repository.git("verify-commit", "HEAD")
+    assert "Good signature from Ann" in repository.attempt("verify-tag", "v1").errors
+    assert repository.verdict() == ["G", "ultimate", key]
+
+    changed = repository.git("cat-file", "commit", "HEAD").replace("first", "other") + "\n"
+    forged = repository.git("hash-object", "-t", "commit", "-w", "--stdin", stdin=changed.encode())
+    assert repository.verdict(forged)[0] == "B"
+    cypher.run("revoke", key, "--yes")
+    assert repository.verdict()[0] == "R"
+    assert repository.attempt("verify-tag", "v1").status != 0
+    assert repository.attempt("commit", "--gpg-sign", "--allow-empty", "--message", "x").status != 0
+
+
+def test_a_contact_from_unknown_to_verified(cypher: Cypher, gpg: GnuPG, repository: Repository) -> None:
+    key = gpg.keygen("Bob")
+    commit = repository.add_signed(gpg)
+    assert repository.verdict(commit)[0] == "E"
+    cypher.run("import", stdin=gpg.certificate(key))
+    assert repository.verdict(commit) == ["U", "undefined", key]
+    cypher.run("contact", "verify", "bob@example.org", key)
+    assert repository.verdict(commit) == ["G", "fully", key]
+
+
+def test_expired_signatures_and_keys(cypher: Cypher, gpg: GnuPG, repository: Repository) -> None:
+    key = gpg.keygen("Bob")
+    early, late = (repository.add_signed(gpg, age=days * DAY) for days in [9, 1])
+    lapsed = repository.add_signed(gpg, "--default-sig-expire", "1d", age=9 * DAY)
+    gpg.run("--quick-set-expire", key, "2d", age=5 * DAY)
+    cypher.run("import", stdin=gpg.certificate(key))
+    assert [repository.verdict(commit)[0] for commit in [early, late, lapsed]] == ["U", "Y", "X"]
+
+
+def test_setup_chooses_the_key_and_the_scope(cypher: Cypher, repository: Repository) -> None:
+    key = cypher.keygen("Amy")
+    commit = "git -c user.name=Ann -c user.email=ann@example.org commit --gpg-sign --allow-empty --message x"
+    on_terminal = repository.shell('script --quiet --command "$0" /dev/null', commit)
+    assert b"cypher git setup --key" in on_terminal.output
+    repository.shell('"$0" git setup --global --key amy@example.org', CYPHER).checked()
+    assert repository.git("config", "--global", "user.signingkey") == key
+    repository.commit()
+    assert repository.verdict() == ["G", "ultimate", key]
+    repository.shell('rm -rf .git && GIT_CEILING_DIRECTORIES=$HOME "$0" git setup', CYPHER).assert_refused(1, "--global")
