@@ -66,7 +66,7 @@ let package: Package = Package(
         tests(of: "Store"),
         tests(of: "Sealing", with: ["CSQLite", "Store"]),
         tests(of: "Keyring", with: ["OpenPGP", "Platform", "Sealing"]),
-        .testTarget(name: "CommandTests", dependencies: ["Platform", "TestSupport"]),
+        .testTarget(name: "CommandTests", dependencies: ["OpenPGP", "Platform", "TestSupport"]),
 
         .target(name: "Harnesses", dependencies: ["OpenPGP", "TestSupport"], path: "Tests/Fuzz/Harnesses"),
         .executableTarget(name: "fuzzer", dependencies: ["Harnesses"], path: "Tests/Fuzz/Fuzzer"),

@@ -30,7 +30,9 @@ package enum Cypher {
     }
 
     /// What the program is when it is started through a link of another name.
-    private static let otherNames: [String: Command<Context>] = ["cypher-sop": .sop(named: "cypher-sop"), "cypher-gpg": .gpg]
+    private static let otherNames: [String: Command<Context>] = [
+        "cypher-sop": .sop(named: "cypher-sop"), "cypher-gpg": .gpg,
+    ]
 
     /// Only `cypher-net` has a `network`.
     package static func main(network: Network? = nil) -> Never {

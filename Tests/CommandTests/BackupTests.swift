@@ -37,7 +37,8 @@ import Testing
         #expect(try old.show(keys[0]).backedUp == true)
         for _ in 0..<2 { #expect(try !restore(backup).succeeded().errors.contains("warning")) }
         let questions = [
-            ["list", "--json"], ["show", "bob@example.org", "--json"], ["show", contacts[0], "--json"], ["config", "list"],
+            ["list", "--json"], ["show", "bob@example.org", "--json"], ["show", contacts[0], "--json"],
+            ["config", "list"],
             ["vault", "list", "--json"], ["vault", "get", "a name, with spaces"], ["export", "--revocation"] + keys,
         ]
         for words in questions { #expect(try new.attempt(words).succeeded().output == old.attempt(words).output) }
@@ -57,7 +58,8 @@ import Testing
 
         #expect(try restore(backup).succeeded().errors.contains("--force"))
         #expect(try new.show(theirs).status == "revoked")
-        #expect(try [new.show("ann@example.org").fingerprint, new.run("config", "get", "default-key").line] == [ours, ours])
+        #expect(
+            try [new.show("ann@example.org").fingerprint, new.run("config", "get", "default-key").line] == [ours, ours])
         #expect(try new.run("vault", "get", "note").text == "newer")
         try restore(backup, "--force").succeeded()
         #expect(try new.run("vault", "get", "note").text == "old")
@@ -72,9 +74,12 @@ import Testing
         try restore(backup).expectRefusal(29)
         try restore(old.run("encrypt", "-r", key, input: "cypher backup 1\nend 0\n".bytes).output)
             .expectRefusal(41, "not a backup")
-        let texts: [(String, Int32)] = [("hello\n", 41), ("cypher backup 2\n", 1), ("cypher backup 1\nsetting 9\n", 41)]
+        let texts: [(String, Int32)] = [
+            ("hello\n", 41), ("cypher backup 2\n", 1), ("cypher backup 1\nsetting 9\n", 41),
+        ]
         for (text, status) in texts {
-            try restore(old.run("encrypt", "--password-file", "password", input: text.bytes).output).expectRefusal(status)
+            try restore(old.run("encrypt", "--password-file", "password", input: text.bytes).output).expectRefusal(
+                status)
         }
         #expect(!new.has("home"))
     }
@@ -92,7 +97,9 @@ import Testing
         #expect(try new.keys().map { try new.show($0.fingerprint).trust } == ["own", "own", "verified"])
         #expect(try new.show("bob@example.org").certifications.count == 1)
         #expect(try new.run("config", "get", "encrypt-to-self").line == "on")
-        for words in [["decrypt", "\(folder)/universal.asc"], ["decrypt", "\(folder)/advanced.asc"], ["vault", "get", "kept"]] {
+        for words in [
+            ["decrypt", "\(folder)/universal.asc"], ["decrypt", "\(folder)/advanced.asc"], ["vault", "get", "kept"],
+        ] {
             #expect(try new.attempt(words).text.hasSuffix("Meet me at noon.\n"))
         }
     }

@@ -96,7 +96,8 @@ extension User {
         let second = try bob.run("keygen", "Bob <bob@example.org>", "boss@example.org").line
         try ann.learn(first, from: bob)
         #expect(try ann.run("import", input: bob.run("export", second).output).errors.contains("stays its recipient"))
-        try ann.attempt("contact", "verify", "bob@example.org", String(repeating: "A", count: 40)).expectRefusal(1, first)
+        try ann.attempt("contact", "verify", "bob@example.org", String(repeating: "A", count: 40)).expectRefusal(
+            1, first)
         try ann.attempt("contact", "verify", "bob@example.org", String(second.suffix(16))).expectRefusal(37)
         #expect(try ann.show("bob@example.org").fingerprint == first)
 
@@ -162,7 +163,8 @@ extension User {
         #expect(try bob.run("inspect", input: secret).text.hasPrefix("A secret key, NOT under a password"))
         #expect(try bob.run("inspect", input: signed).text.hasPrefix("A signed message\n  8 bytes of data"))
         let listed = try bob.run("inspect", "--packets", input: secret + signed).text
-        #expect(listed.contains("Literal Data packet") && listed.contains("Ann \\u{202E}") && !listed.contains("the plan"))
+        #expect(
+            listed.contains("Literal Data packet") && listed.contains("Ann \\u{202E}") && !listed.contains("the plan"))
         #expect(!bob.has("home"))
         try bob.attempt("inspect", input: "hello".bytes).expectRefusal(41)
     }

@@ -89,4 +89,6 @@ def test_setup_chooses_the_key_and_the_scope(cypher: Cypher, repository: Reposit
     assert repository.git("config", "--global", "user.signingkey") == key
     repository.commit()
     assert repository.verdict() == ["G", "ultimate", key]
-    repository.shell('rm -rf .git && GIT_CEILING_DIRECTORIES=$HOME "$0" git setup', CYPHER).assert_refused(1, "--global")
+    repository.shell('rm -rf .git && GIT_CEILING_DIRECTORIES=$HOME "$0" git setup', CYPHER).assert_refused(
+        1, "--global"
+    )

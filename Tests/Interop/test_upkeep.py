@@ -33,7 +33,9 @@ def test_renewing_a_lapsed_rsa_key_replaces_sha1(cypher: Cypher, gpg: GnuPG) -> 
     assert [subkey["expires"] for subkey in renewed["subkeys"]] == [renewed["expires"]] * 2
     gpg.run("--import", stdin=cypher.run("export", key))
     assert cypher.run("decrypt", stdin=gpg.run("--encrypt", "--recipient", key, stdin=LETTER)) == LETTER
-    assert gpg.check("--weak-digest", "SHA1", "--decrypt", stdin=cypher.run("sign", "--inline", stdin=LETTER))[1] == [key]
+    assert gpg.check("--weak-digest", "SHA1", "--decrypt", stdin=cypher.run("sign", "--inline", stdin=LETTER))[1] == [
+        key
+    ]
 
 
 @pytest.mark.parametrize("uses", ["sign", "sign,encr"])
@@ -81,7 +83,9 @@ def test_gnupg_recovers_the_keys_of_a_backup(cypher: Cypher, gpg: GnuPG, bob: st
 
 def test_sequoia_recovers_the_keys_of_an_advanced_backup(cypher: Cypher) -> None:
     key = cypher.keygen("Ann", "--profile", "advanced")
-    plaintext = sq.decrypt(cypher.run("backup", "--profile", "advanced", *cypher.password()), passwords=[PASSWORD]).bytes
+    plaintext = sq.decrypt(
+        cypher.run("backup", "--profile", "advanced", *cypher.password()), passwords=[PASSWORD]
+    ).bytes
     message = cypher.run("encrypt", "-r", key, stdin=LETTER)
     assert sq.decrypt(message, decryptor=sq.Tsk.from_bytes(plaintext).decryptor()).bytes == LETTER
 
@@ -118,9 +122,13 @@ def test_a_scanned_code_imports(cypher: Cypher, profile: str) -> None:
 
     # The terminal's picture, four pixels to a module, holds the same.
     lines = cypher.run("export", key, "--qr").decode().splitlines()
-    rows = [" ".join("0 0 0 0" if cell in lit else "1 1 1 1" for cell in line) for line in lines for lit in ["█▀", "█▄"]]
+    rows = [
+        " ".join("0 0 0 0" if cell in lit else "1 1 1 1" for cell in line) for line in lines for lit in ["█▀", "█▄"]
+    ]
     image = f"P1 {4 * len(lines[0])} {4 * len(rows)}\n" + "".join(f"{row}\n" * 4 for row in rows)
-    assert link.encode() in execute(["zbarimg", "--quiet", "--nodbus", cypher.file("key.pbm", image.encode())]).checked()
+    assert (
+        link.encode() in execute(["zbarimg", "--quiet", "--nodbus", cypher.file("key.pbm", image.encode())]).checked()
+    )
 
     bob = Cypher(cypher.folder / "bob")
     bob.attempt("import", link).assert_refused(19, key[:4] + " " + key[4:8])

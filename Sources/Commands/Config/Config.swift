@@ -44,7 +44,8 @@ extension Command<Context> {
         let preference: Preference = try arguments.preference()
         let keyring: Keyring = try context.keyring()
         let text: String = try arguments.required(.value, expected: preference.expected, as: preference.read)
-        try preference.save(preference.setting == .defaultKey ? keyring.ownKey(text).fingerprint.description : text, in: keyring)
+        try preference.save(
+            preference.setting == .defaultKey ? keyring.ownKey(text).fingerprint.description : text, in: keyring)
     }
 
     private static let configUnset: Self = Command(
@@ -64,6 +65,7 @@ extension Arguments {
 }
 
 extension Operand {
-    fileprivate static let name: Operand = .required("NAME", kind: .choice(Preference.all.map(\.name)), help: "The setting")
+    fileprivate static let name: Operand = .required(
+        "NAME", kind: .choice(Preference.all.map(\.name)), help: "The setting")
     fileprivate static let value: Operand = .required("VALUE", help: "Its new value")
 }

@@ -11,15 +11,19 @@ struct Preference: Sendable {
     let read: @Sendable (String) -> String?
 
     static let all: [Preference] = [
-        Preference(setting: .defaultKey, meaning: "the key that signs unless --key is given", fallback: nil, expected: "a key") { $0 },
+        Preference(
+            setting: .defaultKey, meaning: "the key that signs unless --key is given", fallback: nil, expected: "a key"
+        ) { $0 },
         toggle(.encryptToSelf, "on adds that key to the recipients of each message"),
         toggle(nil, "on makes contacts and settings need the passphrase too"),
         Preference(
             setting: .keyserver, meaning: "the only keyserver that cypher asks", fallback: nil,
             expected: "a URL that starts with hkps://, hkp://, https:// or http://"
-        ) { url in ["hkps://", "hkp://", "https://", "http://"].contains { url.hasPrefix($0) && url != $0 } ? url : nil },
+        ) { url in ["hkps://", "hkp://", "https://", "http://"].contains { url.hasPrefix($0) && url != $0 } ? url : nil
+        },
         Preference(
-            setting: .vaultKeep, meaning: "how long a new vault item lasts", fallback: "forever", expected: Retention.expected
+            setting: .vaultKeep, meaning: "how long a new vault item lasts", fallback: "forever",
+            expected: Retention.expected
         ) { Retention($0) == nil ? nil : $0 },
     ]
 

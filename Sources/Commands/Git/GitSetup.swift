@@ -32,7 +32,8 @@ extension Command<Context> {
         for (name, value) in settings {
             let words: [String] = ["config", arguments.has(.global) ? "--global" : "--local", name, value]
             guard try Subprocess("git", words, input: .nothing, errors: .nothing).finish().status == 0 else {
-                throw Failure(.other, "git cannot set \(name) here", hint: "Run this in a repository, or pass --global.")
+                throw Failure(
+                    .other, "git cannot set \(name) here", hint: "Run this in a repository, or pass --global.")
             }
             Console.error.note("Set \(name) to \(value.escapedForDisplay).")
         }

@@ -14,7 +14,8 @@ extension Command<Context> {
         operands: [.files],
         options: [.statusDescriptor, .localUser, .verify] + .ignored
     ) { arguments, context in
-        let status: GnuPGStatus = try GnuPGStatus(descriptor: arguments.value(.statusDescriptor, expected: "a number") { Int32($0) })
+        let status: GnuPGStatus = try GnuPGStatus(
+            descriptor: arguments.value(.statusDescriptor, expected: "a number") { Int32($0) })
         let paths: [String] = arguments.values(.files)
         if arguments.has(.verify) {
             try context.verifyForGit(signature: arguments.required(.files), data: paths.dropFirst().first, status)
@@ -63,11 +64,13 @@ extension Context {
 }
 
 extension Operand {
-    fileprivate static let files: Operand = .many("FILE", kind: .file, help: "The signature if verifying, then the data")
+    fileprivate static let files: Operand = .many(
+        "FILE", kind: .file, help: "The signature if verifying, then the data")
 }
 
 extension Option {
-    fileprivate static let statusDescriptor: Option = .value("status-fd", "N", help: "Write status lines to descriptor N")
+    fileprivate static let statusDescriptor: Option = .value(
+        "status-fd", "N", help: "Write status lines to descriptor N")
     fileprivate static let localUser: Option = .value("local-user", short: "u", "KEY", kind: .key, help: "Sign as KEY")
     fileprivate static let verify: Option = .flag("verify", help: "Verify a detached signature")
 }

@@ -15,7 +15,9 @@ struct GnuPGStatus {
     /// git does not look for SIG_CREATED on the first line.
     func created(by key: PublicKey, at time: Time) throws {
         let hash: UInt8 = Signers.hashAlgorithm.id
-        try write(["BEGIN_SIGNING H\(hash)", "SIG_CREATED D \(key.algorithm.id) \(hash) 00 \(time.seconds) \(key.fingerprint)"])
+        try write([
+            "BEGIN_SIGNING H\(hash)", "SIG_CREATED D \(key.algorithm.id) \(hash) 00 \(time.seconds) \(key.fingerprint)",
+        ])
     }
 
     func report(_ findings: Findings) throws {
@@ -33,7 +35,8 @@ struct GnuPGStatus {
 
     private func lines(for verdict: Verdict) -> [String] {
         guard let signature = verdict.signature else { return ["ERRSIG 0000000000000000 0 0 00 0 4 -"] }
-        let algorithms: String = "\(signature.publicKeyAlgorithm.id) \(signature.hashAlgorithm.id) \([signature.type.id].hex)"
+        let algorithms: String =
+            "\(signature.publicKeyAlgorithm.id) \(signature.hashAlgorithm.id) \([signature.type.id].hex)"
         guard let signer = verdict.signer, let keyword = Self.keyword(for: verdict.problem) else {
             let keyID: String = signature.issuer?.keyID.description ?? "0000000000000000"
             let isMissing: Bool = verdict.problem == .unknownKey

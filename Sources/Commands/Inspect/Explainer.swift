@@ -80,7 +80,8 @@ struct Explainer {
         let title: String =
             secrets.isEmpty
             ? "A certificate (a public key)"
-            : secrets.allSatisfy(\.needsPassword) ? "A secret key, under a password" : "A secret key, NOT under a password"
+            : secrets.allSatisfy(\.needsPassword)
+                ? "A secret key, under a password" : "A secret key, NOT under a password"
         do {
             let summary: KeySummary = KeySummary(StoredKey(try parsed.verified()), at: .now)
             return [title] + summary.page(Console.output.style, isStored: false).map { $0.isEmpty ? "" : "  " + $0 }

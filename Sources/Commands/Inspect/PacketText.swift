@@ -13,7 +13,10 @@ extension PacketSurvey.Entry {
     private var fields: [String] {
         switch detail {
         case .key(let key, let protection)?:
-            ["version \(key.version), \(key.algorithmName), made \(key.created.dateAndTime)", "fingerprint \(key.fingerprint)"]
+            [
+                "version \(key.version), \(key.algorithmName), made \(key.created.dateAndTime)",
+                "fingerprint \(key.fingerprint)",
+            ]
                 + (protection.map { ["secret: \($0.summary)"] } ?? [])
         case .userID(let userID)?: [userID.text]
         case .signature(let signature)?:
@@ -25,7 +28,9 @@ extension PacketSurvey.Entry {
         case .onePassSignature(let packet)?:
             ["\(packet.type), \(packet.publicKeyAlgorithm), \(packet.hashAlgorithm), by \(packet.issuer)"]
         case .recipient(let packet)?:
-            ["version \(packet.version), \(packet.algorithm), for \(packet.recipient?.description ?? "a hidden recipient")"]
+            [
+                "version \(packet.version), \(packet.algorithm), for \(packet.recipient?.description ?? "a hidden recipient")"
+            ]
         case .password(let packet)?:
             ["version \(packet.version), \(packet.cipher) \(packet.mode?.description ?? "CFB"), \(packet.stringToKey)"]
         case .container(let name)?: [name]

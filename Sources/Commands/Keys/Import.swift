@@ -30,7 +30,8 @@ extension Command<Context> {
 }
 
 extension Operand {
-    fileprivate static let files: Operand = .many("FILE", kind: .file, help: "A file or a cypher:// link; standard input if none")
+    fileprivate static let files: Operand = .many(
+        "FILE", kind: .file, help: "A file or a cypher:// link; standard input if none")
 }
 
 extension Option {

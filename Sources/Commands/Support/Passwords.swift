@@ -69,7 +69,9 @@ final class Passwords {
             let name: String = certificate.name.escapedForDisplay
             let prompt: Prompt = try .needed(for: "the password of the secret key of \(name)", or: .passwordFile)
             for _ in 0..<Prompt.tries {
-                if let value = try remembering(prompt.secret("Password of the secret key of \(name): ")) { return value }
+                if let value = try remembering(prompt.secret("Password of the secret key of \(name): ")) {
+                    return value
+                }
                 try prompt.say("That is not the password.")
             }
         }

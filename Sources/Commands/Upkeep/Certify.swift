@@ -13,7 +13,8 @@ extension Command<Context> {
             key as verified, and your own exports of it do not carry the certification.
             """,
         examples: [
-            Example("Vouch for Bob", #"cypher certify bob@example.org --user-id "Bob <bob@example.org>" -o for-bob.asc"#)
+            Example(
+                "Vouch for Bob", #"cypher certify bob@example.org --user-id "Bob <bob@example.org>" -o for-bob.asc"#)
         ],
         operands: [.key],
         options: [.userID, .certifier] + .openPGPOutput,
@@ -32,7 +33,9 @@ extension Command<Context> {
         let output: OpenPGPOutput = try context.openPGPOutput()
         try context.confirm(
             "certify it as \(certifier.name.escapedForDisplay)",
-            warning: "You are about to tell everyone that \(key.fingerprint.grouped) belongs to \(userID.text.escapedForDisplay).")
+            warning:
+                "You are about to tell everyone that \(key.fingerprint.grouped) belongs to \(userID.text.escapedForDisplay)."
+        )
 
         let certified: Certificate = try keyring.certifying(bound, of: key, as: certifier)
         try output.write(certified.packets, of: [certified])

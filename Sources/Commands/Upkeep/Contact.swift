@@ -43,5 +43,6 @@ extension Command<Context> {
 }
 
 extension Operand {
-    fileprivate static let fingerprint: Operand = .oneOrMore("FINGERPRINT", help: "As its owner gave it; spaces are fine")
+    fileprivate static let fingerprint: Operand = .oneOrMore(
+        "FINGERPRINT", help: "As its owner gave it; spaces are fine")
 }

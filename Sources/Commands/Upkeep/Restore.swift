@@ -30,14 +30,20 @@ extension Command<Context> {
         }
         try plaintext.finish()
 
-        let report: RestoreReport = try keyring.restore(from: spool.replay(), replacingItems: arguments.has(.replaceItems))
+        let report: RestoreReport = try keyring.restore(
+            from: spool.replay(), replacingItems: arguments.has(.replaceItems))
         report.keys.tell()
         if report.itemCount > 0 { Console.error.note("Restored \(report.itemCount.counting("vault item")).") }
-        for name in report.takenNames { Console.warning("the vault has another item '\(name)', which --force replaces") }
-        if report.lacksPrivacyLock { Console.warning("the privacy lock was on, but this store has no passphrase for it") }
+        for name in report.takenNames {
+            Console.warning("the vault has another item '\(name)', which --force replaces")
+        }
+        if report.lacksPrivacyLock {
+            Console.warning("the privacy lock was on, but this store has no passphrase for it")
+        }
     }
 }
 
 extension Option {
-    fileprivate static let replaceItems: Option = .flag("force", short: "f", help: "Replace vault items of the same name")
+    fileprivate static let replaceItems: Option = .flag(
+        "force", short: "f", help: "Replace vault items of the same name")
 }

@@ -24,7 +24,8 @@ extension KeySummary {
         add(
             "Certified",
             (certifications ?? []).map {
-                "\($0.userID.text), by \($0.certifier.name)".escapedForDisplay + " (\($0.certifier.standing.label(style)))"
+                "\($0.userID.text), by \($0.certifier.name)".escapedForDisplay
+                    + " (\($0.certifier.standing.label(style)))"
             })
         for part in [primary] + subkeys {
             table.add("")

@@ -22,7 +22,9 @@ extension Keyring {
         try sink.write(text: "\(BackupRecord.title) \(BackupRecord.format)\n")
         for key in contents.keys { try record(of: key).write(to: sink) }
         for record in try read({ try $0.backupRecords(of: contents.keys) }) ?? [] { try record.write(to: sink) }
-        if try privacyLock() { try BackupRecord(.setting, [Self.privacyLockName, BackupRecord.word("on")]).write(to: sink) }
+        if try privacyLock() {
+            try BackupRecord(.setting, [Self.privacyLockName, BackupRecord.word("on")]).write(to: sink)
+        }
 
         let vault: Vault = Vault(self)
         for name in try vault.items().map(\.name) {
@@ -49,13 +51,15 @@ extension Keyring {
         let packets: [Packet] =
             try key.isOwn
             ? whole.secretPackets(
-                secrets(of: key, to: "make a backup"), password: nil, cost: Profile.of(whole.primaryKey).passwordCost, .system)
+                secrets(of: key, to: "make a backup"), password: nil, cost: Profile.of(whole.primaryKey).passwordCost,
+                .system)
             : whole.packets
         let text: MemorySink = MemorySink()
         // GnuPG gives up at a version that it does not know, and drops the key before it too. It overlooks armor that
         // starts with a space, which other programs read.
         if whole.primaryKey.version != 4 { try text.write(text: " ") }
-        let armor: ArmorWriter = ArmorWriter(key.isOwn ? .privateKey : .publicKey, checksum: whole.primaryKey.version != 6, to: text)
+        let armor: ArmorWriter = ArmorWriter(
+            key.isOwn ? .privateKey : .publicKey, checksum: whole.primaryKey.version != 6, to: text)
         try armor.write(packets.encoded)
         try armor.finish()
         return BackupRecord(key.isOwn ? .secretKey : .certificate, body: text.contents)
@@ -76,7 +80,9 @@ extension Snapshot {
                 records.append(BackupRecord(.certifications, encoding: certified.packets.encoded))
             }
         }
-        records += try all(in: .addresses).map { BackupRecord(.address, [$0.key.hex, [UInt8](revealing: $0.value).hex]) }
+        records += try all(in: .addresses).map {
+            BackupRecord(.address, [$0.key.hex, [UInt8](revealing: $0.value).hex])
+        }
         return try records
             + Setting.allCases.compactMap { name in
                 try setting(name).map { BackupRecord(.setting, [name.rawValue, BackupRecord.word($0)]) }

@@ -58,7 +58,6 @@ extension Keyring {
 
     private func restoreItems(from reader: BackupReader, replacing: Bool, into report: inout RestoreReport) throws {
         let vault: Vault = Vault(self)
-        var present: [VaultItem]?
         while let record = try reader.next(if: { $0 == .item }) {
             let times: [Time] = try record.words.indices.dropFirst().map { index in
                 try record.word(index) { Int($0).map(Time.init) }
@@ -66,9 +65,8 @@ extension Keyring {
             guard let created = times.first else { throw record.damage }
             let (name, expires): (String, Time?) = (try record.text(0), times.dropFirst().first)
             let contents: ItemContents = ItemContents(reader)
-            present = try present ?? vault.items()
-            if let other = present?.first(where: { $0.name.utf8.elementsEqual(name.utf8) }), !replacing {
-                if other.created != created { report.takenNames.append(name) }
+            if !replacing, try vault.contains(name) {
+                if try vault.open(name).contents.digest() != contents.digest() { report.takenNames.append(name) }
             } else if expires.map({ $0 > .now }) ?? true {
                 try vault.put(name, from: contents, created: created, expires: expires, replacing: replacing)
                 report.itemCount += 1
@@ -121,5 +119,13 @@ private final class ItemContents: Source {
             if !block.isEmpty { return block }
         }
         return nil
+    }
+}
+
+extension Source {
+    fileprivate func digest() throws -> SecretBytes {
+        let hash: Hash = try Hash(.sha256)
+        while let block = try next() { hash.update(block) }
+        return hash.secretDigest()
     }
 }

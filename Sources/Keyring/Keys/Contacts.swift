@@ -21,7 +21,8 @@ extension Keyring {
         return try write { transaction in
             let matches: [StoredKey] = try transaction.keys(matching: parsed)
             guard var key = matches.first(where: { $0.fingerprint == fingerprint }) else {
-                throw matches.isEmpty ? KeyringError.unknownKey(query) : .otherFingerprint(query: query, matches: matches)
+                throw matches.isEmpty
+                    ? KeyringError.unknownKey(query) : .otherFingerprint(query: query, matches: matches)
             }
             key.isVerified = true
             try transaction.save(key)
@@ -98,6 +99,8 @@ extension Snapshot {
 extension Transaction {
     func keep(certified certificate: Certificate) throws {
         let all: Certificate = try certified(certificate.fingerprint)?.merging(certificate) ?? certificate
-        try put(all.filtered { !$0.foreignPackets.isEmpty }.packets.encoded, in: .certifications, key: all.fingerprint.bytes)
+        try put(
+            all.filtered { !$0.foreignPackets.isEmpty }.packets.encoded, in: .certifications, key: all.fingerprint.bytes
+        )
     }
 }

@@ -64,7 +64,8 @@ package struct GnuPGHome {
         try gpg.output.map(FileSource.init)?.copy(to: output)
         guard try gpg.wait() != 0 else { return .success(output.contents) }
         try errors.rewind()
-        let said: [Substring] = String(decoding: try FileSource(errors).next() ?? [], as: UTF8.self).split(separator: "\n")
+        let said: [Substring] = String(decoding: try FileSource(errors).next() ?? [], as: UTF8.self).split(
+            separator: "\n")
         return .failure(Refusal(reason: String(said.first { $0.lowercased().holds("error") } ?? said.last ?? "")))
     }
 }

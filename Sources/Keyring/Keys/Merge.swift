@@ -20,11 +20,13 @@ extension Transaction {
             let isChecked: Bool = try arrivals.count <= ImportReport.few || key(fingerprint)?.isOwn == true
             let certifiers: [StoredKey] = isChecked ? try certifiers(of: arrival.certificate) : []
             if !certifiers.isEmpty {
-                checked.certificate = arrival.certificate.withoutForgeries(ofAny: certifiers.map(\.certificate.primaryKey))
+                checked.certificate = arrival.certificate.withoutForgeries(
+                    ofAny: certifiers.map(\.certificate.primaryKey))
             }
             var entry: ImportReport.Entry = try merge(checked, with: authentication)
             entry.certifications = checked.certificate.certifications(by: certifiers, at: .now)
-            entry.forgeries = certifiers.isEmpty ? 0 : arrival.certificate.packets.count - checked.certificate.packets.count
+            entry.forgeries =
+                certifiers.isEmpty ? 0 : arrival.certificate.packets.count - checked.certificate.packets.count
             report.add(entry)
         }
         for revocation in revocations {

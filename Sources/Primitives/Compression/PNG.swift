@@ -14,7 +14,8 @@ package enum PNG {
         }
         // One bit deep, grey, and the only methods of compression and filtering, without interlace.
         let header: [UInt8] = width.bigEndianBytes(4) + lines.count.bigEndianBytes(4) + [1, 0, 0, 0, 0]
-        return signature + chunk("IHDR", header) + chunk("IDAT", Array(compressed.prefix(Int(count)))) + chunk("IEND", [])
+        return signature + chunk("IHDR", header) + chunk("IDAT", Array(compressed.prefix(Int(count))))
+            + chunk("IEND", [])
     }
 
     private static func chunk(_ type: String, _ data: [UInt8]) -> [UInt8] {

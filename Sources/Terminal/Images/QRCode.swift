@@ -11,7 +11,8 @@ package struct QRCode {
         package var description: String {
             switch self {
             case .noLibrary: "\(QRCode.library) is not installed"
-            case .tooLong(let count): "too large for a QR code: it takes \(count) characters, and \(QRCode.capacity) fit"
+            case .tooLong(let count):
+                "too large for a QR code: it takes \(count) characters, and \(QRCode.capacity) fit"
             }
         }
     }
@@ -41,7 +42,9 @@ package struct QRCode {
         let inside: Range<Int> = 0..<Int(code.pointee.width)
         let span: Range<Int> = -Self.quietZone..<inside.count + Self.quietZone
         rows = span.map { row in
-            span.map { inside.contains(row) && inside.contains($0) && code.pointee.data[row * inside.count + $0] & 1 == 1 }
+            span.map {
+                inside.contains(row) && inside.contains($0) && code.pointee.data[row * inside.count + $0] & 1 == 1
+            }
         }
     }
 
