@@ -35,10 +35,9 @@ struct WebKeyDirectory: KeySource {
         /// RFC 6189, 5.1.6, for a whole number of five-bit groups.
         private static func zBase32(_ bytes: [UInt8]) -> String {
             let alphabet: [Character] = Array("ybndrfg8ejkmcpqxot1uwisza345h769")
-            return String(
-                stride(from: 0, to: 8 * bytes.count, by: 5).map { first in
-                    alphabet[(first..<first + 5).reduce(0) { $0 << 1 | Int(bytes[$1 / 8] >> (7 - $1 % 8) & 1) }]
-                })
+            func bit(_ position: Int) -> Int { Int(bytes[position / 8] >> (7 - position % 8) & 1) }
+            let groups: [Range<Int>] = stride(from: 0, to: 8 * bytes.count, by: 5).map { $0..<$0 + 5 }
+            return String(groups.map { group in alphabet[group.map(bit).reduce(0) { 2 * $0 + $1 }] })
         }
     }
 
