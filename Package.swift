@@ -30,9 +30,11 @@ let package: Package = Package(
         system("CLinux"),
         system("CNettle"),
         system("CQRencode"),
+        system("CSockets"),
         system("CSodium"),
         system("CSQLite"),
         system("CTSS2"),
+        system("CWslay"),
 
         .target(name: "CArguments"),
         .target(name: "CBase64"),
@@ -40,6 +42,7 @@ let package: Package = Package(
         layer("Primitives", on: ["CArgon2", "CBase64", "CCompression", "CGcrypt", "CNettle", "CSodium"]),
 
         layer("OpenPGP", on: ["Primitives"]),
+        layer("Messaging", on: ["Primitives"]),
 
         layer("Platform", on: ["CArguments", "CLinux", "Primitives"]),
 
@@ -50,10 +53,16 @@ let package: Package = Package(
 
         layer("Keyring", on: ["OpenPGP", "Platform", "Primitives", "Sealing"]),
 
-        layer("Commands", on: ["Keyring", "OpenPGP", "Platform", "Primitives", "Sealing", "Store", "Terminal"]),
+        layer(
+            "Commands",
+            on: ["Keyring", "Messaging", "OpenPGP", "Platform", "Primitives", "Sealing", "Store", "Terminal"]),
         program("cypher", on: ["Commands"]),
 
-        layer("Networking", on: ["CCurl", "Commands", "Keyring", "Platform", "Primitives", "Terminal"]),
+        layer(
+            "Networking",
+            on: [
+                "CCurl", "CSockets", "CWslay", "Commands", "Keyring", "Messaging", "Platform", "Primitives", "Terminal",
+            ]),
         program("cypher-net", on: ["Commands", "Networking"]),
         program("cypher-tpm", on: ["CTSS2", "Platform", "Primitives", "Sealing"]),
 

@@ -20,6 +20,7 @@ package enum Cypher {
             .keygen, .list, .show, .export, .import, .inspect, .delete,
             .expire, .rotate, .userID, .revoke, .contact, .certify, .backup, .restore,
             .fetch, .refresh,
+            .relay,
             .store, .unlock, .lock, .vault, .config,
             .sop, .git,
             .help,
@@ -68,6 +69,7 @@ enum Section {
     static let keys: String = "Keys"
     static let finding: String = "Finding keys"
     static let upkeep: String = "Looking after keys"
+    static let talking: String = "Talking"
     static let store: String = "The store"
     static let programs: String = "For other programs"
     static let learning: String = "Learning it"

@@ -3,6 +3,6 @@ import Commands
 extension Network {
     /// The network as `cypher-net` has it.
     package static var sockets: Network {
-        Network(http: CurlClient(), bodies: [:])
+        Network(http: CurlClient(), bodies: ["relay": runRelay])
     }
 }

@@ -10,6 +10,12 @@ enum SignalCleanup {
         var descriptor: Int32 = -1
         var original: termios = termios()
         var changed: termios = termios()
+        var entering: StaticString = ""
+        var leaving: StaticString = ""
+
+        func send(_ sequence: StaticString) {
+            if sequence.utf8CodeUnitCount > 0 { _ = write(descriptor, sequence.utf8Start, sequence.utf8CodeUnitCount) }
+        }
     }
 
     static let crashes: [Int32] = [SIGQUIT, SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP]
@@ -36,19 +42,24 @@ enum SignalCleanup {
     }
 
     /// Gives a terminal the settings `changed` while `body` runs. It has `original` again afterwards, after a fatal
-    /// signal, and for as long as Ctrl-Z stops the process.
+    /// signal, and for as long as Ctrl-Z stops the process. Each change comes with its escape sequence.
     static func withTerminal<Result>(
-        _ file: File, original: termios, changed: termios, _ body: () throws -> Result
+        _ file: File, original: termios, changed: termios, entering: StaticString = "", leaving: StaticString = "",
+        _ body: () throws -> Result
     ) throws -> Result {
-        change { $1.pointee = ChangedTerminal(descriptor: file.descriptor, original: original, changed: changed) }
+        let settings: ChangedTerminal = ChangedTerminal(
+            descriptor: file.descriptor, original: original, changed: changed, entering: entering, leaving: leaving)
+        change { $1.pointee = settings }
         handleSuspension()
         defer {
             change { _, terminal in
+                settings.send(leaving)
                 tcsetattr(file.descriptor, TCSANOW, [original])
                 terminal.pointee.descriptor = -1
             }
         }
         try systemCall("set up \(file.name)") { tcsetattr(file.descriptor, TCSANOW, [changed]) }
+        settings.send(entering)
         return try body()
     }
 
@@ -115,6 +126,7 @@ enum SignalCleanup {
         handleSuspension()
         if let terminal, terminal.pointee.descriptor >= 0 {
             tcsetattr(terminal.pointee.descriptor, TCSANOW, &terminal.pointee.changed)
+            terminal.pointee.send(terminal.pointee.entering)
         }
         errno = code
     }
@@ -133,6 +145,7 @@ enum SignalCleanup {
         guard let terminal, terminal.pointee.descriptor >= 0 else { return }
         let foreground: pid_t = tcgetpgrp(terminal.pointee.descriptor)
         guard foreground <= 0 || foreground == getpgrp() else { return }
+        terminal.pointee.send(terminal.pointee.leaving)
         tcflush(terminal.pointee.descriptor, TCIFLUSH)
         tcsetattr(terminal.pointee.descriptor, TCSANOW, &terminal.pointee.original)
     }

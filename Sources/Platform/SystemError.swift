@@ -12,9 +12,12 @@ package struct SystemError: Error, CustomStringConvertible {
         self.code = code
     }
 
-    package var description: String {
-        let reason: String = String(cString: strerror(code))
-        return "cannot \(action): \(reason.prefix(1).lowercased())\(reason.dropFirst())"
+    package var description: String { "cannot \(action): \(reason)" }
+
+    /// The system's words, to stand within a sentence.
+    package var reason: String {
+        let words: String = String(cString: strerror(code))
+        return words.prefix(1).lowercased() + words.dropFirst()
     }
 
     package var isMissingFile: Bool { code == ENOENT || code == ENOTDIR }

@@ -1,0 +1,52 @@
+import Messaging
+
+private let checkRelay: String = "Check the relay's address, and that 'cypher relay' runs there."
+
+extension RelayRefusal: Explained {
+    var failure: Failure {
+        switch self {
+        case .badRequest, .unknownPath, .notWebSocket: failure(.other, checkRelay)
+        case .channelFull: failure(.other, "Try again when someone has left.")
+        case .noSuchChannel: failure(.other, "It ends when everyone has left. Ask the host for a new invite.")
+        case .relayFull: failure(.other, "Try again later, or use another relay.")
+        }
+    }
+}
+
+extension RelayError: Explained {
+    var failure: Failure {
+        switch self {
+        case .cannotListen: failure(.other, "Name an address of this machine and a free port. Port 0 picks one.")
+        case .unreachable, .notRelay: failure(.other, checkRelay)
+        case .noProxy, .onionWithoutProxy:
+            failure(.other, "Start tor, or name its port with --socks HOST:PORT. Tor Browser's is 127.0.0.1:9150.")
+        case .malformedMessage: failure(.badData, "Tell whoever runs the relay, or use another.")
+        case .timedOut, .disconnected:
+            failure(.other, "Check the network and that the relay still runs, and try again.")
+        }
+    }
+}
+
+extension SOCKSError: Explained {
+    var failure: Failure {
+        switch self {
+        case .notSOCKS, .needsLogin: failure(.other, "Name tor's SocksPort with --socks HOST:PORT.")
+        case .failed:
+            failure(
+                .other, "Check that tor is online and the relay still runs. Its onion address changes at each start.")
+        }
+    }
+}
+
+extension TorControlError: Explained {
+    var failure: Failure {
+        switch self {
+        case .unreachable:
+            failure(.other, "Start tor with 'ControlPort 9051' and 'CookieAuthentication 1', or pass --tor-control.")
+        case .notTor, .wrongCookie: failure(.other, "Name tor's ControlPort with --tor-control HOST:PORT.")
+        case .noUsableLogin: failure(.other, "Put 'CookieAuthentication 1' into torrc, and restart tor.")
+        case .unreadableCookie: failure(.other, "Join the group that may read it, which on Debian is debian-tor.")
+        case .refused, .timedOut, .disconnected: failure(.other, "Check that tor runs and is online, and see its log.")
+        }
+    }
+}

@@ -1,0 +1,63 @@
+import Messaging
+import Primitives
+import Terminal
+
+extension Command<Context> {
+    static let relay: Self = Command(
+        name: "relay",
+        summary: "Carry other people's chats and rooms, without being able to read them",
+        details: """
+            The relay passes encrypted frames between the members of a conversation, until you stop it. It stores \
+            and logs nothing.
+
+            It takes \(RelayLimits.members) members in \(RelayLimits.channels) conversations, \
+            \(RelayLimits.membersOfChannel) in each, and frames of \(ByteCount(RelayLimits.payload)). A sender is \
+            slowed to \(ByteCount(RelayLimits.rate)) a second. A member is dropped who falls \
+            \(ByteCount(RelayLimits.backlog)) behind, or sends nothing for \(RelayLimits.idle.components.seconds) seconds.
+
+            With --onion, your tor publishes the relay at an address that is new each time and ends with it.
+            """,
+        examples: [
+            Example("Serve your own network", "cypher relay --listen 0.0.0.0:8800"),
+            Example("Serve rooms as an onion service", "cypher relay --listen 127.0.0.1:0 --onion"),
+        ],
+        options: [.relayListen, .onion, .torControl],
+        section: Section.talking
+    ) { arguments, context in
+        _ = try RelaySettings(arguments)
+        try Network.runBody(arguments, context)
+    }
+}
+
+/// What the command line of `cypher relay` asks for.
+package struct RelaySettings {
+    package let listen: HostAndPort
+    /// Nil without `--onion`.
+    package let torControl: HostAndPort?
+
+    package init(_ arguments: Arguments) throws {
+        guard let listen = try arguments.address(.relayListen) else {
+            throw arguments.error(.missingArgument(Option.relayListen.spelling))
+        }
+        let control: HostAndPort? = try arguments.address(.torControl)
+        guard control == nil || arguments.has(.onion) else {
+            throw Failure(.missingArgument, "--tor-control is of use only with --onion", hint: "Add --onion.")
+        }
+        self.listen = listen
+        torControl = arguments.has(.onion) ? control ?? .torControl : nil
+    }
+}
+
+extension Arguments {
+    package func address(_ option: Option) throws(UsageError) -> HostAndPort? {
+        try value(option, expected: "a host and a port, such as 127.0.0.1:8800", as: HostAndPort.init)
+    }
+}
+
+extension Option {
+    fileprivate static let relayListen: Option = .value(
+        "listen", "HOST:PORT", help: "Where to listen; port 0 picks a free one")
+    fileprivate static let onion: Option = .flag("onion", help: "Publish the relay as an onion service")
+    fileprivate static let torControl: Option = .value(
+        "tor-control", "HOST:PORT", help: "Tor's control port (default: \(HostAndPort.torControl))")
+}

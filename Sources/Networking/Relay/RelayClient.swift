@@ -1,0 +1,170 @@
+import Messaging
+import Platform
+import Primitives
+
+/// One connection to a channel of a relay. It never blocks: turn its loop, and then take its events.
+///
+///     let client = try RelayClient(url, channel, through: .torSOCKS, on: loop)
+///     while true {
+///         try loop.turn(until: deadline)
+///         while let event = try client.nextEvent() { … client.send(request) … }
+///     }
+///
+/// Several can share a loop, and through tor each has a circuit of its own. So a circuit is changed by making a second
+/// client, and closing the first once the second is welcome.
+final class RelayClient {
+    private enum Stage {
+        case proxy(SOCKSHandshake)
+        case upgrade
+        case open(WebSocket)
+        /// With an error, unless `close` ended it.
+        case over((any Error)?)
+    }
+
+    /// Tor can take a minute to find an onion service.
+    private static let proxyPatience: Duration = .seconds(120)
+    private static let retryPauses: [Duration] = [1, 2, 4, 8, 15].map { .seconds($0) }
+    private static let congestion: Int = 512 << 10
+
+    private let url: RelayURL
+    private let proxy: HostAndPort?
+    private let isolation: [UInt8] = Random.bytes(16)
+    private let loop: EventLoop
+    private var upgrade: ClientUpgrade
+    private var connection: Connection?
+    private var stage: Stage = .upgrade
+    private var retries: ArraySlice<Duration> = retryPauses[...]
+    private var events: ArraySlice<RelayEvent> = []
+    /// What was sent before the connection was up.
+    private var early: [[UInt8]] = []
+    private var isWelcome: Bool = false
+    private var isClosing: Bool = false
+    private var lastSignOfLife: Duration = MonotonicClock.now
+
+    /// Starts to connect. With a `proxy` the relay's name is never resolved here.
+    init(_ url: RelayURL, _ channel: ChannelRequest, through proxy: HostAndPort?, on loop: EventLoop) throws {
+        guard proxy != nil || !url.isOnion else { throw RelayError.onionWithoutProxy }
+        (self.url, self.proxy, self.loop, upgrade) = (url, proxy, loop, ClientUpgrade(url, channel))
+        dial()
+        loop.after(proxy == nil ? RelayLimits.handshake : Self.proxyPatience) { [weak self] in
+            if self?.isWelcome == false { self?.end(RelayError.timedOut) }
+        }
+    }
+
+    /// The bytes that wait to be sent.
+    var backlog: Int { (connection?.backlog ?? 0) + early.reduce(0) { $0 + $1.count } }
+
+    /// Whether the caller should hold back what it can. Nothing is lost if it does not, but the backlog grows.
+    var isCongested: Bool { backlog >= Self.congestion }
+
+    /// Whether the connection is gone, for whatever reason. There may still be events to take.
+    var isOver: Bool { if case .over = stage { true } else { false } }
+
+    /// Nil if there is none now. After the last event of a failed connection, it throws the cause.
+    func nextEvent() throws -> RelayEvent? {
+        if let event = events.popFirst() { return event }
+        events = []
+        if case .over(let error?) = stage { throw error }
+        return nil
+    }
+
+    /// The payload has at most `RelayLimits.payload` bytes. After `close` or a failure this does nothing.
+    func send(_ request: RelayRequest) {
+        guard !isClosing, !isOver else { return }
+        guard case .open(let socket) = stage else { return early.append(request.encoded) }
+        socket.send(request.encoded)
+        connection?.send(socket.takeOutput())
+    }
+
+    /// Leaves once all that was sent has reached the relay. Events keep coming until then.
+    func close() {
+        isClosing = true
+        guard case .open(let socket) = stage else { return end(nil) }
+        socket.close(.normal)
+        connection?.send(socket.takeOutput())
+    }
+
+    /// Closes, and turns the loop until that is done. Throws unless the relay has confirmed it.
+    func closeAndWait() throws {
+        close()
+        while !isOver { try loop.turn() }
+        if case .over(let error?) = stage { throw error }
+    }
+
+    private func dial() {
+        guard !isOver else { return }
+        if proxy != nil { stage = .proxy(SOCKSHandshake(to: url.address, isolation: isolation)) }
+        let greeting: [UInt8] = proxy == nil ? upgrade.request : SOCKSHandshake.greeting
+        connection = Connection(to: proxy ?? url.address, greeting: greeting, on: loop) { [weak self] event in
+            do { try self?.handle(event) } catch { self?.retryOrEnd(error) }
+        }
+    }
+
+    private func handle(_ event: Connection.Event) throws {
+        lastSignOfLife = MonotonicClock.now
+        switch event {
+        case .received(let bytes): try receive(bytes[...])
+        case .drained: break
+        case .unreachable(let cause):
+            throw proxy.map { RelayError.noProxy($0, cause) } ?? .unreachable(url.address, cause)
+        case .ended:
+            if case .proxy = stage { throw SOCKSError.notSOCKS }
+            throw RelayError.disconnected
+        }
+    }
+
+    private func receive(_ bytes: ArraySlice<UInt8>) throws {
+        var input: ArraySlice<UInt8> = bytes
+        if case .proxy(var handshake) = stage {
+            connection?.send(try handshake.receive(&input))
+            stage = handshake.isConnected ? .upgrade : .proxy(handshake)
+            if handshake.isConnected { connection?.send(upgrade.request) }
+        }
+        if case .upgrade = stage, try upgrade.receive(&input) { open() }
+        guard case .open(let socket) = stage else { return }
+        for message in socket.receive(input).messages { try note(RelayEvent(parsing: message)) }
+        // A relay that sends pings and reads nothing must not fill the memory with pongs.
+        let replies: [UInt8] = socket.takeOutput()
+        if backlog < RelayLimits.backlog { connection?.send(replies) }
+        if socket.isOver { end(isClosing ? nil : RelayError.disconnected) }
+    }
+
+    private func open() {
+        let socket: WebSocket = WebSocket(.client)
+        for message in early { socket.send(message) }
+        connection?.send(socket.takeOutput())
+        (stage, early) = (.open(socket), [])
+        keepAlive()
+    }
+
+    private func note(_ event: RelayEvent) throws {
+        let isFirst: Bool = if case .welcome = event { true } else { false }
+        guard isFirst != isWelcome else { throw RelayError.malformedMessage }
+        isWelcome = true
+        events.append(event)
+    }
+
+    /// Pings at uneven times, well within the relay's idle time.
+    private func keepAlive() {
+        loop.after(RelayLimits.idle / 4 * Double.random(in: 0.7...1.3)) { [weak self] in
+            guard let self, case .open(let socket) = stage else { return }
+            guard MonotonicClock.now - lastSignOfLife < RelayLimits.idle else { return end(RelayError.timedOut) }
+            socket.ping()
+            connection?.send(socket.takeOutput())
+            keepAlive()
+        }
+    }
+
+    private func retryOrEnd(_ error: any Error) {
+        guard url.isOnion, (error as? SOCKSError)?.isPassing == true, let pause = retries.popFirst() else {
+            return end(error)
+        }
+        connection = nil
+        loop.after(pause) { [weak self] in self?.dial() }
+    }
+
+    private func end(_ error: (any Error)?) {
+        guard !isOver else { return }
+        (stage, connection, early) = (.over(error), nil, [])
+    }
+}

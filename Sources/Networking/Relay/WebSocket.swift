@@ -1,0 +1,141 @@
+import CWslay
+import Messaging
+import Primitives
+
+/// WebSocket framing (RFC 6455, section 5) by wslay, from bytes to bytes. It carries binary messages only.
+///
+/// All output is framed at once. Left in wslay's queue, a closing frame would overtake the messages before it.
+final class WebSocket {
+    enum Role { case client, server }
+
+    /// The status of a closing frame (7.4.1).
+    enum Status: UInt16 {
+        case normal = 1000
+        case goingAway = 1001
+        case notBinary = 1003
+        case malformed = 1008
+        case tooLarge = 1009
+    }
+
+    struct Input {
+        var messages: [[UInt8]] = []
+        /// Of every kind.
+        var frames: Int = 0
+    }
+
+    private var context: wslay_event_context_ptr?
+    private var unread: ArraySlice<UInt8> = []
+    private var input: Input = Input()
+    private var output: [UInt8] = []
+    /// Put together here, since wslay would spend an allocation on each fragment, however small.
+    private var message: [UInt8] = []
+    private var isInControlFrame: Bool = false
+    private var violation: Status?
+
+    init(_ role: Role) {
+        var callbacks: wslay_event_callbacks = wslay_event_callbacks(
+            recv_callback: { _, buffer, count, _, owner in WebSocket.at(owner)?.supply(buffer, count) ?? -1 },
+            send_callback: { _, bytes, count, _, owner in
+                WebSocket.at(owner)?.output += UnsafeBufferPointer(start: bytes, count: count)
+                return count
+            },
+            genmask_callback: { _, buffer, count, _ in
+                buffer?.update(from: Random.bytes(count), count: count)
+                return 0
+            },
+            on_frame_recv_start_callback: { _, frame, owner in
+                if let frame { WebSocket.at(owner)?.start(frame.pointee) }
+            },
+            on_frame_recv_chunk_callback: { _, chunk, owner in
+                if let chunk { WebSocket.at(owner)?.append(chunk.pointee) }
+            },
+            on_frame_recv_end_callback: nil,
+            on_msg_recv_callback: { _, message, owner in
+                if let message { WebSocket.at(owner)?.end(message.pointee) }
+            })
+        let owner: UnsafeMutableRawPointer = Unmanaged.passUnretained(self).toOpaque()
+        let status: Int32 =
+            switch role {
+            case .client: wslay_event_context_client_init(&context, &callbacks, owner)
+            case .server: wslay_event_context_server_init(&context, &callbacks, owner)
+            }
+        guard status == 0 else { fatalError("out of memory") }
+        wslay_event_config_set_no_buffering(context, 1)
+    }
+
+    deinit { wslay_event_context_free(context) }
+
+    /// Whether nothing more will be read: the other side has closed, or has broken the protocol.
+    var isOver: Bool { wslay_event_want_read(context) == 0 }
+
+    /// Pongs and closing frames in reply are added to the output.
+    func receive(_ bytes: ArraySlice<UInt8>) -> Input {
+        defer { (unread, input) = ([], Input()) }
+        unread = bytes
+        if !isOver { _ = wslay_event_recv(context) }
+        if let violation {
+            wslay_event_shutdown_read(context)
+            close(violation)
+        }
+        _ = wslay_event_send(context)
+        return input
+    }
+
+    func send(_ message: [UInt8]) { send(message, as: WSLAY_BINARY_FRAME) }
+
+    func ping() { send([], as: WSLAY_PING) }
+
+    /// Nothing is sent after this.
+    func close(_ status: Status) {
+        _ = wslay_event_queue_close(context, status.rawValue, nil, 0)
+        _ = wslay_event_send(context)
+    }
+
+    func takeOutput() -> [UInt8] {
+        defer { output = [] }
+        return output
+    }
+
+    private func send(_ bytes: [UInt8], as opcode: wslay_opcode) {
+        output.reserveCapacity(output.count + bytes.count + 14)
+        bytes.withPointer {
+            var message: wslay_event_msg = .init(opcode: UInt8(opcode.rawValue), msg: $0.start, msg_length: $0.count)
+            _ = wslay_event_queue_msg(context, &message)
+        }
+        _ = wslay_event_send(context)
+    }
+
+    private static func at(_ owner: UnsafeMutableRawPointer?) -> WebSocket? {
+        owner.map { Unmanaged<WebSocket>.fromOpaque($0).takeUnretainedValue() }
+    }
+
+    private func supply(_ buffer: UnsafeMutablePointer<UInt8>?, _ room: Int) -> Int {
+        let piece: ArraySlice<UInt8> = unread.prefix(room)
+        guard !piece.isEmpty, violation == nil else {
+            wslay_event_set_error(context, WSLAY_ERR_WOULDBLOCK.rawValue)
+            return -1
+        }
+        piece.withPointer { buffer?.update(from: $0.start, count: $0.count) }
+        unread = unread.dropFirst(piece.count)
+        return piece.count
+    }
+
+    private func start(_ frame: wslay_event_on_frame_recv_start_arg) {
+        input.frames += 1
+        isInControlFrame = frame.opcode >= WSLAY_CONNECTION_CLOSE.rawValue
+        guard !isInControlFrame, violation == nil else { return }
+        if frame.opcode == WSLAY_TEXT_FRAME.rawValue { violation = .notBinary }
+        if frame.payload_length > RelayLimits.message - message.count { violation = .tooLarge }
+    }
+
+    private func append(_ chunk: wslay_event_on_frame_recv_chunk_arg) {
+        guard !isInControlFrame, violation == nil else { return }
+        message += UnsafeBufferPointer(start: chunk.data, count: chunk.data_length)
+    }
+
+    private func end(_ whole: wslay_event_on_msg_recv_arg) {
+        guard whole.opcode == WSLAY_BINARY_FRAME.rawValue, violation == nil else { return }
+        input.messages.append(message)
+        message = []
+    }
+}
