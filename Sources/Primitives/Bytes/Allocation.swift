@@ -38,7 +38,10 @@ final class Allocation: @unchecked Sendable {
 /// Buffers that a stream has finished with. Reusing them spares the page faults of fresh memory.
 enum SpareBuffers {
     /// A block, and room for what framing or a tag adds to it.
-    private static let capacity: Int = Block.preferredCount + 4096
+    private static let capacity: Int = Block.preferredCount + page
+    /// Buffers start on a page. At the 16 bytes past one where malloc would put them, the kernel copies into them five
+    /// times more slowly on AMD's Zen 3 and 4.
+    private static let page: Int = 4096
     private static let bulk: Int = 64 << 10
     private static let spares: Locked<[UnsafeMutablePointer<UInt8>]> = Locked([])
     private static let heldBulkData: Locked<Bool> = Locked(false)
@@ -46,7 +49,9 @@ enum SpareBuffers {
     static func serves(_ count: Int) -> Bool { (bulk...capacity).contains(count) }
 
     static func take() -> UnsafeMutablePointer<UInt8> {
-        spares.withLock { $0.popLast() } ?? .allocate(capacity: capacity)
+        spares.withLock { $0.popLast() }
+            ?? UnsafeMutableRawPointer.allocate(byteCount: capacity, alignment: page)
+            .bindMemory(to: UInt8.self, capacity: capacity)
     }
 
     /// Something short, such as a key file, is wiped now. Bulk data is overwritten by the next block, or by `wipe`.
