@@ -1,21 +1,26 @@
 import Keyring
+import Platform
+import Terminal
 
 /// HTTP over libcurl, which also reads the proxy variables. Connections are kept for the next request.
 package final class CurlClient: HTTPClient {
     private static let mostRedirects: Int = 5
+    private static let longestWait: Int = 24 * 60 * 60
     private static let redirections: Set<Int> = [301, 302, 303, 307, 308]
 
-    private let patience: Duration
     /// Made by the first request, so that a command which only listens does not set TLS up.
     private lazy var handle: CurlHandle? = CurlHandle()
 
-    /// A request may take as long as `patience`, with all its redirects.
-    package init(patience: Duration = .seconds(60)) { self.patience = patience }
+    package init() {}
 
     /// Redirects are followed here: libcurl's own rule cannot tell http, https, http from http, http, https.
     package func send(_ request: HTTPRequest) throws(HTTPError) -> HTTPResponse {
         guard let handle else { throw HTTPError(.failed("libcurl does not start"), at: request.url) }
-        let deadline: ContinuousClock.Instant = .now + patience
+        guard let seconds = Quantity.seconds(ThisProcess.variable("CYPHER_HTTP_TIMEOUT") ?? "1m"),
+            (1...Self.longestWait).contains(seconds)
+        else { throw HTTPError(.failed("CYPHER_HTTP_TIMEOUT is not a duration from 1s to 1d"), at: request.url) }
+        // For the request with all its redirects.
+        let deadline: ContinuousClock.Instant = .now + .seconds(seconds)
         var request: HTTPRequest = request
         for _ in 0...Self.mostRedirects {
             let response: HTTPResponse = try handle.perform(request, within: deadline - .now)

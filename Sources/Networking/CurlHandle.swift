@@ -6,11 +6,15 @@ import Platform
 final class CurlHandle {
     private static let secondsToConnect: Int = 15
     /// What proxies answer to CONNECT when a name has no address or its host is down.
-    private static let deadEnds: Set<Int> = [404, 500, 502, 503, 504]
+    private static let deadEnds: Set<Int> = [404, 500, 502, 503]
+    private static let gatewayTimeout: Int = 504
+    /// libcurl keeps all headers in memory, and before version 8.3 without a limit.
+    private static let mostHeaderBytes: Int = 128 << 10
 
     private let easy: UnsafeMutableRawPointer
     private var received: [UInt8] = []
     private var limit: Int = 0
+    private var headerBytes: Int = 0
     private var isOverLimit: Bool = false
     /// The first option that libcurl has refused. Without it a request might be less safe, so none is made.
     private var refusal: CURLcode?
@@ -33,10 +37,16 @@ final class CurlHandle {
         if let folder = ThisProcess.variable("SSL_CERT_DIR") { set(CURLOPT_CAPATH, text: folder) }
         set(CURLOPT_WRITEDATA, pointer: Unmanaged.passUnretained(self).toOpaque())
         note(
-            cypher_curl_set_writer(easy) { start, _, count, owner in
+            cypher_curl_set_writer(easy, CURLOPT_WRITEFUNCTION) { start, _, count, owner in
                 guard let owner else { return 0 }
                 return Unmanaged<CurlHandle>.fromOpaque(owner).takeUnretainedValue()
                     .receive(UnsafeRawBufferPointer(start: start, count: count))
+            })
+        set(CURLOPT_HEADERDATA, pointer: Unmanaged.passUnretained(self).toOpaque())
+        note(
+            cypher_curl_set_writer(easy, CURLOPT_HEADERFUNCTION) { _, _, count, owner in
+                guard let owner else { return 0 }
+                return Unmanaged<CurlHandle>.fromOpaque(owner).takeUnretainedValue().receiveHeader(of: count)
             })
     }
 
@@ -46,7 +56,7 @@ final class CurlHandle {
     var redirection: String? { cypher_curl_text(easy, CURLINFO_REDIRECT_URL).map { String(cString: $0) } }
 
     func perform(_ request: HTTPRequest, within time: Duration) throws(HTTPError) -> HTTPResponse {
-        (received, limit, isOverLimit) = ([], request.limit, false)
+        (received, limit, headerBytes, isOverLimit) = ([], request.limit, 0, false)
         let headers: UnsafeMutablePointer<curl_slist>? = request.content.flatMap {
             curl_slist_append(nil, "Content-Type: \($0.type)")
         }
@@ -74,9 +84,16 @@ final class CurlHandle {
         return bytes.count
     }
 
+    private func receiveHeader(of count: Int) -> Int {
+        headerBytes += count
+        return headerBytes > Self.mostHeaderBytes ? 0 : count
+    }
+
     private func reason(for code: CURLcode) -> HTTPError.Reason {
         if isOverLimit { return .tooLarge(limit: limit) }
+        if headerBytes > Self.mostHeaderBytes { return .tooLarge(limit: Self.mostHeaderBytes) }
         let tunnel: Int = cypher_curl_number(easy, CURLINFO_HTTP_CONNECTCODE)
+        if tunnel == Self.gatewayTimeout { return .timedOut }
         if tunnel >= 300 { return Self.deadEnds.contains(tunnel) ? .beyondProxy : .proxy("HTTP status \(tunnel)") }
         let cause: String = String(cString: curl_easy_strerror(code))
         switch code {

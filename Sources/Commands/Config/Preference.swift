@@ -18,9 +18,8 @@ struct Preference: Sendable {
         toggle(nil, "on makes contacts and settings need the passphrase too"),
         Preference(
             setting: .keyserver, meaning: "the only keyserver that cypher asks", fallback: nil,
-            expected: "a URL that starts with hkps://, hkp://, https:// or http://"
-        ) { url in ["hkps://", "hkp://", "https://", "http://"].contains { url.hasPrefix($0) && url != $0 } ? url : nil
-        },
+            expected: KeyserverURL.expected
+        ) { KeyserverURL($0) == nil ? nil : $0 },
         Preference(
             setting: .vaultKeep, meaning: "how long a new vault item lasts", fallback: "forever",
             expected: Retention.expected

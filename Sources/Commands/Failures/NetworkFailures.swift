@@ -31,6 +31,11 @@ extension DiscoveryError: Explained {
         switch self {
         case .nowhereToAsk: failure(.missingArgument, "Only a keyserver can look that up. \(Self.nameKeyserver)")
         case .notFound: failure(.missingInput, "Ask its owner for the certificate, or name a keyserver that has it.")
+        case .unreachableDomain: failure(.missingInput, "Check the address, the network and any proxy variables.")
+        case .severalKeys(_, _, let keys):
+            failure(
+                .ambiguous, choices: keys.prefix(ImportReport.few).map(\.description),
+                "Anyone may have put them there. Ask the owner for the fingerprint, and fetch that.")
         case .keyChanged(_, let old, let new):
             failure(
                 .other, choices: old.map { "old  \($0)" } + new.map { "new  \($0)" },

@@ -32,10 +32,10 @@ extension Command<Context> {
             return result
         }
         if arguments.has(.json) { try Console.output.line(JSON.array(results.map(\.json)).text) }
-        let failed: Int = results.count { !$0.errors.isEmpty }
+        let failed: Int = results.count(where: \.isIncomplete)
         guard failed == 0 else {
             throw Failure(
-                .other, "\(failed) of \(keys.count) keys could not be checked everywhere",
+                .other, "\(failed) of \(keys.count) keys could not be checked",
                 hint: "The warnings say why. What was found has been stored.")
         }
     }
@@ -52,7 +52,7 @@ extension Refreshment {
         let padding: String = String(repeating: " ", count: width - outcome.rawValue.count)
         Console.error.note("\(outcome)\(padding)  \(key.fingerprint)  \(key.name)\(problem)".escapedForDisplay)
         for error in errors { Console.warning("\(error)") }
-        for (address, rival) in rivals {
+        for (address, rival) in rivals.prefix(ImportReport.few) {
             Console.warning("another key is published for \(address): \(rival). See 'cypher fetch \(address)'.")
         }
     }

@@ -29,10 +29,13 @@ extension Transaction {
         let strangers: [Certificate] = offered.filter {
             !known.contains($0.fingerprint) && !(isOldOffered && $0.revocation != nil)
         }
-        let isChange: Bool = !known.isEmpty && !(isOldOffered && strangers.isEmpty)
+        // A successor that was imported earlier does not have the address yet either.
+        let working: [Certificate] = offered.filter { $0.serves(address, at: time) }
+        let successors: [Certificate] = working.contains { old.contains($0.fingerprint) } ? [] : working
+        let isChange: Bool = !known.isEmpty && !(isOldOffered && strangers.isEmpty && successors.isEmpty)
         let updates: [ImportReport.Entry] = try offered.filter { known.contains($0.fingerprint) }.map(store)
         if isChange, !acceptingChange {
-            let new: [Certificate] = isOldOffered ? strangers : offered
+            let new: [Certificate] = !isOldOffered ? offered : strangers.isEmpty ? successors : strangers
             return .failure(.keyChanged(address: address, old: old, new: new.map(\.fingerprint)))
         }
 

@@ -4,6 +4,10 @@ import OpenPGP
 package enum DiscoveryError: Error {
     case nowhereToAsk(Sought)
     case notFound(Sought, asked: [String])
+    /// Neither host of a Web Key Directory was found.
+    case unreachableDomain(String)
+    /// Too many to store, or to choose among.
+    case severalKeys(Sought, source: String, [Fingerprint])
     /// The address leads to `old`, and the source offers `new`.
     case keyChanged(address: String, old: [Fingerprint], new: [Fingerprint])
     /// Keys came, but none that was asked for.
@@ -16,6 +20,8 @@ extension DiscoveryError: CustomStringConvertible {
         switch self {
         case .nowhereToAsk(let sought): "there is nowhere to ask for \(sought)"
         case .notFound(let sought, let asked): "no key for \(sought) is in \(asked.joined(separator: " or "))"
+        case .unreachableDomain(let domain): "cannot reach \(domain) to ask its Web Key Directory"
+        case .severalKeys(let sought, let source, let keys): "\(source) has \(keys.count) keys for \(sought)"
         case .keyChanged(let address, _, _): "the key for \(address) has changed, and the new one was not stored"
         case .wrongKey(let sought, let source): "\(source) answered with a key that is not for \(sought)"
         case .unreadableAnswer(let host, let error): "the answer from \(host) holds no usable key: \(error)"

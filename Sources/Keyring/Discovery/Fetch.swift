@@ -24,11 +24,24 @@ extension Keyring {
                 continue
             }
             if !offer.isEmpty {
+                try refuseRivals(in: offer, for: sought, from: source, acceptingChange: acceptingChange, at: time)
                 return (source.name, try store(offer, for: sought, acceptingChange: acceptingChange, at: time))
             }
-            if !isLast { passedOver(source, nil) }
+            if !isLast || fault != nil { passedOver(source, nil) }
         }
         throw fault ?? DiscoveryError.notFound(sought, asked: able.map(\.name))
+    }
+
+    /// Of several new keys the newest would get the address, and on a keyserver that is the last forger's.
+    private func refuseRivals(
+        in offer: [Certificate], for sought: Sought, from source: any KeySource, acceptingChange: Bool, at time: Time
+    ) throws {
+        guard case .address(let address) = sought, !source.vouchesForAddresses else { return }
+        let known: [Fingerprint] = try read { try $0.fingerprints(.address(address)) } ?? []
+        let rivals: [Fingerprint] = offer.filter { $0.serves(address.lowercased(), at: time) }.map(\.fingerprint)
+            .filter { !known.contains($0) }
+        guard rivals.count > 1, known.isEmpty || acceptingChange else { return }
+        throw DiscoveryError.severalKeys(sought, source: source.name, rivals)
     }
 
     private func store(_ offer: [Certificate], for sought: Sought, acceptingChange: Bool, at time: Time) throws
@@ -47,6 +60,9 @@ extension Keyring {
 }
 
 extension KeySource {
+    /// For one address. Storing each key means going through those before it.
+    private var mostKeys: Int { 100 }
+
     /// What it has that was asked for, and no more.
     fileprivate func offer(for sought: Sought, at time: Time) throws -> [Certificate] {
         let all: [Certificate] = try certificates(for: sought)
@@ -56,6 +72,9 @@ extension KeySource {
             case .fingerprint(let fingerprint): try all.named(fingerprint, at: time).map { [$0] } ?? []
             }
         guard all.isEmpty || !wanted.isEmpty else { throw DiscoveryError.wrongKey(sought, source: name) }
+        guard wanted.count <= mostKeys else {
+            throw DiscoveryError.severalKeys(sought, source: name, wanted.map(\.fingerprint))
+        }
         return wanted
     }
 }

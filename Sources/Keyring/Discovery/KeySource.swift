@@ -30,6 +30,8 @@ package enum Sought: Equatable, Sendable, CustomStringConvertible {
 package protocol KeySource {
     /// Completes "found in": "the keyserver keys.example.org".
     var name: String { get }
+    /// False where anyone can publish a key under any address.
+    var vouchesForAddresses: Bool { get }
     /// Whether it can be asked for that at all.
     func takes(_ sought: Sought) -> Bool
     /// What it offers: nothing, if it has no such key. The caller drops whatever was not asked for.
@@ -39,6 +41,8 @@ package protocol KeySource {
 }
 
 extension KeySource {
+    package var vouchesForAddresses: Bool { true }
+
     package func mayBePassedOver(after error: any Error) -> Bool { false }
 }
 

@@ -25,23 +25,54 @@ package struct KeyserverURL: Equatable, Sendable {
     }
 }
 
-/// A server of the Verifying Keyserver interface, or of HKP (draft-gallagher-openpgp-hkp).
+/// A server of the Verifying Keyserver interface, or of HKP (draft-ietf-openpgp-hkp) in either version.
 struct Keyserver: KeySource {
+    /// Besides 404, what servers answer to a path that they do not know.
+    private static let unknownPath: [HTTPError.Reason] = [400, 403, 405, 501].map(HTTPError.Reason.status)
+
     let url: KeyserverURL
     let http: any HTTPClient
+    let vouchesForAddresses: Bool = false
 
     var name: String { "the keyserver \(WebAddress.host(of: url.base))" }
 
     func takes(_ sought: Sought) -> Bool { true }
 
+    /// No answer tells a missing key from a missing interface, so each is tried. Version 6 keys need a newer one.
     func certificates(for sought: Sought) throws -> [Certificate] {
-        let (vks, hkp): (String, String) =
-            switch sought {
-            case .address(let address): ("by-email/" + WebAddress.escaping(address), WebAddress.escaping(address))
-            case .fingerprint(let fingerprint): ("by-fingerprint/\(fingerprint)", "0x\(fingerprint)")
+        let paths: Paths = Paths(sought)
+        for path in url.maySpeakVKS ? [paths.vks, paths.hkp2] : [paths.hkp2] {
+            do {
+                let found: [Certificate] = try http.certificates(at: url.base + path)
+                guard found.isEmpty else { return found }
+            } catch let error as HTTPError where Self.unknownPath.contains(error.reason) {
+                continue
+            } catch DiscoveryError.unreadableAnswer {
+                continue
             }
-        let found: [Certificate] = url.maySpeakVKS ? try http.certificates(at: "\(url.base)/vks/v1/\(vks)") : []
-        guard found.isEmpty else { return found }
-        return try http.certificates(at: "\(url.base)/pks/lookup?op=get&options=mr&exact=on&search=\(hkp)")
+        }
+        return try http.certificates(at: url.base + paths.hkp1)
+    }
+}
+
+/// One question, in each interface.
+private struct Paths {
+    let vks: String
+    let hkp2: String
+    let hkp1: String
+
+    init(_ sought: Sought) {
+        let lookup: String = "/pks/lookup?op=get&options=mr&exact=on&search="
+        switch sought {
+        case .address(let address):
+            let escaped: String = WebAddress.escaping(address)
+            vks = "/vks/v1/by-email/\(escaped)"
+            hkp2 = "/pks/v2/certs/by-identity/\(escaped)"
+            hkp1 = lookup + escaped
+        case .fingerprint(let fingerprint):
+            vks = "/vks/v1/by-fingerprint/\(fingerprint)"
+            hkp2 = "/pks/v2/certs/by-vfingerprint/\(fingerprint.bytes.count == 20 ? "04" : "06")\(fingerprint)"
+            hkp1 = "\(lookup)0x\(fingerprint)"
+        }
     }
 }

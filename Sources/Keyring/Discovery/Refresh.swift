@@ -14,9 +14,14 @@ package struct Refreshment: Sendable {
     /// Keys that are published for its addresses, and are not stored for them.
     package fileprivate(set) var rivals: [(address: String, key: Fingerprint)] = []
     fileprivate var change: ImportReport.Entry.Change?
+    fileprivate var wasStopped: Bool = false
+
+    /// Whether news may have been missed. Most domains have no directory, so once another source has the key, an
+    /// error that may be passed over does not count.
+    package var isIncomplete: Bool { wasStopped || !errors.isEmpty && change == nil }
 
     package var outcome: Outcome {
-        change == .updated ? .updated : !errors.isEmpty ? .failed : change == nil ? .unpublished : .unchanged
+        change == .updated ? .updated : isIncomplete ? .failed : change == nil ? .unpublished : .unchanged
     }
 }
 
@@ -35,7 +40,8 @@ extension Keyring {
                     result.rivals += try rivals(in: offer, for: sought, source: source, of: key)
                 } catch {
                     result.errors.append(error)
-                    if !source.mayBePassedOver(after: error) { break asking }
+                    result.wasStopped = !source.mayBePassedOver(after: error)
+                    if result.wasStopped { break asking }
                 }
             }
         }

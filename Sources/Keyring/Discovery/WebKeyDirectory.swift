@@ -58,7 +58,8 @@ struct WebKeyDirectory: KeySource {
                 continue
             }
         }
-        return []
+        // A machine that is offline gets here too, so this must not pass for "no key".
+        throw DiscoveryError.unreachableDomain(WebAddress.host(of: location.direct))
     }
 
     /// Most domains have no directory, and their web servers answer in all sorts of ways. But TLS is the proof here.

@@ -10,8 +10,8 @@ static inline CURLcode cypher_curl_set_pointer(CURL *handle, CURLoption option, 
     return curl_easy_setopt(handle, option, value);
 }
 
-static inline CURLcode cypher_curl_set_writer(CURL *handle, curl_write_callback writer) {
-    return curl_easy_setopt(handle, CURLOPT_WRITEFUNCTION, writer);
+static inline CURLcode cypher_curl_set_writer(CURL *handle, CURLoption option, curl_write_callback writer) {
+    return curl_easy_setopt(handle, option, writer);
 }
 
 static inline long cypher_curl_number(CURL *handle, CURLINFO info) {
