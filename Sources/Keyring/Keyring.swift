@@ -48,7 +48,8 @@ package final class Keyring {
     }
 
     func write<Value>(_ body: (Transaction) throws -> Value) throws -> Value {
-        try unshut(createdStore()).write(body)
+        if try store() == nil, let value = try ProtectedStore.create(home, body) { return value }
+        return try unshut(createdStore()).write(body)
     }
 
     /// A write that seals secrets. The first one sets the store up; nothing is created until the user has chosen how.
@@ -59,8 +60,10 @@ package final class Keyring {
             return try write { try body($0, authentication) }
         }
         let protection: Protection = try keeper.chooseProtection()
+        let first: (result: Value, recoveryCode: SecretBytes?)? =
+            try opened == nil ? ProtectedStore.create(home, as: protection, body) : nil
         let store: ProtectedStore = try createdStore()
-        let (value, recoveryCode) = try store.write(settingUp: protection, body)
+        let (value, recoveryCode) = try first ?? store.write(settingUp: protection, body)
         try keeper.didSetUp(store, recoveryCode: recoveryCode)
         return value
     }

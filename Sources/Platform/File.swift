@@ -70,6 +70,15 @@ package final class File: Sendable {
         }
     }
 
+    /// Throws if a write is bound to fail, as far as that shows without writing anything.
+    package func checkWritable() throws(SystemError) {
+        var request: pollfd = pollfd(fd: descriptor, events: 0, revents: 0)
+        if poll(&request, 1, 0) > 0, request.revents & Int16(POLLERR) != 0 {
+            throw SystemError("write \(name)", code: EPIPE)
+        }
+        _ = try transfer("write", when: POLLOUT) { Glibc.write(descriptor, "", 0) }
+    }
+
     /// Returns once the contents, or a folder's entries, are on the disk.
     package func synchronize() throws(SystemError) {
         try systemCall("sync \(name)") { fsync(descriptor) }

@@ -30,6 +30,12 @@ package struct Path: Sendable, Hashable, CustomStringConvertible {
         return try unlessMissing("look at \(text)") { stat(text, &status) }
     }
 
+    /// Whether something is there on which its group or others have any right.
+    package var isShared: Bool {
+        var status: stat = stat()
+        return stat(text, &status) == 0 && status.st_mode & 0o077 != 0
+    }
+
     /// Makes this folder and those above it that are missing, durably and for their owner alone.
     package func makePrivateFolder() throws(SystemError) {
         guard try !exists() else { return }

@@ -41,13 +41,9 @@ package final class ProtectedStore {
 
     /// Opens the store, first making an empty one without a mode if there is none.
     package static func openOrCreate(_ home: Home) throws -> ProtectedStore {
-        let database: Database = try Database.open(in: home.storeFolder) { database in
-            let binding: Binding = try Binding(in: .software)
-            try Transaction(database: database, binding: binding, catalog: Catalog(roots: binding.roots))
-                .finish(savingHeader: true)
-            try binding.device.save(in: home)
-        }
-        return try ProtectedStore(home: home, database: database)
+        _ = try create(home) { _ in }
+        guard let store = try open(home) else { throw SealingError.noStore }
+        return store
     }
 
     /// Stretches and checks the passphrase, which the `device` mode ignores. No lock is held meanwhile.

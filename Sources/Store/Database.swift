@@ -38,9 +38,15 @@ package final class Database {
             if let database = try open(in: folder) { return database }
             let layout: Layout = Layout(folder: folder)
             try layout.eraseLeftovers()
-            try create(layout.draft, populate)
-            try layout.draft.move(to: layout.database)
-            _ = try File(path: layout.mark.text, flags: O_WRONLY | O_CREAT)
+            do {
+                try create(layout.draft, populate)
+                try layout.draft.move(to: layout.database)
+            } catch {
+                if try layout.database.exists() { throw StoreError.unconfirmed(layout.database) }
+                try? layout.eraseLeftovers()
+                throw error
+            }
+            layout.setMark()
             return try Database(file: layout.database)
         }
     }
@@ -78,6 +84,7 @@ package final class Database {
         try database.connection.execute(
             """
             PRAGMA journal_mode = MEMORY;
+            PRAGMA secure_delete = ON;
             BEGIN;
             PRAGMA application_id = \(applicationID);
             PRAGMA user_version = \(formatVersion);
@@ -99,6 +106,7 @@ package final class Database {
         try connection.execute("PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA")
         return try transaction("BEGIN IMMEDIATE") {
             let result: Result = try body()
+            Layout(folder: file.parent).setMark()
             try wipingJournal { try connection.execute("COMMIT") }
             return result
         }
@@ -170,6 +178,12 @@ private struct Layout {
     var draft: Path { folder / "store.draft" }
     /// An empty file that tells a lost database from one that was never made.
     var mark: Path { folder / "store.mark" }
+
+    /// Every write calls it, in case a crash or a full disk came between the database and its mark.
+    func setMark() {
+        guard (try? !mark.exists() && database.exists()) == true else { return }
+        _ = try? File(path: mark.text, flags: O_WRONLY | O_CREAT)
+    }
 
     /// What a process leaves that dies while it makes or destroys the database.
     func eraseLeftovers() throws {

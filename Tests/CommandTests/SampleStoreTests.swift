@@ -12,7 +12,7 @@ import Testing
         try ann.keygen("Ann")
         // SQLite keeps the user version in bytes 60 to 63.
         let format = try ann.folder.read("home/store/store.db")[60..<64].reduce(0) { $0 << 8 | Int($1) }
-        for mode in ["device", "standard"] { #expect(Self.samples.contains("store-\(format)-\(mode)")) }
+        for mode in ["device", "standard", "high"] { #expect(Self.samples.contains("store-\(format)-\(mode)")) }
     }
 
     @Test(arguments: samples)
@@ -23,6 +23,10 @@ import Testing
         try ann.run("encrypt", "-r", "bob@example.org")
         try ann.run("keygen", "New")
         #expect(try ann.keys().count == 4)
+        #expect(try ann.run("config", "get", "vault-keep").line == "30d")
+        #expect(try ann.run("config", "get", "privacy-lock").line == (name.hasSuffix("-high") ? "on" : "off"))
+        #expect(try ann.run("vault", "list").text.contains(/expiring +0 bytes +\S+ +29\d\d-/))
+        try ann.run("store", "check")
     }
 
     @Test(arguments: samples.filter { $0.hasSuffix("-standard") })
@@ -45,5 +49,6 @@ import Testing
         for letter in ["universal.asc", "advanced.asc"] {
             #expect(try user.run("decrypt", letter).text.hasSuffix("Meet me at noon.\n"))
         }
+        #expect(try user.run("vault", "get", "kept").text.hasSuffix("Meet me at noon.\n"))
     }
 }

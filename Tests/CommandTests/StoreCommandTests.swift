@@ -63,6 +63,24 @@ import Testing
         try user.attempt("store", "check").expectRefusal(41, "the header", "store reset")
     }
 
+    @Test func checkWarnsOfFilesThatOthersCanRead() throws {
+        try user.shell("chmod -R a+rX home/device").succeeded()
+        #expect(try user.run("store", "check").errors.contains("chmod -R go= \(user.folder["home/device"])"))
+    }
+
+    @Test func statusNoticesThatTheWholeFolderHasGone() throws {
+        #expect(try user.run("store", "status").errors == "")
+        try user.shell("rm -r home/store").succeeded()
+        #expect(try user.run("store", "status").errors.contains("has a device secret"))
+    }
+
+    @Test(arguments: ["> /dev/full", ">&-"])
+    func aFirstKeyThatCannotBeAnnouncedMakesNoStore(redirection: String) throws {
+        let bob = try User()
+        try bob.shell("cypher keygen Bob --no-passphrase --recovery-code-out code " + redirection).expectRefusal(1)
+        #expect(try bob.folder.entries() == [])
+    }
+
     @Test func aResetAsksTwice() throws {
         try user.attempt("store", "reset").expectRefusal(19, "--yes", "never been backed up")
         let terminal = try PseudoTerminal()
@@ -75,6 +93,13 @@ import Testing
         #expect(try user.folder.entries().filter { $0.hasPrefix("home/") } == ["home/device", "home/store"])
         #expect(try !ann.status().exists)
         try user.attempt("store", "check").expectRefusal(61)
+        #expect(try user.run("store", "reset").errors.contains("no store"))
+    }
+
+    @Test func aLostDatabaseIsMissedEvenIfItsMarkWasOnceLost() throws {
+        try user.shell("rm home/store/store.mark && cypher config set encrypt-to-self on").succeeded()
+        try user.shell("rm home/store/store.db").succeeded()
+        try user.attempt("list").expectRefusal(41, "missing")
     }
 
     @Test(arguments: ["rm", "truncate --size 100"])

@@ -1,5 +1,6 @@
 """Each change to the store, cut short at every write, sync, rename and unlink, leaves it wholly old or wholly new."""
 
+import itertools
 import json
 import os
 import shutil
@@ -15,10 +16,33 @@ from conditions import Conditioned
 from programs import LETTER, user_id
 
 DRAFT, FINAL = b"draft " * 500, b"final " * 3000
+KILL = ("kill",)
 
 
 def keys(user: Conditioned) -> list[tuple[list[str], bool]]:
     return sorted((key["userIDs"], key["hasSecret"]) for key in json.loads(user.run("list", "--json")))
+
+
+def protection(user: Conditioned) -> dict[str, object]:
+    """How the store is protected. If there is one, its key and its note must open."""
+    status = json.loads(user.run("store", "status", "--json"))
+    if status["exists"]:
+        assert (user.run("decrypt", "letter"), note(user)) == (LETTER, DRAFT)
+    return {name: status[name] for name in ["mode", "enclave", "recoveryCode", "privacyLock"]}
+
+
+def first_keys(user: Conditioned) -> object:
+    """None without a store, which is not the same as an empty one."""
+    return keys(user) if json.loads(user.run("store", "status", "--json"))["exists"] else None
+
+
+def is_recovered(user: Conditioned) -> bool:
+    """If not, the code must still do it."""
+    opens = user.attempt("list").status == 0
+    if not opens:
+        user.run("store", "recover", "--recovery-code-file", "code")
+    assert user.run("decrypt", "letter") == LETTER
+    return opens
 
 
 def note(user: Conditioned) -> bytes:
@@ -48,16 +72,25 @@ class Change:
     start: str
     line: str
     observe: Callable[[Conditioned], object]
+    faults: tuple[str, ...] = ("kill", "EIO", "ENOSPC")
+    # Of a run of writes to one file, only the first is then cut short.
+    is_sparse: bool = False
 
 
 CHANGES = {
-    "set-up": Change("empty", "keygen Ann --no-passphrase", keys),
+    "set-up": Change("empty", "keygen Ann --no-passphrase", first_keys),
+    "first import": Change("empty", "import two-certificates", first_keys),
     "keygen": Change("device", "keygen Cy", keys),
     "import": Change("device", "import two-keys", keys),
     "delete": Change("device", "delete ANN --secret --yes", keys),
     "vault put": Change("device", "vault put note final --force", note),
     "recovery-code": Change("device", "store recovery-code --recovery-code-out new-code --yes", recovery),
-    "passphrase": Change("standard", "store passphrase --new-passphrase-file new-passphrase", passphrase),
+    "recover": Change("stranded", "store recover --recovery-code-file code", is_recovered, ("kill", "EIO")),
+    "reset": Change("device", "store reset --yes", protection, KILL),
+    # These write as the reseals above do, and each trial stretches a passphrase several times.
+    "passphrase": Change("standard", "store passphrase --new-passphrase-file new-passphrase", passphrase, KILL),
+    "mode": Change("device", "store mode high --yes --new-passphrase-file new-passphrase", protection, KILL, True),
+    "privacy lock": Change("standard", "config set privacy-lock on", protection, KILL, True),
 }
 
 
@@ -71,7 +104,12 @@ def starts(tmp_path_factory: pytest.TempPathFactory) -> dict[str, Conditioned]:
         users[name].file("fingerprint", key)
         users[name].run("encrypt", "-r", "Ann", "-o", "letter", stdin=LETTER)
         users[name].run("vault", "put", "note", stdin=DRAFT)
+    users["stranded"] = users["device"].copy(tmp_path_factory.mktemp("stranded") / "copy")
+    shutil.rmtree(users["stranded"].home / "device")
     two_keys = b"".join(users["empty"].run("sop", "generate-key", name) for name in ["Bob", "Cy"])
+    users["empty"].file("two-certificates", users["empty"].run("sop", "extract-cert", stdin=two_keys))
+    for name in ["passphrase", "new-passphrase"]:
+        users["device"].file(name, b"egrets")
     for user in users.values():
         user.file("two-keys", two_keys)
         user.file("final", FINAL)
@@ -88,8 +126,7 @@ def undisturbed(change: Change, start: Conditioned, folder: Path) -> Conditioned
     return user
 
 
-@pytest.mark.parametrize("fault", ["kill", "EIO", "ENOSPC"])
-@pytest.mark.parametrize("name", CHANGES)
+@pytest.mark.parametrize(("name", "fault"), [(name, fault) for name in CHANGES for fault in CHANGES[name].faults])
 def test_the_store_is_old_or_new(starts: dict[str, Conditioned], tmp_path: Path, name: str, fault: str) -> None:
     change = CHANGES[name]
     start = starts[change.start]
@@ -111,17 +148,20 @@ def test_the_store_is_old_or_new(starts: dict[str, Conditioned], tmp_path: Path,
         else:
             assert outcome.status in (0, 1), where
             assert state == (new if outcome.status == 0 or "has been changed" in outcome.errors else old), where
-        if change.start == "empty" and state == old:
-            user.run(*words(change, user))
+        if not (user.home / "store/store.db").exists():
+            user.keygen("Dee")
         check = user.attempt("store", "check")
         assert check.status == 0, where + check.errors
         shutil.rmtree(user.folder)
         return state == new
 
+    calls = whole.calls()
+    places = [at for at, call in enumerate(calls) if not (change.is_sparse and at > 0 and call == calls[at - 1])]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(cut_short, range(len(whole.calls()))))
+        results = list(pool.map(cut_short, places))
+    further = itertools.count(len(calls))
     while results[-1] is not None:
-        results.append(cut_short(len(results)))
+        results.append(cut_short(next(further)))
     assert {False, True} <= set(results)
 
 
@@ -133,7 +173,9 @@ def test_all_is_synced_before_the_commit(starts: dict[str, Conditioned], tmp_pat
     # The library does not see the sync of the folder that holds the home.
     unsynced: set[Path] = set()
     for call, path in user.calls():
-        if call == "rename" or (call, path) == ("unlink", journal):
+        if call == "rename" and path.suffix == ".secret":
+            assert path.parent not in {file.parent for file in unsynced}
+        elif call == "rename" or (call, path) == ("unlink", journal):
             assert unsynced <= {user.folder, path.parent}, (call, path)
         if (call, path) == ("write", database):
             assert journal not in unsynced

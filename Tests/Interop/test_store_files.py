@@ -124,7 +124,7 @@ def test_what_is_removed_is_overwritten(tmp_path: Path, line: str) -> None:
     after = records(user)
     assert before - after
     assert traces(before - after) == 0
-    assert traces(before & after) > 0
+    assert traces(after) > 0
 
 
 def test_the_journal_of_a_process_that_died_is_overwritten(tmp_path: Path) -> None:

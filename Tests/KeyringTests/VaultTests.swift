@@ -114,12 +114,14 @@ import Testing
     func aMovedOrMissingChunkIsDamageThatCanBeDeleted(isMoved: Bool) throws {
         try vault().put("file", from: MemorySource(Random.bytes(2 * Self.chunk)), lifetime: nil)
         let chunks = try keys(in: .vaultChunks)
+        #expect(try vault().check() == [])
         try fixture.keyring.write { transaction in
             guard isMoved else { return try transaction.remove(in: .vaultChunks, key: chunks[1]) }
             let first = try #require(try transaction.value(in: .vaultChunks, key: chunks[0]))
             try transaction.put(first, in: .vaultChunks, key: chunks[1], indexedBy: [Array(chunks[1].prefix(16))])
         }
         #expect(throws: SealingError.damaged(.row(.vaultChunks, key: chunks[1]))) { try vault().open("file") }
+        #expect(try vault().check() == [.row(.vaultChunks, key: chunks[1])])
         try vault().delete("file")
         #expect(try keys(in: .vaultChunks) == [])
     }

@@ -31,6 +31,20 @@ struct ModeTests {
         #expect(try fixture.open().mode == .standard)
     }
 
+    @Test func aStoreComesWithItsFirstChangeOrNotAtAll() throws {
+        #expect(throws: Abandoned.self) { try ProtectedStore.create(fixture.home) { _ in throw Abandoned() } }
+        #expect(throws: Abandoned.self) {
+            try ProtectedStore.create(fixture.home, as: .usual) { _, _ in throw Abandoned() }
+        }
+        #expect(try fixture.files() == [:])
+        let first = try ProtectedStore.create(fixture.home, as: .usual) {
+            try $0.seal(Fixture.secret, as: Fixture.fingerprint, with: $1)
+        }
+        #expect(try ProtectedStore.create(fixture.home) { _ in 1 } == nil)
+        try recover(with: first?.recoveryCode)
+        #expect(try fixture.unseal("two").array == Fixture.secret.array)
+    }
+
     @Test func onlyThePassphraseOpensSecrets() throws {
         try fixture.populate(.standard(passphrase: "one".secret, newRecoveryCode: false))
         #expect(try fixture.unseal("one") == Fixture.secret)

@@ -55,7 +55,9 @@ extension StoreError: Explained {
         case .newerFormat: failure(.other, upgrade)
         case .busy: failure(.other, "Try again when the other command has ended.")
         case .outOfSpace: failure(.other, "Free some space. The store is as it was.")
-        case .unconfirmed: failure(.other, "Check the disk. A power cut now may undo the whole change.")
+        case .unconfirmed:
+            failure(
+                .other, "Check the disk: a power cut may undo the change. If a recovery code was due, make another.")
         case .readOnly, .failed: failure(.other, "Check the folder's owner and permissions, or pass --home DIR.")
         }
     }

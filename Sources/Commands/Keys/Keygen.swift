@@ -27,6 +27,8 @@ extension Command<Context> {
         let expiry: Expiry? =
             try arguments.value(.expires, expected: Expiry.expected) { Expiry($0, now: now) } ?? Expiry("3y", now: now)
 
+        // A key whose fingerprint cannot be printed is taken back, but a store that was set up for it would stay.
+        try Console.output.file.checkWritable()
         let keyring: Keyring = try context.keyring()
         let key: StoredKey = try keyring.add(NewKey(profile, userIDs: userIDs, expires: expiry?.time, at: now)) { key in
             try Console.output.line(key.fingerprint.description)

@@ -1,4 +1,5 @@
 import Keyring
+import Platform
 import Primitives
 import Sealing
 import Terminal
@@ -8,7 +9,7 @@ extension Command<Context> {
         name: "check",
         summary: "Authenticate everything in the store",
         details: """
-            Reads every record and opens every sealed secret, and says what is hurt. It changes nothing. With no way \
+            Reads every record and opens every sealed secret and vault item, and says what is hurt. It changes nothing. With no way \
             to get the passphrase, the sealed secrets are authenticated but not opened.
             """,
         examples: [Example("After a crash or a disk error", "cypher store check")]
@@ -31,12 +32,16 @@ extension Command<Context> {
 extension Context {
     fileprivate func damagedParts() throws -> [Part] {
         guard let store = try keyring().store() else { throw SealingError.noStore }
+        for file in [store.databaseFile, store.deviceSecretFile] where file.isShared && file.parent.isShared {
+            Console.warning("other users may be able to read \(file). Run 'chmod -R go= \(file.parent)'.")
+        }
         guard store.mode != nil else { return try store.check() }
         guard store.isShut || passphrases.isAtHand(for: store, asking: true) else {
             Console.note("without the passphrase, the sealed secrets are authenticated but not opened")
             return try store.check()
         }
-        return try store.check(with: keyring().authenticate(to: "check it"))
+        let damaged: [Part] = try store.check(with: keyring().authenticate(to: "check it"))
+        return try damaged.isEmpty ? Vault(keyring()).check() : damaged
     }
 }
 

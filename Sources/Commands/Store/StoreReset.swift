@@ -14,7 +14,9 @@ extension Command<Context> {
         examples: [Example("Start again", "cypher store reset")]
     ) { _, context in
         let home: Home = try context.home()
-        guard try home.storeFolder.exists() else { return Console.error.note("There is no store to erase.") }
+        guard try home.storeFolder.exists(), try !home.storeFolder.entries().isEmpty else {
+            return Console.error.note("There is no store to erase.")
+        }
         try context.confirmTwice(
             "erase the store in \(home.storeFolder.text.escapedForDisplay)",
             warning: [context.backupWarning, "Every key, contact and vault item in it will be gone for good."]

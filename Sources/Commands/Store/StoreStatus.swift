@@ -17,6 +17,10 @@ extension Command<Context> {
         let status: StoreStatus = StoreStatus(
             home: keyring.home, store: store, withoutBackup: isHidden ? nil : try keyring.keysWithoutBackup())
         try Console.output.lines(arguments.has(.json) ? [status.json.text] : status.lines)
+        let devices: Path = keyring.home.deviceFolder
+        if store == nil, (try? devices.entries())?.contains(where: { $0.hasSuffix(".secret") }) == true {
+            Console.warning("\(devices) has a device secret, so there may have been a store: look for its folder")
+        }
     }
 }
 

@@ -87,6 +87,20 @@ package final class Vault {
         return expired.count
     }
 
+    /// Opens every item under its own key, which the store's check has not got, and returns the damaged parts.
+    package func check() throws -> [Part] {
+        try read { snapshot, key in
+            try snapshot.keys(in: .vaultItems).compactMap { id -> Part? in
+                do {
+                    try snapshot.copyContents(of: id, key.open(snapshot.vaultRow(id)), to: DiscardingSink())
+                    return nil
+                } catch SealingError.damaged(let part) {
+                    return part
+                }
+            }
+        } ?? []
+    }
+
     private func put(
         _ name: String, from source: any Source, replacing: Bool, times: (Time) -> (created: Time, expires: Time?)
     ) throws -> VaultItem {
