@@ -20,7 +20,7 @@ package enum Cypher {
             .keygen, .list, .show, .export, .import, .inspect, .delete,
             .expire, .rotate, .userID, .revoke, .contact, .certify, .backup, .restore,
             .fetch, .refresh,
-            .relay,
+            .chat, .room, .relay,
             .store, .unlock, .lock, .vault, .config,
             .sop, .git,
             .help,

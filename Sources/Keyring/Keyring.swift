@@ -105,10 +105,15 @@ package final class Keyring {
         try store()?.hasPrivacyLock ?? false
     }
 
+    /// Gives a store that has no mode its first, and keeps the authentication for what follows.
+    package func setUpIfNew() throws {
+        if try store()?.mode == nil { authentication = .success(try writeSecrets(to: "set it up") { $1 }) }
+    }
+
     /// A change is a reseal. A store that has no passphrase yet is set up first.
     package func setPrivacyLock(_ isOn: Bool) throws {
         guard try privacyLock() != isOn else { return }
-        if try store()?.mode == nil { authentication = .success(try writeSecrets(to: "set it up") { $1 }) }
+        try setUpIfNew()
         guard let mode = try store()?.mode else { throw SealingError.noMode }
         try reseal(as: .samePassphrase(mode), privacyLock: isOn, to: "turn the privacy lock \(isOn ? "on" : "off")")
     }

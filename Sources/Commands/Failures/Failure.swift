@@ -32,7 +32,7 @@ package struct Failure: Error {
     static let declined: Failure = Failure(.other, "stopped, and nothing was changed")
 
     var status: ExitStatus
-    var cause: String
+    package var cause: String
     /// What there is to choose from, a line each.
     var choices: [String]
     var hint: String?

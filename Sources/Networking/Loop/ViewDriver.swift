@@ -49,7 +49,7 @@ final class ViewDriver {
     }
 
     /// A file from which these signals are read, instead of interrupting.
-    private static func queue(of numbers: [Int32]) throws -> File {
+    static func queue(of numbers: [Int32]) throws -> File {
         var set: sigset_t = sigset_t()
         for number in numbers { sigaddset(&set, number) }
         pthread_sigmask(SIG_BLOCK, &set, nil)

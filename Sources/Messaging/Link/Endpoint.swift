@@ -1,0 +1,81 @@
+import Primitives
+
+/// One person's end of a chat or a room. It has no socket and no clock: its caller passes on what the relay says,
+/// and calls `advance` after every input and at `deadline`.
+package protocol Endpoint<Event>: AnyObject {
+    associatedtype Event
+
+    /// A `welcome` means that a new connection has taken the place of any earlier one.
+    func handle(_ event: RelayEvent, at now: Moment) throws
+    func connectionLost()
+    /// Does what is due, and gives what the caller is to do, in order.
+    func advance(to now: Moment) throws -> [Action<Event>]
+    /// The uptime at which something is due that cannot wait for the next `Timing.tick`.
+    var deadline: Duration? { get }
+
+    /// Queues a line of at most `lineLimit` bytes. It waits until someone is there to read it.
+    func say(_ line: Block, at now: Moment) throws
+    /// Whether so much is queued that the caller should stop reading its input.
+    var isBacklogged: Bool { get }
+    /// Ends once all that is queued has been delivered.
+    func leave(at now: Moment) throws
+    /// Like `leave`, but does not wait for someone who has yet to come.
+    func hangUp(at now: Moment) throws
+}
+
+/// The longest line of a chat or a room, in bytes of UTF-8.
+package let lineLimit: Int = 60_000
+
+package enum Action<Event> {
+    case send(RelayRequest)
+    /// Give up the connection, and make another.
+    case reconnect
+    case report(Event)
+    /// The last action. Without an error, nothing that was said is undelivered.
+    case end(MessagingError?)
+}
+
+/// The time by both clocks. Timers go by `uptime`, which setting the date does not move.
+package struct Moment: Sendable {
+    package let uptime: Duration
+    package let time: Time
+
+    package init(uptime: Duration, time: Time) {
+        self.uptime = uptime
+        self.time = time
+    }
+
+    /// Milliseconds since 1970, as both wire formats have them. Whole seconds tell less about the sender's clock.
+    var timestamp: UInt64 { UInt64(clamping: time.seconds) &* 1000 }
+}
+
+package enum Timing {
+    /// How often `advance` is to be called when nothing happens.
+    package static let tick: Duration = .milliseconds(500)
+    /// How long someone may be out of reach before the conversation goes on without them, or ends.
+    package static let patience: Duration = .seconds(90)
+    /// What has not been acknowledged after this long is sent again.
+    static let resend: Duration = .seconds(10)
+    /// A connection that carries nothing for this long is given up: two heartbeats have been missed.
+    static let silence: Duration = .seconds(45)
+    /// How long an acknowledgement waits for a message to travel with.
+    static let acknowledgement: Duration = .milliseconds(20)
+}
+
+/// Random delays. Keys, nonces and padding never come from here.
+package struct Jitter {
+    private var generator: any RandomNumberGenerator
+
+    package init(_ generator: any RandomNumberGenerator = SystemRandomNumberGenerator()) { self.generator = generator }
+
+    /// 0 to 300 ms.
+    mutating func frameDelay() -> Duration { milliseconds(0...300) }
+    /// 15 seconds ±30%.
+    mutating func heartbeat() -> Duration { milliseconds(10_500...19_500) }
+    /// 10 minutes ±20%.
+    package mutating func circuitLifetime() -> Duration { milliseconds(480_000...720_000) }
+
+    private mutating func milliseconds(_ range: ClosedRange<Int>) -> Duration {
+        .milliseconds(Int.random(in: range, using: &generator))
+    }
+}

@@ -1,0 +1,58 @@
+import Primitives
+
+/// Why a conversation did not start, or did not end well.
+package enum MessagingError: Error, Equatable {
+    case badInvite
+    case lineTooLong
+    case fileTooLarge
+    case keyExchangeFailed
+    case noAnswer
+    case denied
+    case roomFull
+    case clocksDiffer
+    case kicked
+    case contactLost
+    /// The host signed something that an honest one never would.
+    case hostMisbehaved
+    case undelivered
+}
+
+extension MessagingError: CustomStringConvertible {
+    package var description: String {
+        switch self {
+        case .badInvite: "that is not a whole invite"
+        case .lineTooLong: "the line is longer than \(lineLimit) bytes"
+        case .fileTooLarge: "the file is larger than \(ByteCount(SharedFile.sizeLimit)), the most that a room carries"
+        case .keyExchangeFailed: "no key was agreed with the host within 10 seconds"
+        case .noAnswer: "the host does not answer"
+        case .denied: "the host did not let you in"
+        case .roomFull: "the room is full: it holds \(Roster.limit) people"
+        case .clocksDiffer: "your clock and the host's differ by more than 60 seconds"
+        case .kicked: "the host removed you from the room"
+        case .contactLost: "the other side has been out of reach for \(Timing.patience.components.seconds) seconds"
+        case .hostMisbehaved: "the host sent something that the protocol does not allow"
+        case .undelivered: "the conversation ended before all that you sent was delivered"
+        }
+    }
+}
+
+/// Why a frame was not taken. A frame that is refused changes nothing.
+package enum FrameError: Error, Equatable, CustomStringConvertible {
+    case malformed
+    /// Its number has been used, or lies behind the window.
+    case replayed
+    case tooFarAhead
+    case forged
+
+    /// Whatever went wrong in reading a frame.
+    init(_ error: any Error) { self = error as? FrameError ?? (error is CryptoError ? .forged : .malformed) }
+
+    package var description: String {
+        switch self {
+        case .malformed: "a frame is malformed"
+        case .replayed: "a frame was replayed"
+        case .tooFarAhead: "a frame's counter is too far ahead"
+        case .forged: "a frame was changed or forged"
+        }
+    }
+}

@@ -1,0 +1,52 @@
+import Primitives
+
+/// A line such as `/kick Bob`.
+struct SlashCommand {
+    /// As `/help` shows it: `kick NAME`.
+    let usage: String
+    let help: String
+    /// Takes what follows the name.
+    let run: (String) throws -> Void
+
+    init(_ usage: String, _ help: String, run: @escaping (String) throws -> Void) {
+        (self.usage, self.help, self.run) = (usage, help, run)
+    }
+
+    var name: Substring { usage.prefix { $0 != " " } }
+}
+
+/// A command that cannot be carried out. The conversation goes on.
+struct Objection: Error, CustomStringConvertible {
+    let description: String
+
+    init(_ description: String) { self.description = description }
+}
+
+/// What a line of input is meant as.
+enum Intent {
+    case say(Block)
+    case command(SlashCommand, argument: String)
+    case unknown(String)
+
+    /// A typed line that begins with a slash is a command, and `//` stands for one slash. Piped text often begins
+    /// with slashes, so there this holds only before the name of a command.
+    init(_ line: Block, commands: [SlashCommand], isTyped: Bool) {
+        let slashes: Int = line.prefix(2).prefix { $0 == UInt8(ascii: "/") }.count
+        guard slashes > 0 else {
+            self = .say(line)
+            return
+        }
+        let words: Block = line.dropFirst(slashes)
+        let name: Block = words.prefix(words.position(of: 0x20) ?? words.count)
+        let command: SlashCommand? = commands.first { $0.name.utf8.elementsEqual(name) }
+        if slashes == 2 {
+            self = .say(line.dropFirst(isTyped || command != nil ? 1 : 0))
+        } else if let command {
+            var argument: Substring = String(decoding: words.dropFirst(name.count), as: UTF8.self).drop { $0 == " " }
+            while argument.last == " " { argument.removeLast() }
+            self = .command(command, argument: String(argument))
+        } else {
+            self = isTyped ? .unknown(String(decoding: name, as: UTF8.self)) : .say(line)
+        }
+    }
+}
