@@ -6,7 +6,10 @@ import Store
 extension ProtectedStore {
     /// Makes a store without a mode that holds what `body` writes. Nil, and `body` does not run, if there is one.
     package static func create<Result>(_ home: Home, _ body: (Transaction) throws -> Result) throws -> Result? {
-        try create(home, preparing: { _ in }) { transaction, _ in try body(transaction) }
+        try create(home) { _ in
+        } filling: { transaction, _ in
+            try body(transaction)
+        }
     }
 
     /// The same with a mode, and the first secrets.
@@ -14,13 +17,15 @@ extension ProtectedStore {
         _ home: Home, as protection: Protection, _ body: (Transaction, Authentication) throws -> Result
     ) throws -> (result: Result, recoveryCode: SecretBytes?)? {
         let credentials: Credentials = try Credentials(protection)
-        return try create(home, preparing: { try $0.protect(with: credentials) }) { transaction, authentication in
+        return try create(home) {
+            try $0.protect(with: credentials)
+        } filling: { transaction, authentication in
             (result: try body(transaction, authentication), recoveryCode: credentials.recoveryCode?.text)
         }
     }
 
     private static func create<Proof, Result>(
-        _ home: Home, preparing prepare: (inout Binding) throws -> Proof, _ body: (Transaction, Proof) throws -> Result
+        _ home: Home, prepare: (inout Binding) throws -> Proof, filling body: (Transaction, Proof) throws -> Result
     ) throws -> Result? {
         var result: Result?
         var deviceFile: Path?

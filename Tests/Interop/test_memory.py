@@ -95,6 +95,15 @@ def test_a_vault_item_does_not_outlast_its_use(user: Conditioned, repeats: int) 
     assert [memory.holding(secret, "exit") for memory in (put, get) for secret in (note, PASSPHRASE)] == [[]] * 4
 
 
+def test_a_recovery_leaves_neither_code_nor_key_nor_passphrase(user: Conditioned) -> None:
+    key = user.run("sop", "generate-key", "--no-armor", user_id("Ann"))
+    user.run("import", "--recovery-code-out", "code", stdin=key)
+    code = (user.folder / "code").read_bytes().strip()
+    recovery = Memory(user, "store", "recover", "--recovery-code-file", "code", "--new-passphrase-file", "passphrase")
+    assert is_guarded(recovery.holding(code, "passphrase"))
+    assert [recovery.holding(secret, "exit") for secret in [code, PASSPHRASE, *secrets_of(key)]] == [[]] * 4
+
+
 def test_all_works_where_no_memory_may_be_locked() -> None:
     with unprivileged() as user:
         user.wrappers += ["prlimit", "--memlock=0"]
