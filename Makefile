@@ -32,14 +32,14 @@ FUZZ_FLAGS := -c release --sanitize=fuzzer --sanitize=address -Xswiftc -sanitize
 SECONDS ?= 60
 
 SWIFT_FILES := Package.swift Sources Tests
-SHELL_FILES := Tests/Fuzz/run .ci/run $(REQUIRE) docs/demo
+SHELL_FILES := Tests/Fuzz/run Tests/Tor/run .ci/run $(REQUIRE) docs/demo
 PYTHON_FILES := Tests Fixtures/generate
 
 export PYTHONDONTWRITEBYTECODE := 1
 
 # Swift builds in parallel by itself, and two of its builds cannot share a folder.
 .NOTPARALLEL:
-.PHONY: build demo test swift-test interop bench test-threads fuzz lint format fixtures install uninstall clean help
+.PHONY: build demo test swift-test interop bench bench-relay test-tor test-threads fuzz lint format fixtures install uninstall clean help
 
 build: need-build ## Build .build/release/cypher
 	@rm -rf $(ARCHIVES) && mkdir -p $(ARCHIVES)
@@ -65,6 +65,12 @@ fuzz: need-build ## Fuzz the parsers for SECONDS (60) each; HARNESS=NAME picks o
 
 bench: build need-interop need-bench $(VENV)/ready ## Measure beside GnuPG and age; ONLY=GROUP picks some
 	$(VENV)/bin/python Tests/Benchmarks/peers.py $(ONLY)
+
+bench-relay: build $(VENV)/ready ## Measure the relay with 1,000 connections
+	$(VENV)/bin/python Tests/Benchmarks/relay.py
+
+test-tor: build $(VENV)/ready ## Hold a room and a chat over a private Tor network
+	Tests/Tor/run $(VENV)/bin/pytest Tests/Tor
 
 test-threads: need-build ## Run the tests of the threaded stages under the thread sanitizer
 	swift test --scratch-path .build/threads --sanitize thread --filter 'Thread|Concurrency|Pipeline'

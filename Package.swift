@@ -70,6 +70,7 @@ let package: Package = Package(
 
         tests(of: "Primitives"),
         tests(of: "OpenPGP", with: ["Platform"]),
+        tests(of: "Messaging"),
         tests(of: "Platform"),
         tests(of: "Terminal"),
         tests(of: "Store"),
@@ -77,7 +78,8 @@ let package: Package = Package(
         tests(of: "Keyring", with: ["OpenPGP", "Platform", "Sealing"]),
         .testTarget(name: "CommandTests", dependencies: ["OpenPGP", "Platform", "TestSupport"]),
 
-        .target(name: "Harnesses", dependencies: ["OpenPGP", "TestSupport"], path: "Tests/Fuzz/Harnesses"),
+        .target(
+            name: "Harnesses", dependencies: ["Messaging", "OpenPGP", "TestSupport"], path: "Tests/Fuzz/Harnesses"),
         .executableTarget(name: "fuzzer", dependencies: ["Harnesses"], path: "Tests/Fuzz/Fuzzer"),
         .testTarget(name: "FuzzTests", dependencies: ["Harnesses"], path: "Tests/Fuzz/Tests"),
     ]

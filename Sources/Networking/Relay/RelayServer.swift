@@ -128,11 +128,13 @@ final class RelayServer {
         backlogBound += bytes.count
         guard backlogBound > RelayLimits.totalBacklog else { return }
         backlogBound = visitors.values.reduce(0) { $0 + $1.connection.backlog }
-        guard backlogBound > RelayLimits.totalBacklog,
+        // With room to spare, or they would be counted again for each frame.
+        while backlogBound > RelayLimits.totalBacklog - RelayLimits.backlog,
             let slowest = visitors.max(by: { $0.value.connection.backlog < $1.value.connection.backlog })
-        else { return }
-        backlogBound -= slowest.value.connection.backlog
-        drop(slowest.key)
+        {
+            backlogBound -= slowest.value.connection.backlog
+            drop(slowest.key)
+        }
     }
 
     /// Closes in good order. `status` is sent unless the WebSocket has already chosen one.

@@ -11,6 +11,10 @@ package struct Harness: Sendable, CustomStringConvertible {
         Harness(name: "packets", run: checkPackets, seeds: packetSeeds),
         Harness(name: "certificates", run: checkCertificates, seeds: certificateSeeds),
         Harness(name: "messages", run: checkMessage, seeds: messageSeeds),
+        Harness(name: "relay", run: checkRelayMessage, seeds: relayMessageSeeds),
+        Harness(name: "upgrade", run: checkUpgrade, seeds: upgradeSeeds),
+        Harness(name: "socks", run: checkSOCKS, seeds: socksSeeds),
+        Harness(name: "tor-control", run: checkTorControl, seeds: torControlSeeds),
     ]
 
     package var description: String { name }
