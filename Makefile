@@ -1,12 +1,19 @@
 # Each target installs what it lacks first. `make help` lists them.
 
-# The executables to build and install.
-PRODUCTS := cypher cypher-tpm cypher-net
+# The programs that cypher starts when it needs them.
+HELPERS := cypher-tpm cypher-net
+PRODUCTS := cypher $(HELPERS)
 # Other names for cypher, made as links beside it.
 LINKS := cypher-sop cypher-gpg
 
+# The name of the Debian package, and of the folder that the docs are installed in.
+PACKAGE := cypher-openpgp
+
 PREFIX ?= /usr/local
-BINDIR := $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))/bin
+ROOT := $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
+# Each shell, and where under the prefix it looks for completions.
+COMPLETIONS := bash:share/bash-completion/completions/cypher fish:share/fish/vendor_completions.d/cypher.fish \
+	zsh:share/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_cypher
 
 RELEASE := .build/release
 VENV := .build/venv
@@ -32,17 +39,19 @@ FUZZ_FLAGS := -c release --sanitize=fuzzer --sanitize=address -Xswiftc -sanitize
 SECONDS ?= 60
 
 SWIFT_FILES := Package.swift Sources Tests
-SHELL_FILES := Tests/Fuzz/run Tests/Tor/run .ci/run $(REQUIRE) docs/demo
+SHELL_FILES := Tests/Fuzz/run Tests/Tor/run .ci/run $(REQUIRE) Sources/System/deb docs/demo
 PYTHON_FILES := Tests Fixtures/generate
 
 export PYTHONDONTWRITEBYTECODE := 1
 
 # Swift builds in parallel by itself, and two of its builds cannot share a folder.
 .NOTPARALLEL:
-.PHONY: build demo test swift-test interop bench bench-relay test-tor test-threads fuzz lint format fixtures install uninstall clean help
+.PHONY: build demo test swift-test interop bench bench-relay test-tor test-threads fuzz lint format fixtures install uninstall deb clean help
 
 build: need-build ## Build .build/release/cypher
-	@rm -rf $(ARCHIVES) && mkdir -p $(ARCHIVES)
+	@# Swift would not notice by itself that the choice of archives has changed.
+	@[ "$$(cat $(ARCHIVES)/names 2>/dev/null)" = "$(STATIC)" ] || rm -f $(addprefix $(RELEASE)/,$(PRODUCTS))
+	@rm -rf $(ARCHIVES) && mkdir -p $(ARCHIVES) && echo "$(STATIC)" >$(ARCHIVES)/names
 	@for name in $(STATIC); do archive=$$(gcc -print-file-name=lib$$name.a); \
 		[ ! -e "$$archive" ] || ln -s "$$archive" $(ARCHIVES) || exit; done
 	@for product in $(PRODUCTS); do swift build $(RELEASE_FLAGS) --product $$product || exit; done
@@ -56,7 +65,7 @@ test: swift-test interop ## Run all tests
 swift-test: need-build need-tpm ## Run the Swift tests; ONLY=PATTERN picks some
 	swift test $(if $(ONLY),--filter '$(ONLY)')
 
-interop: build need-interop $(VENV)/ready ## Test against GnuPG and Sequoia; ONLY=PATTERN picks some
+interop: build need-interop need-shells need-deb $(VENV)/ready ## Test against GnuPG and Sequoia; ONLY=PATTERN picks some
 	$(VENV)/bin/pytest Tests/Interop $(if $(ONLY),-k '$(ONLY)')
 
 fuzz: need-build ## Fuzz the parsers for SECONDS (60) each; HARNESS=NAME picks one
@@ -89,13 +98,31 @@ format: $(VENV)/ready ## Reformat all Swift and Python
 fixtures: build need-interop $(VENV)/ready ## Generate the folders that Fixtures/ lacks
 	$(VENV)/bin/python Fixtures/generate
 
-install: build ## Install into PREFIX (/usr/local), under DESTDIR if given
-	mkdir -p "$(BINDIR)"
-	install -m 755 $(addprefix $(RELEASE)/,$(PRODUCTS)) "$(BINDIR)"
-	@for link in $(LINKS); do ln -sf cypher "$(BINDIR)/$$link" || exit; done
+# Under sudo, Swift is seldom on the PATH. What was built before is then installed as it is.
+IS_PREBUILT := $(if $(shell command -v swift),,$(wildcard $(RELEASE)/cypher))
+
+install: $(if $(IS_PREBUILT),,build) ## Install into PREFIX (/usr/local), under DESTDIR if given
+	install -D --strip --target-directory "$(ROOT)/bin" $(RELEASE)/cypher
+	install -D --strip --target-directory "$(ROOT)/libexec/cypher" $(addprefix $(RELEASE)/,$(HELPERS))
+	@for link in $(LINKS); do ln -sf cypher "$(ROOT)/bin/$$link" || exit; done
+	@umask 022 && mkdir -p "$(ROOT)/share/man/man1" && $(RELEASE)/cypher manual "$(ROOT)/share/man/man1"
+	@for pair in $(COMPLETIONS); do $(RELEASE)/cypher completions $${pair%:*} \
+		| install -D --mode 644 /dev/stdin "$(ROOT)/$${pair#*:}" || exit; done
+	@install -D --mode 644 --target-directory "$(ROOT)/share/doc/$(PACKAGE)" README.md
+	@install -D --mode 644 --target-directory "$(ROOT)/share/doc/$(PACKAGE)/docs" docs/*.md
 
 uninstall: ## Remove what install added; keys stay
-	rm -f $(foreach name,$(PRODUCTS) $(LINKS),"$(BINDIR)/$(name)")
+	rm -f $(foreach name,cypher $(LINKS),"$(ROOT)/bin/$(name)")
+	rm -rf "$(ROOT)/libexec/cypher" "$(ROOT)/share/doc/$(PACKAGE)"
+	@for pair in $(COMPLETIONS); do rm -f "$(ROOT)/$${pair#*:}" || exit; done
+	@# Other programs' names start with "cypher" too, so a page goes only if its title line names this one.
+	@grep --null --no-messages --files-with-matches '^\.TH .* "cypher [0-9.]*" ' "$(ROOT)"/share/man/man1/cypher*.1 \
+		| xargs --null rm -f
+
+deb: build need-deb ## Build a Debian package in .build
+	@rm -rf .build/deb
+	@$(MAKE) --no-print-directory --old-file=build install DESTDIR=.build/deb/root PREFIX=/usr
+	@Sources/System/deb $(PACKAGE) .build/deb $(ARCHIVES)
 
 clean: ## Remove everything that was built or downloaded
 	rm -rf .build

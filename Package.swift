@@ -76,7 +76,8 @@ let package: Package = Package(
         tests(of: "Store"),
         tests(of: "Sealing", with: ["CSQLite", "Store"]),
         tests(of: "Keyring", with: ["OpenPGP", "Platform", "Sealing"]),
-        .testTarget(name: "CommandTests", dependencies: ["OpenPGP", "Platform", "TestSupport"]),
+        .testTarget(
+            name: "CommandTests", dependencies: ["Commands", "OpenPGP", "Platform", "Terminal", "TestSupport"]),
 
         .target(
             name: "Harnesses", dependencies: ["Messaging", "OpenPGP", "TestSupport"], path: "Tests/Fuzz/Harnesses"),

@@ -23,7 +23,7 @@ package enum Cypher {
             .chat, .room, .relay,
             .store, .unlock, .lock, .vault, .config,
             .sop, .git,
-            .help,
+            .tutorial, .help, .completions, .selftest, .complete, .manual,
         ]
     ) { arguments, _ in
         guard arguments.has(.version) else { return try root.route().printHelp() }
@@ -46,7 +46,12 @@ package enum Cypher {
 
     /// Runs one command line, given without the program's name.
     static func run(_ words: [String], as program: Command<Context> = root, network: Network? = nil) throws {
-        let invocation: Invocation<Context> = try program.parse(words)
+        let invocation: Invocation<Context>
+        do {
+            invocation = try program.parse(words)
+        } catch {
+            throw GnuPGHabit.explaining(error, in: words) ?? Failure(error)
+        }
         try invocation.run(Context(invocation.arguments, network: network))
     }
 

@@ -3,25 +3,6 @@ import Platform
 import Primitives
 import Sealing
 
-/// Stands for the user where the keyring needs a decision or a secret. It is never called inside a transaction.
-package protocol Keeper: AnyObject {
-    /// `purpose` completes "the passphrase is needed to".
-    func authenticate(_ store: ProtectedStore, to purpose: String) throws -> Authentication
-    /// The same by the passphrase itself, never from the unlock cache.
-    func authenticateAnew(_ store: ProtectedStore, to purpose: String) throws -> Authentication
-    /// The store is about to take its first secret.
-    func chooseProtection() throws -> Protection
-    /// The store has been set up as chosen.
-    func didSetUp(_ store: ProtectedStore, recoveryCode: SecretBytes?) throws
-}
-
-extension Keeper {
-    /// For a keeper that has no cache.
-    package func authenticateAnew(_ store: ProtectedStore, to purpose: String) throws -> Authentication {
-        try authenticate(store, to: purpose)
-    }
-}
-
 /// A user's keys and contacts. The store is opened when it is first needed, and made only by a write.
 package final class Keyring {
     package let home: Home

@@ -109,7 +109,7 @@ enum SignalCleanup {
     }
 
     /// A shell stops a loop only if its child died of the signal. Process 1 cannot, and exits as if it had.
-    private static func die(of number: Int32) {
+    static func die(of number: Int32) {
         run()
         takeDefaultAction(number)
         _exit(128 + number)

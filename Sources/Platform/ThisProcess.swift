@@ -41,6 +41,10 @@ package enum ThisProcess {
         occupyStandardDescriptors()
     }
 
+    package static func changeFolder(to folder: Path) throws(SystemError) {
+        try systemCall("enter \(folder)") { chdir(folder.text) }
+    }
+
     /// Makes the controlling terminal standard error, if there is one.
     package static func sendErrorsToTerminal() {
         if let terminal = try? File(path: "/dev/tty", flags: O_WRONLY) { dup2(terminal.descriptor, STDERR_FILENO) }

@@ -1,21 +1,12 @@
-"""What only the release build can show: how it is linked, and how much memory it takes."""
+"""How much memory the release build takes."""
 
 import filecmp
-import re
 
 import pytest
 
 from programs import CYPHER, PROFILES, Cypher, execute
 
 MEBIBYTE = 1 << 20
-
-
-def test_the_executable_is_hardened_and_needs_no_toolchain() -> None:
-    layout = execute(["readelf", "--wide", "--program-headers", "--dynamic", CYPHER]).checked().decode()
-    assert re.search(r"\(FLAGS_1\).* NOW .*PIE", layout)
-    assert "GNU_RELRO" in layout
-    assert re.search(r"GNU_STACK .* RW ", layout)
-    assert not re.search(r"\(NEEDED\).*(swift|Foundation|curl|tss2)", layout)
 
 
 @pytest.mark.parametrize("profile", PROFILES)

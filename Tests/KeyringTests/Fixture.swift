@@ -7,24 +7,16 @@ import TestSupport
 
 /// A keyring in a temporary folder, whose store needs no passphrase.
 struct Fixture {
-    private final class Silent: Keeper {
-        func authenticate(_ store: ProtectedStore, to purpose: String) throws -> Authentication {
-            try store.authenticate(passphrase: nil)
-        }
-        func chooseProtection() -> Protection { .device(newRecoveryCode: false) }
-        func didSetUp(_ store: ProtectedStore, recoveryCode: SecretBytes?) {}
-    }
-
     let folder: TemporaryFolder
     let keyring: Keyring
 
     init() throws {
         folder = try TemporaryFolder()
-        keyring = Keyring(home: Home(folder: folder.path), keeper: Silent())
+        keyring = Keyring(home: Home(folder: folder.path), keeper: Unattended())
     }
 
     /// The same store, as another process would open it.
-    func reopened() -> Keyring { Keyring(home: keyring.home, keeper: Silent()) }
+    func reopened() -> Keyring { Keyring(home: keyring.home, keeper: Unattended()) }
 
     @discardableResult
     func add(_ key: NewKey) throws -> StoredKey { try keyring.add(key) { _ in } }

@@ -1,32 +1,5 @@
 import Terminal
 
-/// The exit codes, which are those of the Stateless OpenPGP CLI.
-package enum ExitStatus: Int32 {
-    case other = 1
-    case noGoodSignature = 3
-    case unsupportedAlgorithm = 13
-    case cannotEncrypt = 17
-    case missingArgument = 19
-    case incompleteVerification = 23
-    case cannotDecrypt = 29
-    case unreadablePassword = 31
-    case unknownOption = 37
-    case badData = 41
-    case expectedText = 53
-    case outputExists = 59
-    case missingInput = 61
-    case locked = 67
-    case unknownCommand = 69
-    case unknownDesignator = 71
-    case ambiguous = 73
-    case cannotSign = 79
-    case incompatibleOptions = 83
-    case unknownProfile = 89
-    case badPrimaryKey = 103
-    case noMatchingUserID = 107
-    case cannotCertify = 109
-}
-
 /// An error as the user gets it: one line with the cause, and a hint with the next step.
 package struct Failure: Error {
     static let declined: Failure = Failure(.other, "stopped, and nothing was changed")

@@ -14,9 +14,9 @@ extension Route {
         let page: HelpPage = HelpPage(width: width, style: style)
         var parts: [[String]] = [command.summary.wrapped(to: width), ["\(style.bold("Usage:")) \(synopsis)"]]
         parts.append(page.prose(command.details))
-        parts += page.lists(subcommandLists)
+        parts += page.lists(command.sections.map { ($0.heading, $0.commands.map { ($0.name, $0.summary) }) })
         parts += page.lists([
-            ("Arguments", command.operands.map { ($0.name, $0.help + $0.kind.note) }),
+            ("Arguments", command.operands.map(\.helpEntry)),
             ("Options", command.options.map(\.helpEntry)),
             (command.options.isEmpty ? "Options" : "Options for every command", globalOptions.map(\.helpEntry)),
         ])
@@ -26,18 +26,20 @@ extension Route {
         }
         return parts.filter { !$0.isEmpty }.map { $0.joined(separator: "\n") }.joined(separator: "\n\n")
     }
+}
 
-    /// Sections come in the order in which they are first named.
-    private var subcommandLists: [HelpPage.List] {
-        var lists: [HelpPage.List] = []
-        for child in command.visibleSubcommands {
-            if let index = lists.firstIndex(where: { $0.heading == child.section }) {
-                lists[index].entries.append((child.name, child.summary))
+extension Command {
+    /// The visible subcommands under their headings, which come in the order in which they are first named.
+    var sections: [(heading: String, commands: [Command])] {
+        var sections: [(heading: String, commands: [Command])] = []
+        for child in visibleSubcommands {
+            if let index = sections.firstIndex(where: { $0.heading == child.section }) {
+                sections[index].commands.append(child)
             } else {
-                lists.append((child.section, [(child.name, child.summary)]))
+                sections.append((child.section, [child]))
             }
         }
-        return lists
+        return sections
     }
 }
 
@@ -92,8 +94,12 @@ private struct HelpPage {
     }
 }
 
+extension Operand {
+    var helpEntry: (term: String, meaning: String) { (name, help + kind.note) }
+}
+
 extension Option {
-    fileprivate var helpEntry: HelpPage.Entry {
+    var helpEntry: (term: String, meaning: String) {
         let names: String = (short.map { "-\($0), " } ?? "    ") + spelling
         guard let value else { return (names, help) }
         return ("\(names) \(value.placeholder)", help + value.kind.note + (value.repeats ? " (may be repeated)" : ""))

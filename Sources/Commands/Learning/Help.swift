@@ -13,5 +13,6 @@ extension Command<Context> {
 }
 
 extension Operand {
-    fileprivate static let command: Operand = .many("COMMAND", help: "The command to explain")
+    fileprivate static let command: Operand = .many(
+        "COMMAND", kind: .suggested(Cypher.root.visibleSubcommands.map(\.name)), help: "The command to explain")
 }

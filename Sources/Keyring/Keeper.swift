@@ -1,0 +1,38 @@
+import Primitives
+import Sealing
+
+/// Stands for the user where the keyring needs a decision or a secret. It is never called inside a transaction.
+package protocol Keeper: AnyObject {
+    /// `purpose` completes "the passphrase is needed to".
+    func authenticate(_ store: ProtectedStore, to purpose: String) throws -> Authentication
+    /// The same by the passphrase itself, never from the unlock cache.
+    func authenticateAnew(_ store: ProtectedStore, to purpose: String) throws -> Authentication
+    /// The store is about to take its first secret.
+    func chooseProtection() throws -> Protection
+    /// The store has been set up as chosen.
+    func didSetUp(_ store: ProtectedStore, recoveryCode: SecretBytes?) throws
+}
+
+extension Keeper {
+    /// For a keeper that has no cache.
+    package func authenticateAnew(_ store: ProtectedStore, to purpose: String) throws -> Authentication {
+        try authenticate(store, to: purpose)
+    }
+}
+
+/// A keeper that asks nobody. It has one passphrase or none, and makes no recovery code.
+package final class Unattended: Keeper {
+    private let passphrase: SecretBytes?
+
+    package init(passphrase: SecretBytes? = nil) { self.passphrase = passphrase }
+
+    package func authenticate(_ store: ProtectedStore, to purpose: String) throws -> Authentication {
+        try store.authenticate(passphrase: passphrase)
+    }
+
+    package func chooseProtection() -> Protection {
+        passphrase.map { .high(passphrase: $0) } ?? .device(newRecoveryCode: false)
+    }
+
+    package func didSetUp(_ store: ProtectedStore, recoveryCode: SecretBytes?) {}
+}

@@ -1,0 +1,61 @@
+import Glibc
+import Primitives
+
+/// A private folder that is removed, with all that is in it, when the work is done or a signal ends the process.
+///
+/// A signal handler cannot walk a folder, so a thread waits for the signal instead.
+package final class ScratchFolder: Sendable {
+    package let path: Path
+    private let lock: Locked<Void> = Locked(())
+
+    private init() throws {
+        path = Path(ThisProcess.variable("TMPDIR") ?? "/tmp") / "cypher-\(Random.bytes(8).hex)"
+        try systemCall("make the folder \(path)") { mkdir(path.text, 0o700) }
+    }
+
+    /// For a command's whole work: from here on, the signals that ask the process to end are that thread's.
+    package static func with<Result>(_ body: (ScratchFolder) throws -> Result) throws -> Result {
+        let signals: sigset_t = blockEndingSignals()
+        let folder: ScratchFolder = try ScratchFolder()
+        defer { folder.use { try? folder.path.removeTree() } }
+        guard Worker.start({ folder.removeAndDie(on: signals) }) else {
+            throw SystemError("start a thread", code: EAGAIN)
+        }
+        return try body(folder)
+    }
+
+    /// Anything that writes in the folder goes in here: a signal waits for it.
+    package func use<Result>(_ body: () throws -> Result) rethrows -> Result {
+        try lock.withLock { _ in try body() }
+    }
+
+    private func removeAndDie(on signals: sigset_t) {
+        var number: Int32 = 0
+        guard sigwait([signals], &number) == 0 else { return }
+        use {
+            try? path.removeTree()
+            SignalCleanup.die(of: number)
+        }
+    }
+
+    /// Leaves out those that are ignored, as under `nohup`.
+    private static func blockEndingSignals() -> sigset_t {
+        var signals: sigset_t = sigset_t()
+        for number in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
+            var action: sigaction = sigaction()
+            sigaction(number, nil, &action)
+            if action.__sigaction_handler.sa_handler == nil { sigaddset(&signals, number) }
+        }
+        pthread_sigmask(SIG_BLOCK, &signals, nil)
+        return signals
+    }
+}
+
+extension Path {
+    /// Links are removed, not followed.
+    fileprivate func removeTree() throws {
+        guard unlink(text) != 0, errno != ENOENT else { return }
+        for name in try entries() { try (self / name).removeTree() }
+        try remove()
+    }
+}

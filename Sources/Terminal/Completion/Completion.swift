@@ -1,0 +1,136 @@
+/// What may be typed in place of the last word of a command line.
+package struct Completion {
+    package struct Candidate: Equatable, Sendable {
+        package let word: String
+        package let meaning: String
+
+        package init(_ word: String, _ meaning: String = "") {
+            self.word = word
+            self.meaning = meaning
+        }
+    }
+
+    /// What the shell is to offer. It knows best how to list and quote paths.
+    package enum Offer: Equatable, Sendable {
+        case words([Candidate])
+        case files
+        case folders
+    }
+
+    /// What has been typed of the name or the value, without the `--option=` that a value may be joined to.
+    package let typed: String
+    package let offer: Offer
+}
+
+extension Command {
+    /// Completes a line that ends at the cursor. `keys` gives the stored keys: it is told what has been typed of
+    /// one, and the values of the options before it by their names.
+    package func complete(
+        _ line: String, keys: (_ typed: String, _ options: [String: String]) -> [Completion.Candidate]
+    ) -> Completion {
+        let words: [String] = line.shellWords
+        var place: Place<Context> = Place(route: Route(root: self))
+        for word in words.dropFirst().dropLast() { place.pass(word) }
+        let (typed, expected) = place.expectation(for: words.count > 1 ? words.last ?? "" : "")
+        let candidates: [Completion.Candidate]
+        switch expected {
+        case .value(.file): return Completion(typed: typed, offer: .files)
+        case .value(.folder): return Completion(typed: typed, offer: .folders)
+        case .value(.text): candidates = []
+        case .value(.key): candidates = keys(typed, place.values)
+        case .value(.choice(let words)), .value(.suggested(let words)): candidates = words.map { .init($0) }
+        case .option: candidates = place.route.options.map { .init($0.spelling, $0.help) }
+        case .command: candidates = place.route.command.visibleSubcommands.map { .init($0.name, $0.summary) }
+        }
+        return Completion(typed: typed, offer: .words(candidates.filter { $0.word.hasPrefix(typed) }))
+    }
+}
+
+/// How far an unfinished command line has come. Unlike `Parser` it passes over whatever it does not know.
+private struct Place<Context> {
+    enum Expectation {
+        case command, option
+        case value(ValueKind)
+    }
+
+    var route: Route<Context>
+    var values: [String: String] = [:]
+    var awaitingValue: Option?
+    var operandCount: Int = 0
+    var takesOptions: Bool = true
+
+    mutating func pass(_ word: String) {
+        if let option = awaitingValue.take() {
+            values[option.name] = word
+        } else if takesOptions, word == "--" {
+            takesOptions = false
+        } else if isOption(word), word != "-" {
+            guard let (option, joined) = valueOption(in: word) else { return }
+            if let joined { values[option.name] = joined } else { awaitingValue = option }
+        } else if let child = try? route.entering(word) {
+            route = child
+        } else {
+            operandCount += 1
+        }
+    }
+
+    func expectation(for word: String) -> (typed: String, Expectation) {
+        if let kind = awaitingValue?.value?.kind { return (word, .value(kind)) }
+        if isOption(word) {
+            guard word.hasPrefix("--"), case (let option, let joined?)? = valueOption(in: word) else {
+                return (word, .option)
+            }
+            return (joined, .value(option.value?.kind ?? .text))
+        }
+        guard route.command.subcommands.isEmpty else { return (word, operandCount == 0 ? .command : .value(.text)) }
+        let operands: [Operand] = route.command.operands
+        let next: Operand? =
+            operands.prefix(operandCount).first(where: \.repeats) ?? operands.dropFirst(operandCount).first
+        return (word, next.map { .value($0.kind) } ?? .option)
+    }
+
+    private func isOption(_ word: String) -> Bool { takesOptions && word.hasPrefix("-") }
+
+    /// The option in `word` that takes a value, and the value if it is joined to it.
+    private func valueOption(in word: String) -> (Option, joined: String?)? {
+        let options: [Option] = route.options.filter { $0.value != nil }
+        if word.hasPrefix("--") {
+            let parts: [Substring] = word.dropFirst(2).split(
+                separator: "=", maxSplits: 1, omittingEmptySubsequences: false)
+            return options.first { $0.answers(to: String(parts.first ?? "")) }.map {
+                ($0, parts.dropFirst().first.map(String.init))
+            }
+        }
+        var letters: Substring = word.dropFirst()
+        while let letter = letters.popFirst() {
+            if let option = options.first(where: { $0.short == letter }) {
+                return (option, letters.isEmpty ? nil : String(letters))
+            }
+        }
+        return nil
+    }
+}
+
+extension String {
+    /// The words as a shell would cut and unquote them. The last is empty if a space ends the line, and its quote
+    /// may be open. Nothing is expanded.
+    package var shellWords: [String] {
+        var words: [String] = []
+        var word: String?
+        var quote: Character?
+        var rest: Substring = self[...]
+        while let character = rest.popFirst() {
+            if character == quote {
+                quote = nil
+            } else if quote == nil, character == "'" || character == "\"" {
+                (quote, word) = (character, word ?? "")
+            } else if quote == nil, character.isWhitespace {
+                if let finished = word.take() { words.append(finished) }
+            } else {
+                word =
+                    (word ?? "") + String(quote != "'" && character == "\\" ? rest.popFirst() ?? character : character)
+            }
+        }
+        return words + [word ?? ""]
+    }
+}

@@ -1,0 +1,71 @@
+import Foundation
+import Terminal
+import TestSupport
+import Testing
+
+@testable import Commands
+
+/// Whatever the help, the hints about gpg and the docs tell the user to type must be a command that exists.
+@Suite struct DeclarationTests {
+    private func routes(from route: Route<Context>) -> [Route<Context>] { [route] + route.children.flatMap(routes) }
+
+    /// The arguments of each use of cypher in a line of shell.
+    private func calls(in line: String) -> [[String]] {
+        let words = line.replacingOccurrences(of: "\n", with: " ; ").shellWords.prefix { $0 != "#" }
+        return words.split { ["|", "&&", "||", ";", "&"].contains($0) }.compactMap { part in
+            let call = part.drop { $0 == "$" || $0.contains("=") }
+            let arguments = call.dropFirst().prefix { !$0.hasPrefix(">") && !$0.hasPrefix("<") && !$0.hasPrefix("2>") }
+            return call.first == "cypher" ? arguments.filter { !$0.isEmpty } : nil
+        }
+    }
+
+    @Test func everyCommandHasExamplesThatParse() throws {
+        for route in routes(from: try Cypher.root.route()) {
+            let found = route.command.examples.flatMap { calls(in: $0.line) }
+            let paths = try found.map { try Cypher.root.parse($0).route.path }
+            #expect(paths.contains { $0.starts(with: route.path) }, "\(route.path)")
+        }
+    }
+
+    @Test func theDocsNameOnlyCommandsAndOptionsThatExist() throws {
+        let pages = try FileManager.default.contentsOfDirectory(atPath: projectPath("docs")).filter {
+            $0.hasSuffix(".md")
+        }
+        for page in ["README.md"] + pages.map({ "docs/" + $0 }) {
+            let text = try contents(of: projectPath(page)).text
+            let quoted = text.matches(of: /`(cypher [^`]+)`/).map { $0.1.replacingOccurrences(of: "\\|", with: "|") }
+            let displayed = text.matches(of: /\n(?:\$ |    )(.*)/).map { String($0.1) }
+            let fenced = text.matches(of: /(?s)```sh\n(.*?)```/).flatMap {
+                $0.1.split(separator: "\n").map(String.init)
+            }
+            for words in (quoted + displayed + fenced).flatMap(calls) where !words.contains("COMMAND") {
+                do throws(UsageError) {
+                    _ = try Cypher.root.parse(words)
+                } catch {
+                    // Prose may leave out an operand, or give a placeholder for a choice.
+                    if case .unknownCommand = error.reason { Issue.record("\(page): \(words)") }
+                    if case .unknownOption = error.reason { Issue.record("\(page): \(words)") }
+                }
+            }
+        }
+    }
+
+    @Test func eachGnuPGHabitLeadsToACommandAndIsInTheDocs() throws {
+        let page = try contents(of: projectPath("docs/gpg.md")).text
+        for habit in GnuPGHabit.commands where !habit.command.contains("|") {
+            _ = try Cypher.root.parse(habit.command.shellWords)
+            #expect(page.contains("`cypher \(habit.command)`"), "\(habit.command)")
+        }
+    }
+
+    @Test(arguments: [
+        ("--gen-key", 37, "'cypher keygen"), ("--list-keys", 37, "'cypher list'"), ("-K", 37, "'cypher list'"),
+        ("-e -r bob letter", 37, "'cypher encrypt -r"), ("-sear bob", 37, "'cypher encrypt -r"),
+        ("-d letter", 37, "'cypher decrypt"), ("--armor --export ann", 37, "'cypher export KEY'"),
+        ("-rdee -c", 37, "--ask-password"), ("gen-key", 69, "'cypher keygen"), ("sign --clearsign", 37, "--clear"),
+        ("sign -u ann", 37, "--key"), ("list --homedir x", 37, "--home DIR"), ("verify -d", 37, "verify --help"),
+    ])
+    func aGnuPGHabitNamesTheWayHere(line: String, status: Int32, phrase: String) throws {
+        try User().attempt(line.shellWords).expectRefusal(status, phrase)
+    }
+}

@@ -1,0 +1,150 @@
+"""cypher as `make install` and `make deb` leave it: the files, the manual, and completion in real shells."""
+
+import os
+import pty
+import re
+import select
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from programs import PROJECT, Outcome, Word, execute
+
+PROGRAMS = ["bin/cypher", "libexec/cypher/cypher-net", "libexec/cypher/cypher-tpm"]
+
+
+def make(*words: Word) -> None:
+    """The build is taken as it is."""
+    execute(["make", "--directory", PROJECT, "--old-file", "build", *words]).checked()
+
+
+def files_in(folder: Path) -> list[Path]:
+    return [path for path in folder.rglob("*") if not path.is_dir()]
+
+
+@pytest.fixture(scope="module")
+def package() -> Path:
+    make("deb")
+    return max((PROJECT / ".build").glob("*.deb"), key=os.path.getmtime)
+
+
+@pytest.fixture(scope="module", params=["install", "deb"])
+def prefix(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Path:
+    root = tmp_path_factory.mktemp("root")
+    if request.param == "deb":
+        execute(["dpkg-deb", "--extract", request.getfixturevalue("package"), root]).checked()
+        return root / "usr"
+    make("install", f"DESTDIR={root}", "PREFIX=/opt/my tools")
+    return root / "opt/my tools"
+
+
+@pytest.fixture
+def variables(prefix: Path, tmp_path: Path) -> dict[str, Word]:
+    """The environment of a user who has one key, and no Swift."""
+    found = {"PATH": f"{prefix}/bin:/usr/bin:/bin", "HOME": tmp_path, "TERM": "dumb", "LC_ALL": "C.UTF-8"}
+    execute(["cypher", "keygen", "Ann <ann@example.org>", "--no-passphrase"], **found).checked()
+    return found
+
+
+def shell(line: str, variables: dict[str, Word]) -> Outcome:
+    return execute(["bash", "-o", "pipefail", "-ec", f"cd; {line}"], **variables)
+
+
+def test_the_main_job_the_links_and_the_helpers_run(variables: dict[str, Word]) -> None:
+    assert shell("echo hi | cypher encrypt -r ann@example.org --sign | cypher decrypt", variables).checked() == b"hi\n"
+    assert b"cypher" in shell("cypher-sop version", variables).checked()
+    assert b"BEGIN PGP SIGNATURE" in shell("echo | cypher-gpg -bsau ann@example.org", variables).checked()
+    # Each of these errors comes from a helper.
+    assert "no log is pinned" in shell("cypher fetch bob@example.org --via log", variables).errors
+    assert "no TPM" in shell("CYPHER_TPM_TCTI=device:absent cypher store enclave tpm --yes", variables).errors
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_a_program_is_stripped_hardened_and_free_of_the_toolchain(prefix: Path, name: str) -> None:
+    layout = execute(["readelf", "--wide", "--sections", "--segments", "--dynamic", prefix / name]).checked().decode()
+    assert re.search(r"\(FLAGS_1\).* NOW .*PIE", layout)
+    assert "GNU_RELRO" in layout
+    assert re.search(r"GNU_STACK .* RW ", layout)
+    assert not re.search(r"\.symtab|\.debug_info|\(R(UN)?PATH\)", layout)
+    unwanted = "swift|Foundation|curl|tss2|microhttpd|wslay|tls|ssl" if name == "bin/cypher" else "swift|Foundation"
+    assert not re.search(unwanted, execute(["ldd", prefix / name]).checked().decode())
+
+
+def test_each_command_has_a_manual_page_that_renders_cleanly(prefix: Path, variables: dict[str, Word]) -> None:
+    commands = re.findall(r"^  ([a-z]+)  ", shell("cypher --help", variables).checked().decode(), re.MULTILINE)
+    assert len(commands) > 30
+    for name in ["cypher", "cypher-gpg", *(f"cypher-{command}" for command in commands)]:
+        page = execute(["man", "--warnings=w", "--manpath", prefix / "share/man", name], **variables)
+        assert b"SYNOPSIS" in page.checked()
+        assert page.errors == "", name
+
+
+def test_uninstall_removes_its_own_files_and_no_others(tmp_path: Path) -> None:
+    make("install", f"PREFIX={tmp_path}")
+    foreign = tmp_path / "share/man/man1/cypher-shell.1"
+    foreign.write_text('.TH "CYPHER-SHELL" 1\n')
+    make("uninstall", f"PREFIX={tmp_path}")
+    assert files_in(tmp_path) == [foreign]
+
+
+def test_the_package_depends_on_each_library_that_is_loaded(package: Path) -> None:
+    depends = execute(["dpkg-deb", "--field", package, "Depends"]).checked().decode()
+    for library in ["libc6", "libsodium", "libcurl", "libmicrohttpd", "libwslay", "libtss2-esys", "libqrencode"]:
+        assert library in depends
+    assert b"libgcrypt20 (= " in execute(["dpkg-deb", "--field", package, "Built-Using"]).checked()
+
+
+# What is typed before Tab, and the line that it must give.
+COMPLETIONS = [
+    ("cypher encr", "cypher encrypt"),
+    ("cypher store mode hi", "cypher store mode high"),
+    ("cypher sign --cle", "cypher sign --clear"),
+    ("cypher encrypt -r a", "cypher encrypt -r ann@example.org"),
+    ("cypher encrypt -r ann@", "cypher encrypt -r ann@example.org"),
+    ("cypher show ann@ex", "cypher show ann@example.org"),
+    ("cypher encrypt --recipient=an", "cypher encrypt --recipient=ann@example.org"),
+    ("cypher encrypt lett", "cypher encrypt letter.txt"),
+    ("cypher sign --output=lett", "cypher sign --output=letter.txt"),
+]
+
+
+def interact(words: list[str], typing: list[str], variables: dict[str, Word]) -> Iterator[str]:
+    """Types each line into a shell on a terminal. Each must print something between << and >>, which is yielded."""
+    keyboard, terminal = pty.openpty()
+    streams = {"stdin": terminal, "stdout": terminal, "stderr": terminal}
+    with subprocess.Popen(["setsid", "--ctty", *words], env=variables, cwd=variables["HOME"], **streams) as process:
+        try:
+            for line in typing:
+                os.write(keyboard, line.encode())
+                screen = b""
+                while not (found := re.search(rb"<<([^<>%]*)>>", screen)):
+                    assert select.select([keyboard], [], [], 60)[0], screen
+                    screen += os.read(keyboard, 4096)
+                yield found[1].decode().strip()
+        finally:
+            process.kill()
+            os.close(keyboard)
+            os.close(terminal)
+
+
+@pytest.mark.parametrize("name", ["bash", "zsh"])
+def test_tab_completes_on_a_terminal(name: str, prefix: Path, variables: dict[str, Word], tmp_path: Path) -> None:
+    (tmp_path / "letter.txt").touch()
+    words, setup = {
+        "bash": (["bash", "--norc"], f"source '{prefix}/share/bash-completion/completions/cypher'"),
+        "zsh": (["zsh", "-f"], f"bindkey -e; fpath+=('{prefix}'/share/zsh/*); autoload compinit; compinit -u"),
+    }[name]
+    show = "show() { printf '<<%s>>\\n' \"$*\"; }; show"
+    # Ctrl-A goes to the start of the line, so that it is shown instead of run.
+    typing = [f"{setup}; {show}\n", *(f"{typed}\t\x01show \n" for typed, _ in COMPLETIONS)]
+    assert list(interact(words, typing, variables))[1:] == [line for _, line in COMPLETIONS]
+
+
+def test_fish_completes(prefix: Path, variables: dict[str, Word], tmp_path: Path) -> None:
+    (tmp_path / "letter.txt").touch()
+    script = f"cd; source '{prefix}/share/fish/vendor_completions.d/cypher.fish'; complete --do-complete $argv[1]"
+    for typed, line in COMPLETIONS:
+        offered = execute(["fish", "--no-config", "--command", script, typed], **variables).checked().decode()
+        assert [row.split("\t")[0] for row in offered.splitlines()] == [line.split()[-1]]
