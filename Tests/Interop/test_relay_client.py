@@ -1,0 +1,153 @@
+"""The client's way to a relay, and its terminal. A chat drives them, against servers of the tests' own."""
+
+import contextlib
+import fcntl
+import os
+import select
+import signal
+import socket
+import struct
+import subprocess
+import termios
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pytest
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.server import ServerConnection, serve
+
+from programs import CYPHER
+from relays import ONION, PATIENCE, Relay, Running, SOCKSPort, closed_port, serving
+
+ONION_URL = f"ws://{ONION}.onion"
+
+
+@pytest.fixture
+def relay(tmp_path: Path) -> Iterator[Relay]:
+    with Relay(tmp_path) as server:
+        yield server
+
+
+@contextlib.contextmanager
+def websocket_server(attend: Callable[[ServerConnection], None]) -> Iterator[str]:
+    def run(connection: ServerConnection) -> None:
+        with contextlib.suppress(ConnectionClosed):
+            attend(connection)
+
+    with serve(run, "127.0.0.1", 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"ws://127.0.0.1:{server.socket.getsockname()[1]}"
+
+
+def hold_a_chat(folder: Path, url: str, *words: str) -> None:
+    with Running(folder, "chat", "host", "--relay", url, "--name", "Ann", *words) as ann:
+        invite = ann.errors.expect(r"invite: (\S+)")[1]
+        with Running(folder, "chat", "join", invite, "--name", "Bob", *words) as bob:
+            ann.say("hello\tthere \x1b[2J")
+            assert bob.output.expect("^Ann: (.*)")[1] == "hello\tthere \\u{1B}[2J"
+            bob.say("é" * 2000)
+            assert ann.output.expect("^Bob: (.*)")[1] == "é" * 2000
+
+
+def test_a_chat_runs_over_an_independent_relay_that_pings_and_fragments(tmp_path: Path) -> None:
+    members: dict[bytes, ServerConnection] = {}
+    lock = threading.Lock()
+
+    def attend(connection: ServerConnection) -> None:
+        assert connection.ping().wait(PATIENCE)
+        with lock:
+            you = (len(members) + 1).to_bytes(4, "big")
+            connection.send(b"\1" + you + b"".join(members))
+            for other in members.values():
+                other.send(b"\2" + you)
+            members[you] = connection
+        for message in connection:
+            with lock:
+                members[message[1:5]].send([b"\4", you, message[5:]])
+
+    with websocket_server(attend) as url:
+        hold_a_chat(tmp_path, url)
+
+
+def test_an_onion_name_goes_to_the_proxy_on_a_circuit_of_its_own(tmp_path: Path, relay: Relay) -> None:
+    descriptor_not_found = 0xF0
+    tor = SOCKSPort(relay.port, descriptor_not_found)
+    with serving(tor) as port:
+        hold_a_chat(tmp_path, ONION_URL, "--socks", port)
+    assert tor.targets == [(f"{ONION}.onion", 80)] * 3
+    assert len(set(tor.passwords)) == 2
+
+
+def test_a_failing_proxy_is_never_bypassed(tmp_path: Path) -> None:
+    connections: list[socket.socket] = []
+    with serving(connections.append) as relay, closed_port() as closed, serving(SOCKSPort(0, 0x02)) as refusing:
+        for port, saying in (closed, "cannot reach tor's SOCKS port"), (refusing, "its rules forbid"):
+            with Running(tmp_path, "chat", "host", "--relay", f"ws://{relay}", "--socks", port) as ann:
+                ann.fails(saying)
+    assert connections == []
+
+
+@pytest.mark.parametrize(
+    ("answer", "saying"),
+    [(b"HTTP/1.1 503 Refused\r\n\r\n", "is full"), (b"HTTP/1.1 200 OK\r\n\r\n", "no relay"), (b"", "was lost")],
+)
+def test_a_refusal_is_explained(tmp_path: Path, answer: bytes, saying: str) -> None:
+    def refuse(connection: socket.socket) -> None:
+        connection.recv(4096)
+        connection.sendall(answer)
+
+    with serving(refuse) as address, Running(tmp_path, "chat", "host", "--relay", f"ws://{address}") as ann:
+        ann.fails(saying)
+
+
+def test_a_relay_must_begin_with_its_welcome(tmp_path: Path) -> None:
+    with (
+        websocket_server(lambda connection: connection.send(b"\2\0\0\0\1")) as url,
+        Running(tmp_path, "chat", "host", "--relay", url) as ann,
+    ):
+        ann.fails("malformed")
+
+
+def test_an_absent_relay_and_an_ended_conversation_are_told_apart(tmp_path: Path) -> None:
+    with closed_port() as port, Running(tmp_path, "chat", "host", "--relay", f"ws://{port}") as ann:
+        ann.fails("cannot reach the relay .* refused")
+    with Relay(tmp_path) as first, Running(tmp_path, "chat", "host", "--relay", first.url) as ann:
+        invite = ann.errors.expect(r"invite: (\S+)")[1]
+    with Relay(tmp_path, listen=first.address), Running(tmp_path, "chat", "join", invite) as bob:
+        bob.fails("no such conversation")
+
+
+def read_until(terminal: int, text: bytes) -> bytes:
+    seen = b""
+    while text not in seen:
+        assert select.select([terminal], [], [], PATIENCE)[0], f"no {text!r} in {seen!r}"
+        seen += os.read(terminal, 65536)
+    return seen
+
+
+@pytest.mark.parametrize("ending", [b"\4", b"/panic\r", signal.SIGINT, signal.SIGQUIT])
+def test_the_screen_follows_a_resize_and_is_given_back(tmp_path: Path, relay: Relay, ending: bytes | int) -> None:
+    with contextlib.ExitStack() as stack:
+        terminal, device = os.openpty()
+        for descriptor in terminal, device:
+            stack.callback(os.close, descriptor)
+        settings = termios.tcgetattr(device)
+        words = [CYPHER, "chat", "host", "--relay", relay.url]
+        streams = {"stdin": device, "stdout": device, "stderr": device}
+        ann = stack.enter_context(subprocess.Popen(words, env={"CYPHER_HOME": tmp_path}, **streams))
+        stack.callback(ann.kill)
+
+        assert read_until(terminal, b"invite: ").startswith(b"\x1b[?1049h")
+        assert termios.tcgetattr(device) != settings
+        fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 40, 100, 0, 0))
+        ann.send_signal(signal.SIGWINCH)
+        read_until(terminal, b"\x1b[40;3H")
+
+        if isinstance(ending, bytes):
+            os.write(terminal, ending)
+        else:
+            ann.send_signal(ending)
+        read_until(terminal, b"\x1b[?1049l")
+        assert ann.wait(PATIENCE) == (0 if isinstance(ending, bytes) else -ending)
+        assert termios.tcgetattr(device) == settings
