@@ -46,7 +46,7 @@ export PYTHONDONTWRITEBYTECODE := 1
 
 # Swift builds in parallel by itself, and two of its builds cannot share a folder.
 .NOTPARALLEL:
-.PHONY: build demo test swift-test interop bench bench-relay test-tor test-threads fuzz lint format fixtures install uninstall deb clean help
+.PHONY: build demo test swift-test interop bench bench-log bench-relay test-tor test-threads fuzz lint format fixtures install uninstall deb clean help
 
 build: need-build ## Build .build/release/cypher
 	@# Swift would not notice by itself that the choice of archives has changed.
@@ -74,6 +74,9 @@ fuzz: need-build ## Fuzz the parsers for SECONDS (60) each; HARNESS=NAME picks o
 
 bench: build need-interop need-bench $(VENV)/ready ## Measure beside GnuPG and age; ONLY=GROUP picks some
 	$(VENV)/bin/python Tests/Benchmarks/peers.py $(ONLY)
+
+bench-log: build need-bench $(VENV)/ready ## Measure a transparency log of 100,000 entries
+	$(VENV)/bin/python Tests/Benchmarks/transparency.py
 
 bench-relay: build $(VENV)/ready ## Measure the relay with 1,000 connections
 	$(VENV)/bin/python Tests/Benchmarks/relay.py

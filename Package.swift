@@ -28,6 +28,7 @@ let package: Package = Package(
         system("CCurl"),
         system("CGcrypt"),
         system("CLinux"),
+        system("CMicroHTTPD"),
         system("CNettle"),
         system("CQRencode"),
         system("CSockets"),
@@ -43,6 +44,7 @@ let package: Package = Package(
 
         layer("OpenPGP", on: ["Primitives"]),
         layer("Messaging", on: ["Primitives"]),
+        layer("Transparency", on: ["Primitives"]),
 
         layer("Platform", on: ["CArguments", "CLinux", "Primitives"]),
 
@@ -51,17 +53,21 @@ let package: Package = Package(
         layer("Store", on: ["CSQLite", "Platform", "Primitives"]),
         layer("Sealing", on: ["Platform", "Primitives", "Store"]),
 
-        layer("Keyring", on: ["OpenPGP", "Platform", "Primitives", "Sealing"]),
+        layer("Keyring", on: ["OpenPGP", "Platform", "Primitives", "Sealing", "Store", "Transparency"]),
 
         layer(
             "Commands",
-            on: ["Keyring", "Messaging", "OpenPGP", "Platform", "Primitives", "Sealing", "Store", "Terminal"]),
+            on: [
+                "Keyring", "Messaging", "OpenPGP", "Platform", "Primitives", "Sealing", "Store", "Terminal",
+                "Transparency",
+            ]),
         program("cypher", on: ["Commands"]),
 
         layer(
             "Networking",
             on: [
-                "CCurl", "CSockets", "CWslay", "Commands", "Keyring", "Messaging", "Platform", "Primitives", "Terminal",
+                "CCurl", "CMicroHTTPD", "CSockets", "CWslay", "Commands", "Keyring", "Messaging", "Platform",
+                "Primitives", "Terminal",
             ]),
         program("cypher-net", on: ["Commands", "Networking"]),
         program("cypher-tpm", on: ["CTSS2", "Platform", "Primitives", "Sealing"]),
@@ -71,6 +77,7 @@ let package: Package = Package(
         tests(of: "Primitives"),
         tests(of: "OpenPGP", with: ["Platform"]),
         tests(of: "Messaging"),
+        tests(of: "Transparency"),
         tests(of: "Platform"),
         tests(of: "Terminal"),
         tests(of: "Store"),
@@ -80,7 +87,8 @@ let package: Package = Package(
             name: "CommandTests", dependencies: ["Commands", "OpenPGP", "Platform", "Terminal", "TestSupport"]),
 
         .target(
-            name: "Harnesses", dependencies: ["Messaging", "OpenPGP", "TestSupport"], path: "Tests/Fuzz/Harnesses"),
+            name: "Harnesses", dependencies: ["Messaging", "OpenPGP", "TestSupport", "Transparency"],
+            path: "Tests/Fuzz/Harnesses"),
         .executableTarget(name: "fuzzer", dependencies: ["Harnesses"], path: "Tests/Fuzz/Fuzzer"),
         .testTarget(name: "FuzzTests", dependencies: ["Harnesses"], path: "Tests/Fuzz/Tests"),
     ]

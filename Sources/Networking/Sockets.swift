@@ -7,7 +7,7 @@ extension Network {
             http: CurlClient(),
             bodies: [
                 "relay": runRelay, "chat host": runChat, "chat join": runChat, "room host": runRoom,
-                "room join": runRoom,
+                "room join": runRoom, "log serve": runLogServer,
             ])
     }
 }

@@ -37,10 +37,13 @@ package struct Path: Sendable, Hashable, CustomStringConvertible {
     }
 
     /// Makes this folder and those above it that are missing, durably and for their owner alone.
-    package func makePrivateFolder() throws(SystemError) {
+    package func makePrivateFolder() throws(SystemError) { try makeFolder(permissions: 0o700) }
+
+    /// The same with other permissions, less those that the umask takes away.
+    package func makeFolder(permissions: mode_t) throws(SystemError) {
         guard try !exists() else { return }
-        if parent != self { try parent.makePrivateFolder() }
-        try systemCall("make the folder \(text)") { mkdir(text, 0o700) == 0 || errno == EEXIST ? 0 : -1 }
+        if parent != self { try parent.makeFolder(permissions: permissions) }
+        try systemCall("make the folder \(text)") { mkdir(text, permissions) == 0 || errno == EEXIST ? 0 : -1 }
         try parent.synchronize()
     }
 

@@ -21,7 +21,7 @@ extension Command<Context> {
             Example("Serve your own network", "cypher relay --listen 0.0.0.0:8800"),
             Example("Serve rooms as an onion service", "cypher relay --listen 127.0.0.1:0 --onion"),
         ],
-        options: [.relayListen, .onion, .torControl],
+        options: [.listen, .onion, .torControl],
         section: Section.talking
     ) { arguments, context in
         _ = try RelaySettings(arguments)
@@ -36,14 +36,11 @@ package struct RelaySettings {
     package let torControl: HostAndPort?
 
     package init(_ arguments: Arguments) throws {
-        guard let listen = try arguments.address(.relayListen) else {
-            throw arguments.error(.missingArgument(Option.relayListen.spelling))
-        }
+        listen = try arguments.listeningAddress()
         let control: HostAndPort? = try arguments.address(.torControl)
         guard control == nil || arguments.has(.onion) else {
             throw Failure(.missingArgument, "--tor-control is of use only with --onion", hint: "Add --onion.")
         }
-        self.listen = listen
         torControl = arguments.has(.onion) ? control ?? .torControl : nil
     }
 }
@@ -52,10 +49,15 @@ extension Arguments {
     package func address(_ option: Option) throws(UsageError) -> HostAndPort? {
         try value(option, expected: "a host and a port, such as 127.0.0.1:8800", as: HostAndPort.init)
     }
+
+    func listeningAddress() throws(UsageError) -> HostAndPort {
+        guard let address = try address(.listen) else { throw error(.missingArgument(Option.listen.spelling)) }
+        return address
+    }
 }
 
 extension Option {
-    fileprivate static let relayListen: Option = .value(
+    static let listen: Option = .value(
         "listen", "HOST:PORT", help: "Where to listen; port 0 picks a free one")
     fileprivate static let onion: Option = .flag("onion", help: "Publish the relay as an onion service")
     fileprivate static let torControl: Option = .value(

@@ -25,7 +25,7 @@ extension Context {
         let sources: [any KeySource] = try keyring().sources(kind, keyserver: keyserver, http: http)
         guard sources.isEmpty else { return sources }
         throw kind == .log
-            ? Failure(.missingArgument, "no log is pinned", hint: "Pin one with 'cypher log pin URL VERIFIERKEY'.")
+            ? Failure.noPinnedLog
             : Failure(.missingArgument, "no keyserver is configured", hint: DiscoveryError.nameKeyserver)
     }
 }

@@ -83,6 +83,12 @@ extension Snapshot {
         records += try all(in: .addresses).map {
             BackupRecord(.address, [$0.key.hex, [UInt8](revealing: $0.value).hex])
         }
+        for (kind, domain) in [
+            (BackupRecord.Kind.logPin, LogPin.domain), (.logFirstUse, FirstUse.domain),
+            (.logEvidence, LogConflict.domain),
+        ] {
+            records += try all(in: domain).map { BackupRecord(kind, encoding: $0.value) }
+        }
         return try records
             + Setting.allCases.compactMap { name in
                 try setting(name).map { BackupRecord(.setting, [name.rawValue, BackupRecord.word($0)]) }

@@ -23,6 +23,9 @@ package enum BackupError: Error, Equatable, CustomStringConvertible {
 struct BackupRecord {
     enum Kind: String {
         case secretKey = "secret-key"
+        case logPin = "log-pin"
+        case logFirstUse = "log-first-use"
+        case logEvidence = "log-evidence"
         case certificate, verified, revocation, certifications, address, setting, item, data, end
     }
 
@@ -72,6 +75,11 @@ struct BackupRecord {
             guard body.dropFirst(read).allSatisfy("=\n".utf8.contains) else { throw damage }
             return written
         }
+    }
+
+    func row<Row: LogRow>() throws -> Row {
+        guard let row = try? Row(decoding: decoded()) else { throw damage }
+        return row
     }
 
     var damage: BackupError { .damaged("a record of the kind \(kind.rawValue)") }

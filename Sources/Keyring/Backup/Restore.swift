@@ -99,6 +99,9 @@ extension Transaction {
             }
         case .address:
             if try key(record.fingerprint(1)) != nil { try bind(record.text(0), to: record.fingerprint(1)) }
+        case .logPin: try restore(record.row())
+        case .logFirstUse: try putUnlessPresent(record.row() as FirstUse)
+        case .logEvidence: try putUnlessPresent(record.row() as LogConflict)
         case .setting where record.words.first == Keyring.privacyLockName: break
         case .setting:
             guard let name = record.words.first.flatMap(Setting.init) else { throw BackupError.newerFormat }

@@ -25,7 +25,10 @@ extension Keyring {
             }
             if !offer.isEmpty {
                 try refuseRivals(in: offer, for: sought, from: source, acceptingChange: acceptingChange, at: time)
-                return (source.name, try store(offer, for: sought, acceptingChange: acceptingChange, at: time))
+                let report: ImportReport = try source.admit(offer, acceptingChange: acceptingChange) {
+                    try store(offer, for: sought, acceptingChange: acceptingChange, at: time)
+                }
+                return (source.name, report)
             }
             if !isLast || fault != nil { passedOver(source, nil) }
         }

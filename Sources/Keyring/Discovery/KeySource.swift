@@ -38,12 +38,19 @@ package protocol KeySource {
     func certificates(for sought: Sought) throws -> [Certificate]
     /// Whether a weaker source may be asked after this error. Never after a failed proof.
     func mayBePassedOver(after error: any Error) -> Bool
+    /// Has its last offer stored. A source that remembers earlier offers may refuse a change first.
+    func admit(_ offer: [Certificate], acceptingChange: Bool, store: () throws -> ImportReport) throws -> ImportReport
 }
 
 extension KeySource {
     package var vouchesForAddresses: Bool { true }
 
     package func mayBePassedOver(after error: any Error) -> Bool { false }
+
+    package func admit(_: [Certificate], acceptingChange: Bool, store: () throws -> ImportReport) throws -> ImportReport
+    {
+        try store()
+    }
 }
 
 /// The kinds of source, the strongest first.
@@ -58,7 +65,7 @@ extension Keyring {
     {
         try (only.map { [$0] } ?? SourceKind.allCases).flatMap { kind -> [any KeySource] in
             switch kind {
-            case .log: []
+            case .log: try pinnedLogs(http: http).map(LogSource.init)
             case .wkd: [WebKeyDirectory(http: http)]
             case .keyserver: try (keyserver ?? configuredKeyserver()).map { [Keyserver(url: $0, http: http)] } ?? []
             }

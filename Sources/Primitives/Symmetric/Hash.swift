@@ -9,6 +9,11 @@ package final class Hash {
 
         package var digestCount: Int { Int(gcry_md_get_algo_dlen(identifier)) }
 
+        /// The hash of one message that is not secret.
+        package func digest(of message: [UInt8]) -> [UInt8] {
+            [UInt8](count: digestCount) { gcry_md_hash_buffer(identifier, $0.start, message, message.count) }
+        }
+
         var identifier: Int32 {
             let algorithm: gcry_md_algos =
                 switch self {

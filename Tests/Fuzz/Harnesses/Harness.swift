@@ -15,6 +15,7 @@ package struct Harness: Sendable, CustomStringConvertible {
         Harness(name: "upgrade", run: checkUpgrade, seeds: upgradeSeeds),
         Harness(name: "socks", run: checkSOCKS, seeds: socksSeeds),
         Harness(name: "tor-control", run: checkTorControl, seeds: torControlSeeds),
+        Harness(name: "proofs", run: checkProofs, seeds: proofSeeds),
     ]
 
     package var description: String { name }

@@ -1,0 +1,37 @@
+import Keyring
+import Primitives
+import Terminal
+import Transparency
+
+extension Command<Context> {
+    static let logEvidence: Self = Command(
+        name: "evidence",
+        summary: "Show the checkpoints with which a log has contradicted itself",
+        details: "Each is signed by the log, so others can check them without trusting you.",
+        examples: [Example("Save them for the log's operator", "cypher log evidence --json > evidence.json")],
+        options: [.json]
+    ) { arguments, context in
+        let conflicts: [LogConflict] = try context.keyring().logConflicts()
+        if arguments.has(.json) { return try Console.output.line(JSON.array(conflicts.map(\.json)).text) }
+        if conflicts.isEmpty { Console.error.note("No log has contradicted itself.") }
+        try Console.output.lines(conflicts.map(\.lines).joined(separator: [""]).map(\.escapedForDisplay))
+    }
+}
+
+extension LogConflict {
+    fileprivate var json: JSON {
+        [
+            "kind": JSON(kind.rawValue), "url": JSON(url), "time": JSON(time.rfc3339), "keys": JSON(keys),
+            "earlier": JSON(earlier.whole), "later": JSON(later.whole), "proof": JSON(proof.map(\.description)),
+        ]
+    }
+
+    fileprivate var lines: [String] {
+        ["\(time.dateAndTime), at \(url): \(self)."]
+            + zip(["Seen before:", "Seen then:"], [earlier, later]).flatMap { heading, checkpoint in
+                ["", heading, ""]
+                    + checkpoint.whole.split(separator: "\n", omittingEmptySubsequences: false).dropLast().map(
+                        String.init)
+            }
+    }
+}
