@@ -41,7 +41,7 @@ extension LogAdditions {
         for entry in entries where !entry.rivals.isEmpty {
             Console.warning("\(entry.address) had another key, so its correspondents must accept the change")
         }
-        Console.error.note("Added \(entries.count { $0.index != nil }.entries). The log has \(size).")
+        Console.error.note("Added \(entries.count { $0.index != nil }.entries). The log now has \(size).")
     }
 
     fileprivate var json: JSON {

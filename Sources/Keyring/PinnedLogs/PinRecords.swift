@@ -62,7 +62,7 @@ package struct LogConflict: Sendable, CustomStringConvertible {
         return switch kind {
         case .fork: "\(log) has forked: its checkpoint is not consistent with the last one seen"
         case .rollback:
-            "\(log) has been rolled back: its checkpoint is older than, and so not consistent with, the last one seen"
+            "\(log) has been rolled back: its checkpoint is not consistent with the last one seen"
         case .unproven: "\(log) does not prove its checkpoint consistent with the last one seen"
         }
     }
