@@ -105,12 +105,13 @@ private struct Display {
         #expect(display.rows().prefix(3) == [#"B\rb: \u{1B}[2J\n\u{202E}\xFF"#, "Bob:", "  Ann: pay"])
     }
 
-    @Test func aNoteIsWrittenInOnePiece() {
+    @Test func aNoteKeepsItsWordsWholeAndALongOneInOnePiece() {
         var display = Display()
         display.add("invite: 0123456789abcdefghij", from: nil)
         var copy = display.screen
         #expect(copy.draw(at: .zero).text.contains("0123456789\u{1B}[0m\u{1B}[36mabcdefghij"))
-        #expect(display.rows().prefix(2) == ["* invite: 0123456789", "abcdefghij"])
+        display.add("11111 22222 33333 44444", from: nil)
+        #expect(display.rows().prefix(4) == ["* invite: 0123456789", "abcdefghij", "* 11111 22222 33333", "  44444"])
     }
 
     @Test func linesLeaveAtTheirDeadlineAndAllAtAWipe() {

@@ -1,13 +1,14 @@
 """A room and a chat through `cypher relay --onion`, over real tor. Run it with `make test-tor`."""
 
 import contextlib
+import os
 import socket
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
 
-from conftest import Ports
+from conftest import Ports, wait_until
 from relays import Relay, Running
 
 TOR_PATIENCE = 180
@@ -35,21 +36,33 @@ def circuits_in_use(tor: Ports) -> list[str]:
         return [line.split()[2] for line in replies if " SUCCEEDED " in line and ".onion:" in line]
 
 
-def test_a_room(tor: Ports, onion: str, start: Start) -> None:
+def test_a_room(tor: Ports, onion: str, start: Start, tmp_path: Path) -> None:
     ann = start("Ann", "room", "host", "--relay", onion, "--approve-all")
     invite = ann.errors.expect(r"invite: (\S+)", TOR_PATIENCE)[1]
     bob, cat = (start(name, "room", "join", invite) for name in ("Bob", "Cat"))
     for guest in bob, cat:
         guest.errors.expect("joined", TOR_PATIENCE)
-    assert len(set(circuits_in_use(tor))) == 3
+    first_circuits = set(circuits_in_use(tor))
+    assert len(first_circuits) == 3
 
     ann.say("welcome")
     for guest in bob, cat:
         guest.output.expect("Ann: welcome")
     lines = [f"line {number}" for number in range(50)]
     bob.say(*lines)
+    for member in ann, bob, cat:
+        member.say("/circuit")
     for listener in ann, cat:
         assert [listener.output.expect("Bob: (.*)")[1] for _ in lines] == lines
+    wait_until(lambda: len(set(circuits_in_use(tor)) - first_circuits) == 3, "all have changed their circuits")
+
+    contents = os.urandom(5_000_000)
+    (tmp_path / "sent").write_bytes(contents)
+    cat.say("/send sent")
+    bob.errors.expect("/save 1", TOR_PATIENCE)
+    bob.say("/save 1 saved")
+    bob.errors.expect("saved")
+    assert (tmp_path / "saved").read_bytes() == contents
 
 
 def test_a_chat(onion: str, start: Start) -> None:

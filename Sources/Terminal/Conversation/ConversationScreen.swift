@@ -99,13 +99,14 @@ struct ConversationScreen {
         scroll = max(0, last.count - height)
         var parts: [Block] = [Block("\u{1B}[H\u{1B}[J")]
         for (index, row) in last.prefix(height).enumerated() {
-            if row.kind != .restOfNote { parts.append(Block("\u{1B}[\(index + 1)H")) }
-            switch row.kind {
-            case .message: parts += styled(1, [row.speaker, Block(":")]) + [Block(" "), row.text]
-            case .indented: parts += [Block("".padded(to: Transcript.indent)), row.text]
-            case .note: parts += styled(36, [Block("* "), row.text])
-            case .restOfNote: parts += styled(36, [row.text])
+            let position: Block = Block("\u{1B}[\(index + 1)H")
+            switch row.start {
+            case .speaker(let name): parts += [position] + styled(1, [name, Block(":")]) + [Block(" ")]
+            case .mark: parts += [position] + styled(36, [Block("* ")])
+            case .indent: parts += [position, Block("".padded(to: Transcript.indent))]
+            case .wrapped: break
             }
+            parts += row.isNote ? styled(36, [row.text]) : [row.text]
         }
         return parts
     }

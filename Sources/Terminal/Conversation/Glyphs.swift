@@ -2,7 +2,7 @@ import Primitives
 
 /// A character with the marks that join it, by its place in some text. The text itself stays in wiped memory.
 struct Glyph {
-    var range: Range<Int>
+    let range: Range<Int>
     let width: Int
 }
 
@@ -52,22 +52,25 @@ extension Block {
     func slice(_ range: Range<Int>) -> Block { dropFirst(range.lowerBound).prefix(range.count) }
 
     /// As much of the start as fits into `columns`.
-    func prefix(columns: Int) -> Block { prefix(Self.fitting(glyphs, into: columns)) }
+    func prefix(columns: Int) -> Block { prefix(glyphs.fitting(columns).byteCount) }
 
     /// As much of the end as fits into `columns`.
-    func suffix(columns: Int) -> Block { suffix(Self.fitting(glyphs.reversed(), into: columns)) }
+    func suffix(columns: Int) -> Block { suffix(glyphs.reversed().fitting(columns).byteCount) }
 
     var displayWidth: Int { glyphs.reduce(0) { $0 + $1.width } }
 
     init(_ text: String) { self.init(Array(text.utf8)) }
+}
 
-    private static func fitting(_ glyphs: [Glyph], into columns: Int) -> Int {
-        var (room, count): (Int, Int) = (columns, 0)
-        for glyph in glyphs {
+extension Collection<Glyph> {
+    /// As many from the start as fit into `columns`.
+    func fitting(_ columns: Int) -> SubSequence {
+        var room: Int = columns
+        return prefix { glyph in
             room -= glyph.width
-            if room < 0 { break }
-            count += glyph.range.count
+            return room >= 0
         }
-        return count
     }
+
+    fileprivate var byteCount: Int { reduce(0) { $0 + $1.range.count } }
 }

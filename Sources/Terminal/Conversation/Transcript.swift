@@ -12,11 +12,17 @@ struct Transcript {
     /// One row of the screen. A message's first row starts with its speaker and the others are indented, and only
     /// notes start with a mark, so that no text can pose as a note or as someone else's.
     struct Row {
-        enum Kind { case message, indented, note, restOfNote }
+        enum Start {
+            case speaker(Block)
+            case mark
+            case indent
+            /// The terminal comes here by itself, from the full row above.
+            case wrapped
+        }
 
-        let kind: Kind
-        var speaker: Block = []
+        let start: Start
         let text: Block
+        let isNote: Bool
     }
 
     static let indent: Int = 2
@@ -56,35 +62,29 @@ struct Transcript {
 }
 
 extension Transcript.Entry {
-    /// A message is broken between words. A note fills its rows, so that the terminal wraps it and an invite can be
-    /// copied in one piece.
+    /// Rows are broken between words. In a note, a word too long for a row is left for the terminal to wrap, so that
+    /// an invite can be copied in one piece.
     func rows(columns: Int) -> [Transcript.Row] {
-        let name: Block? = speaker?.prefix(columns: columns / 2)
+        let name: Block = speaker?.prefix(columns: columns / 2) ?? []
+        var start: Transcript.Row.Start = speaker == nil ? .mark : .speaker(name)
+        var margin: Int = name.displayWidth + 2
         var rows: [Transcript.Row] = []
         var rest: ArraySlice<Glyph> = text.glyphs[...]
         repeat {
-            let isFirst: Bool = rows.isEmpty
-            let margin: Int = isFirst ? (name?.displayWidth ?? 0) + 2 : name == nil ? 0 : Transcript.indent
-            let taken: ArraySlice<Glyph> = row(from: rest, room: columns - margin)
+            var taken: ArraySlice<Glyph> = rest.prefix(max(1, rest.fitting(columns - margin).count))
+            var isBetweenWords: Bool = false
+            if taken.count < rest.count, let space = rest.prefix(taken.count + 1).lastIndex(where: isSpace) {
+                let word: ArraySlice<Glyph> = rest[(space + 1)...].prefix(columns).prefix { !isSpace($0) }
+                isBetweenWords = word.fitting(columns - Transcript.indent).count == word.count
+                if isBetweenWords { taken = rest[..<space] }
+            }
             let shown: Block = text.slice((taken.first?.range.lowerBound ?? 0)..<(taken.last?.range.upperBound ?? 0))
-            let kind: Transcript.Row.Kind =
-                name == nil ? (isFirst ? .note : .restOfNote) : isFirst ? .message : .indented
-            rows.append(Transcript.Row(kind: kind, speaker: isFirst ? name ?? [] : [], text: shown))
-            rest = rest.dropFirst(taken.count)
+            rows.append(Transcript.Row(start: start, text: shown, isNote: speaker == nil))
+            rest = rest.dropFirst(taken.count + (isBetweenWords ? 1 : 0))
+            (start, margin) = speaker == nil && !isBetweenWords ? (.wrapped, 0) : (.indent, Transcript.indent)
         } while !rest.isEmpty
         return rows
     }
 
-    /// At least one glyph, if there is any.
-    private func row(from glyphs: ArraySlice<Glyph>, room: Int) -> ArraySlice<Glyph> {
-        var used: Int = 0
-        let fitting: ArraySlice<Glyph> = glyphs.prefix { glyph in
-            used += glyph.width
-            return used <= room
-        }
-        guard fitting.count < glyphs.count, speaker != nil,
-            let space = fitting.lastIndex(where: { text[$0.range.lowerBound] == 0x20 })
-        else { return glyphs.prefix(max(1, fitting.count)) }
-        return fitting[...space]
-    }
+    private func isSpace(_ glyph: Glyph) -> Bool { glyph.range.count == 1 && text[glyph.range.lowerBound] == 0x20 }
 }
