@@ -118,7 +118,8 @@ def test_a_scanned_code_imports(cypher: Cypher, profile: str) -> None:
     key = cypher.keygen("Ann", "--profile", profile)
     cypher.run("export", key, "--qr", "-o", cypher.folder / "key.png")
     link = execute(["zbarimg", "--quiet", "--raw", "--nodbus", cypher.folder / "key.png"]).checked().decode().strip()
-    assert link.startswith("cypher://import/v1/") and "=" not in link
+    assert link.startswith("cypher://import/v1/")
+    assert "=" not in link
 
     # The terminal's picture, four pixels to a module, holds the same.
     lines = cypher.run("export", key, "--qr").decode().splitlines()

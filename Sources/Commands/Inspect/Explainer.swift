@@ -54,7 +54,8 @@ struct Explainer {
         case .recipient(let packet)?: "for \(packet.recipient.map(name) ?? "a hidden recipient"), \(packet.algorithm)"
         case .password(let packet)?: "for a password: \(packet.stringToKey), \(packet.cipher)"
         case .container(let name)?: entry.type == .compressedData ? "compressed with \(name)" : "\(size) in \(name)"
-        case .literalData(let isText)?: "\(size) of \(isText ? "text" : "data")"
+        case .literalData(let isText, let header)?:
+            "\(ByteCount((entry.length ?? header) - header)) of \(isText ? "text" : "data")"
         case .signature(let signature)? where signature.type == .keyRevocation: revocation(signature)
         case .signature(let signature)?:
             "signed by \(signature.issuer.map(name) ?? "an unnamed key") at \(signature.created.dateAndTime), "

@@ -34,7 +34,7 @@ extension PacketSurvey.Entry {
         case .password(let packet)?:
             ["version \(packet.version), \(packet.cipher) \(packet.mode?.description ?? "CFB"), \(packet.stringToKey)"]
         case .container(let name)?: [name]
-        case .literalData(let isText)?: [isText ? "text" : "binary"]
+        case .literalData(let isText, _)?: [isText ? "text" : "binary"]
         case .unreadable(let error)?: [error.description]
         case nil: []
         }

@@ -50,6 +50,7 @@ extension Keyring {
             var report: ImportReport = ImportReport(skipped: skipped)
             try transaction.merge(arrivals, [], with: authentication, into: &report)
             for record in applicable { try transaction.apply(record) }
+            report.settle(Set(try applicable.filter { $0.kind == .address }.map { try $0.text(0) }))
             return report
         }
         return try arrivals.contains { !$0.secrets.isEmpty }

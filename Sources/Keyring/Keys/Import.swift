@@ -31,6 +31,11 @@ package struct ImportReport: Sendable {
 
     init(skipped: [KeyFile.Skipped]) { self.skipped = skipped }
 
+    /// Forgets that several keys claim these addresses, as the user has chosen among them before.
+    mutating func settle(_ addresses: Set<String>) {
+        for position in entries.indices { entries[position].disputes.removeAll { addresses.contains($0.address) } }
+    }
+
     mutating func add(_ entry: Entry) {
         guard let position = positions[entry.key.fingerprint] else {
             positions[entry.key.fingerprint] = entries.count

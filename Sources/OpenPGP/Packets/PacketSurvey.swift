@@ -13,7 +13,8 @@ package struct PacketSurvey {
             case password(SymmetricKeyEncryptedSessionKey)
             /// The format of encrypted data, or the algorithm of compressed data.
             case container(String)
-            case literalData(isText: Bool)
+            /// `headerCount` of the packet's bytes come before the data.
+            case literalData(isText: Bool, headerCount: Int)
             case unreadable(OpenPGPError)
         }
 
@@ -76,7 +77,9 @@ package struct PacketSurvey {
             case .onePassSignature: return .onePassSignature(try OnePassSignature(packet.body))
             case .publicKeyEncryptedSessionKey: return .recipient(try PublicKeyEncryptedSessionKey(packet.body))
             case .symmetricKeyEncryptedSessionKey: return .password(try SymmetricKeyEncryptedSessionKey(packet.body))
-            case .literalData: return .literalData(isText: try LiteralMetadata(from: body).isText)
+            case .literalData:
+                let metadata: LiteralMetadata = try LiteralMetadata(from: body)
+                return .literalData(isText: metadata.isText, headerCount: metadata.bytes.count)
             case _ where packet.type.isEncryptedData:
                 return .container(try EncryptedMessage(from: PacketReader(MemorySource([packet].encoded))).formatName)
             default: return nil
