@@ -65,6 +65,22 @@ import Testing
         #expect(try new.run("vault", "get", "note").text == "old")
     }
 
+    @Test func contactsStayUnderThePrivacyLock() throws {
+        let bob = try User()
+        try old.learn(bob.keygen("Bob"), from: bob)
+        let locked = ["--passphrase-file", "passphrase"]
+        for user in [old, new] { try user.file("passphrase", "nine otters asleep") }
+        try old.attempt(["config", "set", "privacy-lock", "on"] + locked).succeeded()
+        let backup = try old.attempt(["backup", "--password-file", "password"] + locked).succeeded().output
+
+        try new.attempt("restore", "--password-file", "passphrase", input: backup).expectRefusal(29, "cypher backup")
+        try new.attempt("restore", "--password-file", "password", input: backup).expectRefusal(67)
+        #expect(!new.has("home"))
+        try new.attempt(["restore", "--password-file", "password"] + locked, input: backup).succeeded()
+        try new.attempt("list").expectRefusal(67)
+        #expect(try new.attempt(["list"] + locked).succeeded().text.contains("Bob"))
+    }
+
     @Test func nothingIsRestoredFromWhatIsNotAWholeBackup() throws {
         try old.attempt("backup", "--password-file", "password").expectRefusal(61, "no store")
         let key = try old.keygen("Ann")

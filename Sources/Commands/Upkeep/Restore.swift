@@ -27,6 +27,10 @@ extension Command<Context> {
         } catch OpenPGPError.noSecretKey {
             // Anyone can write to a key, so only a password says that the message is the user's own.
             throw BackupError.notABackup
+        } catch OpenPGPError.wrongMessagePassword {
+            throw Failure(
+                .cannotDecrypt, "wrong password for this backup",
+                hint: "It is the one chosen for 'cypher backup', not the store's passphrase.")
         }
         try plaintext.finish()
 

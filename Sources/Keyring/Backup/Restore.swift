@@ -28,16 +28,18 @@ extension Keyring {
                 marks.append(record)
             }
         }
-        var report: RestoreReport = RestoreReport(keys: try restore(file, marks))
-        try restoreItems(from: reader, replacing: replacingItems, into: &report)
-        if marks.contains(where: { $0.kind == .setting && $0.words.first == Self.privacyLockName }) {
+        let wasLocked: Bool = marks.contains { $0.kind == .setting && $0.words.first == Self.privacyLockName }
+        var report: RestoreReport = RestoreReport(keys: try restore(file, marks, settingUp: wasLocked))
+        if wasLocked {
             report.lacksPrivacyLock = try store()?.mode?.needsPassphrase != true
             if !report.lacksPrivacyLock { try setPrivacyLock(true) }
         }
+        try restoreItems(from: reader, replacing: replacingItems, into: &report)
         return report
     }
 
-    private func restore(_ file: KeyFile, _ marks: [BackupRecord]) throws -> ImportReport {
+    /// `settingUp` has a new store choose its passphrase even if no secret comes.
+    private func restore(_ file: KeyFile, _ marks: [BackupRecord], settingUp: Bool) throws -> ImportReport {
         var skipped: [KeyFile.Skipped] = file.skipped
         let arrivals: [Arrival] = try Self.arrivals(from: file, skipped: &skipped) { _, _ in
             throw BackupError.damaged("a secret key")
@@ -53,7 +55,7 @@ extension Keyring {
             report.settle(Set(try applicable.filter { $0.kind == .address }.map { try $0.text(0) }))
             return report
         }
-        return try arrivals.contains { !$0.secrets.isEmpty }
+        return try settingUp || arrivals.contains { !$0.secrets.isEmpty }
             ? writeSecrets(to: "seal the restored keys", merge) : write { try merge($0, nil) }
     }
 
