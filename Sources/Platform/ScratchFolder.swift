@@ -8,15 +8,16 @@ package final class ScratchFolder: Sendable {
     package let path: Path
     private let lock: Locked<Void> = Locked(())
 
-    private init() throws {
-        path = Path(ThisProcess.variable("TMPDIR") ?? "/tmp") / "cypher-\(Random.bytes(8).hex)"
+    private init(in parent: Path?) throws {
+        path = (parent ?? Path(ThisProcess.variable("TMPDIR") ?? "/tmp")) / "cypher-\(Random.bytes(8).hex)"
         try systemCall("make the folder \(path)") { mkdir(path.text, 0o700) }
     }
 
     /// For a command's whole work: from here on, the signals that ask the process to end are that thread's.
-    package static func with<Result>(_ body: (ScratchFolder) throws -> Result) throws -> Result {
+    package static func with<Result>(in parent: Path? = nil, _ body: (ScratchFolder) throws -> Result) throws -> Result
+    {
         let signals: sigset_t = blockEndingSignals()
-        let folder: ScratchFolder = try ScratchFolder()
+        let folder: ScratchFolder = try ScratchFolder(in: parent)
         defer { folder.use { try? folder.path.removeTree() } }
         guard Worker.start({ folder.removeAndDie(on: signals) }) else {
             throw SystemError("start a thread", code: EAGAIN)

@@ -1,5 +1,6 @@
 import Keyring
 import OpenPGP
+import Platform
 import Primitives
 import Terminal
 
@@ -9,6 +10,14 @@ extension Context {
         guard homes.count <= 1 else { throw arguments.error(.unexpectedOperand(homes[1])) }
         let gnupg: GnuPGHome = try GnuPGHome(folder: homes.first)
         let certificates: KeyFile = try gnupg.certificates()
+        var keys: KeyFile =
+            try gnupg.oldSecretKeyring.map(oldSecretKeys)
+            ?? gnupg.forExport { try secretKeys(of: certificates, in: $0) }
+        keys.append(certificates)
+        return keys
+    }
+
+    private func secretKeys(of certificates: KeyFile, in gnupg: GnuPGHome) throws -> KeyFile {
         var keys: KeyFile = KeyFile()
         for fingerprint in try gnupg.secretKeys() {
             // One that cannot be read is named when its certificate is skipped.
@@ -19,11 +28,26 @@ extension Context {
             // A key that is wholly on a card exports as nothing.
             if !exported.isEmpty { try keys.read(Intake(MemorySource(exported))) }
         }
-        keys.append(certificates)
+        return keys
+    }
+
+    /// GnuPG made the file whether or not it had a secret key.
+    private func oldSecretKeys(_ path: Path) throws -> KeyFile {
+        var keys: KeyFile = KeyFile()
+        do {
+            try keys.read(files.intake(path.text))
+        } catch IntakeError.empty {
+            return KeyFile()
+        }
         return keys
     }
 }
 
 extension GnuPGHome.Refusal: Explained {
-    var failure: Failure { failure(.other, "Export the keys with gpg yourself, and import that file.") }
+    var failure: Failure {
+        switch self {
+        case .noKeys: failure(.missingInput, "Name its home: 'cypher import --from-gnupg HOMEDIR'.")
+        case .failed: failure(.other, "Export the keys with gpg yourself, and import that file.")
+        }
+    }
 }

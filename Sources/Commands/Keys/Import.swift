@@ -16,7 +16,7 @@ extension Command<Context> {
             Example("Bring all your keys over from GnuPG", "cypher import --from-gnupg"),
         ],
         operands: [.files],
-        options: [.fromGnuPG, .passwordFile, .json] + .setUp,
+        options: [.fromGnuPG, .passwordFiles, .json] + .setUp,
         section: Section.keys
     ) { arguments, context in
         try context.passphrases.checkOptions(against: context.keyring().store())
@@ -35,6 +35,8 @@ extension Operand {
 }
 
 extension Option {
+    fileprivate static let passwordFiles: Option = .value(
+        Option.passwordFile.name, "PATH", kind: .file, repeats: true, help: "Try the password in PATH on locked keys")
     fileprivate static let fromGnuPG: Option = .flag(
         "from-gnupg", help: "Take the keys of your GnuPG home, or of the one named in place of FILE")
 }

@@ -4,13 +4,22 @@ import Primitives
 
 /// Reads keys out of a GnuPG home by running the user's `gpg`, with the options that keep it from writing there.
 package struct GnuPGHome {
-    package struct Refusal: Error, CustomStringConvertible {
+    package enum Refusal: Error, CustomStringConvertible {
+        case noKeys(Path)
         /// In its own words.
-        let reason: String
+        case failed(String)
 
-        package var description: String { "gpg failed: \(reason)" }
+        package var description: String {
+            switch self {
+            case .noKeys(let home): "GnuPG has no keys in \(home)"
+            case .failed(let reason): "gpg failed: \(reason)"
+            }
+        }
     }
 
+    /// The secret keys of GnuPG before 2.1, unless gpg has converted them. Asking it for secrets would make it do so.
+    package let oldSecretKeyring: Path?
+    private let home: Path
     private let options: [String]
 
     /// Without a `folder`, it is the one that gpg would use. gpg would make a missing one, so that throws.
@@ -18,7 +27,11 @@ package struct GnuPGHome {
         let usual: String? = ThisProcess.variable("GNUPGHOME") ?? ThisProcess.variable("HOME").map { $0 + "/.gnupg" }
         let home: Path = Path(folder ?? usual ?? ".gnupg")
         let keyrings: [String] = ["pubring.kbx", "pubring.gpg", "public-keys.d"]
-        guard try home.entries().contains(where: keyrings.contains) else { throw KeyringError.noKeysInInput }
+        let entries: [String] = try home.entries()
+        guard entries.contains(where: keyrings.contains) else { throw Refusal.noKeys(home) }
+        self.home = home
+        let isOld: Bool = entries.contains("secring.gpg") && !entries.contains(".gpg-v21-migrated")
+        oldSecretKeyring = isOld ? home / "secring.gpg" : nil
         options = [
             "--homedir", home.text, "--batch", "--quiet", "--disable-dirmngr", "--trust-model", "always",
             "--no-auto-check-trustdb", "--no-random-seed-file", "--lock-never",
@@ -28,7 +41,7 @@ package struct GnuPGHome {
     package func certificates() throws -> KeyFile {
         var keys: KeyFile = KeyFile()
         let exported: Block = try run(["--export"]).get()
-        guard !exported.isEmpty else { throw KeyringError.noKeysInInput }
+        guard !exported.isEmpty else { throw Refusal.noKeys(home) }
         try keys.read(Intake(MemorySource(exported)))
         return keys
     }
@@ -44,12 +57,33 @@ package struct GnuPGHome {
             .compactMap { $1.dropFirst(9).first.flatMap { [UInt8](hex: $0) }.flatMap(Fingerprint.init) }
     }
 
+    /// Gives `body` a home from which secret keys can be exported. gpg's agent rewrites a key that was imported in
+    /// batch mode when it first opens it, so where there is one, that home is a copy in memory.
+    package func forExport<Value>(_ body: (GnuPGHome) throws -> Value) throws -> Value {
+        let folder: String = "private-keys-v1.d"
+        let names: [String] = ((try? (home / folder).entries()) ?? []).filter { $0.hasSuffix(".key") }
+        let files: [(name: String, contents: SecretBytes)] = names.compactMap { name in
+            (try? File(path: (home / folder / name).text).readSecret(limit: 16 << 10)).map { (name, $0) }
+        }
+        guard files.contains(where: \.contents.awaitsConversion) else { return try body(self) }
+        return try ScratchFolder.with(in: Path("/dev/shm")) { scratch in
+            let certificates: Block = try run(["--no-armor", "--export"] + secretKeys().map(\.description)).get()
+            try scratch.use {
+                try (scratch.path / "pubring.gpg").write(certificates)
+                try (scratch.path / folder).makePrivateFolder()
+                for file in files { try (scratch.path / folder / file.name).write(file.contents) }
+            }
+            defer { _ = try? Subprocess("gpgconf", ["--homedir", scratch.path.text, "--kill", "gpg-agent"]).finish() }
+            return try body(GnuPGHome(folder: scratch.path.text))
+        }
+    }
+
     /// The secret key, still under its password. Nil if `password` is not the one.
     package func secretKey(_ fingerprint: Fingerprint, password: SecretBytes) throws -> Block? {
         let words: [String] = ["--pinentry-mode", "loopback", "--passphrase-fd", "0", "--export-secret-keys"]
         do {
             return try run(words + [fingerprint.description], input: password).get()
-        } catch let refusal as Refusal where refusal.reason.lowercased().holds("passphrase") {
+        } catch Refusal.failed(let reason) where reason.lowercased().holds("passphrase") {
             return nil
         }
     }
@@ -66,6 +100,14 @@ package struct GnuPGHome {
         try errors.rewind()
         let said: [Substring] = String(decoding: try FileSource(errors).next() ?? [], as: UTF8.self).split(
             separator: "\n")
-        return .failure(Refusal(reason: String(said.first { $0.lowercased().holds("error") } ?? said.last ?? "")))
+        return .failure(.failed(String(said.first { $0.lowercased().holds("error") } ?? said.last ?? "")))
+    }
+}
+
+extension SecretBytes {
+    /// Of one of the agent's key files, whose lines may be folded anywhere (GnuPG's agent/keyformat.txt).
+    fileprivate var awaitsConversion: Bool {
+        let text: Block = Block(self)
+        return text.indices.contains { text[$0...].lazy.filter { $0 > 0x20 }.starts(with: "openpgp-native".utf8) }
     }
 }
