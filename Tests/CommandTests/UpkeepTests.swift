@@ -60,7 +60,13 @@ extension User {
     @Test func aKeyNearItsEndWarnsAndALapsedOneRenews() throws {
         let key = try ann.keygen("Ann", "--expires", "29d")
         #expect(try ann.run("sign").errors.contains("cypher expire \(key)"))
-        #expect(try ann.run("encrypt", "-r", key).errors.contains("expires on"))
+        let message = try ann.run("encrypt", "-r", key)
+        let fromFile = try bob.run("encrypt", "-R", bob.file("ann.asc", ann.run("export", key).text))
+        try ann.learn(bob.keygen("Bob"), from: bob)
+        let certified = try ann.run("certify", "Bob", "--user-id", "Bob <bob@example.org>", "--yes")
+        for use in [message, fromFile, certified, try ann.run("decrypt", input: message.output)] {
+            #expect(use.errors.contains("expires on") && use.errors.contains("cypher expire"))
+        }
         try ann.run("expire", key, "1s")
         Thread.sleep(forTimeInterval: 1.1)
         try ann.attempt("sign").expectRefusal(79, "expired", "cypher expire")
@@ -107,6 +113,32 @@ extension User {
         #expect(try ann.run("verify", input: signed).errors.contains("(verified)"))
         try ann.run("contact", "unverify", second)
         #expect(try ann.run("verify", input: signed).errors.contains("(unverified)"))
+    }
+
+    @Test func verifyingAKeyDoesNotHandItTheAddressesOfTrustedOnes() throws {
+        let own = try ann.keygen("Ann")
+        let boss = try bob.keygen("Boss")
+        let (old, gone) = (try bob.keygen("Bob"), try bob.keygen("Gone"))
+        let names = ["bob", "ann", "boss", "gone"].map { "\($0)@example.org" }
+        let greedy = try bob.attempt(["keygen"] + names).succeeded().line
+        try bob.run("revoke", greedy, "--user-id", "gone@example.org", "--yes")
+        for key in [boss, old, gone, greedy] { try ann.learn(key, from: bob) }
+        try ann.run("contact", "verify", boss, boss)
+        let told = try ann.run("contact", "verify", greedy, greedy).errors
+        #expect(told.contains("cypher contact verify boss@example.org \(greedy)"))
+        #expect(try names.map { try ann.show($0).fingerprint } == [greedy, own, boss, gone])
+        try ann.run("contact", "verify", "boss@example.org", greedy)
+        #expect(try ann.show("boss@example.org").fingerprint == greedy)
+    }
+
+    @Test func revokingTheLastOfAKindSaysHowToGoOn() throws {
+        let key = try ann.keygen("Ann")
+        let subkey = try ann.show(key).subkeys[0].fingerprint
+        #expect(try ann.run("revoke", key, "--subkey", subkey, "--yes").errors.contains("cypher rotate"))
+        try ann.run("rotate", key)
+        let told = try ann.run("revoke", key, "--user-id", "ann@example.org", "--yes").errors
+        #expect(told.contains("cypher userid add") && !told.contains("cypher rotate"))
+        #expect(try ann.run("list").text.contains("(revoked user ID)"))
     }
 
     @Test func aCertificationIsKeptApartAndCheckedOnArrival() throws {
@@ -167,6 +199,27 @@ extension User {
             listed.contains("Literal Data packet") && listed.contains("Ann \\u{202E}") && !listed.contains("the plan"))
         #expect(!bob.has("home"))
         try bob.attempt("inspect", input: "hello".bytes).expectRefusal(41)
+    }
+
+    @Test(arguments: ["universal", "advanced"])
+    func inspectTellsScriptsTheKind(profile: String) throws {
+        struct Part: Decodable {
+            let kind: String
+            let recipients: [String?]
+            let passwords: Int
+            let claimedSigners: [String?]
+        }
+        let key = try ann.keygen("Ann", "--profile", profile)
+        let commands = [
+            ["export", key], ["export", key, "--revocation"], ["encrypt", "-r", key], ["sign"], ["sign", "--clear"],
+        ]
+        let all = try commands.flatMap { try ann.attempt($0).succeeded().output }
+        let outcome = try bob.run("inspect", "--json", input: all)
+        let parts: [Part] = try outcome.json()
+        #expect(parts.map(\.kind) == ["certificate", "revocation", "encryptedMessage", "signature", "signedMessage"])
+        #expect(parts[2].recipients.count == 1 && parts[2].passwords == 0 && parts[3].claimedSigners == [key])
+        #expect(outcome.text.contains(#""fingerprint": "\#(key)""#))
+        try bob.attempt("inspect", "--json", "--packets", input: all).expectRefusal(83)
     }
 
     @Test func listAndShowEscapeAUserID() throws {

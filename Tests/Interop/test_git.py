@@ -92,3 +92,37 @@ def test_setup_chooses_the_key_and_the_scope(cypher: Cypher, repository: Reposit
     repository.shell('rm -rf .git && GIT_CEILING_DIRECTORIES=$HOME "$0" git setup', CYPHER).assert_refused(
         1, "--global"
     )
+
+
+def test_a_signature_that_cannot_be_checked_does_not_stop_the_log(cypher: Cypher, repository: Repository) -> None:
+    cypher.keygen("Ann")
+    repository.commit()
+    lines = repository.git("cat-file", "commit", "HEAD").splitlines(keepends=True)
+    damaged = "".join(lines[:6] + lines[7:]) + "\n"
+    commit = repository.git("hash-object", "-t", "commit", "-w", "--stdin", stdin=damaged.encode())
+    assert repository.verdict(commit) == ["E", "undefined"]
+    (cypher.home / "store/store.db").write_bytes(b"not a store")
+    assert repository.verdict() == ["E", "undefined"]
+
+
+def test_the_default_key_and_an_exact_subkey_are_honoured(cypher: Cypher, gpg: GnuPG, repository: Repository) -> None:
+    def signer() -> str:
+        repository.commit()
+        return repository.git("log", "-1", "--format=%GF")
+
+    key = gpg.keygen("Ann")
+    gpg.run("--quick-add-key", key, "ed25519", "sign")
+    cypher.import_secret(gpg.secret_key(key))
+    encrypting, signing = (subkey["fingerprint"] for subkey in cypher.describe(key)["subkeys"])
+    assert cypher.keygen("Ann") == signer()
+    cypher.run("config", "set", "default-key", key)
+    assert signer() == signing
+    repository.git("config", "user.signingkey", f"0x{key[-16:]}!")
+    assert signer() == key
+    repository.git("config", "user.signingkey", f"{encrypting}!")
+    assert repository.attempt("commit", "--gpg-sign", "--allow-empty", "--message", "x").status != 0
+
+
+def test_setup_passes_on_why_git_refuses(cypher: Cypher, repository: Repository) -> None:
+    (cypher.folder / ".git/config.lock").touch()
+    repository.shell('"$0" git setup', CYPHER).assert_refused(1, "could not lock")

@@ -13,6 +13,10 @@ def records(gpg: GnuPG, kind: str, key: str) -> list[list[str]]:
     return [line.split(":") for line in listing.splitlines() if line.startswith(f"{kind}:")]
 
 
+def files(gpg: GnuPG) -> dict[Path, bytes]:
+    return {path: path.read_bytes() for path in gpg.home.rglob("*") if path.is_file()}
+
+
 def recipients(gpg: GnuPG, message: bytes) -> list[str]:
     listing = gpg.attempt("--status-fd", "1", "--list-only", "--decrypt", stdin=message).output.decode()
     return [fields[0] for fields in reports(listing, "ENC_TO")]
@@ -54,6 +58,31 @@ def test_after_rotation_everyone_writes_to_the_new_subkey_alone(cypher: Cypher, 
     assert [cypher.run("decrypt", stdin=message) for message in [before, *messages]] == [LETTER] * 3
 
 
+def test_rotation_leaves_a_subkey_its_other_uses(cypher: Cypher, gpg: GnuPG) -> None:
+    status = gpg.run("--status-fd", "1", "--quick-generate-key", user_id("Bob"), "ed25519", "cert", "never", age=DAY)
+    key = reports(status.decode(), "KEY_CREATED")[0][1]
+    gpg.run("--quick-add-key", key, "rsa2048", "sign,encr", "never", age=DAY)
+    before = gpg.run("--encrypt", "--recipient", key, stdin=LETTER)
+    cypher.import_secret(gpg.secret_key(key))
+    cypher.run("rotate", key)
+    assert [subkey["uses"] for subkey in cypher.describe(key)["subkeys"]] == [["sign"], ["encrypt"]]
+    gpg.run("--import", stdin=cypher.run("export", key))
+    assert [row[11] for row in records(gpg, "sub", key)] == ["s", "e"]
+    assert gpg.check("--decrypt", stdin=cypher.run("sign", "--inline", stdin=LETTER))[1] == [key]
+    assert cypher.run("decrypt", stdin=before) == LETTER
+
+
+def test_renewal_covers_each_subkey_that_lasted_as_long_as_the_key(cypher: Cypher, gpg: GnuPG) -> None:
+    key = gpg.keygen("Bob", expires="5d")
+    for days, lasting in [(9, "1d"), (8, "4d"), (7, "4d")]:
+        gpg.run("--quick-add-key", key, "ed25519", "sign", lasting, age=days * DAY)
+    cypher.import_secret(gpg.secret_key(key))
+    told = cypher.attempt("expire", key, "1y").errors
+    subkeys = cypher.describe(key)["subkeys"]
+    assert [subkey["status"] for subkey in subkeys] == ["valid", "expired", "valid", "valid"]
+    assert f"{subkeys[1]['fingerprint']} was replaced" in told
+
+
 def test_gnupg_sees_changes_made_within_one_second(cypher: Cypher, gpg: GnuPG, ann: str) -> None:
     work = "Ann <ann@work.example>"
     cypher.run("userid", "add", ann, work)
@@ -91,26 +120,72 @@ def test_sequoia_recovers_the_keys_of_an_advanced_backup(cypher: Cypher) -> None
 
 
 def test_leaving_gnupg_changes_nothing_there(cypher: Cypher, gpg: GnuPG) -> None:
-    def files() -> dict[Path, bytes]:
-        return {path: path.read_bytes() for path in gpg.home.rglob("*") if path.is_file()}
-
     with GnuPG() as other:
         contact = other.keygen("Cy")
         gpg.run("--import", stdin=other.certificate(contact))
     keys = [gpg.keygen("Ann", "rsa2048", "rsa2048"), gpg.keygen("Bob", password=PASSWORD)]
     execute(["gpgconf", "--homedir", gpg.home, "--kill", "gpg-agent"]).checked()
-    before = files()
+    before = files(gpg)
     move = ["import", "--from-gnupg", gpg.home, "--no-passphrase"]
     cypher.attempt(*move).assert_refused(67, "--password-file")
     cypher.attempt(*move, *cypher.password("a wrong one")).assert_refused(67, keys[1])
     assert not cypher.home.exists()
     cypher.run(*move, *cypher.password())
-    assert files() == before
+    assert files(gpg) == before
     assert [cypher.describe(key)["hasSecret"] for key in [*keys, contact]] == [True, True, False]
     for key in keys:
         assert cypher.run("decrypt", stdin=gpg.run("--encrypt", "--recipient", key, stdin=LETTER)) == LETTER
     cypher.attempt("import", "--from-gnupg", cypher.folder / "absent").assert_refused(61)
     assert not (cypher.folder / "absent").exists()
+
+
+def test_keys_that_gnupg_has_never_opened_stay_as_they_are(cypher: Cypher, gpg: GnuPG) -> None:
+    passwords = {"Ann": "first", "Bob": "second", "Cy": ""}
+    with GnuPG() as other:
+        keys = {other.keygen(name, password=password): password for name, password in passwords.items()}
+        gpg.run("--import", stdin=b"".join(other.secret_key(*pair) for pair in keys.items()))
+    before = files(gpg)
+    given = [word for text in ["first", "second"] for word in ["--password-file", cypher.file(text, text.encode())]]
+    cypher.run("import", "--from-gnupg", gpg.home, "--no-passphrase", *given)
+    assert files(gpg) == before
+    for key in keys:
+        assert cypher.run("decrypt", stdin=gpg.run("--encrypt", "--recipient", key, stdin=LETTER)) == LETTER
+
+
+@pytest.mark.parametrize("has_secret", [True, False])
+def test_a_home_of_gnupg_1_is_not_converted(cypher: Cypher, gpg: GnuPG, has_secret: bool) -> None:
+    key = gpg.keygen("Bob")
+    with GnuPG() as old:
+        (old.home / "pubring.gpg").write_bytes(gpg.run("--export"))
+        (old.home / "secring.gpg").write_bytes(gpg.run("--export-secret-keys") if has_secret else b"")
+        before = files(old)
+        cypher.run("import", "--from-gnupg", old.home, "--no-passphrase")
+        assert files(old) == before
+    assert cypher.describe(key)["hasSecret"] == has_secret
+
+
+def test_inspect_reads_what_only_gnupg_writes(cypher: Cypher, gpg: GnuPG) -> None:
+    key = gpg.keygen("Bob")
+    assert f"revokes {key}".encode() in cypher.run("inspect", gpg.home / f"openpgp-revocs.d/{key}.rev")
+    assert b"subkeys only" in cypher.run("inspect", stdin=gpg.run("--export-secret-subkeys"))
+
+
+def test_a_code_has_room_for_a_key_with_a_history(cypher: Cypher) -> None:
+    key = cypher.keygen("Ann", "--profile", "advanced")
+    cypher.run("userid", "add", key, "Old")
+    cypher.run("rotate", key)
+    cypher.run("expire", key, "1y")
+    cypher.run("revoke", key, "--user-id", "Old", "--yes")
+    cypher.run("export", key, "--qr", "-o", cypher.folder / "key.png")
+    link = execute(["zbarimg", "--quiet", "--raw", "--nodbus", cypher.folder / "key.png"]).checked()
+    bob = Cypher(cypher.folder / "bob")
+    assert user_id("Ann").encode() in bob.run("inspect", stdin=link)
+    bob.run("import", "--yes", stdin=link)
+    ours, theirs = (
+        [entry["expires"], entry["userIDs"], entry["revokedUserIDs"], [part["status"] for part in entry["subkeys"]]]
+        for entry in [cypher.describe(key), bob.describe(key)]
+    )
+    assert ours == theirs
 
 
 @pytest.mark.parametrize("profile", PROFILES)

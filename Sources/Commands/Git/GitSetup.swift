@@ -1,5 +1,6 @@
 import Keyring
 import Platform
+import Primitives
 import Terminal
 
 extension Command<Context> {
@@ -30,16 +31,23 @@ extension Command<Context> {
             [("gpg.program", program.text), ("gpg.format", "openpgp")]
             + (key.map { [("user.signingkey", $0.fingerprint.description)] } ?? [])
         for (name, value) in settings {
-            let words: [String] = ["config", arguments.has(.global) ? "--global" : "--local", name, value]
-            guard try Subprocess("git", words, input: .nothing, errors: .nothing).finish().status == 0 else {
-                throw Failure(
-                    .other, "git cannot set \(name) here", hint: "Run this in a repository, or pass --global.")
-            }
+            try setInGit(name, to: value, globally: arguments.has(.global))
             Console.error.note("Set \(name) to \(value.escapedForDisplay).")
         }
         if arguments.has(.home) { Console.note("git passes no --home: set CYPHER_HOME for it") }
-        Console.nextSteps([("Sign one commit:", "git commit -S"), ("Sign them all:", "git config commit.gpgsign true")])
+        let always: String = "git config \(arguments.has(.global) ? "--global " : "")commit.gpgsign true"
+        Console.nextSteps([("Sign one commit:", "git commit -S"), ("Sign them all:", always)])
     }
+}
+
+private func setInGit(_ name: String, to value: String, globally: Bool) throws {
+    let words: [String] = ["config", globally ? "--global" : "--local", "--replace-all", name, value]
+    let git: Subprocess = try Subprocess("git", words, input: .nothing, output: .nothing, errors: .pipe)
+    let said: Block = try git.errors.map(FileSource.init)?.next() ?? []
+    guard try git.wait() != 0 else { return }
+    throw Failure(
+        .other, "git cannot set \(name): " + String(decoding: said.prefix { $0 != 0x0A }, as: UTF8.self),
+        hint: globally ? "See 'git config --global --list'." : "Run this in a repository, or pass --global.")
 }
 
 extension Option {

@@ -29,8 +29,10 @@ extension Context {
     fileprivate func signForGit(as query: String, data path: String?, _ status: GnuPGStatus) throws {
         // git keeps what a signer says to itself, and reports only that it failed.
         ThisProcess.sendErrorsToTerminal()
-        let key: StoredKey = try gitKey(query.last == "!" ? String(query.dropLast()) : query)
-        let secrets: [SecretKey] = try keyring().signingSecrets(of: [key], at: .now)
+        // To GnuPG, an exclamation mark means this very key or subkey.
+        let exact: KeyHandle? = query.last == "!" ? KeyHandle(parsing: String(query.dropLast())) : nil
+        let key: StoredKey = try gitKey(exact?.description ?? query)
+        let secrets: [SecretKey] = try keyring().signingSecrets(of: [key], only: exact, at: .now)
         let time: Time = .now
         let signers: Signers = Signers(secrets, asText: false, at: time, threads: Resources.system.threads)
         let sink: any Sink = try signers.detached(to: openPGPOutput().sink(.signature, checksum: signers.needsChecksum))
@@ -43,18 +45,31 @@ extension Context {
     }
 
     fileprivate func verifyForGit(signature: String, data path: String?, _ status: GnuPGStatus) throws {
-        let signatures: [DocumentSignature] = try DetachedSignatures(reading: files.intake(signature))
-            .over(files.source(path), threads: Resources.system.threads)
-        let findings: Findings = try SignatureCheck(self).judge(signatures)
+        let findings: Findings
+        do {
+            let signatures: [DocumentSignature] = try DetachedSignatures(reading: files.intake(signature))
+                .over(files.source(path), threads: Resources.system.threads)
+            findings = try SignatureCheck(self).judge(signatures)
+        } catch {
+            try status.reportUnchecked()
+            throw error
+        }
         try status.report(findings)
         try findings.demandGood()
         findings.report()
     }
 
     /// Unless a key is set, git asks for "Name <address>", and the name in a key is often spelled another way.
+    /// Of several keys with that address, the one that is set as the default signs.
     private func gitKey(_ query: String) throws -> StoredKey {
+        let address: String? = UserID(query).address
+        if let address, let chosen = try keyring().setting(.defaultKey).map(keyring().ownKey),
+            chosen.certificate.addresses.contains(address)
+        {
+            return chosen
+        }
         do {
-            return try keyring().ownKey(UserID(query).address ?? query)
+            return try keyring().ownKey(address ?? query)
         } catch KeyringError.unknownKey {
             throw Failure(
                 .missingInput, "git wants to sign as \(query), and you have no such key",

@@ -6,6 +6,8 @@ import Terminal
 
 /// Those of GnuPG's status lines that git reads (GnuPG's doc/DETAILS).
 struct GnuPGStatus {
+    private static let unreadable: String = "ERRSIG 0000000000000000 0 0 00 0 4 -"
+
     private let console: Console?
 
     init(descriptor: Int32?) throws {
@@ -20,7 +22,11 @@ struct GnuPGStatus {
         ])
     }
 
+    /// For a signature that is damaged, or a store that does not open.
+    func reportUnchecked() throws { try write(["NEWSIG", Self.unreadable, "TRUST_UNDEFINED 0 direct"]) }
+
     func report(_ findings: Findings) throws {
+        if findings.verdicts.isEmpty { try reportUnchecked() }
         for verdict in findings.verdicts {
             let trust: String =
                 switch verdict.signer.flatMap({ findings.standings[$0.certificate.fingerprint] }) {
@@ -34,7 +40,7 @@ struct GnuPGStatus {
     }
 
     private func lines(for verdict: Verdict) -> [String] {
-        guard let signature = verdict.signature else { return ["ERRSIG 0000000000000000 0 0 00 0 4 -"] }
+        guard let signature = verdict.signature else { return [Self.unreadable] }
         let algorithms: String =
             "\(signature.publicKeyAlgorithm.id) \(signature.hashAlgorithm.id) \([signature.type.id].hex)"
         guard let signer = verdict.signer, let keyword = Self.keyword(for: verdict.problem) else {

@@ -4,48 +4,69 @@ import Platform
 import Primitives
 import Terminal
 
-/// Puts OpenPGP data into plain words, on standard output.
+/// Puts OpenPGP data into plain words.
 struct Explainer {
     /// Gives names to key IDs. A store that does not open is done without.
     let keyring: Keyring?
 
-    func explainKeys(_ reader: KeyringReader) throws {
-        var gap: [String] = []
-        while let entry = try reader.next() {
-            let lines: [String] =
-                switch entry {
-                case .certificate(let parsed): Self.lines(for: parsed)
-                case .revocation(let signature): ["A revocation certificate"] + facts([revocation(signature)])
-                case .unreadable(let name, let error):
-                    ["\(name ?? "A key") cannot be read: \(error)".escapedForDisplay]
-                }
-            try Console.output.lines(gap + lines)
-            gap = [""]
+    func explain(_ entry: KeyringReader.Entry) -> Explanation {
+        switch entry {
+        case .certificate(let parsed): Self.explain(parsed)
+        case .revocation(let signature):
+            Explanation(
+                kind: .revocation, title: "A revocation certificate",
+                details: [revocation(signature).escapedForDisplay],
+                advice: Self.revocationAdvice, signers: [signature.issuer])
+        case .unreadable(let name, let error):
+            Explanation(kind: .other, title: "\(name ?? "A key") cannot be read: \(error)".escapedForDisplay)
         }
     }
 
-    func explainMessage(_ source: any Source, cleartextLength: Int?) throws {
-        var found: [String] = cleartextLength.map { ["\(ByteCount($0)) of readable text"] } ?? []
-        var types: Set<PacketType> = []
-        var isRevocation: Bool = false
+    func explainMessage(_ source: any Source, cleartextLength: Int?) throws -> Explanation {
+        var entries: [PacketSurvey.Entry] = []
+        var types: Set<PacketType> = cleartextLength == nil ? [] : [.literalData]
         try PacketSurvey.walk(source) { entry in
             types.insert(entry.type)
-            if case .signature(let signature)? = entry.detail { isRevocation = signature.type == .keyRevocation }
-            if found.count < Limit.recipients.maximum, let fact = fact(entry) { found.append(fact) }
+            if entry.detail != nil, entries.count < Limit.recipients.maximum { entries.append(entry) }
         }
-        let (title, command): (String, String) =
-            if types.contains(where: \.isEncryptedData) {
-                ("An encrypted message", "'cypher decrypt' opens it. Whether it is signed shows only then.")
-            } else if !types.contains(.signature) {
-                (types.contains(.literalData) ? "A message that is neither encrypted nor signed" : "Loose packets", "")
-            } else if cleartextLength != nil || types.contains(.literalData) {
-                ("A signed message", "The signature has not been checked: 'cypher verify' does that.")
-            } else if isRevocation {
-                ("A revocation certificate", "'cypher import' revokes the key with it, for good.")
-            } else {
-                ("A detached signature", "It has not been checked: 'cypher verify' does that.")
-            }
-        try Console.output.lines([title] + facts(found) + (command.isEmpty ? [] : [command]))
+        let signatures: [Signature] = entries.compactMap {
+            if case .signature(let one)? = $0.detail { one } else { nil }
+        }
+        var explanation: Explanation = Self.outline(types, signatures.map(\.type))
+        let text: [String] = cleartextLength.map { ["\(ByteCount($0)) of readable text"] } ?? []
+        explanation.details = text + entries.compactMap(fact).map(\.escapedForDisplay)
+        explanation.signers = signatures.map(\.issuer)
+        for entry in entries {
+            if case .recipient(let packet)? = entry.detail { explanation.recipients.append(packet.recipient) }
+            if case .password? = entry.detail { explanation.passwordCount += 1 }
+        }
+        return explanation
+    }
+
+    private static let revocationAdvice: String = "'cypher import' revokes the key with it, for good."
+
+    private static func outline(_ types: Set<PacketType>, _ signatures: [SignatureType]) -> Explanation {
+        if types.contains(where: \.isEncryptedData) {
+            Explanation(
+                kind: .encryptedMessage, title: "An encrypted message",
+                advice: "'cypher decrypt' opens it. Whether it is signed shows only then.")
+        } else if types.isSuperset(of: [.literalData, .signature]) {
+            Explanation(
+                kind: .signedMessage, title: "A signed message",
+                advice: "The signature has not been checked: 'cypher verify' does that.")
+        } else if types.contains(.literalData) {
+            Explanation(kind: .plainMessage, title: "A message that is neither encrypted nor signed")
+        } else if signatures.contains(.keyRevocation) {
+            Explanation(kind: .revocation, title: "A revocation certificate", advice: revocationAdvice)
+        } else if signatures.contains(where: { !$0.isDocument }) {
+            Explanation(kind: .other, title: "A signature that is not over data")
+        } else if types.contains(.signature) {
+            Explanation(
+                kind: .signature, title: "A detached signature",
+                advice: "It has not been checked: 'cypher verify' does that.")
+        } else {
+            Explanation(kind: .other, title: "Loose packets", advice: "'cypher inspect --packets' lists them.")
+        }
     }
 
     private func fact(_ entry: PacketSurvey.Entry) -> String? {
@@ -60,6 +81,7 @@ struct Explainer {
         case .signature(let signature)?:
             "signed by \(signature.issuer.map(name) ?? "an unnamed key") at \(signature.created.dateAndTime), "
                 + "\(signature.publicKeyAlgorithm) with \(signature.hashAlgorithm)"
+                + (signature.type.isDocument ? "" : " (\(signature.type))")
         case .unreadable(let error)?: "\(entry.type) packet: \(error)"
         default: nil
         }
@@ -74,20 +96,30 @@ struct Explainer {
         return "\(handle) (\(key.name), \(key.standing.label(.plain)))"
     }
 
-    private func facts(_ facts: [String]) -> [String] { facts.map { "  " + $0.escapedForDisplay } }
-
-    private static func lines(for parsed: ParsedCertificate) -> [String] {
+    private static func explain(_ parsed: ParsedCertificate) -> Explanation {
         let secrets: [SecretKeyPacket] = parsed.secrets.filter { !$0.isStub }
         let title: String =
             secrets.isEmpty
             ? "A certificate (a public key)"
             : secrets.allSatisfy(\.needsPassword)
                 ? "A secret key, under a password" : "A secret key, NOT under a password"
-        do {
-            let summary: KeySummary = KeySummary(StoredKey(try parsed.verified()), at: .now)
-            return [title] + summary.page(Console.output.style, isStored: false).map { $0.isEmpty ? "" : "  " + $0 }
-        } catch {
-            return [title, "  \(parsed.fingerprint.grouped)", "  cannot be used: \(error)".escapedForDisplay]
+        var explanation: Explanation = Explanation(kind: secrets.isEmpty ? .certificate : .secretKey, title: title)
+        if !secrets.isEmpty, !secrets.contains(where: { $0.publicKey.fingerprint == parsed.fingerprint }) {
+            explanation.advice = "It holds the secrets of subkeys only, not that of the primary key."
         }
+        do {
+            let certificate: Certificate = try parsed.verified()
+            // Version 6 puts the key before its revocation (RFC 9580, 10.1.2).
+            if secrets.isEmpty, certificate.revocation != nil, certificate.packets.count == 2 {
+                explanation = Explanation(
+                    kind: .revocation, title: "A revocation certificate", advice: revocationAdvice)
+            }
+            let summary: KeySummary = KeySummary(StoredKey(certificate), at: .now)
+            explanation.key = summary
+            explanation.details = summary.page(Console.output.style, isStored: false)
+        } catch {
+            explanation.details = [parsed.fingerprint.grouped, "cannot be used: \(error)".escapedForDisplay]
+        }
+        return explanation
     }
 }

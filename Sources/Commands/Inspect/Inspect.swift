@@ -14,26 +14,40 @@ extension Command<Context> {
             Example("See the structure of a message", "cypher inspect --packets letter.asc"),
         ],
         operands: [.input],
-        options: [.packets],
+        options: [.packets, .json],
         section: Section.keys
     ) { arguments, context in
-        let intake: Intake = try context.files.intake(arguments.value(.input))
+        try arguments.exclusive(.packets, .json)
+        let intake: Intake =
+            switch try context.linkOrData(arguments.value(.input) ?? "-") {
+            case .link(let link): try ImportLink.contents(of: link)
+            case .data(let intake): intake
+            }
+        intake.passesGuard = true
         let explainer: Explainer = Explainer(keyring: (try? context.home()).map(Keyring.init(withoutAsking:)))
-        var isFirst: Bool = true
+        var objects: [JSON] = []
+        var gap: [String] = []
+        func paragraph(_ lines: [String]) throws {
+            try Console.output.lines(gap + lines)
+            gap = [""]
+        }
+        func tell(_ explanation: Explanation) throws {
+            if arguments.has(.json) { objects.append(explanation.json) } else { try paragraph(explanation.lines) }
+        }
         while var section = try intake.next() {
-            if !isFirst { try Console.output.line() }
-            isFirst = false
             let holdsKeys: Bool = try section.keyContent() != nil
             let (source, textLength) = try section.packets()
             if arguments.has(.packets) {
-                if let textLength { try Console.output.line("Cleartext, \(textLength) bytes") }
+                try paragraph(textLength.map { ["Cleartext, \($0) bytes"] } ?? [])
                 try PacketSurvey.walk(source) { try Console.output.lines($0.lines) }
             } else if holdsKeys {
-                try explainer.explainKeys(KeyringReader(source))
+                let reader: KeyringReader = KeyringReader(source)
+                while let entry = try reader.next() { try tell(explainer.explain(entry)) }
             } else {
-                try explainer.explainMessage(source, cleartextLength: textLength)
+                try tell(explainer.explainMessage(source, cleartextLength: textLength))
             }
         }
+        if arguments.has(.json) { try Console.output.line(JSON.array(objects).text) }
     }
 }
 

@@ -1,9 +1,15 @@
 import Keyring
 import OpenPGP
+import Platform
 import Primitives
 import Terminal
 
 // Certificates as QR codes, and the links that scanning them gives.
+
+enum LinkOrData {
+    case link(String)
+    case data(Intake)
+}
 
 extension Context {
     func exportCode(of queries: [String]) throws {
@@ -11,7 +17,7 @@ extension Context {
             throw Failure(.incompatibleOptions, "a QR code holds one key", hint: "Make one for each.")
         }
         let key: StoredKey = try keyring().key(query)
-        let code: QRCode = try QRCode(ImportLink.text(for: key.certificate))
+        let code: QRCode = try QRCode(ImportLink.text(for: key.certificate, at: .now))
         if arguments.has(.output) {
             let image: Output = try output(isPrivate: false)
             try image.sink.write(bytes: code.png())
@@ -30,19 +36,21 @@ extension Context {
     func keysToImport(from operands: [String]) throws -> KeyFile {
         var keys: KeyFile = KeyFile()
         for operand in operands.isEmpty ? ["-"] : operands {
-            if isLink(Array(operand.utf8)) {
-                keys.append(try confirmedKeys(in: operand))
-                continue
-            }
-            let source: BufferedSource = BufferedSource(try files.source(operand))
-            if isLink(try source.peek(32)) {
-                guard let link = try source.collect(limit: ImportLink.limit) else { throw ImportLink.Problem.damaged }
-                keys.append(try confirmedKeys(in: String(decoding: link, as: UTF8.self)))
-            } else {
-                try naming(operand) { try keys.read(Intake(reporting: source)) }
+            switch try linkOrData(operand) {
+            case .link(let link): keys.append(try confirmedKeys(in: link))
+            case .data(let intake): try naming(operand) { try keys.read(intake) }
             }
         }
         return keys
+    }
+
+    /// `operand` is a link, or a file that holds a link or OpenPGP data.
+    func linkOrData(_ operand: String) throws -> LinkOrData {
+        guard !isLink(operand.utf8) else { return .link(operand) }
+        let source: BufferedSource = BufferedSource(try files.source(operand))
+        guard isLink(try source.peek(32)) else { return .data(Intake(reporting: source)) }
+        guard let link = try source.collect(limit: ImportLink.limit) else { throw ImportLink.Problem.damaged }
+        return .link(String(decoding: link, as: UTF8.self))
     }
 
     /// Nobody can read a link, so the user first sees what is in it.

@@ -1,5 +1,7 @@
 import Keyring
 import OpenPGP
+import Platform
+import Primitives
 import Terminal
 
 extension Command<Context> {
@@ -30,9 +32,10 @@ extension Command<Context> {
 
         let revoked: Certificate = try keyring.revoking(subject, of: key, reason: reason)
         try output.write(revoked.packets, of: [revoked])
-        try keyring.save(revoked)
+        let saved: StoredKey = try keyring.save(revoked)
         try output.commit(durably: true)
         Console.error.note("Revoked \(name.escapedForDisplay).")
+        saved.warnOfGaps(at: .now)
         Console.error.note("Publish this certificate, and send it to everyone who has the old one.")
     }
 }

@@ -40,5 +40,6 @@ extension Command<Context> {
             Console.warning("the message was encrypted with \(cipher), which is outdated")
         }
         findings.report()
+        if let own = report.opening?.recipient { try? context.keyring().key(own.description).warnIfExpiring(at: .now) }
     }
 }

@@ -55,7 +55,7 @@ extension Context {
         var queries: [String] = arguments.values(.recipient)
         let fromFiles: [Recipient] = try arguments.values(.recipientFile).flatMap { path in
             let keys: KeyFile = try files.keys(in: [path])
-            return try naming(path) { try keys.recipients(at: now) }
+            return try naming(path) { try keys.recipients(at: now) { StoredKey($0).warnIfExpiring($1.keys, at: now) } }
         }
         if queries.count + fromFiles.count > 0, let keyring = try optionalKeyring(), try keyring.encryptsToSelf() {
             queries += try signingKeys().map(\.fingerprint.description)

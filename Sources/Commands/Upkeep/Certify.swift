@@ -42,6 +42,7 @@ extension Command<Context> {
         try keyring.keep(certified: certified)
         try output.commit()
         Console.error.note("Certified \(userID.text.escapedForDisplay). Send this to its owner, who can publish it.")
+        certifier.warnIfExpiring([], at: .now)
     }
 }
 

@@ -25,9 +25,14 @@ extension Command<Context> {
         guard case .fingerprint(let fingerprint)? = KeyHandle(parsing: text) else {
             throw arguments.error(.badValue(text, for: "FINGERPRINT", expected: "all 40 or 64 digits"))
         }
-        let (key, moved) = try context.keyring().markVerified(arguments.required(.key), fingerprint: fingerprint)
+        let (key, moved, kept) = try context.keyring().markVerified(arguments.required(.key), fingerprint: fingerprint)
         Console.error.note("Verified \(key.name.escapedForDisplay).")
         for address in moved { Console.note("\(address) now leads to this key, and no longer to another") }
+        for address in kept {
+            Console.warning(
+                "\(address) stays with a key that is yours or verified. "
+                    + "To change that, run 'cypher contact verify \(address) \(fingerprint)'.")
+        }
     }
 
     private static let contactUnverify: Self = Command(

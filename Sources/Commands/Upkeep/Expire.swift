@@ -1,4 +1,5 @@
 import Keyring
+import OpenPGP
 import Platform
 import Primitives
 import Terminal
@@ -18,9 +19,11 @@ extension Command<Context> {
     ) { arguments, context in
         let expiry: Expiry = try arguments.required(.when, expected: Expiry.expected) { Expiry($0, now: .now) }
         let keyring: Keyring = try context.keyring()
-        let key: StoredKey = try keyring.setExpiry(of: keyring.ownKey(arguments.required(.key)), to: expiry.time)
+        let (key, relieved) = try keyring.setExpiry(of: keyring.ownKey(arguments.required(.key)), to: expiry.time)
         let until: String = expiry.time.map { "expires on \($0.date)" } ?? "never expires"
         Console.error.note("The key of \(key.name.escapedForDisplay) now \(until).")
+        for subkey in relieved { Console.note("the subkey \(subkey.fingerprint) was replaced, and stays expired") }
+        key.warnOfGaps(at: .now)
         Console.publish(key)
     }
 }

@@ -8,7 +8,7 @@ extension Command<Context> {
         summary: "Replace the subkey that messages are encrypted to",
         details: """
             The old subkey expires now, and its secret stays, so old messages still open. The fingerprint does not \
-            change. No earlier backup holds the new subkey.
+            change. An old key that also signs only stops encrypting. No earlier backup holds the new subkey.
             """,
         examples: [Example("Rotate your key", "cypher rotate ann@example.org")],
         operands: [.key],

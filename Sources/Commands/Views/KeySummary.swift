@@ -57,6 +57,12 @@ struct KeySummary {
             ] + (certifications.map { [("certifications", .array($0.map(json)))] } ?? []))
     }
 
+    /// Without what only a store can know.
+    var publicJSON: JSON {
+        let parts: [JSON] = subkeys.map { .object(members(of: $0)) }
+        return .object(members(of: primary) + [("userIDs", JSON(userIDs)), ("subkeys", .array(parts))])
+    }
+
     private func json(_ certification: Certification) -> JSON {
         ["userID": .string(certification.userID.text), "by": .string(certification.certifier.fingerprint.description)]
     }

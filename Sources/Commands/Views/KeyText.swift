@@ -6,7 +6,8 @@ import Terminal
 extension KeySummary {
     /// For `list`.
     func entry(_ style: Style) -> [String] {
-        let names: [String] = userIDs.isEmpty ? [revokedUserIDs.first ?? "(no user ID)"] : userIDs
+        let last: String? = revokedUserIDs.first.map { "\($0) (revoked user ID)" }
+        let names: [String] = userIDs.isEmpty ? [last ?? "(no user ID)"] : userIDs
         let facts: [String] = [primary.state(style), stored.standing.label(style), primary.key.algorithmName]
         return names.enumerated().map { $0 == 0 ? style.bold($1.escapedForDisplay) : $1.escapedForDisplay }
             + ["  " + stored.fingerprint.grouped, "  " + facts.joined(separator: style.dim(" · "))]
@@ -77,34 +78,5 @@ extension Fingerprint {
         let groups: [String] = stride(from: 0, to: bytes.count, by: 2).map { Array(bytes[$0...].prefix(2)).hex }
         let half: Int = groups.count / 2
         return [groups[..<half], groups[half...]].map { $0.joined(separator: " ") }.joined(separator: "  ")
-    }
-}
-
-extension StoredKey {
-    /// Warns where the key, or the last of the subkeys in use, has less than 30 days left.
-    func warnIfExpiring(_ used: [PublicKey], at now: Time) {
-        guard let valid = try? certificate.validated(at: now) else { return }
-        let ends: [Time?] = valid.keys.filter { used.map(\.fingerprint).contains($0.key.fingerprint) }.map(\.expires)
-        let last: Time? = ends.contains(nil) ? nil : ends.compactMap { $0 }.max()
-        guard let end = [last, valid.primaryKey.expires].compactMap({ $0 }).min(), end - now < 30 * Time.secondsPerDay
-        else { return }
-        let remedy: String =
-            isOwn ? "Renew it with 'cypher expire \(fingerprint) 3y'." : "Its owner can renew it with 'cypher expire'."
-        Console.warning("the key of \(name) expires on \(end.date). \(remedy)")
-    }
-}
-
-extension Console {
-    /// After a change to one of the user's keys.
-    static func publish(_ key: StoredKey, backingUp needsBackup: Bool = false) {
-        let export: String = "cypher export \(key.fingerprint.keyID)"
-        nextSteps(
-            (needsBackup ? [("Back it up again:", "\(export) --secret -o secret-key.asc")] : [])
-                + [("Publish the new certificate:", "\(export) -o certificate.asc")])
-    }
-
-    /// Tells the user on standard error what to run next, and why.
-    static func nextSteps(_ steps: [(purpose: String, command: String)]) {
-        try? error.lines(Table(steps.map { [$0.purpose, error.style.cyan($0.command)] }).lines(indent: 2))
     }
 }

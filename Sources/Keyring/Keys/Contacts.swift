@@ -14,8 +14,11 @@ package struct Certification: Sendable {
 
 extension Keyring {
     /// Marks the key that `query` names and that has `fingerprint`. If the query has an address, that one now leads to
-    /// the key; otherwise all of its addresses do. Returns those that led elsewhere before.
-    package func markVerified(_ query: String, fingerprint: Fingerprint) throws -> (key: StoredKey, moved: [String]) {
+    /// the key. Otherwise all of its unrevoked addresses do, except those `kept` by a valid key that is the user's own
+    /// or verified: a fingerprint says whose a key is, not that each address on it is theirs.
+    package func markVerified(_ query: String, fingerprint: Fingerprint) throws
+        -> (key: StoredKey, moved: [String], kept: [String])
+    {
         let parsed: KeyQuery = KeyQuery(query)
         guard try store() != nil else { throw KeyringError.unknownKey(query) }
         return try write { transaction in
@@ -26,11 +29,19 @@ extension Keyring {
             }
             key.isVerified = true
             try transaction.save(key)
-            let moved: [String] = try (parsed.address.map { [$0] } ?? key.certificate.addresses).filter {
+            let bound: [BoundUserID] = (try? key.certificate.validated(at: .now))?.userIDs ?? []
+            let claimed: [String] = bound.filter { !$0.isRevoked }.compactMap(\.userID.address).unique
+            let disputed: [String] = try (parsed.address.map { [$0] } ?? claimed).filter {
                 try transaction.fingerprints(.address($0)).count > 1 && transaction.holder(of: $0) != fingerprint
             }
+            let kept: [String] = try disputed.filter { address in
+                guard parsed.address == nil, let holder = try transaction.holder(of: address).flatMap(transaction.key)
+                else { return false }
+                return holder.standing != .unverified && holder.certificate.problem(at: .now) == nil
+            }
+            let moved: [String] = disputed.filter { !kept.contains($0) }
             for address in moved { try transaction.bind(address, to: fingerprint) }
-            return (key, moved)
+            return (key, moved, kept)
         }
     }
 

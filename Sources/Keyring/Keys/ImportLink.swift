@@ -20,20 +20,25 @@ package enum ImportLink {
     package static let limit: Int = 64 << 10
     private static let prefix: String = scheme + "import/v1/"
 
-    /// Photos and the signatures of others are left out, for room.
-    package static func text(for certificate: Certificate) -> String {
+    /// Photos, superseded self-signatures and the signatures of others are left out, for room.
+    package static func text(for certificate: Certificate, at time: Time) -> String {
         let lean: Certificate = certificate.filtered { $0.key != nil || $0.userID != nil }
-        return prefix + Base64.urlSafe.encode(lean.ownPackets.encoded)
+        return prefix + Base64.urlSafe.encode(lean.withoutSupersededBindings(at: time).ownPackets.encoded)
     }
 
-    package static func keys(in text: String) throws -> KeyFile {
+    /// What the link carries, whatever that is.
+    package static func contents(of text: String) throws -> Intake {
         let link: String = text.filter { !$0.isWhitespace }
         guard link.lowercased().hasPrefix(prefix) else { throw Problem.unknownKind }
         guard let bytes = Base64.urlSafe.decode(link.dropFirst(prefix.count).prefix { $0 != "=" }) else {
             throw Problem.damaged
         }
+        return Intake(MemorySource(bytes))
+    }
+
+    package static func keys(in text: String) throws -> KeyFile {
         var keys: KeyFile = KeyFile()
-        try keys.read(Intake(MemorySource(bytes)))
+        try keys.read(contents(of: text))
         guard keys.certificates.allSatisfy({ $0.secrets.isEmpty && $0.omittedSecrets.isEmpty }) else {
             throw Problem.holdsSecret
         }

@@ -56,12 +56,16 @@ package struct KeyFile: Sendable {
     }
 
     /// Everyone in the file, to encrypt to. Nobody is left out without a word: one that cannot be used throws.
-    package func recipients(for use: KeyFlags = .encrypt, at time: Time) throws -> [Recipient] {
+    package func recipients(
+        for use: KeyFlags = .encrypt, at time: Time, found: (Certificate, Recipient) -> Void = { _, _ in }
+    ) throws -> [Recipient] {
         if let unreadable = skipped.first(where: \.isKey) { throw unreadable.error }
         guard !certificates.isEmpty else { throw OpenPGPError.unexpected(.revocation, wanted: .publicKey) }
         return try revoked(certificates.map { try $0.verified() }).map { certificate in
             do throws(KeyProblem) {
-                return try certificate.validated(at: time).recipient(for: use)
+                let recipient: Recipient = try certificate.validated(at: time).recipient(for: use)
+                found(certificate, recipient)
+                return recipient
             } catch {
                 throw OpenPGPError.cannotEncrypt(to: certificate.fingerprint, error)
             }

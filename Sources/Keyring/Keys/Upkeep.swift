@@ -6,9 +6,9 @@ import Sealing
 // The changes that an owner makes to a key. Each is merged into the store, so two at once both take effect.
 
 extension Keyring {
-    /// Moves the expiry of the primary key and its subkeys, under new self-signatures. A subkey that a newer one has
-    /// relieved stays expired.
-    package func setExpiry(of key: StoredKey, to expires: Time?) throws -> StoredKey {
+    /// Moves the expiry of the primary key and its subkeys, under new self-signatures. The subkeys that newer ones
+    /// have relieved stay expired.
+    package func setExpiry(of key: StoredKey, to expires: Time?) throws -> (key: StoredKey, relieved: [PublicKey]) {
         let old: Certificate = key.certificate
         let (certifier, time) = try certifier(for: key, to: "renew")
         let relieved: [BoundKey] = (try? old.validated(at: time))?.relievedSubkeys ?? []
@@ -22,17 +22,20 @@ extension Keyring {
                 renewed, expires: subkey.expires, where: { $0.isComponent(of: subkey) && $0.needsNewBinding },
                 secret: secret)
         }
-        return try save(renewed)
+        return (try save(renewed), relieved.map(\.key))
     }
 
     /// Adds an encryption subkey that expires with the key, and ends the use of all others for encryption. Their
-    /// secrets stay, for old messages.
+    /// secrets stay, for old messages, and one that also signs or authenticates goes on doing that.
     package func rotate(_ key: StoredKey) throws -> (key: StoredKey, subkey: PublicKey) {
         let valid: ValidCertificate = try key.certificate.changeable(mayBeExpired: false)
         let (certifier, time) = try certifier(for: key, to: "rotate")
         let current: [BoundKey] = valid.subkeys.filter { $0.canEncrypt && $0.problem(at: time) == nil }
-        var rotated: Certificate = try certifier.renewing(
-            key.certificate, expires: time, where: { current.contains(where: $0.isComponent) }, secret: { _ in nil })
+        var rotated: Certificate = try current.reduce(key.certificate) { certificate, old in
+            try certifier.renewing(
+                certificate, expires: old.hasOtherUses ? old.expires : time,
+                withdrawing: old.hasOtherUses ? .encrypt : [], where: { $0.isComponent(of: old) }, secret: { _ in nil })
+        }
         if valid.primaryKey.canEncrypt {
             rotated = try certifier.renewing(
                 rotated, expires: valid.primaryKey.expires, withdrawing: .encrypt,
@@ -81,10 +84,12 @@ extension Certificate {
 }
 
 extension ValidCertificate {
-    /// Those that have expired while a newer one for the same use went on.
+    /// Those that have expired while the primary key, and a newer subkey for the same use, went on.
     fileprivate var relievedSubkeys: [BoundKey] {
         subkeys.filter { old in
-            guard let end = old.expires, end <= time else { return false }
+            guard let end = old.expires, end <= time, old.revocation == nil,
+                primaryKey.expires.map({ end < $0 }) ?? true
+            else { return false }
             return subkeys.contains { new in
                 new.key.created > old.key.created && !new.flags.isDisjoint(with: old.flags)
                     && new.expires.map { $0 > end } ?? true

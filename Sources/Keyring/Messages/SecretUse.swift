@@ -2,10 +2,10 @@ import OpenPGP
 import Primitives
 
 extension StoredKey {
-    /// The key or subkey that signs for it.
-    package func signingKey(at time: Time) throws(OpenPGPError) -> PublicKey {
+    /// The key or subkey that signs for it: the newest, or `only` that one.
+    package func signingKey(only: KeyHandle? = nil, at time: Time) throws(OpenPGPError) -> PublicKey {
         do {
-            return try certificate.validated(at: time).signingKey(hasSecret: hasSecret)
+            return try certificate.validated(at: time).signingKey(only: only, hasSecret: hasSecret)
         } catch {
             throw .cannotSign(with: fingerprint, error)
         }
@@ -14,8 +14,10 @@ extension StoredKey {
 
 extension Keyring {
     /// Unseals the signing key of each. All are checked before the user is asked for anything.
-    package func signingSecrets(of keys: [StoredKey], at time: Time) throws -> [SecretKey] {
-        try zip(keys, keys.map { try $0.signingKey(at: time) }).map { try secretKey($1, to: "sign as \($0.name)") }
+    package func signingSecrets(of keys: [StoredKey], only: KeyHandle? = nil, at time: Time) throws -> [SecretKey] {
+        try zip(keys, keys.map { try $0.signingKey(only: only, at: time) }).map {
+            try secretKey($1, to: "sign as \($0.name)")
+        }
     }
 
     /// The secret keys that may be the one named, or all for a hidden recipient. Expired and revoked keys still

@@ -65,6 +65,17 @@ extension Certificate {
         return Certificate(primaryKey: primaryKey, components: cleaned)
     }
 
+    /// With only the revocations, and the self-signature that binds each component at `time`.
+    package func withoutSupersededBindings(at time: Time) -> Certificate {
+        let current: [Component] = components.map { component in
+            guard let binding = try? component.binding(at: time).get() else { return component }
+            var kept: Component = component
+            kept.selfSignatures = component.selfSignatures.filter(\.type.isRevocation) + [binding]
+            return kept
+        }
+        return Certificate(primaryKey: primaryKey, components: current)
+    }
+
     /// Why the primary key cannot make new self-signatures, whatever the old ones say.
     package var renewalProblem: KeyProblem? {
         revocation.map(KeyProblem.revoked) ?? primaryKey.signingProblem ?? (hasSelfSignature ? nil : .noSelfSignature)

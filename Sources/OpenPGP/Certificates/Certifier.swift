@@ -58,7 +58,7 @@ package struct Certifier {
     }
 
     /// Binds anew each unrevoked component that `isChosen` picks, with this expiry and its other properties as they were.
-    /// `uses` are taken from the primary key. `secret` is asked for a signing subkey whose back-signature must be made again.
+    /// `uses` are taken away. `secret` is asked for a signing subkey whose back-signature must be made again.
     package func renewing(
         _ certificate: Certificate, expires: Time?, droppingOutdated: Bool = false, withdrawing uses: KeyFlags = [],
         where isChosen: (Component) -> Bool,

@@ -59,9 +59,9 @@ package struct ValidCertificate: Sendable {
         return Recipient(primaryKey: primaryKey.key, keys: usable.map(\.key), preferences: preferences)
     }
 
-    /// The newest key that may sign and for which `hasSecret` holds.
-    package func signingKey(hasSecret: (PublicKey) -> Bool) throws(KeyProblem) -> PublicKey {
-        let usable: [BoundKey] = try usableKeys(for: .sign, else: .noSigningKey) {
+    /// The newest key that may sign and for which `hasSecret` holds, or `only` the one named.
+    package func signingKey(only: KeyHandle? = nil, hasSecret: (PublicKey) -> Bool) throws(KeyProblem) -> PublicKey {
+        let usable: [BoundKey] = try usableKeys(for: .sign, only: only, else: .noSigningKey) {
             $0.key.signingProblem ?? backSignatureProblem($0) ?? (hasSecret($0.key) ? nil : .noSecret)
         }
         return usable[0].key
@@ -80,12 +80,14 @@ package struct ValidCertificate: Sendable {
     }
 
     /// At least one key, newest first. With none, throws the problem of the newest that was meant for `use`.
-    private func usableKeys(for use: KeyFlags, else absence: KeyProblem, problem: (BoundKey) -> KeyProblem?)
+    private func usableKeys(
+        for use: KeyFlags, only: KeyHandle? = nil, else absence: KeyProblem, problem: (BoundKey) -> KeyProblem?
+    )
         throws(KeyProblem) -> [BoundKey]
     {
         if let problem = primaryKey.problem(at: time) { throw problem }
         let meant: [BoundKey] = keys.reversed().filter { !$0.flags.isDisjoint(with: use) }
-            .sorted { $0.key.created > $1.key.created }
+            .filter { only?.matches($0.key.fingerprint) ?? true }.sorted { $0.key.created > $1.key.created }
         let problems: [KeyProblem?] = meant.map { key in
             (key.problem(at: time) ?? problem(key)).map { qualified($0, of: key) }
         }
@@ -151,6 +153,9 @@ package struct BoundKey: Sendable {
         expires = [period.map { key.created + $0 }, binding.expires].compactMap { $0 }.min()
         revocation = component.revocation
     }
+
+    /// Whether its self-signature names a use besides encryption.
+    package var hasOtherUses: Bool { binding.keyFlags?.subtracting(.encrypt).isEmpty == false }
 
     /// Why the key cannot be used at `time`. For a new use any revocation counts, whatever its date.
     package func problem(at time: Time, isPast: Bool = false) -> KeyProblem? {

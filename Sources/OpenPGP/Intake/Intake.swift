@@ -12,6 +12,9 @@ package final class Intake {
     /// How many layers of UTF-16 and base64 may lie around the data.
     static let encodingLimit: Int = 4
 
+    /// Reads a revocation in spite of GnuPG's guarding colon. Only for a caller that does not act on it.
+    package var passesGuard: Bool = false
+
     private var input: Lookahead
     private let threads: any Threads
     private let log: RepairLog
@@ -101,7 +104,7 @@ package final class Intake {
             guard search.isAtLineStart, marker.repairs.isEmpty else { throw IntakeError.alteredCleartext }
             return .cleartext(try CleartextReader(input, log: log))
         }
-        guard !search.isGuarded || label != .publicKey else { throw IntakeError.guardedRevocation }
+        guard passesGuard || !search.isGuarded || label != .publicKey else { throw IntakeError.guardedRevocation }
         guard try ArmorHeaders.skip(in: input, log: log) else { return nil }
         for repair in marker.repairs { log.report(repair) }
         return .packets(SectionSource(try ArmorReader(input, label: label, log: log), threads: threads), label: label)
