@@ -73,10 +73,11 @@ let package: Package = Package(
         program("cypher-tpm", on: ["CTSS2", "Platform", "Primitives", "Sealing"]),
 
         .target(name: "TestSupport", dependencies: ["Platform", "Primitives"], path: "Tests/TestSupport"),
+        .target(name: "Simulation", dependencies: ["Messaging", "TestSupport"], path: "Tests/Simulation"),
 
         tests(of: "Primitives"),
         tests(of: "OpenPGP", with: ["Platform"]),
-        tests(of: "Messaging"),
+        tests(of: "Messaging", with: ["Simulation"]),
         tests(of: "Transparency"),
         tests(of: "Platform"),
         tests(of: "Terminal"),
@@ -87,7 +88,7 @@ let package: Package = Package(
             name: "CommandTests", dependencies: ["Commands", "OpenPGP", "Platform", "Terminal", "TestSupport"]),
 
         .target(
-            name: "Harnesses", dependencies: ["Messaging", "OpenPGP", "TestSupport", "Transparency"],
+            name: "Harnesses", dependencies: ["Messaging", "OpenPGP", "Simulation", "TestSupport", "Transparency"],
             path: "Tests/Fuzz/Harnesses"),
         .executableTarget(name: "fuzzer", dependencies: ["Harnesses"], path: "Tests/Fuzz/Fuzzer"),
         .testTarget(name: "FuzzTests", dependencies: ["Harnesses"], path: "Tests/Fuzz/Tests"),

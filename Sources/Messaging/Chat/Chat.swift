@@ -86,8 +86,8 @@ package final class Chat: Endpoint {
         outbox.append(item.encoded, at: now.uptime)
     }
 
-    /// Whether nothing but a goodbye is unacknowledged.
-    private var isDelivered: Bool { (waiting?.count ?? outbox.count) <= (isLeaving ? 1 : 0) }
+    /// A goodbye does not count.
+    package var isDelivered: Bool { (waiting?.count ?? outbox.count) <= (isLeaving ? 1 : 0) }
 
     // MARK: From the relay
 
@@ -182,6 +182,7 @@ package final class Chat: Endpoint {
             if link.hasMetPartner { reconnect() }
         }
         if link.isSecure, now - lastHeard >= Timing.silence { reconnect() }
+        if isLeaving, isDelivered, link.hasMetPartner, !link.isSecure, now - lastHeard >= Timing.resend { end(nil) }
         guard link.hasMetPartner || link.role == .guest, now - lastHeard >= Timing.patience else { return }
         end(link.hasMetPartner ? .contactLost : .noAnswer)
     }

@@ -1,7 +1,7 @@
 import Primitives
 
 /// What one side of a chat tells the other, in order and once.
-enum ChatItem {
+package enum ChatItem {
     case name(Name)
     /// For how many seconds the sender wants lines to be kept. Nil is not at all.
     case wish(Int?)
@@ -9,7 +9,7 @@ enum ChatItem {
     case line(Block, sent: Time, lifetime: Int?)
     case goodbye
 
-    init(_ bytes: Block) throws {
+    package init(_ bytes: Block) throws {
         var cursor: Cursor = Cursor(bytes)
         switch try cursor.byte() {
         case 1: self = .name(try Name(reading: &cursor))
@@ -24,7 +24,7 @@ enum ChatItem {
         try cursor.finish()
     }
 
-    var encoded: Block {
+    package var encoded: Block {
         switch self {
         case .name(let name): return Block([1] + name.encoded)
         case .wish(let lifetime): return Block([2] + (lifetime ?? 0).bigEndianBytes(4))

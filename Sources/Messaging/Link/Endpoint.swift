@@ -17,6 +17,8 @@ package protocol Endpoint<Event>: AnyObject {
     func say(_ line: Block, at now: Moment) throws
     /// Whether so much is queued that the caller should stop reading its input.
     var isBacklogged: Bool { get }
+    /// Whether all that was said is known to have arrived.
+    var isDelivered: Bool { get }
     /// Ends once all that is queued has been delivered.
     func leave(at now: Moment) throws
     /// Like `leave`, but does not wait for someone who has yet to come.

@@ -5,7 +5,7 @@ struct Outbox {
     /// How many items may be on their way at once.
     static let window: Int = 64
     /// And how many bytes, so that the relay never takes the reader for a slow one.
-    private static let windowBytes: Int = 256 << 10
+    private static let windowBytes: Int = 512 << 10
     private static let capacity: Int = 2048
     private static let capacityBytes: Int = 4 << 20
 

@@ -1,7 +1,7 @@
 import Primitives
 
 /// One step in the order that the host gives a room. The host signs each, together with its frame's header.
-enum Entry {
+package enum Entry {
     case heartbeat
     /// A `Post`, as its author signed it.
     case post(Block)
@@ -11,7 +11,7 @@ enum Entry {
     case key(WrappedKey, to: MemberID, isLast: Bool)
     case closed
 
-    init(_ bytes: Block) throws {
+    package init(_ bytes: Block) throws {
         var cursor: Cursor = Cursor(bytes)
         switch try cursor.byte() {
         case 0: self = .heartbeat
@@ -28,7 +28,7 @@ enum Entry {
         try cursor.finish()
     }
 
-    var encoded: Block {
+    package var encoded: Block {
         let fields: (kind: UInt8, rest: any ByteString) =
             switch self {
             case .heartbeat: (0, [UInt8]())

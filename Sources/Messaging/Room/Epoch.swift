@@ -24,7 +24,7 @@ struct Epoch {
 }
 
 /// A master key, encrypted to one member's X25519 key from a new one of the host's.
-struct WrappedKey {
+package struct WrappedKey {
     /// The wrapping key is used once.
     private static let nonce: [UInt8] = [UInt8](repeating: 0, count: ChaCha20Poly1305.nonceCount)
 

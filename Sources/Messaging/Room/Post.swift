@@ -1,8 +1,8 @@
 import Primitives
 
 /// What a member tells the room. It is signed, since all members hold the room's key.
-struct Post {
-    enum Content {
+package struct Post {
+    package enum Content {
         case line(Block)
         /// The pieces that follow add up to `paddedSize` bytes, of which the first `size` are the file.
         case file(name: String, size: Int, paddedSize: Int)
@@ -41,7 +41,7 @@ struct Post {
 }
 
 extension Post.Content {
-    fileprivate init(_ bytes: Block) throws {
+    package init(_ bytes: Block) throws {
         var cursor: Cursor = Cursor(bytes)
         switch try cursor.byte() {
         case 1: self = .line(try cursor.line())

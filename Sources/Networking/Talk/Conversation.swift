@@ -49,6 +49,9 @@ final class Conversation<Voice: Presenter> {
     private let link: RelayLink
     private let isLiteral: Bool
     private var ending: Ending?
+    /// Piped input that was read, and waits for room in the queue.
+    private var unread: ArraySlice<ConversationInput> = []
+    private let isTyped: Bool = File.standardInput.isTerminal
     private var hasInput: Bool = false
     private var hasDroppedInput: Bool = false
     /// After `/quit` or a signal, the goodbye gets only this long.
@@ -64,7 +67,7 @@ final class Conversation<Voice: Presenter> {
             let conversation: Conversation = Conversation(try presenter($0), $0, link, isLiteral: settings.isLiteral)
             guard case .over(let error) = try conversation.run(interrupts) else { return (nil, nil) }
             link.close()
-            return (error ?? (conversation.hasDroppedInput ? .undelivered : nil), conversation.presenter.lastWords)
+            return (error ?? (conversation.hasUnsentInput ? .undelivered : nil), conversation.presenter.lastWords)
         }
         if let lastWords = outcome.lastWords { Console.error.note(lastWords.escapedForDisplay) }
         if let error = outcome.error { throw error }
@@ -75,6 +78,7 @@ final class Conversation<Voice: Presenter> {
     }
 
     private var endpoint: any Endpoint<Voice.Event> { presenter.endpoint }
+    private var hasUnsentInput: Bool { !isTyped && (hasDroppedInput || unread.contains { $0 != .end }) }
 
     private func run(_ interrupts: Interrupts) throws -> Ending {
         let driver: ViewDriver = try ViewDriver(view, on: link.loop)
@@ -82,14 +86,16 @@ final class Conversation<Voice: Presenter> {
         while true {
             try exchange()
             if let ending { return ending }
-            if let limit, MonotonicClock.now >= limit { return .over(nil) }
+            if let limit, MonotonicClock.now >= limit { return .over(endpoint.isDelivered ? nil : .undelivered) }
             view.setStatus(link.isConnected ? presenter.status : "reconnecting to the relay")
-            driver.isPaused = endpoint.isBacklogged
+            driver.isPaused = endpoint.isBacklogged || !unread.isEmpty
             let tick: Duration = MonotonicClock.now + Timing.tick
-            for input in try interrupts.catching({ try driver.turn(until: min(tick, endpoint.deadline ?? tick)) }) {
+            unread += try interrupts.catching { try driver.turn(until: min(tick, endpoint.deadline ?? tick)) }
+            while isTyped || !endpoint.isBacklogged, let input = unread.popFirst() {
                 try take(input)
                 if let ending { return ending }
             }
+            if unread.isEmpty { unread = [] }
             if interrupts.caught != nil { try hangUp() }
         }
     }
@@ -122,14 +128,14 @@ final class Conversation<Voice: Presenter> {
             note("a line was not sent: \(MessagingError.lineTooLong)")
             hasDroppedInput = true
         case .end:
-            if File.standardInput.isTerminal { try hangUp() } else if hasInput { try endpoint.leave(at: .now) }
+            if isTyped { try hangUp() } else if hasInput { try endpoint.leave(at: .now) }
         }
         hasInput = true
     }
 
     private func take(_ line: Block) throws {
         let mayBeCommand: Bool = !isLiteral && line.first == UInt8(ascii: "/")
-        switch mayBeCommand ? Intent(line, commands: commands, isTyped: File.standardInput.isTerminal) : .say(line) {
+        switch mayBeCommand ? Intent(line, commands: commands, isTyped: isTyped) : .say(line) {
         case .say(let text):
             try endpoint.say(text, at: .now)
             view.echo(text, from: "\(presenter.ownName)", until: presenter.expiry)
@@ -138,6 +144,7 @@ final class Conversation<Voice: Presenter> {
                 try command.run(argument)
             } catch {
                 note("/\(command.name): \(Failure(error).cause)")
+                hasDroppedInput = hasDroppedInput || command.sends
             }
         case .unknown(let name): note("There is no /\(name). Type /help, or begin with // to send a slash.")
         }
@@ -146,7 +153,7 @@ final class Conversation<Voice: Presenter> {
     private var commands: [SlashCommand] {
         presenter.commands + [
             SlashCommand("quit", "leave (also Ctrl-D or Ctrl-C)") { [self] _ in
-                try File.standardInput.isTerminal ? hangUp() : endpoint.leave(at: .now)
+                try isTyped ? hangUp() : endpoint.leave(at: .now)
             },
             SlashCommand("panic", "wipe the keys and the screen, and exit without a word") { [self] _ in ending = .panic
             },

@@ -93,7 +93,8 @@ private final class RoomPresenter: Presenter {
     var commands: [SlashCommand] {
         [
             SlashCommand("who", "list who is here, with their keys") { [self] _ in listMembers() },
-            SlashCommand("send FILE", "send a file of up to \(ByteCount(SharedFile.sizeLimit))") { [self] path in
+            SlashCommand("send FILE", "send a file of up to \(ByteCount(SharedFile.sizeLimit))", sends: true) {
+                [self] path in
                 guard !room.isBacklogged else { throw Objection("too much is still on its way") }
                 try room.send(FileShelf.read(path), at: .now)
             },

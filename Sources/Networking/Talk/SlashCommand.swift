@@ -5,11 +5,13 @@ struct SlashCommand {
     /// As `/help` shows it: `kick NAME`.
     let usage: String
     let help: String
+    /// Whether something goes undelivered if it fails.
+    let sends: Bool
     /// Takes what follows the name.
     let run: (String) throws -> Void
 
-    init(_ usage: String, _ help: String, run: @escaping (String) throws -> Void) {
-        (self.usage, self.help, self.run) = (usage, help, run)
+    init(_ usage: String, _ help: String, sends: Bool = false, run: @escaping (String) throws -> Void) {
+        (self.usage, self.help, self.sends, self.run) = (usage, help, sends, run)
     }
 
     var name: Substring { usage.prefix { $0 != " " } }

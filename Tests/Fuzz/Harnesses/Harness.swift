@@ -16,6 +16,10 @@ package struct Harness: Sendable, CustomStringConvertible {
         Harness(name: "socks", run: checkSOCKS, seeds: socksSeeds),
         Harness(name: "tor-control", run: checkTorControl, seeds: torControlSeeds),
         Harness(name: "proofs", run: checkProofs, seeds: proofSeeds),
+        Harness(name: "invites", run: checkInvite, seeds: inviteSeeds),
+        Harness(name: "chat-frames", run: checkChatFrame, seeds: chatFrameSeeds),
+        Harness(name: "room-frames", run: checkRoomFrame, seeds: roomFrameSeeds),
+        Harness(name: "conversations", run: checkConversation, seeds: conversationSeeds),
     ]
 
     package var description: String { name }

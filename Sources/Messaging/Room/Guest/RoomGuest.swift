@@ -64,7 +64,9 @@ package final class RoomGuest: Room {
         if !isLeaving { outbox.append(try Post(content, number: outbox.end, by: signer).signed, at: now.uptime) }
     }
 
-    private var deliveryError: MessagingError? { outbox.count <= (isLeaving ? 1 : 0) ? nil : .undelivered }
+    /// A goodbye does not count.
+    package var isDelivered: Bool { outbox.count <= (isLeaving ? 1 : 0) }
+    private var deliveryError: MessagingError? { isDelivered ? nil : .undelivered }
 
     // MARK: From the relay
 
@@ -160,6 +162,7 @@ package final class RoomGuest: Room {
     package var deadline: Duration? { [queue.deadline, isSending ? nextFrame : nil].compactMap { $0 }.min() }
 
     package func advance(to now: Moment) throws -> [Action<RoomEvent>] {
+        if isLeaving, isDelivered, keys != nil, hostPeer == nil, now.uptime - lastHeard >= Timing.resend { end(nil) }
         if now.uptime - lastHeard >= Timing.patience { end(applicant == nil ? .contactLost : .noAnswer) }
         if isSending, now.uptime - max(lastHeard, connected) >= Timing.silence {
             isConnected = false

@@ -49,6 +49,10 @@ package final class RoomHost: Room {
 
     package var isBacklogged: Bool { draftBytes >= 8 << 20 || drafts.count >= 2048 }
 
+    package var isDelivered: Bool { drafts.isEmpty && !hasLostSomeone && sequencer.guests.allSatisfy(hasEveryPost) }
+
+    private func hasEveryPost(_ seat: Seat) -> Bool { seat.outbox.first >= sequencer.endOfPosts }
+
     package func say(_ line: Block, at now: Moment) throws {
         guard line.count <= lineLimit else { throw MessagingError.lineTooLong }
         try draft(.line(line))
@@ -203,7 +207,7 @@ package final class RoomHost: Room {
     private func dropStragglers(at now: Duration) throws {
         func isLate(_ seat: Seat) -> Bool { seat.outbox.oldest.map { now - $0 >= Timing.patience } ?? false }
         for seat in sequencer.guests where isLate(seat) || !isConnected && now - lastHeard >= Timing.patience * 2 {
-            hasLostSomeone = hasLostSomeone || isLeaving
+            hasLostSomeone = hasLostSomeone || isLeaving && !hasEveryPost(seat)
             try remove(seat, .lost, at: now)
         }
         let gone: [Seat] = sequencer.seats.filter { $0.hasLeft && !$0.outbox.isEmpty && !isLate($0) }
@@ -211,21 +215,19 @@ package final class RoomHost: Room {
     }
 
     private func close(at now: Duration) throws {
-        let guests: [Seat] = sequencer.guests
-        if case .open = stage, isLeaving, hasHadGuests, drafts.isEmpty || guests.isEmpty {
+        // Nobody waits for a guest that has gone and missed nothing.
+        let guests: [Seat] = sequencer.guests.filter { $0.peer != nil || !hasEveryPost($0) }
+        if case .open = stage, isLeaving, hasHadGuests, drafts.isEmpty || sequencer.guests.isEmpty {
             stage = .closing(sequencer.position)
         }
         if case .closing(let position) = stage, guests.allSatisfy({ $0.outbox.first >= position }) {
             try sequencer.append(.closed, at: now)
             stage = .closed
         }
-        // A guest that has gone with nothing but the closing unacknowledged has missed nothing.
-        guard case .closed = stage, sequencer.queue.count == 0,
-            guests.allSatisfy({ $0.outbox.count <= ($0.peer == nil ? 1 : 0) })
-        else { return }
+        guard case .closed = stage, sequencer.queue.count == 0, guests.allSatisfy(\.outbox.isEmpty) else { return }
+        actions.append(.end(isDelivered ? nil : .undelivered))
         stage = .ended
         sequencer.seats = []
-        actions.append(.end(drafts.isEmpty && !hasLostSomeone ? nil : .undelivered))
     }
 
     private func report(_ event: RoomEvent) { actions.append(.report(event)) }

@@ -10,6 +10,8 @@ struct Sequencer {
     var queue: JitterQueue
     var seats: [Seat] = []
     private(set) var epoch: UInt32 = 0
+    /// A guest that has acknowledged all before this position has every post.
+    private(set) var endOfPosts: UInt64 = 0
     private var chain: Chain = Chain(Random.secret(keyCount))
     private var link: SecretBytes = Random.secret(keyCount)
     private var posts: Int = 0
@@ -35,7 +37,7 @@ struct Sequencer {
         for seat in guests { seat.outbox.appendBroadcast(kept, at: now) }
         queue.send(frame, to: nil, at: now)
         nextHeartbeat = now + queue.jitter.heartbeat()
-        if case .post = entry { posts += 1 }
+        if case .post = entry { (posts, endOfPosts) = (posts + 1, position) }
     }
 
     mutating func rekeyIfDue(at now: Duration) throws {

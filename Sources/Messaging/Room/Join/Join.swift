@@ -68,21 +68,21 @@ enum JoinKeys {
 }
 
 /// What a newcomer starts from: an epoch that begins with its arrival.
-struct Welcome {
+package struct Welcome {
     let epoch: UInt32
     /// The sequence number of the epoch's first entry.
     let position: UInt64
     let key: WrappedKey
     let members: [Member]
 
-    var encoded: [UInt8] {
+    package var encoded: [UInt8] {
         let start: [UInt8] = epoch.bigEndianBytes(4) + position.bigEndianBytes(8)
         return start + key.encoded + members.flatMap(\.encoded)
     }
 }
 
 extension Welcome {
-    init(_ cursor: inout Cursor) throws {
+    package init(_ cursor: inout Cursor) throws {
         (epoch, position, key) = (try cursor.integer(), try cursor.integer(), try WrappedKey(&cursor))
         var members: [Member] = []
         while !cursor.isAtEnd, members.count < Roster.limit { members.append(try Member(reading: &cursor)) }

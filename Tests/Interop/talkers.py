@@ -1,0 +1,103 @@
+"""People in a chat or a room, on pipes or on a terminal, and a proxy that can cut them off."""
+
+import contextlib
+import fcntl
+import os
+import re
+import select
+import socket
+import struct
+import subprocess
+import termios
+from pathlib import Path
+
+from programs import CYPHER, Word
+from relays import PATIENCE, Running, SOCKSPort
+
+
+class Talker(Running):
+    def invite(self) -> str:
+        return self.errors.expect(r"^invite: (\S+)$")[1]
+
+    def hears(self, name: str, lines: list[str]) -> None:
+        assert [self.output.expect(f"^{name}: (.*)")[1] for _ in lines] == lines
+
+    def finish(self) -> int:
+        """Ends its input, and gives its exit status."""
+        self.process.stdin.close()
+        return self.exits()
+
+    def exits(self) -> int:
+        status = self.process.wait(PATIENCE)
+        self.output.thread.join()
+        self.errors.thread.join()
+        return status
+
+
+class Wire(SOCKSPort):
+    """A SOCKS port that records what it carries."""
+
+    def __init__(self, port: int) -> None:
+        super().__init__(port)
+        self.clients: list[socket.socket] = []
+        self.carried = bytearray()
+
+    def __call__(self, client: socket.socket) -> None:
+        self.clients.append(client)
+        super().__call__(client)
+
+    def copy(self, source: socket.socket, sink: socket.socket) -> None:
+        with contextlib.suppress(OSError):
+            while data := source.recv(65536):
+                self.carried += data
+                sink.sendall(data)
+        with contextlib.suppress(OSError):
+            sink.shutdown(socket.SHUT_RDWR)
+
+    def cut(self) -> None:
+        self.clients[-1].shutdown(socket.SHUT_RDWR)
+
+
+class Terminal:
+    """cypher on a terminal of its own, until the `with` block ends."""
+
+    def __init__(self, folder: Path, *words: Word) -> None:
+        self.master, self.slave = os.openpty()
+        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", 30, 300, 0, 0))
+        self.settings = termios.tcgetattr(self.slave)
+        self.unread = b""
+        environment = {
+            "PATH": os.environ["PATH"],
+            "CYPHER_HOME": str(folder / "home"),
+            "TERM": "xterm",
+            "NO_COLOR": "1",
+        }
+        streams = dict.fromkeys(["stdin", "stdout", "stderr"], self.slave)
+        self.process = subprocess.Popen(["setsid", "--ctty", CYPHER, *words], cwd=folder, env=environment, **streams)
+
+    def __enter__(self) -> "Terminal":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.kill()
+        self.process.wait()
+        os.close(self.master)
+        os.close(self.slave)
+
+    def type(self, text: str) -> None:
+        os.write(self.master, text.encode())
+
+    def expect(self, pattern: bytes) -> re.Match[bytes]:
+        """The next match in what it draws."""
+        while not (match := re.search(pattern, self.unread, re.DOTALL)):
+            assert select.select([self.master], [], [], PATIENCE)[0], f"no {pattern!r} in {self.unread[-500:]!r}"
+            self.unread += os.read(self.master, 65536)
+        self.unread = self.unread[match.end() :]
+        return match
+
+    def exits_clean(self) -> int:
+        """Its exit status, once it has cleared the screen and given the terminal back as it was."""
+        self.expect(rb"\x1b\[H\x1b\[J\x1b\[\?2004l\x1b\[\?1049l")
+        status = self.process.wait(PATIENCE)
+        assert termios.tcgetattr(self.slave) == self.settings
+        return status

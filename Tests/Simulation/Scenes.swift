@@ -1,0 +1,76 @@
+import Messaging
+import Primitives
+import TestSupport
+
+package func name(_ text: String) -> Name { Name(text) ?? .guest }
+
+/// `count` lines that differ from all others.
+package func lines(_ prefix: String, _ count: Int) -> [String] { (0..<count).map { "\(prefix) \($0) é" } }
+
+/// Ann hosts a chat, and Bob has just connected.
+package struct ChatScene {
+    package let world: World<ChatEvent>
+    package let invite = Invite(chatAt: "ws://relay.example")
+    package let chats: (ann: Chat, bob: Chat)
+    package let ann: World<ChatEvent>.Person
+    package let bob: World<ChatEvent>.Person
+
+    package init(seed: UInt64 = 1, keep: (ann: Int?, bob: Int?) = (nil, nil)) throws {
+        world = World(seed: seed)
+        chats = (
+            try Chat(invite, as: .host, name: name("Ann"), keep: keep.ann, jitter: world.jitter(), at: world.now),
+            try Chat(invite, as: .guest, name: name("Bob"), keep: keep.bob, jitter: world.jitter(), at: world.now)
+        )
+        (ann, bob) = (world.add(chats.ann), world.add(chats.bob))
+    }
+}
+
+/// Ann hosts a room.
+package struct RoomScene {
+    package typealias Person = World<RoomEvent>.Person
+
+    package let world: World<RoomEvent>
+    package let host: RoomHost
+    package let ann: Person
+
+    package init(seed: UInt64 = 1, approvesAll: Bool = true) throws {
+        world = World(seed: seed)
+        host = try RoomHost(
+            relay: "ws://relay.example", name: name("Ann"), isHighSecurity: false, approvesAll: approvesAll,
+            jitter: world.jitter())
+        ann = world.add(host)
+    }
+
+    package func knock(_ who: String, with invite: Invite? = nil) throws -> Person {
+        world.add(try RoomGuest(invite ?? host.invite, name: name(who), jitter: world.jitter(), at: world.now))
+    }
+
+    /// Returns once the guest is in, and all is quiet.
+    package func admit(_ who: String) throws -> Person {
+        let guest = try knock(who)
+        try world.run { !guest.members.isEmpty }
+        try world.run(for: 1)
+        return guest
+    }
+}
+
+extension World<ChatEvent>.Person {
+    package var heard: [String] { events.compactMap { if case .heard(let text, _) = $0 { text.text } else { nil } } }
+
+    /// One for each key exchange.
+    package var safetyNumbers: [String] { events.compactMap { if case .secured(let text) = $0 { text } else { nil } } }
+}
+
+extension World<RoomEvent>.Person {
+    package var room: (any Room)? { endpoint as? RoomGuest ?? endpoint as? RoomHost }
+    package var members: [String] { room?.members.map(\.name.description) ?? [] }
+
+    /// As `NAME: TEXT`.
+    package var heard: [String] {
+        events.compactMap { if case .heard(let text, let name) = $0 { "\(name): \(text.text)" } else { nil } }
+    }
+
+    package func heard(from who: String) -> [String] {
+        events.compactMap { if case .heard(let text, name(who)) = $0 { text.text } else { nil } }
+    }
+}
