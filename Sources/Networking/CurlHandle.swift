@@ -29,6 +29,8 @@ final class CurlHandle {
         set(CURLOPT_CONNECTTIMEOUT, Self.secondsToConnect)
         set(CURLOPT_NOSIGNAL, 1)
         set(CURLOPT_USERAGENT, text: "cypher")
+        // A log may compress unasked (c2sp.org/tlog-tiles). The limit on size counts what has been expanded.
+        set(CURLOPT_ACCEPT_ENCODING, text: "gzip")
         // The curl program reads these variables, but its library does not.
         if let bundle = ThisProcess.variable("CURL_CA_BUNDLE") ?? ThisProcess.variable("SSL_CERT_FILE") {
             set(CURLOPT_CAINFO, text: bundle)

@@ -112,6 +112,9 @@ package final class Database {
         }
     }
 
+    /// From now on a large write stays in memory until its commit, and only then keeps readers waiting.
+    package func favorReaders() throws { try connection.execute("PRAGMA cache_spill = OFF") }
+
     package func record(_ name: [UInt8]) throws -> Block? {
         try open.run("SELECT body FROM records WHERE name = ?", Block(name))
     }

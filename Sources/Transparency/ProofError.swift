@@ -14,7 +14,7 @@ package enum ProofError: Error, Equatable, Sendable {
     /// No signature line names this key.
     case notSigned(by: String)
     case badSignature(by: String)
-    case tooFewWitnesses(Int, needed: Int)
+    case tooFewWitnesses(Int, of: Int, needed: Int)
     case wrongOrigin(String, expected: String)
 
     case notIncluded(index: Int)
@@ -34,8 +34,8 @@ extension ProofError: CustomStringConvertible {
         case .unsupportedKey(let name, let type): "the key \(name) is of type \(type), which is not Ed25519"
         case .notSigned(let key): "the checkpoint has no signature by \(key)"
         case .badSignature(let key): "the checkpoint's signature by \(key) is bad"
-        case .tooFewWitnesses(let count, let needed):
-            "the checkpoint is cosigned by \(count) of your witnesses, and the quorum is \(needed)"
+        case .tooFewWitnesses(let count, let named, let needed):
+            "the checkpoint is cosigned by \(count) of \(named) witnesses, and the quorum is \(needed)"
         case .wrongOrigin(let origin, let expected): "the checkpoint is of the log \(origin), not of \(expected)"
         case .notIncluded(let index): "the inclusion proof fails: this is not entry \(index) of the signed tree"
         case .wrongTiles: "the log's tiles do not match its signed checkpoint"

@@ -3,6 +3,7 @@
 import base64
 import ctypes
 import ctypes.util
+import gzip
 import hashlib
 import http.client
 import json
@@ -18,6 +19,7 @@ from programs import Outcome, Word
 
 ORIGIN = "keys.example.org"
 LOOK_UP = "/api/get-public-keys"
+ERROR_PAGE = b"<html>" + b"Sorry. " * 2000
 SODIUM = ctypes.CDLL(ctypes.util.find_library("sodium"))
 
 Answer = dict[str, Any]
@@ -140,6 +142,7 @@ class Front(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.behind = ""
         self.lies: dict[str, Callable[[bytes], bytes | int]] = {}
+        self.compresses = False
         # It is also its readers' proxy for https, and lets nothing through.
         self.tunnels: list[str] = []
 
@@ -159,10 +162,13 @@ class Passage(BaseHTTPRequestHandler):
         status, body, _ = request(self.server.behind, self.path, sent)
         if lie := self.server.lies.get(self.path):
             told = lie(body)
-            status, body = (told, b"") if isinstance(told, int) else (200, told)
+            status, body = (told, ERROR_PAGE) if isinstance(told, int) else (200, told)
         # Clients hang up on what is too long.
         with suppress(OSError):
             self.send_response(status)
+            if self.server.compresses:
+                body = gzip.compress(body, 1)
+                self.send_header("Content-Encoding", "gzip")
             self.end_headers()
             self.wfile.write(body)
 

@@ -164,6 +164,19 @@ def test_rival_appends_all_land_while_the_log_is_read(almost_full: Operator, tmp
     assert not (log.home / "public/tile/0/000.p").exists()
 
 
+@pytest.mark.parametrize("status", [404, 403])
+def test_a_reader_falls_back_on_the_full_tile(almost_full: Operator, tmp_path: Path, status: int) -> None:
+    log = almost_full.copy(tmp_path / "operator")
+    older = log.checkpoint().encode()
+    log.run("log", "add", log.home, "two")
+    with log.serving() as address, fronting(address) as front:
+        front.lies = {f"/tile/{row}/000.p/255": lambda _: status for row in ["0", "entries"]}
+        front.lies["/checkpoint"] = lambda _: older
+        reader = Reader(tmp_path / "reader", front)
+        reader.pin(log.signer().key).checked()
+        assert reader.report("log", "audit")[0]["size"] == 255
+
+
 @pytest.mark.parametrize("fault", ["kill", "EIO", "ENOSPC"])
 def test_an_append_cut_short_at_any_call_is_wholly_there_or_not(
     almost_full: Operator, tmp_path: Path, fault: str
@@ -217,7 +230,8 @@ def test_verify_tells_its_failures_apart(cypher: Cypher) -> None:
         (good[:-1], [], 41, "malformed"),
         (good, ["--origin", "other"], 3, "not of other"),
         (good, ["--witness", witness.key], 3, "quorum is 1"),
-        (cosigned, ["--witness", witness.key, "--witness", witness.key, "--quorum", "2"], 37, "from 1 to 1"),
+        (cosigned, ["--witness", witness.key, "--witness", witness.key, "--quorum", "2"], 3, "1 of 1 witnesses"),
+        (cosigned, ["--witness", witness.key, "--quorum", "0"], 37, "from 1 to"),
         (good, ["--witness", signer.key], 41, "not of a witness"),
         (good, ["--quorum", "1"], 19, "--witness"),
     ]:

@@ -170,6 +170,24 @@ def test_entries_once_seen_cannot_be_withheld(world: World) -> None:
     world.refuses(3, "withholds")
 
 
+def test_a_weaker_source_is_asked_only_once_the_tree_shows_no_entry(world: World) -> None:
+    world.front.edit(lambda answer: answer.update(keys=[]))
+    world.refuses(3, "withholds entries that its tree has for ann@example.org: 1")
+    world.front.lies["/tile/entries/000.p/3"] = lambda _: 404
+    world.refuses(3, "does not serve")
+    world.front.lies.clear()
+    assert "has no key" in world.bob.fetch("nobody").errors
+    assert world.front.tunnels
+
+
+def test_answers_and_tiles_may_be_compressed_within_the_limit(world: World) -> None:
+    world.front.compresses = True
+    world.bob.fetch().checked()
+    world.bob.run("log", "audit")
+    world.front.lies["/checkpoint"] = lambda _: bytes(2 << 20)
+    world.bob.attempt("log", "audit").assert_refused(41, "larger than")
+
+
 @pytest.mark.parametrize(("added", "kind"), [([], "rollback"), ([CY], "fork"), ([CY, key("Di")], "fork")])
 def test_a_fork_or_a_rollback_stops_and_is_kept(world: World, added: list[Key], kind: str) -> None:
     fork = world.log.copy(world.folder / "fork")
@@ -193,14 +211,30 @@ def test_a_fork_or_a_rollback_stops_and_is_kept(world: World, added: list[Key], 
     assert fork.checkpoint() in world.bob.run("log", "evidence").decode()
 
 
-@pytest.mark.parametrize("lie", [404, bytes(4 * 32)])
-def test_bad_tiles_stop_but_prove_no_fork(world: World, lie: bytes | int) -> None:
+@pytest.mark.parametrize(
+    ("lie", "status", "saying"), [(404, 3, "does not prove"), (bytes(4 * 32), 3, "does not prove"), (500, 1, "500")]
+)
+def test_bad_tiles_stop_and_are_kept_until_settled(world: World, lie: bytes | int, status: int, saying: str) -> None:
     world.log.add(CY.certificate)
     world.front.lies["/tile/0/000.p/4"] = lambda _: lie
-    world.refuses(3, "does not prove")
+    world.refuses(status, saying)
     assert [each["kind"] for each in world.bob.report("log", "evidence")] == ["unproven"]
     world.front.lies.clear()
+    world.log.add(key("Di").certificate)
     world.bob.fetch().checked()
+    assert world.bob.report("log", "evidence") == []
+
+
+def test_a_fork_that_hides_its_tiles_stays_in_evidence(world: World) -> None:
+    fork, honest = world.log.copy(world.folder / "fork"), world.front.behind
+    fork.add(EVE.certificate)
+    world.front.lies["/tile/0/000.p/4"] = lambda _: 500
+    with fork.serving() as world.front.behind:
+        world.refuses(1, "500")
+    world.front.behind = honest
+    world.log.add(CY.certificate, key("Di").certificate)
+    world.bob.fetch().checked()
+    assert [each["later"] for each in world.bob.report("log", "evidence")] == [fork.checkpoint()]
 
 
 @pytest.mark.parametrize("is_fork", [False, True])
@@ -247,6 +281,14 @@ def test_pinning_needs_the_signature_and_entry_zero(world: World) -> None:
     world.ann.attempt("log", "unpin", world.front.url).assert_refused(61, "no log is pinned")
 
 
+def test_a_log_cannot_borrow_the_vrf_key_of_another(world: World) -> None:
+    copier = Signer("copier.example.org", bytes(32))
+    with fronting(world.front.behind) as front:
+        front.lies["/checkpoint"] = lambda _: copier.checkpoint(world.log.leaves(), copier.name).encode()
+        world.bob.attempt("log", "pin", front.url, copier.key).assert_refused(3, "VRF key of another")
+    assert [pin["origin"] for pin in world.bob.report("log", "list")] == [ORIGIN]
+
+
 def test_pinned_witnesses_must_cosign_every_checkpoint(world: World) -> None:
     witnesses = [Signer(f"witness{number}", bytes([number]) * 32, is_witness=True) for number in range(3)]
     policy = [world.log.signer().key, *(f"--witness={each.key}" for each in witnesses), "--quorum=2"]
@@ -260,8 +302,16 @@ def test_pinned_witnesses_must_cosign_every_checkpoint(world: World) -> None:
     cosign(witnesses[2])
     world.bob.pin(*policy).checked()
     world.bob.fetch().checked()
+    fork = world.log.copy(world.folder / "fork")
     world.log.add(CY.certificate)
     world.refuses(3, "quorum is 2", "cy")
+    assert world.bob.report("log", "list")[0]["size"] == 3
+    cosign(witnesses[0])
+    cosign(witnesses[1])
+    world.bob.fetch("cy").checked()
+    fork.add(EVE.certificate)
+    with fork.serving() as world.front.behind:
+        world.refuses(3, "forked")
 
 
 def test_an_audit_shows_foreign_and_unopened_entries(world: World) -> None:
@@ -280,6 +330,14 @@ def test_an_audit_shows_foreign_and_unopened_entries(world: World) -> None:
     assert audit() == (1, [(1, "yours"), (3, "unopened")])
     world.front.lies["/tile/entries/000.p/4"] = lambda body: body[:-9] + b"tampered\n"
     assert audit() == (3, [])
+
+
+def test_an_audit_is_not_kept_at_an_old_tree_by_old_answers(world: World) -> None:
+    world.ann.pin(world.log.signer().key).checked()
+    old = look_up(world.front.behind, "ann@example.org")
+    world.log.add(EVE.certificate)
+    world.front.edit(lambda answer: answer.update(old))
+    world.ann.attempt("log", "audit").assert_refused(3, "rolled back")
 
 
 def test_what_is_known_of_a_log_travels_in_a_backup(world: World) -> None:

@@ -47,6 +47,16 @@ struct DatabaseTests {
         #expect(try firstRecord() == "first")
     }
 
+    @Test func favoredReadersGoOnDuringALargeWrite() throws {
+        let database = try create()
+        try database.favorReaders()
+        let seen = try database.write {
+            try database.put(Block([UInt8](repeating: 7, count: 8 << 20)), as: [1])
+            return try firstRecord()
+        }
+        #expect(seen == "first")
+    }
+
     @Test func aDeathInMidWriteIsUndone() async throws {
         _ = try create()
         await #expect(processExitsWith: .signal(SIGKILL)) { [folder = folder.path as String] in

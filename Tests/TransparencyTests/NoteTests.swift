@@ -94,7 +94,7 @@ import Transparency
         for short in try [
             once, witnesses[0].cosign(once), witnesses[2].cosign(once), Witness(4, named: "b").cosign(once),
         ] {
-            #expect(throws: ProofError.tooFewWitnesses(1, needed: 2)) { try policy.check(short) }
+            #expect(throws: ProofError.tooFewWitnesses(1, of: 2, needed: 2)) { try policy.check(short) }
         }
         #expect(try policy.check(witnesses[1].cosign(once)) == 2)
     }

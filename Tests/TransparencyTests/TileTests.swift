@@ -30,6 +30,7 @@ import Transparency
         let (tree, size) = (SampleTree(size: 65_900), 65_900)
         let files = try tree.files(through: [300, size])
         let tiled = try TiledTree(tree.head(size: size)) { files[$0.path] }
+        #expect(try tiled.past(size: 0).head == tree.head(size: 0))
         for older in [1, 255, 256, 300, 65_536, 65_899, size] {
             #expect(try tiled.past(size: older).head == tree.head(size: older))
             #expect(try tiled.entry(older - 1) == tree.entries[older - 1])

@@ -10,6 +10,8 @@ extension ProofError: Explained {
         case .unsupportedKey: failure(.unsupportedAlgorithm, "Use the Ed25519 key of that log or witness.")
         case .notSigned, .wrongOrigin:
             failure(.noGoodSignature, "If the log has a new key, get that from its operator and not from the server.")
+        case .tooFewWitnesses(_, let named, let needed) where needed > named:
+            failure(.noGoodSignature, "Name more witnesses with --witness, or lower --quorum.")
         case .tooFewWitnesses: failure(.noGoodSignature, "Try again later: witnesses may not have seen it yet.")
         case .badSignature, .notIncluded, .wrongTiles, .missingTile, .wrongAddress: failure(.noGoodSignature, distrust)
         }
@@ -21,11 +23,12 @@ extension PinError: Explained {
         switch self {
         case .notPinned: failure(.missingInput, "'cypher log list' shows the pinned logs.")
         case .otherLog(let url, _): failure(.other, "If that log has ended, run 'cypher log unpin \(url)' first.")
+        case .copiedVRFKey: failure(.noGoodSignature, "One of the two has copied it. Tell their operators.")
         case .conflict(let conflict):
             failure(
                 .noGoodSignature, choices: ["seen  \(conflict.earlier.summary)", "now   \(conflict.later.summary)"],
                 "Both are kept: show 'cypher log evidence' to the operator. 'cypher log unpin' forgets the old one.")
-        case .withheld: failure(.noGoodSignature, "It may be hiding a revocation. Tell the log's operator.")
+        case .withheld: failure(.noGoodSignature, "It may be hiding a key or a revocation. Tell the log's operator.")
         case .unusableEntry, .noValidUserID: failure(.badData, "Nothing was stored. Tell the log's operator.")
         case .changedMeanwhile: failure(.other, "Run the command again.")
         }
@@ -50,5 +53,5 @@ extension LogError: Explained {
 }
 
 extension Checkpoint {
-    var summary: String { "size \(head.size), root \(head.root)" }
+    fileprivate var summary: String { "size \(head.size), root \(head.root)" }
 }

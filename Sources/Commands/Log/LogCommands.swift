@@ -52,14 +52,12 @@ extension Arguments {
     /// The log's verifier key, with the witnesses and the quorum that the options name.
     func logPolicy(key text: String) throws -> LogPolicy {
         let key: VerifierKey = try Self.key(text, as: .log)
-        let witnesses: [VerifierKey] = try values(.witness).map { try Self.key($0, as: .witness) }.unique(
-            by: \.description)
-        let count: Int = witnesses.unique(by: \.publicKey).count
-        guard count > 0 || !has(.quorum) else { throw error(.missingArgument(Option.witness.spelling)) }
-        let quorum: Int? = try value(.quorum, expected: "a number from 1 to \(count)") {
-            Int($0).flatMap { $0 > 0 && $0 <= count ? $0 : nil }
+        let witnesses: [VerifierKey] = try values(.witness).unique.map { try Self.key($0, as: .witness) }
+        guard !witnesses.isEmpty || !has(.quorum) else { throw error(.missingArgument(Option.witness.spelling)) }
+        let quorum: Int? = try value(.quorum, expected: "a number from 1 to 255") {
+            UInt8($0).flatMap { $0 > 0 ? Int($0) : nil }
         }
-        return LogPolicy(key: key, witnesses: witnesses, quorum: quorum ?? count)
+        return LogPolicy(key: key, witnesses: witnesses, quorum: quorum ?? witnesses.unique(by: \.publicKey).count)
     }
 
     private static func key(_ text: String, as role: VerifierKey.Role) throws -> VerifierKey {

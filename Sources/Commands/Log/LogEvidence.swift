@@ -27,11 +27,16 @@ extension LogConflict {
     }
 
     fileprivate var lines: [String] {
-        ["\(time.dateAndTime), at \(url): \(self)."]
-            + zip(["Seen before:", "Seen then:"], [earlier, later]).flatMap { heading, checkpoint in
-                ["", heading, ""]
-                    + checkpoint.whole.split(separator: "\n", omittingEmptySubsequences: false).dropLast().map(
-                        String.init)
-            }
+        let text: String = """
+            \(time.dateAndTime), at \(url): \(self).
+
+            Seen before:
+
+            \(earlier.whole)
+            Seen then:
+
+            \(later.whole)
+            """
+        return text.split(separator: "\n", omittingEmptySubsequences: false).dropLast().map(String.init)
     }
 }

@@ -34,7 +34,7 @@ extension LogPin {
     }
 
     fileprivate var cells: [String] {
-        let witnesses: String = policy.quorum == 0 ? "none" : "\(policy.quorum) of \(policy.witnesses.count)"
+        let witnesses: String = policy.quorum == 0 ? "none" : "\(policy.quorum) of \(policy.witnessCount)"
         return [url.description, policy.key.label.escapedForDisplay, "\(checkpoint.head.size)", witnesses]
     }
 }

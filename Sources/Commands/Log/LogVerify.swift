@@ -32,7 +32,7 @@ extension Command<Context> {
 
         let (origin, size): (String, Int) = (proof.checkpoint.origin, proof.checkpoint.head.size)
         let witnessed: String =
-            policy.quorum == 0 ? "" : ", cosigned by \(cosigners) of \(policy.witnesses.count) witnesses"
+            policy.quorum == 0 ? "" : ", cosigned by \(cosigners) of \(policy.witnessCount) witnesses"
         Console.error.note("Good proof: entry \(proof.index) of \(size) in \(origin.escapedForDisplay)\(witnessed).")
         guard arguments.has(.json) else { return }
         let report: JSON = [

@@ -30,6 +30,7 @@ extension Keyring {
                 }
                 return (source.name, report)
             }
+            if !isLast { try source.proveAbsence() }
             if !isLast || fault != nil { passedOver(source, nil) }
         }
         throw fault ?? DiscoveryError.notFound(sought, asked: able.map(\.name))

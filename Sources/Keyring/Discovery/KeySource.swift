@@ -38,6 +38,8 @@ package protocol KeySource {
     func certificates(for sought: Sought) throws -> [Certificate]
     /// Whether a weaker source may be asked after this error. Never after a failed proof.
     func mayBePassedOver(after error: any Error) -> Bool
+    /// Throws unless its last offer was rightly empty, where that can be proved. A weaker source is asked next.
+    func proveAbsence() throws
     /// Has its last offer stored. A source that remembers earlier offers may refuse a change first.
     func admit(_ offer: [Certificate], acceptingChange: Bool, store: () throws -> ImportReport) throws -> ImportReport
 }
@@ -46,6 +48,8 @@ extension KeySource {
     package var vouchesForAddresses: Bool { true }
 
     package func mayBePassedOver(after error: any Error) -> Bool { false }
+
+    package func proveAbsence() throws {}
 
     package func admit(_: [Certificate], acceptingChange: Bool, store: () throws -> ImportReport) throws -> ImportReport
     {

@@ -42,9 +42,10 @@ extension KeyLog {
         var additions: LogAdditions = LogAdditions(skipped: file.skipped)
         let (vrfKey, threads): (VRF.SecretKey, any Threads) = (try vrfKey(), Resources.system.threads)
         var certificates: [Certificate] = []
-        for (parsed, result) in zip(
-            file.certificates, try threads.map(file.certificates) { Result(catching: $0.verified) })
-        {
+        let checked: [Result<Certificate, any Error>] = try threads.map(file.certificates) {
+            Result(catching: $0.verified)
+        }
+        for (parsed, result) in zip(file.certificates, checked) {
             do {
                 certificates.append(try result.get())
             } catch {

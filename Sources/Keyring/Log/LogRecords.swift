@@ -63,7 +63,10 @@ final class LogRecords {
     }
 
     func write<Value>(_ body: () throws -> Value) throws -> Value {
-        try Self.explaining(folder) { try database.write(body) }
+        try Self.explaining(folder) {
+            try database.favorReaders()
+            return try database.write(body)
+        }
     }
 
     func origin() throws -> String { try text(.origin) }

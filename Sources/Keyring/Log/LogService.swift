@@ -5,6 +5,8 @@ import Transparency
 /// A log's side of HTTP, without the sockets. It only reads, and sees what other processes append at once.
 package final class LogService {
     package struct Reply {
+        fileprivate static let text: String = "text/plain; charset=utf-8"
+
         package let status: Int
         package let headers: [(name: String, value: String)]
         package let body: [UInt8]
@@ -17,7 +19,8 @@ package final class LogService {
 
         package init(refusing status: Int, _ reason: String, allowing methods: String? = nil) {
             self.status = status
-            headers = [("Content-Type", text), ("Cache-Control", "no-store")] + (methods.map { [("Allow", $0)] } ?? [])
+            let allowed: [(String, String)] = methods.map { [("Allow", $0)] } ?? []
+            headers = [("Content-Type", Self.text), ("Cache-Control", "no-store")] + allowed
             body = Array((reason + "\n").utf8)
         }
     }
@@ -44,7 +47,7 @@ package final class LogService {
         let tile: Tile? = Tile(path: name)
         guard tile != nil || name == LogFolder.checkpointName else { return Reply(refusing: 404, "not found") }
         guard method == "GET" || method == "HEAD" else { return Reply(refusing: 405, "use GET", allowing: "GET, HEAD") }
-        guard let tile else { return Reply(try checkpoint().note.bytes, type: text) }
+        guard let tile else { return Reply(try checkpoint().note.bytes, type: Reply.text) }
         return try log.folder.published(tile.path, limit: tile.sizeLimit).map {
             Reply($0, type: "application/octet-stream", caching: "public, max-age=31536000, immutable")
         } ?? Reply(refusing: 404, "no such tile")
@@ -84,5 +87,3 @@ package final class LogService {
         return latest
     }
 }
-
-private let text: String = "text/plain; charset=utf-8"

@@ -26,21 +26,17 @@ package struct LogAudit {
 extension PinnedLog {
     /// Downloads the whole log. `addresses` are in lower case, and `own` are the keys that may be listed under them.
     package func audit(_ addresses: [String], own: Set<Fingerprint>) throws -> LogAudit {
-        if addresses.isEmpty { try advance(to: server.checkpoint()) }
+        // Look-ups alone could keep the owner at an old tree while the published one moves on.
+        try advance(to: server.checkpoint())
         let answers: [KeyAnswer] = try addresses.map(answer)
         let checkpoint: Checkpoint = pin.checkpoint
-        let prefixes: [[UInt8]] = answers.map(\.address.leafPrefix)
-        var leaves: [Int: [Int]] = [:]
-        try server.tree(of: checkpoint).recompute { index, leaf in
-            if let position = prefixes.firstIndex(where: leaf.starts) { leaves[position, default: []].append(index) }
-        }
-
-        let entries: [LogAudit.Entry] = try zip(addresses, answers).enumerated().flatMap { position, asked in
-            let (address, first): (String, KeyAnswer) = asked
+        var found: [LogAudit.Entry] = []
+        for (address, (first, indices)) in zip(addresses, zip(answers, try entries(for: answers, in: checkpoint))) {
             // The tree may have grown since it was asked.
-            let answer: KeyAnswer = first.checkpoint.head == checkpoint.head ? first : try answer(for: address)
-            return leaves[position, default: []].map { index in
-                guard let entry = answer.entries.first(where: { $0.index == index }) else {
+            let opened: [KeyAnswer.Entry] =
+                first.checkpoint.head == checkpoint.head ? first.entries : try answer(for: address).entries
+            found += indices.map { index in
+                guard let entry = opened.first(where: { $0.index == index }) else {
                     return LogAudit.Entry(address: address, index: index, key: nil, verdict: .unopened)
                 }
                 let key: Fingerprint? = entry.certificate(for: address)?.fingerprint
@@ -48,6 +44,6 @@ extension PinnedLog {
                 return LogAudit.Entry(address: address, index: index, key: key, verdict: verdict)
             }
         }
-        return LogAudit(checkpoint: checkpoint, entries: entries)
+        return LogAudit(checkpoint: checkpoint, entries: found)
     }
 }

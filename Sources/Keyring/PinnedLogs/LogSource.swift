@@ -7,8 +7,8 @@ import Transparency
 /// A pinned log as a source of keys. It is never passed over: whoever could silence it would choose the source.
 final class LogSource: KeySource {
     private let log: PinnedLog
-    /// What the last answer will be remembered as, if its keys are taken.
-    private var answered: FirstUse?
+    /// The last answer, and what it will be remembered as if its keys are taken.
+    private var last: (answer: KeyAnswer, use: FirstUse)?
 
     init(_ log: PinnedLog) { self.log = log }
 
@@ -21,11 +21,10 @@ final class LogSource: KeySource {
         let (used, stored): (FirstUse?, [Fingerprint]) =
             try log.keyring.read { (try firstUse(of: address, in: $0), try $0.fingerprints(.address(address))) }
             ?? (nil, [])
-        let entries: [KeyAnswer.Entry] = try log.answer(for: address).entries
-        let withheld: [Int] = Set(used?.entries ?? []).subtracting(entries.map(\.index)).sorted()
-        guard withheld.isEmpty else { throw PinError.withheld(origin: origin, address: address, entries: withheld) }
+        let answer: KeyAnswer = try log.answer(for: address)
+        try require(used?.entries ?? [], in: answer, for: address)
 
-        let copies: [Certificate] = try entries.map { entry in
+        let copies: [Certificate] = try answer.entries.map { entry in
             guard let certificate = entry.certificate(for: address) else {
                 throw PinError.unusableEntry(origin: origin, address: address, index: entry.index)
             }
@@ -36,14 +35,21 @@ final class LogSource: KeySource {
             $0.hasValidUserID(for: address, at: .now) || (stored + (used?.keys ?? [])).contains($0.fingerprint)
         }
         guard copies.isEmpty || !offer.isEmpty else { throw PinError.noValidUserID(origin: origin, address: address) }
-        answered = FirstUse(
-            log: log.pin.vrfKey, address: address, keys: offer.map(\.fingerprint), entries: entries.map(\.index))
+        let use: FirstUse = FirstUse(
+            log: log.pin.vrfKey, address: address, keys: offer.map(\.fingerprint), entries: answer.entries.map(\.index))
+        last = (answer, use)
         return offer
+    }
+
+    /// Nothing signs an answer's list of keys, so anyone on the way can empty it. Only the whole tree shows that it is.
+    func proveAbsence() throws {
+        guard let (answer, use) = last else { return }
+        try require(log.entries(for: [answer], in: answer.checkpoint).flatMap { $0 }, in: answer, for: use.address)
     }
 
     /// Trust is on first use of the whole set, even where the user has since deleted or imported some of it.
     func admit(_ offer: [Certificate], acceptingChange: Bool, store: () throws -> ImportReport) throws -> ImportReport {
-        guard let answered else { return try store() }
+        guard let answered = last?.use else { return try store() }
         let used: FirstUse? = try log.keyring.read { try firstUse(of: answered.address, in: $0) }
         if let used, Set(used.keys) != Set(answered.keys), !acceptingChange {
             // The old key's revocation must not wait for the user to accept the new one.
@@ -59,6 +65,13 @@ final class LogSource: KeySource {
         let report: ImportReport = try store()
         if used?.encoded != answered.encoded { try log.keyring.write { try $0.put(answered) } }
         return report
+    }
+
+    private func require(_ indices: [Int], in answer: KeyAnswer, for address: String) throws {
+        let missing: [Int] = Set(indices).subtracting(answer.entries.map(\.index)).sorted()
+        guard missing.isEmpty else {
+            throw PinError.withheld(origin: log.pin.origin, address: address, entries: missing)
+        }
     }
 
     private func firstUse(of address: String, in snapshot: Snapshot) throws -> FirstUse? {

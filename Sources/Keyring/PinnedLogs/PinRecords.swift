@@ -23,7 +23,7 @@ package struct LogPin: Sendable {
     package var origin: String { checkpoint.origin }
 
     /// Whether the two claim to be one log, so that the later must continue the earlier.
-    func overlaps(_ other: LogPin) -> Bool { url == other.url || origin == other.origin }
+    func overlaps(_ other: LogPin) -> Bool { url == other.url || origin == other.origin || vrfKey == other.vrfKey }
 }
 
 /// What a log had for an address when the user last took keys from it.
@@ -34,38 +34,6 @@ struct FirstUse {
     let entries: [Int]
 
     static func rowKey(log: VRF.PublicKey, address: String) -> [UInt8] { log.bytes + address.utf8 }
-}
-
-/// Two signed checkpoints, the later of which does not continue the earlier.
-package struct LogConflict: Sendable, CustomStringConvertible {
-    package enum Kind: String, Sendable {
-        /// The trees differ where they overlap.
-        case fork
-        /// The later tree is smaller.
-        case rollback
-        /// The tiles that would settle it were wrong or missing.
-        case unproven
-    }
-
-    package let kind: Kind
-    package let url: String
-    package let time: Time
-    package let earlier: Checkpoint
-    package let later: Checkpoint
-    /// The verifier keys of the two.
-    package let keys: [String]
-    /// For a fork: the root that the larger tree had at the size of the smaller, then the consistency proof of that.
-    package let proof: [MerkleHash]
-
-    package var description: String {
-        let log: String = "the log \(earlier.origin)"
-        return switch kind {
-        case .fork: "\(log) has forked: its checkpoint is not consistent with the last one seen"
-        case .rollback:
-            "\(log) has been rolled back: its checkpoint is not consistent with the last one seen"
-        case .unproven: "\(log) does not prove its checkpoint consistent with the last one seen"
-        }
-    }
 }
 
 extension LogPin: LogRow {

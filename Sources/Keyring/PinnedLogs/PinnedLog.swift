@@ -21,18 +21,29 @@ package final class PinnedLog {
         return answer
     }
 
+    /// The indices of all entries for each of `answers`, found by downloading and recomputing the tree at `checkpoint`.
+    func entries(for answers: [KeyAnswer], in checkpoint: Checkpoint) throws -> [[Int]] {
+        let prefixes: [[UInt8]] = answers.map(\.address.leafPrefix)
+        var indices: [[Int]] = answers.map { _ in [] }
+        try server.tree(of: checkpoint).recompute { index, leaf in
+            if let position = prefixes.firstIndex(where: leaf.starts) { indices[position].append(index) }
+        }
+        return indices
+    }
+
     /// Checks the signatures and the history of `checkpoint`, and stores it as the last one seen. Another process may
     /// have stored one since ours was read: then that must be of the same tree too, and the larger stays.
     func advance(to checkpoint: Checkpoint) throws {
-        try pin.policy.check(checkpoint)
-        guard checkpoint.head != pin.checkpoint.head else { return }
-        var new: LogPin = pin
+        var (seen, new): (LogPin, LogPin) = (pin, pin)
         new.checkpoint = checkpoint
-        var seen: LogPin = pin
-        try keyring.requireContinuity(from: seen, to: new, mayBeOlder: false, http: server.http)
-        while let stored = try keyring.write({ try $0.swap(seen, for: new) }) {
+        let isNews: Bool = checkpoint.head != seen.checkpoint.head
+        // The witnesses come last: a fork is just what they would not cosign.
+        try pin.policy.checkLogSignature(of: checkpoint)
+        if isNews { try keyring.requireContinuity(from: seen, to: new, mayBeOlder: false, at: server) }
+        try pin.policy.countWitnesses(of: checkpoint)
+        while isNews, let stored = try keyring.write({ try $0.swap(seen, for: new) }) {
             seen = stored
-            try keyring.requireContinuity(from: seen, to: new, mayBeOlder: true, http: server.http)
+            try keyring.requireContinuity(from: seen, to: new, mayBeOlder: true, at: server)
         }
         pin = new
     }

@@ -25,6 +25,8 @@ package enum VRF {
 
         package var bytes: [UInt8] { point.bytes }
 
+        fileprivate init(point: Edwards25519.Point) { self.point = point }
+
         /// Nil for a key of small order (5.4.5), and for any other that no secret key leads to.
         package init?(_ bytes: [UInt8]) {
             guard let point = Point(bytes) else { return nil }
@@ -64,10 +66,8 @@ package enum VRF {
             let digest: SecretBytes = try Hash(.sha512).update(seed).secretDigest()
             x = Scalar(clamping: digest)
             nonceKey = digest.suffix(32)
-            guard seed.count == 32, let point = Point(generatorTimes: x), let key = PublicKey(point.bytes) else {
-                throw CryptoError.invalidKey
-            }
-            publicKey = key
+            guard seed.count == 32, let point = Point(generatorTimes: x) else { throw CryptoError.invalidKey }
+            publicKey = PublicKey(point: point)
         }
 
         /// Section 5.1, with the nonce of 5.4.2.2.

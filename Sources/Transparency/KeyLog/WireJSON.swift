@@ -24,11 +24,12 @@ enum WireJSON {
         case .other(let word): Array(word)
         case .text(let bytes): Self.quoted(bytes)
         case .array(let values): Self.list("[", values.map(\.encoded), "]")
-        case .object(let members):
-            Self.list(
-                "{", members.sorted { $0.key < $1.key }.map { Self.quoted(Array($0.utf8)) + ":".utf8 + $1.encoded }, "}"
-            )
+        case .object(let members): Self.list("{", members.sorted { $0.key < $1.key }.map(Self.member), "}")
         }
+    }
+
+    private static func member(_ name: String, _ value: WireJSON) -> [UInt8] {
+        quoted(Array(name.utf8)) + ":".utf8 + value.encoded
     }
 
     private static func list(_ open: Unicode.Scalar, _ items: [[UInt8]], _ close: Unicode.Scalar) -> [UInt8] {

@@ -23,33 +23,3 @@ package struct Checkpoint: Sendable, Equatable {
         try self.init(signer.sign([UInt8](lines: [signer.verifier.name, "\(head.size)", "\(head.root)"])).bytes)
     }
 }
-
-/// Whose signatures a checkpoint needs.
-package struct LogPolicy: Sendable, Equatable {
-    package let key: VerifierKey
-    package let witnesses: [VerifierKey]
-    package let quorum: Int
-    /// Nil admits any, since a log need not name its key after its origin.
-    package var origin: String?
-
-    package init(key: VerifierKey, witnesses: [VerifierKey] = [], quorum: Int = 0, origin: String? = nil) {
-        self.key = key
-        self.witnesses = witnesses
-        self.quorum = quorum
-        self.origin = origin
-    }
-
-    /// Returns how many of the witnesses have cosigned. A cosignature does not cover its signer's name, so they are
-    /// counted by their public keys.
-    @discardableResult
-    package func check(_ checkpoint: Checkpoint) throws(ProofError) -> Int {
-        guard try checkpoint.note.isSigned(by: key) else { throw .notSigned(by: key.label) }
-        if let origin, !origin.utf8.elementsEqual(checkpoint.origin.utf8) {
-            throw .wrongOrigin(checkpoint.origin, expected: origin)
-        }
-        var cosigners: Set<[UInt8]> = []
-        for witness in witnesses where try checkpoint.note.isSigned(by: witness) { cosigners.insert(witness.publicKey) }
-        guard cosigners.count >= quorum else { throw .tooFewWitnesses(cosigners.count, needed: quorum) }
-        return cosigners.count
-    }
-}

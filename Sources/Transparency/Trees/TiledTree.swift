@@ -24,11 +24,12 @@ package final class TiledTree {
         return entry
     }
 
-    /// The head that this tree had at `size`, from 1 to its own, with the proof. If the log once signed another, the
+    /// The head that this tree had at `size`, from 0 to its own, with the proof. If the log once signed another, the
     /// fault is the log's and not that of whoever served the tiles.
     package func past(size: Int) throws -> (head: TreeHead, path: [MerkleHash]) {
         guard size < head.size else { return (head, []) }
         let older: TreeHead = try Unchecked(tiles: self).head(size: size)
+        guard size > 0 else { return (older, []) }
         let path: [MerkleHash] = try Unchecked(tiles: self).consistencyPath(from: size, size: head.size)
         guard head.extends(older, by: path) else { throw ProofError.wrongTiles }
         return (older, path)
