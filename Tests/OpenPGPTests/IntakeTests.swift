@@ -1,8 +1,9 @@
 import Foundation
-import OpenPGP
 import Primitives
 import TestSupport
 import Testing
+
+@testable import OpenPGP
 
 @Suite struct IntakeTests {
     let key = IntakeSample.packet()
@@ -52,7 +53,7 @@ import Testing
     ])
     func namesWhatIsNotOpenPGP(input: String, format: ForeignFormat) {
         #expect(throws: IntakeError.foreign(format)) { try IntakeOutcome(input) }
-        #expect(!Intake.looksLikeOpenPGP(Block(input.bytes)))
+        #expect(!InputShape.holdsOpenPGP(Block(input.bytes)))
     }
 
     @Test func namesBinaryThatWentThroughATextConversion() {
@@ -94,7 +95,7 @@ import Testing
     @Test func recognisesOpenPGPByItsStart() throws {
         let armor = try IntakeSample.armor()
         let inputs = [key, keybox, armor.bytes, IntakeSample.utf16(armor), IntakeSample.base64(key).bytes]
-        for input in inputs { #expect(Intake.looksLikeOpenPGP(Block(input).prefix(201))) }
-        #expect(!Intake.looksLikeOpenPGP([]))
+        for input in inputs { #expect(InputShape.holdsOpenPGP(Block(input).prefix(201))) }
+        #expect(!InputShape.holdsOpenPGP([]))
     }
 }

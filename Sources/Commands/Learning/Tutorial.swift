@@ -43,7 +43,8 @@ extension Stage {
         try say(
             """
             A key has a secret half, which stays sealed in your store, and a certificate, which you give to others. \
-            The long number is its fingerprint. These practice keys have no passphrase; yours should.
+            The long number is its fingerprint. These practice keys have no passphrase, and you need not \
+            keep their recovery codes.
             """)
         try run(as: "ann", #"keygen "Ann <ann@example.org>" --no-passphrase"#)
         try run(as: "bob", #"keygen "Bob <bob@example.org>" --no-passphrase"#)

@@ -1,3 +1,4 @@
+import OpenPGP
 import Primitives
 import Terminal
 
@@ -6,7 +7,7 @@ enum Expiry {
     case never
     case at(Time)
 
-    static let expected: String = "a duration such as 3y, a future date such as 2031-03-01, or never"
+    static let expected: String = "a duration such as 3y, a future date such as 2031-03-01 (before 2106), or never"
 
     /// Nil unless it lies after `now` and within OpenPGP's range of times, which ends in 2106.
     init?(_ text: String, now: Time) {
@@ -14,7 +15,7 @@ enum Expiry {
             self = .never
             return
         }
-        let last: Int = Int(UInt32.max)
+        let last: Int = Time.lastInOpenPGP.seconds
         let time: Time? = Quantity.seconds(text).map { now + min($0, last) } ?? Self.date(text)
         guard let time, time > now, time.seconds <= last else { return nil }
         self = .at(time)

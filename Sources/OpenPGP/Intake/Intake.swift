@@ -31,11 +31,6 @@ package final class Intake {
         log = RepairLog(repaired)
     }
 
-    /// Whether data that starts with `prefix` is OpenPGP in some form. A few KiB are enough.
-    package static func looksLikeOpenPGP(_ prefix: Block) -> Bool {
-        InputShape.holdsOpenPGP(prefix.prefix(InputShape.prefixCount))
-    }
-
     /// The next section, after dropping what is unread of the last. The first call throws if there is none.
     /// Text after the last section is noticed only by the call that returns nil.
     package func next() throws -> Section? {

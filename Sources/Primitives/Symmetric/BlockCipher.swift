@@ -54,7 +54,8 @@ final class CipherHandle {
     }
 
     func run(_ direction: Direction, on input: some ByteString, into output: MutableBytePointer) throws {
-        let function = direction == .encrypt ? gcry_cipher_encrypt : gcry_cipher_decrypt
+        let function: (gcry_cipher_hd_t?, UnsafeMutableRawPointer?, Int, UnsafeRawPointer?, Int) -> gcry_error_t =
+            direction == .encrypt ? gcry_cipher_encrypt : gcry_cipher_decrypt
         try check(input.withPointer { function(handle, output.start, output.count, $0.start, $0.count) })
     }
 }

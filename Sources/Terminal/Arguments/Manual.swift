@@ -8,7 +8,7 @@ package struct ManualPage {
     /// The page of a program lists its commands; that of a command explains all those below it too.
     package init<Context>(_ route: Route<Context>, version: String) {
         name = route.pageName
-        lines = [".TH \"\(name.uppercased())\" 1 \"\" \"\(version)\" \"User Commands\"", ".nh", ".ad l"]
+        lines = [".TH \"\(name.uppercased())\" 1 \"\" \"\(version)\" \"User Commands\"", ".nr HY 0", ".nh", ".ad l"]
         let isProgram: Bool = route.path.count == 1
         add("NAME", ["\(name.roff) \\- \(route.command.summary.roff)"])
         add("SYNOPSIS", [".B \(route.synopsis.roff)"])

@@ -4,7 +4,6 @@ import TestSupport
 
 /// Sends the input through `Intake` as it is, inside fresh and damaged armor, and as a cleartext message's text.
 func checkArmor(_ input: [UInt8]) throws {
-    _ = Intake.looksLikeOpenPGP(Block(input))
     let whole = try unlessRefused { try IntakeSection.all(in: input.whole) }
     let chopped = try unlessRefused { try IntakeSection.all(in: input.chopped) }
     try require(whole?.sections == chopped?.sections, "what is found does not depend on how the input arrives")
