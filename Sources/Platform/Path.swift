@@ -16,7 +16,9 @@ package struct Path: Sendable, Hashable, CustomStringConvertible {
 
     /// The folder that holds this entry.
     package var parent: Path {
-        let reversed: [UInt8] = text.utf8.reversed().drop { $0 == Self.slash }.drop { $0 != Self.slash }
+        let reversed: ArraySlice<UInt8> = Array(text.utf8.reversed()).drop { $0 == Self.slash }.drop {
+            $0 != Self.slash
+        }
         return reversed.isEmpty
             ? Path(text.utf8.first == Self.slash ? "/" : ".")
             : Path(String(decoding: reversed.dropFirst(reversed.count > 1 ? 1 : 0).reversed(), as: UTF8.self))

@@ -54,8 +54,11 @@ final class CipherHandle {
     }
 
     func run(_ direction: Direction, on input: some ByteString, into output: MutableBytePointer) throws {
-        let function: (gcry_cipher_hd_t?, UnsafeMutableRawPointer?, Int, UnsafeRawPointer?, Int) -> gcry_error_t =
-            direction == .encrypt ? gcry_cipher_encrypt : gcry_cipher_decrypt
-        try check(input.withPointer { function(handle, output.start, output.count, $0.start, $0.count) })
+        try input.withPointer { input in
+            switch direction {
+            case .encrypt: try check(gcry_cipher_encrypt(handle, output.start, output.count, input.start, input.count))
+            case .decrypt: try check(gcry_cipher_decrypt(handle, output.start, output.count, input.start, input.count))
+            }
+        }
     }
 }
