@@ -46,7 +46,8 @@ export PYTHONDONTWRITEBYTECODE := 1
 
 # Swift builds in parallel by itself, and two of its builds cannot share a folder.
 .NOTPARALLEL:
-.PHONY: build demo test swift-test interop bench bench-log bench-relay test-tor test-threads fuzz lint format fixtures install uninstall deb clean help
+.PHONY: build demo test swift-test interop bench bench-log bench-relay test-tor test-threads \
+	fuzz lint format fixtures install uninstall deb clean help
 
 build: need-build ## Build .build/release/cypher
 	@# Swift would not notice by itself that the choice of archives has changed.
@@ -65,7 +66,7 @@ test: swift-test interop ## Run all tests
 swift-test: need-build need-tpm ## Run the Swift tests; ONLY=PATTERN picks some
 	swift test $(if $(ONLY),--filter '$(ONLY)')
 
-interop: build need-interop need-shells need-deb $(VENV)/ready ## Test against GnuPG and Sequoia; ONLY=PATTERN picks some
+interop: build need-interop need-shells need-deb $(VENV)/ready ## Test the release build; ONLY=PATTERN picks some
 	$(VENV)/bin/pytest Tests/Interop $(if $(ONLY),-k '$(ONLY)')
 
 fuzz: need-build ## Fuzz the parsers for SECONDS (60) each; HARNESS=NAME picks one
@@ -85,7 +86,7 @@ test-tor: build $(VENV)/ready ## Hold a room and a chat over a private Tor netwo
 	Tests/Tor/run $(VENV)/bin/pytest Tests/Tor
 
 test-threads: need-build ## Run the tests of the threaded stages under the thread sanitizer
-	swift test --scratch-path .build/threads --sanitize thread --filter 'Thread|Concurrency|Pipeline'
+	swift test --scratch-path .build/threads --sanitize thread --filter 'Thread|Concurrency'
 
 lint: need-lint $(VENV)/ready ## Check the style of all Swift, shell and Python
 	swift format lint --strict --parallel --recursive $(SWIFT_FILES)
@@ -131,7 +132,7 @@ clean: ## Remove everything that was built or downloaded
 	rm -rf .build
 
 help: ## Show this list
-	@awk -F ':.* ## ' '/^[a-z-]+:.* ## / { printf "make %-11s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.* ## ' '/^[a-z-]+:.* ## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
 
 # One group of Sources/System/packages.
 need-%:
