@@ -77,7 +77,7 @@ let package: Package = Package(
 
         tests(of: "Primitives"),
         tests(of: "OpenPGP", with: ["Platform"]),
-        tests(of: "Messaging", with: ["Simulation"]),
+        tests(of: "Messaging", with: ["Simulation", "Terminal"]),
         tests(of: "Transparency"),
         tests(of: "Platform"),
         tests(of: "Terminal"),

@@ -9,6 +9,7 @@ import socket
 import struct
 import subprocess
 import termios
+import threading
 from pathlib import Path
 
 from programs import CYPHER, Word
@@ -41,18 +42,25 @@ class Wire(SOCKSPort):
         super().__init__(port)
         self.clients: list[socket.socket] = []
         self.carried = bytearray()
+        self.opened = threading.Condition()
 
     def __call__(self, client: socket.socket) -> None:
         self.clients.append(client)
         super().__call__(client)
 
     def copy(self, source: socket.socket, sink: socket.socket) -> None:
+        with self.opened:
+            self.opened.notify_all()
         with contextlib.suppress(OSError):
             while data := source.recv(65536):
                 self.carried += data
                 sink.sendall(data)
         with contextlib.suppress(OSError):
             sink.shutdown(socket.SHUT_RDWR)
+
+    def has_opened(self, count: int) -> bool:
+        with self.opened:
+            return self.opened.wait_for(lambda: len(self.targets) >= count, PATIENCE)
 
     def cut(self) -> None:
         self.clients[-1].shutdown(socket.SHUT_RDWR)
@@ -63,7 +71,7 @@ class Terminal:
 
     def __init__(self, folder: Path, *words: Word) -> None:
         self.master, self.slave = os.openpty()
-        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", 30, 300, 0, 0))
+        self.resize(rows=30, columns=300)
         self.settings = termios.tcgetattr(self.slave)
         self.unread = b""
         environment = {
@@ -83,6 +91,9 @@ class Terminal:
         self.process.wait()
         os.close(self.master)
         os.close(self.slave)
+
+    def resize(self, rows: int, columns: int) -> None:
+        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
 
     def type(self, text: str) -> None:
         os.write(self.master, text.encode())

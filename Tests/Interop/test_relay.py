@@ -25,6 +25,11 @@ def message(kind: int, *peers: int, payload: bytes = b"") -> bytes:
     return bytes([kind]) + b"".join(peer.to_bytes(4, "big") for peer in peers) + payload
 
 
+def member_of(relay: Relay, path: str = CHANNEL) -> ClientConnection:
+    limits = {"open_timeout": PATIENCE, "close_timeout": PATIENCE, "ping_timeout": PATIENCE, "max_queue": None}
+    return connect(relay.url + path, proxy=None, **limits)
+
+
 @pytest.fixture
 def relay(tmp_path: Path) -> Iterator[Relay]:
     with Relay(tmp_path) as server:
@@ -37,7 +42,7 @@ def relay(tmp_path: Path) -> Iterator[Relay]:
 @pytest.fixture
 def join(relay: Relay) -> Iterator[Join]:
     with contextlib.ExitStack() as stack:
-        yield lambda path=CHANNEL: stack.enter_context(connect(relay.url + path, proxy=None, max_queue=None))
+        yield lambda path=CHANNEL: stack.enter_context(member_of(relay, path))
 
 
 @pytest.fixture
@@ -108,6 +113,36 @@ def test_a_slow_reader_is_dropped_and_the_others_go_on(relay: Relay, pair: tuple
     assert [bob.recv(PATIENCE) for _ in expected] == expected
 
 
+@pytest.fixture
+def sleepers(relay: Relay, pair: tuple) -> Iterator[list[socket.socket]]:
+    """Peers 3 to 42, who read nothing. 15 MiB is less than may wait for each, and 40 times that more than for all."""
+    with contextlib.ExitStack() as stack:
+        members = []
+        for peer in range(3, 43):
+            members.append(stack.enter_context(bare_member(relay)))
+            assert [member.recv(PATIENCE) for member in pair] == [message(2, peer)] * 2
+        yield members
+
+
+@pytest.mark.usefixtures("sleepers")
+def test_a_frame_for_many_counts_once(pair: tuple) -> None:
+    ann, bob = pair
+    for payload in [bytes(LARGEST)] * 60 + [b"nobody has left"]:
+        ann.send(BROADCAST + payload)
+        assert bob.recv(PATIENCE) == message(4, 1, payload=payload)
+
+
+def test_the_slowest_go_when_too_much_waits_for_all(pair: tuple, sleepers: list[socket.socket]) -> None:
+    ann, bob = pair
+    for _ in range(60):
+        for index, sender in enumerate(sleepers):
+            request = message(2, 3 + (index + 1) % len(sleepers), payload=bytes(LARGEST))
+            with contextlib.suppress(ConnectionError):
+                sender.sendall(b"\x82\xff" + len(request).to_bytes(8, "big") + bytes(4) + request)
+    assert ann.recv(PATIENCE) in [message(3, peer) for peer in range(3, 43)]
+    assert bob.ping().wait(PATIENCE)
+
+
 @pytest.mark.parametrize(
     ("sent", "code"),
     [
@@ -151,10 +186,10 @@ def test_refusals_say_why(relay: Relay, join: Join) -> None:
 
 
 def test_it_rebinds_at_once_but_never_shares_a_port(cypher: Cypher) -> None:
-    with Relay(cypher.folder) as first, connect(first.url + CHANNEL, proxy=None):
+    with Relay(cypher.folder) as first, member_of(first):
         cypher.attempt("relay", "--listen", first.address).assert_refused(1, "already in use")
         first.stop()
-        with Relay(cypher.folder, listen=first.address) as second, connect(second.url + CHANNEL, proxy=None) as member:
+        with Relay(cypher.folder, listen=first.address) as second, member_of(second) as member:
             assert member.recv(PATIENCE) == message(1, 1)
 
 
@@ -172,6 +207,7 @@ def test_the_onion_service_is_published_and_ends_with_tor(cypher: Cypher, method
     cookie = bytes(range(32))
     tor = ControlPort(methods, cypher.file("control_auth_cookie", cookie), cookie)
     with serving(tor) as port, Relay(cypher.folder, "--onion", "--tor-control", port) as relay:
+        relay.errors.expect(f"waiting for tor to publish ws://{ONION}.onion$")
         relay.errors.expect(f"^published at ws://{ONION}.onion$")
         assert tor.commands[-1] == f"ADD_ONION NEW:ED25519-V3 Flags=DiscardPK Port=80,{relay.address}"
         assert (cookie.hex() in "".join(tor.commands).lower()) == (methods == "COOKIE")

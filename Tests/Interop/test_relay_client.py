@@ -1,13 +1,8 @@
 """The client's way to a relay, and its terminal. A chat drives them, against servers of the tests' own."""
 
 import contextlib
-import fcntl
-import os
-import select
 import signal
 import socket
-import struct
-import subprocess
 import termios
 import threading
 from collections.abc import Callable, Iterator
@@ -17,8 +12,8 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import ServerConnection, serve
 
-from programs import CYPHER
 from relays import ONION, PATIENCE, Relay, Running, SOCKSPort, closed_port, serving
+from talkers import Terminal
 
 ONION_URL = f"ws://{ONION}.onion"
 
@@ -35,7 +30,7 @@ def websocket_server(attend: Callable[[ServerConnection], None]) -> Iterator[str
         with contextlib.suppress(ConnectionClosed):
             attend(connection)
 
-    with serve(run, "127.0.0.1", 0) as server:
+    with serve(run, "127.0.0.1", 0, open_timeout=PATIENCE, ping_timeout=PATIENCE) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"ws://127.0.0.1:{server.socket.getsockname()[1]}"
 
@@ -79,6 +74,17 @@ def test_an_onion_name_goes_to_the_proxy_on_a_circuit_of_its_own(tmp_path: Path,
     assert len(set(tor.passwords)) == 2
 
 
+def test_a_mistyped_onion_name_is_not_tried_again(tmp_path: Path) -> None:
+    host_unreachable = 0x04
+    tor = SOCKSPort(0, host_unreachable)
+    with (
+        serving(tor) as port,
+        Running(tmp_path, "room", "host", "--relay", f"ws://q{ONION[1:]}.onion", "--socks", port) as ann,
+    ):
+        ann.fails("mistyped")
+    assert len(tor.targets) == 1
+
+
 def test_a_failing_proxy_is_never_bypassed(tmp_path: Path) -> None:
     connections: list[socket.socket] = []
     with serving(connections.append) as relay, closed_port() as closed, serving(SOCKSPort(0, 0x02)) as refusing:
@@ -118,36 +124,15 @@ def test_an_absent_relay_and_an_ended_conversation_are_told_apart(tmp_path: Path
         bob.fails("no such conversation")
 
 
-def read_until(terminal: int, text: bytes) -> bytes:
-    seen = b""
-    while text not in seen:
-        assert select.select([terminal], [], [], PATIENCE)[0], f"no {text!r} in {seen!r}"
-        seen += os.read(terminal, 65536)
-    return seen
-
-
-@pytest.mark.parametrize("ending", [b"\4", b"/panic\r", signal.SIGINT, signal.SIGQUIT])
-def test_the_screen_follows_a_resize_and_is_given_back(tmp_path: Path, relay: Relay, ending: bytes | int) -> None:
-    with contextlib.ExitStack() as stack:
-        terminal, device = os.openpty()
-        for descriptor in terminal, device:
-            stack.callback(os.close, descriptor)
-        settings = termios.tcgetattr(device)
-        words = [CYPHER, "chat", "host", "--relay", relay.url]
-        streams = {"stdin": device, "stdout": device, "stderr": device}
-        ann = stack.enter_context(subprocess.Popen(words, env={"CYPHER_HOME": tmp_path}, **streams))
-        stack.callback(ann.kill)
-
-        assert read_until(terminal, b"invite: ").startswith(b"\x1b[?1049h")
-        assert termios.tcgetattr(device) != settings
-        fcntl.ioctl(terminal, termios.TIOCSWINSZ, struct.pack("4H", 40, 100, 0, 0))
-        ann.send_signal(signal.SIGWINCH)
-        read_until(terminal, b"\x1b[40;3H")
-
-        if isinstance(ending, bytes):
-            os.write(terminal, ending)
+@pytest.mark.parametrize("ending", ["\4", "/panic\r", signal.SIGINT, signal.SIGQUIT])
+def test_the_screen_follows_a_resize_and_is_given_back(tmp_path: Path, relay: Relay, ending: str | int) -> None:
+    with Terminal(tmp_path, "chat", "host", "--relay", relay.url) as ann:
+        ann.expect(rb"\A\x1b\[\?1049h.*invite: ")
+        assert termios.tcgetattr(ann.slave) != ann.settings
+        ann.resize(rows=40, columns=100)
+        ann.expect(rb"\x1b\[40;3H")
+        if isinstance(ending, str):
+            ann.type(ending)
         else:
-            ann.send_signal(ending)
-        read_until(terminal, b"\x1b[?1049l")
-        assert ann.wait(PATIENCE) == (0 if isinstance(ending, bytes) else -ending)
-        assert termios.tcgetattr(device) == settings
+            ann.process.send_signal(ending)
+        assert ann.exits_clean() == (0 if isinstance(ending, str) else -ending)

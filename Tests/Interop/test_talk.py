@@ -87,7 +87,9 @@ def test_a_chat_survives_a_cut_and_the_relay_learns_nothing(wire: tuple[Wire, st
     port.cut()
     ann.say(*LINES)
     bob.hears("Ann", LINES[1:] + LINES)
+    number = bob.errors.expect("^safety number: .*")[0]
     bob.errors.expect("connected again, with new keys")
+    bob.errors.expect(number)
     assert port.targets == [(f"{ONION}.onion", 80)] * 3
     secret = base64.urlsafe_b64decode(invite.rpartition("/")[2][:44])[:32]
     assert b'"type":"key_exchange"' in port.carried
@@ -179,6 +181,28 @@ def test_a_rooms_host_lets_in_and_turns_away(relay: Relay, start: Start, tmp_pat
     assert not list(tmp_path.glob("*/*"))
 
 
+def test_a_newcomer_gets_nothing_that_was_said_to_the_empty_room(relay: Relay, start: Start) -> None:
+    ann = start("Ann", "room", "host", "--relay", relay.url, "--no-tor", "--approve-all")
+    invite = ann.invite()
+    ann.say(*LINES, "/who")
+    ann.errors.expect("host, you")
+    bob = start("Bob", "room", "join", invite, "--no-tor")
+    ann.errors.expect("^Bob joined")
+    ann.say("welcome")
+    assert (ann.finish(), bob.exits()) == (1, 0)
+    assert bob.output.seen == ["Ann: welcome\n"]
+    assert ann.errors.seen.count("a line was not sent: nobody else is in the room\n") == 1
+
+
+def test_a_line_after_the_goodbye_is_not_lost_in_silence(relay: Relay, start: Start) -> None:
+    ann = start("Ann", "chat", "host", "--relay", relay.url)
+    bob = start("Bob", "chat", "join", ann.invite())
+    bob.say("in time", "/quit", "too late")
+    assert (bob.exits(), ann.exits()) == (1, 0)
+    bob.errors.expect("not sent: the conversation is ending")
+    assert ann.output.seen == ["Bob: in time\n"]
+
+
 def test_a_file_is_saved_only_on_request(room: tuple[Talker, Talker, Talker, str], tmp_path: Path) -> None:
     ann, bob, cat, _ = room
     contents = os.urandom(5 << 20)
@@ -249,6 +273,7 @@ def test_a_room_changes_circuits_and_survives_a_cut(wire: tuple[Wire, str], star
     ann.say("/circuit", *LINES)
     ann.hears("Bob", LINES[1:])
     bob.hears("Ann", LINES)
+    assert port.has_opened(4)
     assert port.targets == [(f"{ONION}.onion", 80)] * 4
     assert len(set(port.passwords)) == 4
     assert b"line 1" not in port.carried
@@ -280,6 +305,6 @@ def test_panic_on_a_terminal(relay: Relay, start: Start, tmp_path: Path) -> None
         ann.expect(b"1 at the door")
         ann.type("/approve\r")
         bob.say("a secret")
-        ann.expect(rb"Bob: a secret.*end-to-end encrypted, key 1 . 2 people . NO TOR . shown for 1 min")
+        ann.expect(rb"Bob: a secret.*end-to-end encrypted, key \d+ . 2 people . NO TOR . shown for 1 min")
         ann.type("/panic\r")
         assert ann.exits_clean() == 0

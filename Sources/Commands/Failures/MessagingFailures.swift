@@ -10,7 +10,7 @@ extension MessagingError: Explained {
                 .other,
                 "Nothing was sent. Someone else may have used the invite, or the relay interferes: ask for a new one.")
         case .noAnswer: failure(.other, "The host may have gone. Ask for a new invite.")
-        case .denied, .kicked: failure(.other, nil)
+        case .emptyRoom, .tooLate, .denied, .kicked: failure(.other, nil)
         case .roomFull: failure(.other, "Try again when someone has left.")
         case .clocksDiffer: failure(.other, "Set both clocks right, and try again.")
         case .contactLost: failure(.other, "Your last lines may not have arrived.")

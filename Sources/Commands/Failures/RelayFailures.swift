@@ -20,6 +20,7 @@ extension RelayError: Explained {
         case .unreachable, .notRelay: failure(.other, checkRelay)
         case .noProxy, .onionWithoutProxy:
             failure(.other, "Start tor, or name its port with --socks HOST:PORT. Tor Browser's is 127.0.0.1:9150.")
+        case .mistypedOnion: failure(.badData, "Copy it again: it has 56 characters before .onion.")
         case .malformedMessage: failure(.badData, "Tell whoever runs the relay, or use another.")
         case .timedOut, .disconnected:
             failure(.other, "Check the network and that the relay still runs, and try again.")

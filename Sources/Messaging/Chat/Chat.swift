@@ -56,6 +56,7 @@ package final class Chat: Endpoint {
 
     package func say(_ line: Block, at now: Moment) throws {
         guard line.count <= lineLimit else { throw MessagingError.lineTooLong }
+        guard !isLeaving, !hasEnded else { throw MessagingError.tooLate }
         submit(.line(line, sent: now.time, lifetime: nil), at: now)
     }
 

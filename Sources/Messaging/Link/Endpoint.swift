@@ -13,7 +13,7 @@ package protocol Endpoint<Event>: AnyObject {
     /// The uptime at which something is due that cannot wait for the next `Timing.tick`.
     var deadline: Duration? { get }
 
-    /// Queues a line of at most `lineLimit` bytes. It waits until someone is there to read it.
+    /// Queues a line of at most `lineLimit` bytes. A `MessagingError` refuses only that line.
     func say(_ line: Block, at now: Moment) throws
     /// Whether so much is queued that the caller should stop reading its input.
     var isBacklogged: Bool { get }

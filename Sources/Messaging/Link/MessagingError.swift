@@ -5,6 +5,9 @@ package enum MessagingError: Error, Equatable {
     case badInvite
     case lineTooLong
     case fileTooLarge
+    case emptyRoom
+    /// A goodbye has been said, and nothing may follow it.
+    case tooLate
     case keyExchangeFailed
     case noAnswer
     case denied
@@ -23,6 +26,8 @@ extension MessagingError: CustomStringConvertible {
         case .badInvite: "that is not a whole invite"
         case .lineTooLong: "the line is longer than \(lineLimit) bytes"
         case .fileTooLarge: "the file is larger than \(ByteCount(SharedFile.sizeLimit)), the most that a room carries"
+        case .emptyRoom: "nobody else is in the room"
+        case .tooLate: "the conversation is ending"
         case .keyExchangeFailed: "no key was agreed with the host within 10 seconds"
         case .noAnswer: "the host does not answer"
         case .denied: "the host did not let you in"

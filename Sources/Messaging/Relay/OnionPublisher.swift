@@ -6,15 +6,16 @@ package struct OnionPublisher {
     private enum Awaited {
         case methods, login, subscription, service, nothing
         case challenge(cookie: SecretBytes)
-        case upload(RelayURL)
     }
 
     /// To be sent first.
     package static let greeting: [UInt8] = Array("PROTOCOLINFO 1\r\n".utf8)
     package static let cookieCount: Int = 32
 
-    /// Set once a directory has taken the service's descriptor.
-    package private(set) var published: RelayURL?
+    /// Set once tor has made the service.
+    package private(set) var url: RelayURL?
+    /// Whether a directory has taken the service's descriptor, without which nobody can reach it.
+    package private(set) var isPublished: Bool = false
 
     private let target: HostAndPort
     private let nonce: [UInt8]
@@ -55,12 +56,14 @@ package struct OnionPublisher {
             let ports: String = "\(RelayURL.defaultPort),\(target)"
             return command("ADD_ONION NEW:ED25519-V3 Flags=DiscardPK Port=\(ports)", awaiting: .service)
         case .service:
-            guard let name = reply["ServiceID"], let url = RelayURL("ws://\(name).onion"), url.isOnion else {
+            guard let name = reply["ServiceID"], name.count == OnionAddress.length,
+                let url = RelayURL("ws://\(name).onion"), url.isOnion
+            else {
                 throw TorControlError.notTor
             }
-            awaited = .upload(url)
+            (self.url, awaited) = (url, .nothing)
             return nil
-        case .upload, .nothing: throw TorControlError.notTor
+        case .nothing: throw TorControlError.notTor
         }
     }
 
@@ -94,9 +97,8 @@ package struct OnionPublisher {
     }
 
     private mutating func note(event: String) {
-        guard case .upload(let url) = awaited else { return }
-        guard event.hasPrefix("HS_DESC UPLOADED \(url.address.host.dropLast(".onion".count)) ") else { return }
-        (published, awaited) = (url, .nothing)
+        guard let name = url?.address.host.dropLast(".onion".count) else { return }
+        if event.hasPrefix("HS_DESC UPLOADED \(name) ") { isPublished = true }
     }
 
     /// A line of `text`, and then `secret` in hexadecimal.

@@ -24,6 +24,7 @@ package enum RelayError: Error, Equatable, CustomStringConvertible {
     case unreachable(HostAndPort, String)
     case noProxy(HostAndPort, String)
     case onionWithoutProxy
+    case mistypedOnion
     case notRelay
     case malformedMessage
     case timedOut
@@ -35,6 +36,7 @@ package enum RelayError: Error, Equatable, CustomStringConvertible {
         case .unreachable(let relay, let cause): "cannot reach the relay at \(relay): \(cause)"
         case .noProxy(let proxy, let cause): "cannot reach tor's SOCKS port at \(proxy): \(cause)"
         case .onionWithoutProxy: "an onion address can be reached only through tor"
+        case .mistypedOnion: "the onion address is mistyped or incomplete"
         case .notRelay: "the server is no relay for this version of cypher"
         case .malformedMessage: "the relay sent a malformed message"
         case .timedOut: "the relay did not answer in time"

@@ -18,7 +18,7 @@ package enum RelayLimits {
     /// Counted on top of each WebSocket frame, since tiny ones cost work too.
     package static let frameCost: Int = 256
 
-    /// The bytes that may wait for one reader, and for all of them.
+    /// The bytes that may wait for one reader, and for all of them. A large frame is held and counted once.
     package static let backlog: Int = 16 << 20
     package static let totalBacklog: Int = 256 << 20
 

@@ -1,4 +1,4 @@
-/// Where a relay is: `ws://HOST[:PORT]` (RFC 6455, section 3). A host in `.onion` is a whole v3 address.
+/// Where a relay is: `ws://HOST[:PORT]` (RFC 6455, section 3).
 package struct RelayURL: Equatable, Sendable, CustomStringConvertible {
     static let defaultPort: UInt16 = 80
 
@@ -7,13 +7,18 @@ package struct RelayURL: Equatable, Sendable, CustomStringConvertible {
     package init?(_ text: String) {
         guard text.prefix(5).lowercased() == "ws://" else { return nil }
         let authority: String = String(text.dropFirst(5).dropLast(text.hasSuffix("/") ? 1 : 0))
-        guard let address = HostAndPort(authority) ?? HostAndPort("\(authority):\(Self.defaultPort)"),
-            address.port != 0, !address.isOnion || OnionAddress.isValid(address.host.dropLast(".onion".count))
+        guard let address = HostAndPort(authority) ?? HostAndPort("\(authority):\(Self.defaultPort)"), address.port != 0
         else { return nil }
         self.address = address
     }
 
     package var isOnion: Bool { address.isOnion }
+
+    /// Whether it is an onion name that fails the checks of version 3. Tor judges which names exist, and this only
+    /// explains its refusal. Tor ignores the labels before the last two.
+    package var isMistypedOnion: Bool {
+        isOnion && address.host.split(separator: ".").dropLast().last.map(OnionAddress.isValid) != true
+    }
 
     /// As the `Host` field has it: without the default port.
     var authority: String {

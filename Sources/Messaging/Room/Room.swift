@@ -16,6 +16,13 @@ package protocol Room: Endpoint<RoomEvent> {
     func rekey(at now: Moment) throws
 }
 
+extension Room {
+    /// How long messages and files stay in view. The host's wish for high security holds for all, a guest's for itself.
+    package func timeInView(isHighSecurity: Bool) -> Duration {
+        .seconds(isHighSecurity || invite.isHighSecurity ? 60 : 300)
+    }
+}
+
 package enum RoomEvent {
     /// To the host: someone with the invite asks to be let in.
     case knocked(Member)
@@ -31,6 +38,8 @@ package enum RoomEvent {
     case sent(fileName: String)
     /// Someone asked for new keys. Other changes of key show only in `epoch`.
     case rekeying(by: Name)
+    /// To the host: some of its posts were still waiting when nobody was left to read them, and are forgotten.
+    case unheard
     case closed
 }
 

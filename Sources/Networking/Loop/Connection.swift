@@ -27,7 +27,9 @@ final class Connection {
     private var socket: (file: File, watch: EventLoop.Watch)?
     /// The addresses left to try, until something has been sent.
     private var untried: [SocketAddress]?
-    private var queue: [ArraySlice<UInt8>] = []
+    private var queue: [Parcel] = []
+    /// How much of the first parcel the kernel has taken.
+    private var written: Int = 0
     private var isFlushScheduled: Bool = false
     private var isFinishing: Bool = false
 
@@ -39,20 +41,34 @@ final class Connection {
     /// Sends `greeting` to the first of the host's addresses that answers.
     init(to address: HostAndPort, greeting: [UInt8], on loop: EventLoop, handler: @escaping (Event) throws -> Void) {
         (self.loop, self.handler) = (loop, handler)
-        (untried, queue, backlog) = (SocketAddress.resolve(address), [greeting[...]], greeting.count)
+        (untried, queue, backlog) = (SocketAddress.resolve(address), [Parcel(greeting, on: loop)], greeting.count)
         loop.after(.zero) { [weak self] in try self?.dial(after: "the name is unknown") }
     }
 
+    /// Small pieces are gathered, so that they leave in one write.
     func send(_ bytes: [UInt8]) {
         guard !bytes.isEmpty else { return }
-        if let count = queue.last?.endIndex, count + bytes.count <= Self.chunk {
-            queue[queue.count - 1] += bytes
+        if let count = queue.last?.bytes.count, count + bytes.count <= Self.chunk,
+            isKnownUniquelyReferenced(&queue[queue.count - 1])
+        {
+            queue.last?.append(bytes)
         } else {
-            queue.append(bytes[...])
+            queue.append(Parcel(bytes, on: loop))
         }
         backlog += bytes.count
         scheduleFlush()
     }
+
+    /// For what goes to other connections too. It is copied only if it is small.
+    func send(shared parcel: Parcel) {
+        guard parcel.bytes.count > Self.chunk / 4 else { return send(parcel.bytes) }
+        queue.append(parcel)
+        backlog += parcel.bytes.count
+        scheduleFlush()
+    }
+
+    /// Gives up what has not been sent, after which the other side can make no sense of more.
+    func discardBacklog() { (queue, written, backlog) = ([], 0, 0) }
 
     /// Sends a few bytes past the queue, which is not wiped. The queue must be empty.
     func send(secret: SecretBytes) throws { try socket?.file.write(secret) }
@@ -119,7 +135,7 @@ final class Connection {
     /// After a failed write the reading goes on, to get what has already arrived and then the end.
     private func flush() {
         guard untried == nil, let (file, watch) = socket else { return }
-        if write() != nil { (queue, backlog) = ([], 0) }
+        if write() != nil { discardBacklog() }
         if isFinishing, queue.isEmpty { shutdown(file.descriptor, Int32(SHUT_WR)) }
         let reading: EventLoop.Readiness = isPaused ? [] : .reading
         do {
@@ -132,12 +148,12 @@ final class Connection {
 
     /// Writes as much as the kernel takes.
     private func write() -> SystemError? {
-        while let descriptor = socket?.file.descriptor, !queue.isEmpty {
-            let count: Int = queue[0].withPointer { Glibc.send(descriptor, $0.start, $0.count, Int32(MSG_NOSIGNAL)) }
+        while let descriptor = socket?.file.descriptor, let rest = queue.first?.bytes.dropFirst(written) {
+            let count: Int = rest.withPointer { Glibc.send(descriptor, $0.start, $0.count, Int32(MSG_NOSIGNAL)) }
             guard count >= 0 else { return errno == EAGAIN ? nil : SystemError("send", code: errno) }
             backlog -= count
-            queue[0] = queue[0].dropFirst(count)
-            if queue[0].isEmpty { queue.removeFirst() }
+            written = count < rest.count ? written + count : 0
+            if count == rest.count { queue.removeFirst() }
         }
         return nil
     }

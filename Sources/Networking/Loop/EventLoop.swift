@@ -2,7 +2,7 @@ import CSockets
 import Glibc
 import Platform
 
-/// Waits for descriptors and timers, on one thread. Times are those of `MonotonicClock`.
+/// Waits for descriptors and timers, on one thread. Times are those of `Uptime`.
 final class EventLoop {
     struct Readiness: OptionSet {
         static let reading: Readiness = Readiness(rawValue: EPOLLIN.rawValue)
@@ -36,6 +36,9 @@ final class EventLoop {
         weak var watch: Watch?
     }
 
+    /// What all its connections hold for sending. `Parcel` keeps the count.
+    var queuedBytes: Int = 0
+
     private let poller: File
     private var events: [epoll_event] = [epoll_event](repeating: epoll_event(), count: 256)
     private var entries: [UInt64: Entry] = [:]
@@ -51,7 +54,7 @@ final class EventLoop {
     }
 
     func after(_ delay: Duration, _ action: @escaping () throws -> Void) {
-        timers.append((MonotonicClock.now + delay, action))
+        timers.append((Uptime.now + delay, action))
     }
 
     /// Runs `chore` once before the next wait, so that many small writes become one.
@@ -73,7 +76,7 @@ final class EventLoop {
         }
         for key in alwaysReady { try notify(key, of: [.reading, .writing]) }
 
-        let now: Duration = MonotonicClock.now
+        let now: Duration = Uptime.now
         while let index = timers.firstIndex(where: { $0.due <= now }) { try timers.remove(at: index).action() }
     }
 
@@ -95,6 +98,6 @@ final class EventLoop {
     }
 
     private static func milliseconds(until moment: Duration) -> Int32 {
-        Int32(max(0, min(3_600_000, ((moment - MonotonicClock.now) / .milliseconds(1)).rounded(.up))))
+        Int32(max(0, min(3_600_000, ((moment - Uptime.now) / .milliseconds(1)).rounded(.up))))
     }
 }

@@ -4,15 +4,6 @@ import Platform
 import Terminal
 
 /// Gives a `ConversationView` its place in a loop: it feeds the view its input, and keeps the screen up to date.
-///
-///     try ConversationView.run(longestLine: limit) { view in
-///         let driver = try ViewDriver(view, on: loop)
-///         while true {
-///             driver.isPaused = client.isCongested
-///             for input in try driver.turn(until: deadline) { … }
-///             while let event = try client.nextEvent() { … view.show(text, from: name) … }
-///         }
-///     }
 final class ViewDriver {
     /// Meanwhile nothing is read from a pipe or a file. A keyboard is always read, so that commands still work.
     var isPaused: Bool = false
@@ -38,7 +29,7 @@ final class ViewDriver {
 
     /// Draws what has changed, turns the loop once, and returns what the user has entered. Nothing follows `.end`.
     func turn(until deadline: Duration? = nil) throws -> [ConversationInput] {
-        try view.refresh(at: MonotonicClock.now)
+        try view.refresh(at: Uptime.now)
         try keyboard?.wait(for: hasEnded || isPaused && !File.standardInput.isTerminal ? [] : .reading)
         try loop.turn(until: [deadline, view.nextExpiry].compactMap { $0 }.min())
         // Whoever else turns the loop must not take input that nobody would get.

@@ -10,8 +10,9 @@ final class OnionService {
     private var publisher: OnionPublisher
     private var connection: Connection?
 
-    /// Nil until the service has been published.
-    var url: RelayURL? { publisher.published }
+    /// Nil until tor has made the service.
+    var url: RelayURL? { publisher.url }
+    var isPublished: Bool { publisher.isPublished }
 
     init(for listener: HostAndPort, control: HostAndPort, on loop: EventLoop) {
         let loopback: [String: String] = ["0.0.0.0": "127.0.0.1", "::": "::1"]
@@ -29,7 +30,7 @@ final class OnionService {
             }
         }
         loop.after(Self.patience) { [weak self] in
-            if let self, url == nil { throw TorControlError.timedOut }
+            if let self, !isPublished { throw TorControlError.timedOut }
         }
     }
 }

@@ -24,7 +24,6 @@ final class RelayClient {
     /// Tor can take a minute to find an onion service.
     private static let proxyPatience: Duration = .seconds(120)
     private static let retryPauses: [Duration] = [1, 2, 4, 8, 15].map { .seconds($0) }
-    private static let congestion: Int = 512 << 10
 
     private let url: RelayURL
     private let proxy: HostAndPort?
@@ -35,11 +34,9 @@ final class RelayClient {
     private var stage: Stage = .upgrade
     private var retries: ArraySlice<Duration> = retryPauses[...]
     private var events: ArraySlice<RelayEvent> = []
-    /// What was sent before the connection was up.
-    private var early: [[UInt8]] = []
     private var isWelcome: Bool = false
     private var isClosing: Bool = false
-    private var lastSignOfLife: Duration = MonotonicClock.now
+    private var lastSignOfLife: Duration = Uptime.now
 
     /// Starts to connect. With a `proxy` the relay's name is never resolved here.
     init(_ url: RelayURL, _ channel: ChannelRequest, through proxy: HostAndPort?, on loop: EventLoop) throws {
@@ -52,10 +49,7 @@ final class RelayClient {
     }
 
     /// The bytes that wait to be sent.
-    var backlog: Int { (connection?.backlog ?? 0) + early.reduce(0) { $0 + $1.count } }
-
-    /// Whether the caller should hold back what it can. Nothing is lost if it does not, but the backlog grows.
-    var isCongested: Bool { backlog >= Self.congestion }
+    var backlog: Int { connection?.backlog ?? 0 }
 
     /// Whether the connection is gone, for whatever reason. There may still be events to take.
     var isOver: Bool { if case .over = stage { true } else { false } }
@@ -68,10 +62,9 @@ final class RelayClient {
         return nil
     }
 
-    /// The payload has at most `RelayLimits.payload` bytes. After `close` or a failure this does nothing.
+    /// The payload has at most `RelayLimits.payload` bytes. Only between the welcome and the end is it sent.
     func send(_ request: RelayRequest) {
-        guard !isClosing, !isOver else { return }
-        guard case .open(let socket) = stage else { return early.append(request.encoded) }
+        guard !isClosing, case .open(let socket) = stage else { return }
         socket.send(request.encoded)
         connection?.send(socket.takeOutput())
     }
@@ -84,13 +77,6 @@ final class RelayClient {
         connection?.send(socket.takeOutput())
     }
 
-    /// Closes, and turns the loop until that is done. Throws unless the relay has confirmed it.
-    func closeAndWait() throws {
-        close()
-        while !isOver { try loop.turn() }
-        if case .over(let error?) = stage { throw error }
-    }
-
     private func dial() {
         guard !isOver else { return }
         if proxy != nil { stage = .proxy(SOCKSHandshake(to: url.address, isolation: isolation)) }
@@ -101,7 +87,7 @@ final class RelayClient {
     }
 
     private func handle(_ event: Connection.Event) throws {
-        lastSignOfLife = MonotonicClock.now
+        lastSignOfLife = Uptime.now
         switch event {
         case .received(let bytes): try receive(bytes[...])
         case .drained: break
@@ -130,10 +116,7 @@ final class RelayClient {
     }
 
     private func open() {
-        let socket: WebSocket = WebSocket(.client)
-        for message in early { socket.send(message) }
-        connection?.send(socket.takeOutput())
-        (stage, early) = (.open(socket), [])
+        stage = .open(WebSocket(.client))
         keepAlive()
     }
 
@@ -148,7 +131,7 @@ final class RelayClient {
     private func keepAlive() {
         loop.after(RelayLimits.idle / 4 * Double.random(in: 0.7...1.3)) { [weak self] in
             guard let self, case .open(let socket) = stage else { return }
-            guard MonotonicClock.now - lastSignOfLife < RelayLimits.idle else { return end(RelayError.timedOut) }
+            guard Uptime.now - lastSignOfLife < RelayLimits.idle else { return end(RelayError.timedOut) }
             socket.ping()
             connection?.send(socket.takeOutput())
             keepAlive()
@@ -156,6 +139,7 @@ final class RelayClient {
     }
 
     private func retryOrEnd(_ error: any Error) {
+        if case SOCKSError.failed = error, url.isMistypedOnion { return end(RelayError.mistypedOnion) }
         guard url.isOnion, (error as? SOCKSError)?.isPassing == true, let pause = retries.popFirst() else {
             return end(error)
         }
@@ -165,6 +149,6 @@ final class RelayClient {
 
     private func end(_ error: (any Error)?) {
         guard !isOver else { return }
-        (stage, connection, early) = (.over(error), nil, [])
+        (stage, connection) = (.over(error), nil)
     }
 }

@@ -15,7 +15,7 @@ final class RelayServer {
 
         let connection: Connection
         var stage: Stage = .arriving(ServerUpgrade())
-        var meter: RelayMeter = RelayMeter(connectedAt: MonotonicClock.now)
+        var meter: RelayMeter = RelayMeter(connectedAt: Uptime.now)
 
         init(_ connection: Connection) { self.connection = connection }
     }
@@ -28,8 +28,6 @@ final class RelayServer {
     private var router: RelayRouter<Int> = RelayRouter()
     private var visitors: [Int: Visitor] = [:]
     private var lastKey: Int = 0
-    /// At least the sum of all backlogs: it grows with each, and is counted anew when it reaches the limit.
-    private var backlogBound: Int = 0
 
     init(listener: File, on loop: EventLoop) throws {
         (self.listener, self.loop) = (listener, loop)
@@ -39,7 +37,7 @@ final class RelayServer {
 
     /// Once a second: ends what is overdue, and opens the door again if it had to be shut.
     private func sweep() throws {
-        let now: Duration = MonotonicClock.now
+        let now: Duration = Uptime.now
         for (key, visitor) in visitors where visitor.meter.isOverdue(at: now) {
             if case .member = visitor.stage { dismiss(key, .goingAway) } else { drop(key) }
         }
@@ -68,7 +66,7 @@ final class RelayServer {
         switch event {
         case .received(let bytes):
             let frames: Int = receive(bytes[...], from: visitor, key)
-            guard let pause = visitor.meter.read(bytes: bytes.count, frames: frames, at: MonotonicClock.now) else {
+            guard let pause = visitor.meter.read(bytes: bytes.count, frames: frames, at: Uptime.now) else {
                 return
             }
             visitor.connection.isPaused = true
@@ -91,7 +89,7 @@ final class RelayServer {
             }
             deliver(router.route(request, from: key))
         }
-        if socket.isOver { dismiss(key, .normal) } else { send(socket.takeOutput(), to: visitor, key) }
+        if socket.isOver { dismiss(key, .normal) } else { send(socket.takeOutput(), to: [key]) }
         return input.frames
     }
 
@@ -104,7 +102,7 @@ final class RelayServer {
             }
             let deliveries: [RelayRouter<Int>.Delivery] = try router.admit(key, to: channel)
             visitor.stage = .member(WebSocket(.server))
-            visitor.meter.admitted(at: MonotonicClock.now)
+            visitor.meter.admitted(at: Uptime.now)
             visitor.connection.send(response)
             for delivery in deliveries { deliver(delivery) }
         } catch {
@@ -115,24 +113,23 @@ final class RelayServer {
     private func deliver(_ delivery: RelayRouter<Int>.Delivery?) {
         guard let delivery else { return }
         framer.send(delivery.event.encoded)
-        let frame: [UInt8] = framer.takeOutput()
-        for key in delivery.recipients {
-            if let visitor = visitors[key] { send(frame, to: visitor, key) }
-        }
+        send(framer.takeOutput(), to: delivery.recipients)
     }
 
-    /// Drops the reader if it is too far behind, or the slowest of all if they are together.
-    private func send(_ bytes: [UInt8], to visitor: Visitor, _ key: Int) {
-        guard visitor.connection.backlog + bytes.count <= RelayLimits.backlog else { return drop(key) }
-        visitor.connection.send(bytes)
-        backlogBound += bytes.count
-        guard backlogBound > RelayLimits.totalBacklog else { return }
-        backlogBound = visitors.values.reduce(0) { $0 + $1.connection.backlog }
-        // With room to spare, or they would be counted again for each frame.
-        while backlogBound > RelayLimits.totalBacklog - RelayLimits.backlog,
+    /// Drops each reader who is too far behind, and then the slowest for as long as too much waits for all.
+    private func send(_ bytes: [UInt8], to keys: [Int]) {
+        let parcel: Parcel = Parcel(bytes, on: loop)
+        for key in keys {
+            guard let connection = visitors[key]?.connection else { continue }
+            if connection.backlog + bytes.count > RelayLimits.backlog {
+                drop(key)
+            } else {
+                connection.send(shared: parcel)
+            }
+        }
+        while loop.queuedBytes > RelayLimits.totalBacklog,
             let slowest = visitors.max(by: { $0.value.connection.backlog < $1.value.connection.backlog })
         {
-            backlogBound -= slowest.value.connection.backlog
             drop(slowest.key)
         }
     }
@@ -147,14 +144,14 @@ final class RelayServer {
 
     private func seeOff(_ visitor: Visitor, with lastWords: [UInt8]) {
         visitor.stage = .leaving
-        visitor.meter.dismissed(at: MonotonicClock.now)
+        visitor.meter.dismissed(at: Uptime.now)
         visitor.connection.send(lastWords)
         visitor.connection.finish()
     }
 
     /// The others hear of it after the delivery in hand, so that all see the same order.
     private func drop(_ key: Int) {
-        visitors[key] = nil
+        visitors.removeValue(forKey: key)?.connection.discardBacklog()
         loop.beforeWaiting { [weak self] in
             guard let self else { return }
             deliver(router.remove(key))

@@ -14,10 +14,11 @@ import Terminal
 
     let service: OnionService? = settings.torControl.map { OnionService(for: bound, control: $0, on: loop) }
     defer { extendLifetime((server, service)) }
-    if let service {
-        Console.note("waiting for tor to publish the onion service")
-        while service.url == nil { try loop.turn() }
-        if let url = service.url { Console.error.note("published at \(url)") }
+    while let service, service.url == nil { try loop.turn() }
+    if let service, let url = service.url {
+        Console.note("waiting for tor to publish \(url)")
+        while !service.isPublished { try loop.turn() }
+        Console.error.note("published at \(url)")
     }
     while true { try loop.turn() }
 }

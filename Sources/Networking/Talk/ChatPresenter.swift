@@ -60,7 +60,8 @@ private final class ChatPresenter: Presenter {
     func present(_ event: ChatEvent) throws {
         switch event {
         case .secured(let number):
-            view.note(safetyNumber == number ? "connected again, with new keys" : "safety number: \(number)")
+            if safetyNumber != nil { view.note("connected again, with new keys") }
+            view.note("safety number: \(number)")
             (safetyNumber, isSecure) = (number, true)
         case .interrupted:
             isSecure = false

@@ -23,7 +23,7 @@ protocol Presenter: AnyObject {
 }
 
 extension Moment {
-    static var now: Moment { Moment(uptime: MonotonicClock.now, time: .now) }
+    static var now: Moment { Moment(uptime: Uptime.now, time: .now) }
 }
 
 extension ConversationView {
@@ -54,6 +54,7 @@ final class Conversation<Voice: Presenter> {
     private let isTyped: Bool = File.standardInput.isTerminal
     private var hasInput: Bool = false
     private var hasDroppedInput: Bool = false
+    private var lastRefusal: MessagingError?
     /// After `/quit` or a signal, the goodbye gets only this long.
     private var limit: Duration?
 
@@ -86,10 +87,10 @@ final class Conversation<Voice: Presenter> {
         while true {
             try exchange()
             if let ending { return ending }
-            if let limit, MonotonicClock.now >= limit { return .over(endpoint.isDelivered ? nil : .undelivered) }
+            if let limit, Uptime.now >= limit { return .over(endpoint.isDelivered ? nil : .undelivered) }
             view.setStatus(link.isConnected ? presenter.status : "reconnecting to the relay")
             driver.isPaused = endpoint.isBacklogged || !unread.isEmpty
-            let tick: Duration = MonotonicClock.now + Timing.tick
+            let tick: Duration = Uptime.now + Timing.tick
             unread += try interrupts.catching { try driver.turn(until: min(tick, endpoint.deadline ?? tick)) }
             while isTyped || !endpoint.isBacklogged, let input = unread.popFirst() {
                 try take(input)
@@ -124,9 +125,7 @@ final class Conversation<Voice: Presenter> {
         guard limit == nil else { return }
         switch input {
         case .line(let line): try take(line.block)
-        case .tooLong:
-            note("a line was not sent: \(MessagingError.lineTooLong)")
-            hasDroppedInput = true
+        case .tooLong: refuse(.lineTooLong)
         case .end:
             if isTyped { try hangUp() } else if hasInput { try endpoint.leave(at: .now) }
         }
@@ -136,9 +135,7 @@ final class Conversation<Voice: Presenter> {
     private func take(_ line: Block) throws {
         let mayBeCommand: Bool = !isLiteral && line.first == UInt8(ascii: "/")
         switch mayBeCommand ? Intent(line, commands: commands, isTyped: isTyped) : .say(line) {
-        case .say(let text):
-            try endpoint.say(text, at: .now)
-            view.echo(text, from: "\(presenter.ownName)", until: presenter.expiry)
+        case .say(let text): try say(text)
         case .command(let command, let argument):
             do {
                 try command.run(argument)
@@ -148,6 +145,22 @@ final class Conversation<Voice: Presenter> {
             }
         case .unknown(let name): note("There is no /\(name). Type /help, or begin with // to send a slash.")
         }
+    }
+
+    private func say(_ text: Block) throws {
+        do {
+            try endpoint.say(text, at: .now)
+            view.echo(text, from: "\(presenter.ownName)", until: presenter.expiry)
+            lastRefusal = nil
+        } catch let error as MessagingError {
+            refuse(error)
+        }
+    }
+
+    /// A pipe may bring thousands of lines that fail alike, so there a run of them gets one note.
+    private func refuse(_ error: MessagingError) {
+        if isTyped || error != lastRefusal { note("a line was not sent: \(error)") }
+        (lastRefusal, hasDroppedInput) = (error, true)
     }
 
     private var commands: [SlashCommand] {
@@ -165,7 +178,7 @@ final class Conversation<Voice: Presenter> {
 
     private func hangUp() throws {
         guard limit == nil else { return }
-        limit = MonotonicClock.now + .seconds(5)
+        limit = Uptime.now + .seconds(5)
         try endpoint.hangUp(at: .now)
     }
 

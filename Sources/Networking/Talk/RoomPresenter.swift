@@ -42,17 +42,17 @@ private final class RoomPresenter: Presenter {
 
     init(_ room: any Room, _ settings: TalkSettings, _ view: ConversationView, _ link: RelayLink, isOverTor: Bool) {
         (self.room, ownName, self.view, self.link, self.isOverTor) = (room, settings.name, view, link, isOverTor)
-        lifetime = .seconds(settings.isHighSecurity || room.invite.isHighSecurity ? 60 : 300)
+        lifetime = room.timeInView(isHighSecurity: settings.isHighSecurity)
     }
 
     var endpoint: any Endpoint<RoomEvent> { erased(room) }
-    var expiry: Duration? { MonotonicClock.now + lifetime }
+    var expiry: Duration? { Uptime.now + lifetime }
 
     var status: String {
         let state: String =
             switch room.members.count {
             case 0: "not in yet: lines wait"
-            case 1: "alone: lines wait for the next guest"
+            case 1: "nobody else is here"
             case let count: "end-to-end encrypted, key \(room.epoch) | \(count) people"
             }
         let knocking: Int = (room as? RoomHost)?.waiting.count ?? 0
@@ -63,9 +63,8 @@ private final class RoomPresenter: Presenter {
     func present(_ event: RoomEvent) throws {
         switch event {
         case .knocked(let member):
-            note(
-                "\(member.name) asks to come in (\(member.id.fingerprint)): /approve \(member.name) or /deny \(member.name)"
-            )
+            let name: Name = member.name
+            note("\(name) asks to come in (\(member.id.fingerprint)): /approve \(name) or /deny \(name)")
         case .awaitingApproval: note("waiting for the host to let you in; your key is \(room.ownID.fingerprint)")
         case .admitted(let name):
             ownName = name
@@ -78,15 +77,16 @@ private final class RoomPresenter: Presenter {
         case .left(let name, .lost): note("\(name) was out of reach for too long, and is out")
         case .heard(let text, let name): try view.show(text, from: "\(name)", until: expiry)
         case .file(let file, let name):
-            let number: Int = shelf.add(file, until: MonotonicClock.now + lifetime)
+            let number: Int = shelf.add(file, until: Uptime.now + lifetime)
             note("\(name) sent \(file.name) (\(ByteCount(file.contents.count))): /save \(number) writes it to disk")
         case .sent(let fileName): note("sent \(fileName)")
         case .rekeying(let name): note("new keys, as \(name) asked")
+        case .unheard: note("not all that you sent was delivered: \(MessagingError.emptyRoom)")
         case .closed: lastWords = "the host closed the room"
         }
     }
 
-    func settle() { shelf.expire(at: MonotonicClock.now) }
+    func settle() { shelf.expire(at: Uptime.now) }
 
     // MARK: Commands
 

@@ -36,7 +36,7 @@ package final class ConversationView {
     /// The state of the encryption, always in view on a screen. In a pipe it is not shown.
     package func setStatus(_ text: String) { screen?.status = text }
 
-    /// A peer's message, as `NAME: TEXT`. On a screen it stays until `expiry`, a time of `MonotonicClock`.
+    /// A peer's message, as `NAME: TEXT`. On a screen it stays until `expiry`, by the clock of `refresh`.
     package func show(_ text: some ByteString, from name: String, until expiry: Duration? = nil) throws {
         guard screen == nil else { return echo(text, from: name, until: expiry) }
         let escaped: Block = Block(text).escapedForDisplay(tab: [0x09])

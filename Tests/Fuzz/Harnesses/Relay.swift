@@ -101,7 +101,9 @@ func checkTorControl(_ input: [UInt8]) throws {
     let outcomes = try [max(1, input.count), 1 + input.count % 7].map { size in
         var tor = publisher
         return try unlessRefused {
-            try input.pieces(of: size).flatMap { try tor.receive(Array($0)) }.map(\.text) + ["\(tor.published as Any)"]
+            try input.pieces(of: size).flatMap { try tor.receive(Array($0)) }.map(\.text) + [
+                "\(tor.url as Any) \(tor.isPublished)"
+            ]
         }
     }
     try require(outcomes[0] == outcomes[1], "the commands do not depend on how the replies arrive")

@@ -66,6 +66,13 @@ import Testing
         #expect(try scene.world.run(for: 11) { scene.ann.hasEnded } && scene.ann.error == nil)
     }
 
+    @Test func noLineIsTakenAfterTheOtherSidesGoodbye() throws {
+        let scene = try ChatScene()
+        scene.chats.bob.leave(at: scene.world.now)
+        #expect(try scene.world.run { scene.ann.events.contains { if case .peerLeft = $0 { true } else { false } } })
+        #expect(throws: MessagingError.tooLate) { try scene.world.say(["late"], as: scene.ann) }
+    }
+
     @Test func theInviteIsSpentEvenWhileTheGuestIsAway() throws {
         let scene = try ChatScene()
         try scene.world.run(for: 1)

@@ -21,10 +21,18 @@ let sampleOnion = "pg6mmjiyjmcrsslvykfwnntlaru7p5svn6y2ymmju6nubxndf4pscryd"
     @Test(arguments: [
         "", "ws://", "wss://a", "a:1", "ws://a:0", "ws://a:65536", "ws://a:+1", "ws://a/b", "ws://u@a",
         "ws://a\r\nX: y",
-        "ws://::1", "ws://[a]", "ws://é", "ws://\(String(repeating: "a", count: 254))", "ws://expyuzz4wqqyqhjn.onion",
-        "ws://\(sampleOnion).onion.", "ws://q\(sampleOnion.dropFirst()).onion", "ws://\(sampleOnion.dropLast())e.onion",
+        "ws://::1", "ws://[a]", "ws://é", "ws://\(String(repeating: "a", count: 254))", "ws://\(sampleOnion).onion.",
     ])
     func othersAreRefused(text: String) { #expect(RelayURL(text) == nil) }
+
+    @Test(arguments: [
+        (sampleOnion, false), ("www.\(sampleOnion)", false), ("expyuzz4wqqyqhjn", true),
+        ("q\(sampleOnion.dropFirst())", true), ("\(sampleOnion.dropLast())e", true),
+    ])
+    func aMistypedOnionIsKnownAndStillAnOnion(name: String, isMistyped: Bool) throws {
+        let url = try #require(RelayURL("ws://\(name).onion"))
+        #expect(url.isOnion && url.isMistypedOnion == isMistyped)
+    }
 }
 
 @Suite struct UpgradeTests {
@@ -148,9 +156,9 @@ let sampleOnion = "pg6mmjiyjmcrsslvykfwnntlaru7p5svn6y2ymmju6nubxndf4pscryd"
             ])
         _ = try tor.receive("250-ServiceID=\(sampleOnion)\r\n250 OK\r\n".bytes)
         _ = try tor.receive("650 HS_DESC UPLOADED other UNKNOWN x\r\n650 HS_DESC UPLOAD \(sampleOnion) U x\r\n".bytes)
-        #expect(tor.published == nil)
+        #expect(tor.url?.description == "ws://\(sampleOnion).onion" && !tor.isPublished)
         _ = try tor.receive("650 HS_DESC UPLOADED \(sampleOnion) UNKNOWN x\r\n".bytes)
-        #expect(tor.published?.description == "ws://\(sampleOnion).onion")
+        #expect(tor.isPublished)
     }
 
     @Test func thePlainCookieIsReadFromAnEscapedPath() throws {

@@ -63,8 +63,9 @@ import Testing
             defer { count += 1 }
             return count == lost ? [] : [frame]
         }
-        try scene.world.say(["welcome"], as: scene.ann)
         let bob = try scene.knock("Bob")
+        #expect(try scene.world.run(for: 7) { scene.host.members.count == 2 })
+        try scene.world.say(["welcome"], as: scene.ann)
         #expect(try scene.world.run(for: 15) { bob.heard == ["Ann: welcome"] })
     }
 

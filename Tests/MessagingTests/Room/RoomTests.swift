@@ -4,6 +4,7 @@ import TestSupport
 import Testing
 
 @testable import Messaging
+@testable import Terminal
 
 @Suite struct RoomTests {
     @Test func everyoneHearsTheSameOrderAcrossRekeys() throws {
@@ -142,16 +143,63 @@ import Testing
         #expect(bob.heard(from: "Ann") == lines("line", 30) && scene.ann.heard(from: "Bob") == lines("line", 30))
     }
 
-    @Test func theHostsLinesWaitForAGuestAndThenTheRoomCloses() throws {
-        let scene = try RoomScene()
+    @Test func nothingIsSaidToAnEmptyRoom() throws {
+        let scene = try RoomScene(approvesAll: false)
+        let bob = try scene.knock("Bob")
+        try scene.world.run(for: 1)
+        #expect(throws: MessagingError.emptyRoom) { try scene.world.say(["too early"], as: scene.ann) }
+        try scene.host.decide(on: scene.host.waiting[0].id, approving: true, at: scene.world.now)
         try scene.world.say(lines("ann", 70), as: scene.ann)
         scene.host.leave(at: scene.world.now)
-        #expect(try !scene.world.run(for: 200) { scene.ann.hasEnded })
-        let bob = try scene.knock("Bob")
         try scene.world.say(["hello"], as: bob)
         #expect(try scene.world.run(for: 8) { scene.ann.hasEnded && bob.hasEnded })
         #expect(bob.heard(from: "Ann") == lines("ann", 70) && scene.ann.heard == ["Bob: hello"])
         #expect(scene.ann.error == nil && bob.error == nil)
+    }
+
+    @Test func whatWasMeantForTheLastGuestIsNotForTheNext() throws {
+        let scene = try RoomScene()
+        _ = try scene.admit("Bob")
+        try scene.world.say(["heard"], as: scene.ann)
+        try scene.world.run(for: 1)
+        try scene.world.say(["for Bob"], as: scene.ann)
+        try scene.host.kick(scene.host.members[1].id, at: scene.world.now)
+        let cat = try scene.knock("Cat")
+        try scene.world.run(for: 1)
+        try scene.host.decide(on: scene.host.waiting[0].id, approving: true, at: scene.world.now)
+        try scene.world.say(["for Cat"], as: scene.ann)
+        try scene.world.run(for: 2)
+        #expect(cat.heard == ["Ann: for Cat"] && !scene.host.isDelivered)
+    }
+
+    @Test func aRoomThatClosesTellsThoseAtTheDoor() throws {
+        let scene = try RoomScene(approvesAll: false)
+        let bob = try scene.knock("Bob")
+        try scene.world.run(for: 1)
+        scene.host.leave(at: scene.world.now)
+        try scene.world.run(for: 2)
+        #expect(scene.ann.hasEnded && scene.ann.error == nil && bob.error == .denied)
+    }
+
+    @Test func noLineIsTakenAfterTheEnd() throws {
+        let scene = try RoomScene()
+        let bob = try scene.admit("Bob")
+        scene.host.leave(at: scene.world.now)
+        #expect(try scene.world.run { bob.hasEnded })
+        for person in [scene.ann, bob] {
+            #expect(throws: MessagingError.tooLate) { try scene.world.say(["late"], as: person) }
+        }
+    }
+
+    @Test(arguments: [(false, false, 300), (true, false, 60), (false, true, 60)])
+    func aLineLeavesTheViewAtItsDeadline(hostAsks: Bool, guestAsks: Bool, seconds: Int) throws {
+        let host = try RoomHost(relay: "ws://a", name: .host, isHighSecurity: hostAsks, approvesAll: true)
+        let guest = try RoomGuest(Invite(host.invite.revealed()), name: .guest, at: RoomScene().world.now)
+        var screen = ConversationScreen(longestLine: lineLimit, style: Style(isEnabled: false))
+        screen.add(Block("a secret".bytes), from: "Ann", until: guest.timeInView(isHighSecurity: guestAsks))
+        #expect(screen.draw(at: .seconds(seconds) - .milliseconds(1)).text.contains("a secret"))
+        let redrawn = screen.draw(at: .seconds(seconds)).text
+        #expect(redrawn.hasPrefix("\u{1B}[H\u{1B}[J") && !redrawn.contains("a secret") && screen.nextExpiry == nil)
     }
 
     @Test(arguments: [false, true])

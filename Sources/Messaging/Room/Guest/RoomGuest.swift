@@ -54,15 +54,19 @@ package final class RoomGuest: Room {
     package func rekey(at now: Moment) throws { try post(.rekey, at: now) }
 
     package func leave(at now: Moment) throws {
-        try post(.goodbye, at: now)
+        if canPost { try post(.goodbye, at: now) }
         isLeaving = true
     }
 
     package func hangUp(at now: Moment) throws { applicant == nil ? try leave(at: now) : end(deliveryError) }
 
     private func post(_ content: Post.Content, at now: Moment) throws {
-        if !isLeaving { outbox.append(try Post(content, number: outbox.end, by: signer).signed, at: now.uptime) }
+        guard canPost else { throw MessagingError.tooLate }
+        outbox.append(try Post(content, number: outbox.end, by: signer).signed, at: now.uptime)
     }
+
+    private var canPost: Bool { !isLeaving && !hasEnded }
+    private var hasEnded: Bool { applicant == nil && keys == nil }
 
     /// A goodbye does not count.
     package var isDelivered: Bool { outbox.count <= (isLeaving ? 1 : 0) }
@@ -179,7 +183,7 @@ package final class RoomGuest: Room {
         return actions
     }
 
-    private var isSending: Bool { isConnected && (applicant != nil || keys != nil) }
+    private var isSending: Bool { isConnected && !hasEnded }
 
     private func send(at now: Moment) throws {
         if let applicant {
@@ -199,7 +203,7 @@ package final class RoomGuest: Room {
 
     /// Wipes the keys.
     private func end(_ error: MessagingError?) {
-        guard applicant != nil || keys != nil else { return }
+        guard !hasEnded else { return }
         (applicant, keys, ending) = (nil, nil, .end(error))
     }
 }

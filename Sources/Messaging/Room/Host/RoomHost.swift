@@ -19,17 +19,16 @@ package final class RoomHost: Room {
     private var roster: Roster = Roster()
     private var actions: [Action<RoomEvent>] = []
     private var stage: Stage = .open
-    /// The host's own posts. They wait for a first guest, and then for their turn.
+    /// The host's own posts. They wait for their turn, but never for someone who has yet to be approved.
     private var drafts: [Post] = []
     private var draftBytes: Int = 0
     private var nextNumber: UInt64 = 0
-    private var hasHadGuests: Bool = false
     private var isConnected: Bool = false
     private var lastHeard: Duration = .zero
     /// Whose post is taken next: a guest's place, or one past the last for the host.
     private var turn: Int = 0
     private var isLeaving: Bool = false
-    private var hasLostSomeone: Bool = false
+    private var hasLostPosts: Bool = false
 
     package init(relay: String, name: Name, isHighSecurity: Bool, approvesAll: Bool, jitter: Jitter = Jitter()) throws {
         door = try Door(relay: relay, isHighSecurity: isHighSecurity, approvesAll: approvesAll)
@@ -49,7 +48,7 @@ package final class RoomHost: Room {
 
     package var isBacklogged: Bool { draftBytes >= 8 << 20 || drafts.count >= 2048 }
 
-    package var isDelivered: Bool { drafts.isEmpty && !hasLostSomeone && sequencer.guests.allSatisfy(hasEveryPost) }
+    package var isDelivered: Bool { drafts.isEmpty && !hasLostPosts && sequencer.guests.allSatisfy(hasEveryPost) }
 
     private func hasEveryPost(_ seat: Seat) -> Bool { seat.outbox.first >= sequencer.endOfPosts }
 
@@ -60,16 +59,11 @@ package final class RoomHost: Room {
 
     package func send(_ file: SharedFile, at now: Moment) throws { try file.posts.forEach(draft) }
 
-    package func rekey(at now: Moment) throws {
-        if !sequencer.guests.isEmpty { try draft(.rekey) }
-    }
+    package func rekey(at now: Moment) throws { try draft(.rekey) }
 
     package func leave(at now: Moment) { isLeaving = true }
 
-    package func hangUp(at now: Moment) {
-        hasHadGuests = true
-        isLeaving = true
-    }
+    package func hangUp(at now: Moment) { leave(at: now) }
 
     package func decide(on id: MemberID, approving: Bool, at now: Moment) throws {
         guard let answer = try door.decide(on: id, approving: approving, at: now.uptime) else { return }
@@ -83,8 +77,11 @@ package final class RoomHost: Room {
         try remove(seat, .kicked, at: now.uptime)
     }
 
+    private var isAlone: Bool { sequencer.guests.isEmpty && !door.expectsSomeone }
+
     private func draft(_ content: Post.Content) throws {
-        guard !isLeaving else { return }
+        guard !isLeaving else { throw MessagingError.tooLate }
+        guard !isAlone else { throw MessagingError.emptyRoom }
         let post: Post = try Post(content, number: nextNumber, by: sequencer.signer)
         drafts.append(post)
         draftBytes += post.signed.count
@@ -132,7 +129,7 @@ package final class RoomHost: Room {
         case .confirmed(let newcomer):
             try roster.add(newcomer.member)
             try sequencer.seat(newcomer, on: peer, among: members, invite, at: now.uptime)
-            (hasHadGuests, lastHeard) = (true, now.uptime)
+            lastHeard = now.uptime
             report(.joined(newcomer.member.name))
         }
     }
@@ -150,6 +147,7 @@ package final class RoomHost: Room {
             try sequencer.rekeyIfDue(at: now.uptime)
             try sequencer.beatIfDue(at: now.uptime)
         }
+        if isAlone { forgetDrafts() }
         if isConnected, !sequencer.guests.isEmpty, now.uptime - lastHeard >= Timing.silence {
             isConnected = false
             actions.append(.reconnect)
@@ -194,6 +192,13 @@ package final class RoomHost: Room {
         return drafts.removeFirst()
     }
 
+    /// They were meant for those who have gone, and not for whoever comes next.
+    private func forgetDrafts() {
+        guard let first = drafts.first else { return }
+        (drafts, draftBytes, nextNumber, hasLostPosts) = ([], 0, first.number, true)
+        report(.unheard)
+    }
+
     /// The entry that says so is the last under a key that they hold.
     private func remove(_ seat: Seat, _ departure: Departure, at now: Duration) throws {
         if isServing { try sequencer.append(.left(seat.member.id, departure), at: now) }
@@ -207,7 +212,7 @@ package final class RoomHost: Room {
     private func dropStragglers(at now: Duration) throws {
         func isLate(_ seat: Seat) -> Bool { seat.outbox.oldest.map { now - $0 >= Timing.patience } ?? false }
         for seat in sequencer.guests where isLate(seat) || !isConnected && now - lastHeard >= Timing.patience * 2 {
-            hasLostSomeone = hasLostSomeone || isLeaving && !hasEveryPost(seat)
+            hasLostPosts = hasLostPosts || isLeaving && !hasEveryPost(seat)
             try remove(seat, .lost, at: now)
         }
         let gone: [Seat] = sequencer.seats.filter { $0.hasLeft && !$0.outbox.isEmpty && !isLate($0) }
@@ -217,7 +222,8 @@ package final class RoomHost: Room {
     private func close(at now: Duration) throws {
         // Nobody waits for a guest that has gone and missed nothing.
         let guests: [Seat] = sequencer.guests.filter { $0.peer != nil || !hasEveryPost($0) }
-        if case .open = stage, isLeaving, hasHadGuests, drafts.isEmpty || sequencer.guests.isEmpty {
+        if case .open = stage, isLeaving, drafts.isEmpty {
+            for answer in try door.shut() { sequencer.queue.send(answer.frame, to: answer.peer, at: now) }
             stage = .closing(sequencer.position)
         }
         if case .closing(let position) = stage, guests.allSatisfy({ $0.outbox.first >= position }) {

@@ -43,6 +43,8 @@ struct Door {
 
     /// Those on whom the host has yet to decide.
     var waiting: [Member] { candidates.filter { $0.approval == nil }.map(\.member) }
+    /// Whether someone is approved, and has only to confirm.
+    var expectsSomeone: Bool { candidates.contains { $0.approval != nil } }
 
     mutating func receive(_ frame: RoomFrame, from peer: PeerID, members: [Member], at now: Moment) throws -> Visit {
         var (step, content): (JoinStep, Cursor) = try JoinStep.open(frame, invite)
@@ -78,6 +80,12 @@ struct Door {
     mutating func stopApprovingAll() {
         if approvesAll { candidates = [] }
         approvesAll = false
+    }
+
+    /// Turns away all who are not in yet, so that they do not wait for a room that has closed.
+    mutating func shut() throws -> [(frame: [UInt8], peer: PeerID)] {
+        defer { candidates = [] }
+        return try candidates.map { (try answer(.denied, to: $0.member.id, key: $0.requestKey), $0.peer) }
     }
 
     mutating func expire(at now: Duration) {

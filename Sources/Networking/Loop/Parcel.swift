@@ -1,0 +1,18 @@
+/// Bytes that wait to be sent. Many connections can hold one, and it counts once in their loop's `queuedBytes`.
+final class Parcel {
+    private(set) var bytes: [UInt8]
+    private let loop: EventLoop
+
+    init(_ bytes: [UInt8], on loop: EventLoop) {
+        (self.bytes, self.loop) = (bytes, loop)
+        loop.queuedBytes += bytes.count
+    }
+
+    deinit { loop.queuedBytes -= bytes.count }
+
+    /// Only for its sole holder.
+    func append(_ more: [UInt8]) {
+        bytes += more
+        loop.queuedBytes += more.count
+    }
+}
