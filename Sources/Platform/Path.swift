@@ -32,6 +32,13 @@ package struct Path: Sendable, Hashable, CustomStringConvertible {
         return try unlessMissing("look at \(text)") { stat(text, &status) }
     }
 
+    /// The absolute name of something that exists, with links followed.
+    func resolved() throws(SystemError) -> Path {
+        guard let name = realpath(text, nil) else { throw SystemError("find \(text)", code: errno) }
+        defer { free(name) }
+        return Path(String(cString: name))
+    }
+
     /// Whether something is there on which its group or others have any right.
     package var isShared: Bool {
         var status: stat = stat()

@@ -5,11 +5,13 @@ import Primitives
 ///
 /// A signal handler cannot walk a folder, so a thread waits for the signal instead.
 package final class ScratchFolder: Sendable {
+    /// Absolute, so that it can be removed from any working folder.
     package let path: Path
     private let lock: Locked<Void> = Locked(())
 
     private init(in parent: Path?) throws {
-        path = (parent ?? Path(ThisProcess.variable("TMPDIR") ?? "/tmp")) / "cypher-\(Random.bytes(8).hex)"
+        let parent: Path = parent ?? Path(ThisProcess.variable("TMPDIR") ?? "/tmp")
+        path = try parent.resolved() / "cypher-\(Random.bytes(8).hex)"
         try systemCall("make the folder \(path)") { mkdir(path.text, 0o700) }
     }
 

@@ -10,8 +10,9 @@ import Testing
         return user.with(["CYPHER_PASSPHRASE_FILE": "absent"])
     }
 
+    /// The tutorial enters its folder, from where a relative name no longer leads to it.
     @Test func theTutorialRunsInAPipeAndLeavesNothing() throws {
-        let user = try newcomer()
+        let user = try newcomer().with(["TMPDIR": "."])
         let outcome = try user.run("tutorial")
         for phrase in ["Made a key for Ann", "Verified Bob", "\nMeet me at noon.\n", "Good signature", "Your turn"] {
             #expect(outcome.text.contains(phrase), "\(phrase)")

@@ -38,8 +38,7 @@ enum OutputTarget {
     }
 
     private static func listsOurDescriptors(_ folder: String) -> Bool {
-        guard let resolved = realpath(folder, nil) else { return false }
-        defer { free(resolved) }
-        return String(cString: resolved) == linkTarget(of: "/proc/self").map { "/proc/\($0)/fd" }
+        guard let resolved = try? Path(folder).resolved() else { return false }
+        return resolved.text == linkTarget(of: "/proc/self").map { "/proc/\($0)/fd" }
     }
 }
