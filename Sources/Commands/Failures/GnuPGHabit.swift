@@ -14,7 +14,7 @@ struct GnuPGHabit {
     static let commands: [GnuPGHabit] = [
         GnuPGHabit("--gen-key --generate-key --full-gen-key --full-generate-key", "keygen USERID"),
         GnuPGHabit("--quick-gen-key --quick-generate-key", "keygen USERID"),
-        GnuPGHabit("--list-keys --list-public-keys --list-secret-keys -k -K", "list"),
+        GnuPGHabit("--list-key --list-keys --list-public-keys --list-secret-keys -k -K", "list"),
         GnuPGHabit("--fingerprint --list-sigs --list-signatures --check-sigs --check-signatures", "show KEY"),
         GnuPGHabit("--encrypt -e", "encrypt -r KEY FILE"),
         GnuPGHabit("--symmetric -c", "encrypt --ask-password FILE"),
@@ -56,6 +56,8 @@ struct GnuPGHabit {
         case "--batch", "--no-tty": "Leave it out: with no terminal, cypher never asks. --yes confirms."
         case "--trust-model", "--always-trust": "Leave it out: cypher encrypts to any usable key that you name."
         case "--with-colons", "--status-fd": "Use --json."
+        case "--send-key", "--send-keys": "cypher uploads to no keyserver. 'cypher export KEY' writes what to upload."
+        case "--card-status", "--card-edit", "--edit-card": "cypher does not use smart cards."
         default: nil
         }
     }

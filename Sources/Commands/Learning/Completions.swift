@@ -10,7 +10,7 @@ extension Command<Context> {
         summary: "Print the script that makes a shell complete commands and keys",
         details: "'make install' and the Debian package put these scripts where the shells look for them.",
         examples: [
-            Example("Try it in this bash or zsh", "source <(cypher completions bash)"),
+            Example("Try it in this bash", "source <(cypher completions bash)"),
             Example("Keep it for fish", "cypher completions fish > ~/.config/fish/completions/cypher.fish"),
         ],
         operands: [.shell],

@@ -22,6 +22,7 @@ extension Command<Context> {
         ("CYPHER_HOME", "A folder for the store and the device secret, as with --home"),
         ("CYPHER_PASSPHRASE_FILE", "A file with the store's passphrase, as with --passphrase-file"),
         ("CYPHER_TPM_TCTI", "How to reach the TPM, if not through /dev/tpmrm0"),
+        ("CYPHER_HTTP_TIMEOUT", "How long a request to a server may take, such as 30s"),
         ("TMPDIR", "Where long plaintext waits, encrypted, until it is authenticated; else /var/tmp"),
         ("NO_COLOR", "Turns colour off"),
     ]

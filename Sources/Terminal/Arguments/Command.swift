@@ -97,7 +97,8 @@ package struct Route<Context>: Sendable {
             return appending(child)
         }
         let names: [String] = command.visibleSubcommands.flatMap { [$0.name] + $0.aliases }
-        throw UsageError(.unknownCommand(name, suggestion: name.nearest(among: names)), path: path)
+        let option: Option? = command.options.first { $0.answers(to: name) }
+        throw UsageError(.unknownCommand(name, suggestion: option?.spelling ?? name.nearest(among: names)), path: path)
     }
 
     private func appending(_ child: Command<Context>) -> Route {
