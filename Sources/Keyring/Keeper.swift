@@ -19,20 +19,3 @@ extension Keeper {
         try authenticate(store, to: purpose)
     }
 }
-
-/// A keeper that asks nobody. It has one passphrase or none, and makes no recovery code.
-package final class Unattended: Keeper {
-    private let passphrase: SecretBytes?
-
-    package init(passphrase: SecretBytes? = nil) { self.passphrase = passphrase }
-
-    package func authenticate(_ store: ProtectedStore, to purpose: String) throws -> Authentication {
-        try store.authenticate(passphrase: passphrase)
-    }
-
-    package func chooseProtection() -> Protection {
-        passphrase.map { .high(passphrase: $0) } ?? .device(newRecoveryCode: false)
-    }
-
-    package func didSetUp(_ store: ProtectedStore, recoveryCode: SecretBytes?) {}
-}

@@ -1,18 +1,19 @@
 import Primitives
 import Sealing
 
-extension Keyring {
-    /// For work that must never ask: whatever would need the passphrase throws.
-    package convenience init(withoutAsking home: Home) {
-        self.init(home: home, keeper: Nobody())
-    }
-}
+/// A keeper that asks nobody. It has one passphrase or none, and makes no recovery code.
+package final class Unattended: Keeper {
+    private let passphrase: SecretBytes?
 
-private final class Nobody: Keeper {
-    func authenticate(_ store: ProtectedStore, to purpose: String) throws -> Authentication {
-        throw SealingError.passphraseNeeded
+    package init(passphrase: SecretBytes? = nil) { self.passphrase = passphrase }
+
+    package func authenticate(_ store: ProtectedStore, to purpose: String) throws -> Authentication {
+        try store.authenticate(passphrase: passphrase)
     }
 
-    func chooseProtection() throws -> Protection { throw SealingError.passphraseNeeded }
-    func didSetUp(_ store: ProtectedStore, recoveryCode: SecretBytes?) {}
+    package func chooseProtection() -> Protection {
+        passphrase.map { .high(passphrase: $0) } ?? .device(newRecoveryCode: false)
+    }
+
+    package func didSetUp(_ store: ProtectedStore, recoveryCode: SecretBytes?) {}
 }

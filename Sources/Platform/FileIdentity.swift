@@ -36,3 +36,11 @@ extension stat {
     /// One of the `S_IF` constants.
     var kind: mode_t { st_mode & S_IFMT }
 }
+
+extension Path {
+    /// Text that is the same for every name of this file or folder. Nil if nothing is there.
+    package var inodeLabel: String? {
+        var status: stat = stat()
+        return stat(text, &status) == 0 ? "\(status.st_dev):\(status.st_ino)" : nil
+    }
+}

@@ -70,11 +70,3 @@ package struct KernelKey: Sendable {
         }
     }
 }
-
-extension Path {
-    /// Text that is the same for every name of this file or folder. Nil if nothing is there.
-    package var inodeLabel: String? {
-        var status: stat = stat()
-        return stat(text, &status) == 0 ? "\(status.st_dev):\(status.st_ino)" : nil
-    }
-}

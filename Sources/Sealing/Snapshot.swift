@@ -39,10 +39,6 @@ package class Snapshot {
         try keys(in: domain).compactMap { key in try value(in: domain, key: key).map { (key, $0) } }
     }
 
-    package func hasSecret(_ id: [UInt8], in domain: Domain = .secretKeys) throws -> Bool {
-        try contains(in: domain, key: id)
-    }
-
     package func unseal(
         _ id: [UInt8], in domain: Domain = .secretKeys, with authentication: Authentication
     ) throws -> SecretBytes {

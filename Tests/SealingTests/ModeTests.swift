@@ -56,7 +56,7 @@ struct ModeTests {
         #expect(try fixture.populate(.device(newRecoveryCode: false)) == nil)
         #expect(try fixture.unseal(nil) == Fixture.secret)
         try fixture.open().write { try $0.removeSecret(Fixture.fingerprint) }
-        #expect(try fixture.open().read { try !$0.hasSecret(Fixture.fingerprint) })
+        #expect(try fixture.open().read { try $0.keys(in: .secretKeys).isEmpty })
         #expect(throws: SealingError.noSuchSecret(Fixture.fingerprint)) { try fixture.unseal(nil) }
     }
 

@@ -40,10 +40,3 @@ extension Explained {
         Failure(status, "\(self)", choices: choices, hint: hint)
     }
 }
-
-extension Console {
-    package static func note(_ text: String) { error.note(error.style.dim("note:") + " " + text.escapedForDisplay) }
-    package static func warning(_ text: String) {
-        error.note(error.style.yellow("warning:") + " " + text.escapedForDisplay)
-    }
-}

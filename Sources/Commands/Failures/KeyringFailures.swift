@@ -50,3 +50,29 @@ extension StoredKey {
     /// One line by which to tell it from others.
     var choice: String { "\(fingerprint)  \(name)  (\(KeyStatus(certificate.problem(at: .now))), \(standing))" }
 }
+
+extension BackupError: Explained {
+    var failure: Failure {
+        switch self {
+        case .notABackup: failure(.badData, "'cypher decrypt' shows what it holds.")
+        case .newerFormat: failure(.other, "Install a newer cypher.")
+        case .damaged: failure(.badData, "'cypher decrypt FILE | cypher import' still recovers its keys.")
+        case .nothingToBackUp: failure(.missingInput, "Check --home and CYPHER_HOME.")
+        }
+    }
+}
+
+extension GnuPGHome.Refusal: Explained {
+    var failure: Failure {
+        switch self {
+        case .noKeys: failure(.missingInput, "Name its home: 'cypher import --from-gnupg HOMEDIR'.")
+        case .failed: failure(.other, "Export the keys with gpg yourself, and import that file.")
+        }
+    }
+}
+
+extension ImportLink.Problem: Explained {
+    var failure: Failure {
+        failure(.badData, self == .holdsSecret ? "Whoever made it should revoke that key." : "Scan the code again.")
+    }
+}

@@ -38,3 +38,12 @@ extension CryptoError: Explained {
         }
     }
 }
+
+extension QRCode.Problem: Explained {
+    var failure: Failure {
+        switch self {
+        case .noLibrary: failure(.other, "Install libqrencode: on Debian, the package libqrencode4.")
+        case .tooLong: failure(.other, "Hand the certificate over as a file, and compare its fingerprint.")
+        }
+    }
+}

@@ -24,7 +24,7 @@ extension Command<Context> {
             case .data(let intake): intake
             }
         intake.passesGuard = true
-        let explainer: Explainer = Explainer(keyring: (try? context.home()).map(Keyring.init(withoutAsking:)))
+        let explainer: Explainer = Explainer(keyring: try? Keyring(home: context.home(), keeper: Unattended()))
         var objects: [JSON] = []
         var gap: [String] = []
         func paragraph(_ lines: [String]) throws {

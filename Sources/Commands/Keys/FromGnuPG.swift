@@ -42,12 +42,3 @@ extension Context {
         return keys
     }
 }
-
-extension GnuPGHome.Refusal: Explained {
-    var failure: Failure {
-        switch self {
-        case .noKeys: failure(.missingInput, "Name its home: 'cypher import --from-gnupg HOMEDIR'.")
-        case .failed: failure(.other, "Export the keys with gpg yourself, and import that file.")
-        }
-    }
-}

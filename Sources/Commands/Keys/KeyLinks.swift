@@ -68,18 +68,3 @@ extension Context {
 private func isLink(_ start: some Sequence<UInt8>) -> Bool {
     start.drop { $0 <= 0x20 }.starts(with: ImportLink.scheme.utf8) { $0 | 0x20 == $1 }
 }
-
-extension ImportLink.Problem: Explained {
-    var failure: Failure {
-        failure(.badData, self == .holdsSecret ? "Whoever made it should revoke that key." : "Scan the code again.")
-    }
-}
-
-extension QRCode.Problem: Explained {
-    var failure: Failure {
-        switch self {
-        case .noLibrary: failure(.other, "Install libqrencode: on Debian, the package libqrencode4.")
-        case .tooLong: failure(.other, "Hand the certificate over as a file, and compare its fingerprint.")
-        }
-    }
-}

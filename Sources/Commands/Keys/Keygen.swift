@@ -45,22 +45,6 @@ extension Command<Context> {
     }
 }
 
-extension Arguments {
-    /// A user ID that is about to be signed. It must look the same to everyone who sees it.
-    func userID(_ text: String) throws -> UserID {
-        let hasControls: Bool = text.unicodeScalars.contains {
-            $0.properties.generalCategory == .control || $0.properties.isBidiControl
-        }
-        guard !hasControls, !text.allSatisfy(\.isWhitespace), text.utf8.count <= 2048 else {
-            throw error(.badValue(text, for: "USERID", expected: "one line such as \"Ann <ann@example.org>\""))
-        }
-        guard !ThisProcess.repairedArguments.contains(text) else {
-            throw error(.badValue(text, for: "USERID", expected: "text in UTF-8"))
-        }
-        return UserID(text)
-    }
-}
-
 extension Operand {
     fileprivate static let userIDs: Operand = .oneOrMore("USERID", help: "Who you are, in quotes: \"Name <address>\"")
 }

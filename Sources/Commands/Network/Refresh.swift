@@ -49,8 +49,8 @@ extension Refreshment {
     fileprivate func tell() {
         let problem: String = key.certificate.problem(at: .now).map { " (\($0))" } ?? ""
         let width: Int = Outcome.allCases.map(\.rawValue.count).max() ?? 0
-        let padding: String = String(repeating: " ", count: width - outcome.rawValue.count)
-        Console.error.note("\(outcome)\(padding)  \(key.fingerprint)  \(key.name)\(problem)".escapedForDisplay)
+        let label: String = outcome.rawValue.padded(to: width)
+        Console.error.note("\(label)  \(key.fingerprint)  \(key.name)\(problem)".escapedForDisplay)
         for error in errors { Console.warning("\(error)") }
         for (address, rival) in rivals.prefix(ImportReport.few) {
             Console.warning("another key is published for \(address): \(rival). See 'cypher fetch \(address)'.")

@@ -55,7 +55,7 @@ struct OpenPGPOutput {
 
     /// Writes keys or revocations that belong to `certificates`, and nothing else.
     func write(_ packets: [Packet], as label: ArmorLabel = .publicKey, of certificates: [Certificate]) throws {
-        let sink: any Sink = sink(label, checksum: certificates.contains { $0.primaryKey.version != 6 })
+        let sink: any Sink = sink(label, checksum: certificates.contains(where: \.needsChecksum))
         try sink.write(packets.encoded)
         try sink.finish()
     }

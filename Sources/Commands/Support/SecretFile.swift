@@ -1,7 +1,6 @@
 import Keyring
 import Platform
 import Primitives
-import Terminal
 
 /// A file that holds a passphrase, a password or a recovery code.
 struct SecretFile {
@@ -62,35 +61,5 @@ struct SecretFile {
             }
         }
         return isDamaged ? nil : converted.prefix(count)
-    }
-}
-
-extension Prompt {
-    /// How often a secret may be mistyped.
-    static let tries: Int = 3
-
-    /// The terminal, for a `secret` that `option` could have given instead.
-    static func needed(for secret: String, or option: Option, status: ExitStatus = .locked) throws -> Prompt {
-        guard let prompt = Prompt() else {
-            throw Failure(
-                status, "\(secret) is needed, and there is no terminal on which to ask for it",
-                hint: "Put it in a file, and pass \(option.spelling) PATH.")
-        }
-        return prompt
-    }
-
-    /// Asks for a secret that is being chosen, twice, since a slip could never be undone.
-    func newSecret(_ name: String) throws -> SecretBytes {
-        for _ in 0..<Self.tries {
-            let first: SecretBytes = try secret("\(name): ")
-            if first.isEmpty {
-                try say("It must not be empty.")
-            } else if try secret("Once more: ") == first {
-                return first
-            } else {
-                try say("The two differ.")
-            }
-        }
-        throw Failure(.locked, "nothing was chosen in \(Self.tries) tries", hint: "Run the command again.")
     }
 }

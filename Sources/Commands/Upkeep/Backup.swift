@@ -39,19 +39,3 @@ extension Command<Context> {
         Console.error.note("Backed up \(counts.listed(with: "and")). Keep the file away from this machine.")
     }
 }
-
-extension Int {
-    /// `1 key`, `2 keys`
-    func counting(_ noun: String) -> String { "\(self) \(noun)\(self == 1 ? "" : "s")" }
-}
-
-extension BackupError: Explained {
-    var failure: Failure {
-        switch self {
-        case .notABackup: failure(.badData, "'cypher decrypt' shows what it holds.")
-        case .newerFormat: failure(.other, "Install a newer cypher.")
-        case .damaged: failure(.badData, "'cypher decrypt FILE | cypher import' still recovers its keys.")
-        case .nothingToBackUp: failure(.missingInput, "Check --home and CYPHER_HOME.")
-        }
-    }
-}

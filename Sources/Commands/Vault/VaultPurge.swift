@@ -9,6 +9,6 @@ extension Command<Context> {
         examples: [Example("Erase them now", "cypher vault purge")]
     ) { _, context in
         let count: Int = try Vault(context.keyring()).purge()
-        if count > 0 { Console.error.note("Erased \(count) expired \(count == 1 ? "item" : "items").") }
+        if count > 0 { Console.error.note("Erased \(count.counting("expired item")).") }
     }
 }

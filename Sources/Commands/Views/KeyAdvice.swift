@@ -46,9 +46,4 @@ extension Console {
             (needsBackup ? [("Back it up again:", "\(export) --secret -o secret-key.asc")] : [])
                 + [("Publish the new certificate:", "\(export) -o certificate.asc")])
     }
-
-    /// Tells the user on standard error what to run next, and why.
-    static func nextSteps(_ steps: [(purpose: String, command: String)]) {
-        try? error.lines(Table(steps.map { [$0.purpose, error.style.cyan($0.command)] }).lines(indent: 2))
-    }
 }

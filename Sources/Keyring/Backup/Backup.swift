@@ -43,9 +43,6 @@ extension Keyring {
         return contents
     }
 
-    /// The store's header holds it, and users know it as a setting.
-    package static let privacyLockName: String = "privacy-lock"
-
     private func record(of key: StoredKey) throws -> BackupRecord {
         let whole: Certificate = try wholeCertificate(of: key)
         let packets: [Packet] =
@@ -59,7 +56,7 @@ extension Keyring {
         // starts with a space, which other programs read.
         if whole.primaryKey.version != 4 { try text.write(text: " ") }
         let armor: ArmorWriter = ArmorWriter(
-            key.isOwn ? .privateKey : .publicKey, checksum: whole.primaryKey.version != 6, to: text)
+            key.isOwn ? .privateKey : .publicKey, checksum: whole.needsChecksum, to: text)
         try armor.write(packets.encoded)
         try armor.finish()
         return BackupRecord(key.isOwn ? .secretKey : .certificate, body: text.contents)

@@ -2,52 +2,6 @@ import OpenPGP
 import Primitives
 import Sealing
 
-/// What an import did to the store.
-package struct ImportReport: Sendable {
-    package struct Entry: Sendable {
-        package enum Change: String, Sendable { case new, updated, unchanged }
-
-        package var key: StoredKey
-        package var change: Change
-        /// Whether it brought secrets that the store did not have.
-        package var addedSecrets: Bool = false
-        /// The addresses that it claims anew and that stay with another key.
-        package var disputes: [(address: String, holder: Fingerprint?)] = []
-        /// How many signatures by others were left out, past the limit.
-        package var omittedSignatures: Int = 0
-        /// The good ones by stored keys that came with it.
-        package var certifications: [Certification] = []
-        /// How many signatures were left out because they name a stored key that did not make them.
-        package var forgeries: Int = 0
-    }
-
-    /// More certificates than this are a whole keyring, and are not gone into one by one.
-    package static let few: Int = 20
-
-    /// One for each key, however often it came.
-    package private(set) var entries: [Entry] = []
-    package internal(set) var skipped: [KeyFile.Skipped] = []
-    private var positions: [Fingerprint: Int] = [:]
-
-    init(skipped: [KeyFile.Skipped]) { self.skipped = skipped }
-
-    /// Forgets that several keys claim these addresses, as the user has chosen among them before.
-    mutating func settle(_ addresses: Set<String>) {
-        for position in entries.indices { entries[position].disputes.removeAll { addresses.contains($0.address) } }
-    }
-
-    mutating func add(_ entry: Entry) {
-        guard let position = positions[entry.key.fingerprint] else {
-            positions[entry.key.fingerprint] = entries.count
-            return entries.append(entry)
-        }
-        entries[position].key = entry.key
-        entries[position].addedSecrets = entries[position].addedSecrets || entry.addedSecrets
-        entries[position].disputes += entry.disputes
-        if entries[position].change == .unchanged { entries[position].change = entry.change }
-    }
-}
-
 /// A verified certificate on its way into the store, with the secrets that came with it.
 struct Arrival: Sendable {
     var certificate: Certificate

@@ -39,7 +39,7 @@ package enum ImportLink {
     package static func keys(in text: String) throws -> KeyFile {
         var keys: KeyFile = KeyFile()
         try keys.read(contents(of: text))
-        guard keys.certificates.allSatisfy({ $0.secrets.isEmpty && $0.omittedSecrets.isEmpty }) else {
+        guard !keys.certificates.contains(where: \.hasSecrets) else {
             throw Problem.holdsSecret
         }
         guard keys.skipped.isEmpty, keys.revocations.isEmpty else { throw Problem.damaged }

@@ -72,6 +72,13 @@ package struct KeyFile: Sendable {
         }
     }
 
+    /// Every certificate once, with all that others have signed. One that cannot be read throws.
+    package func wholeCertificates() throws -> [Certificate] {
+        if let unreadable = skipped.first { throw unreadable.error }
+        guard !certificates.isEmpty else { throw OpenPGPError.unexpected(.revocation, wanted: .key) }
+        return revoked(try certificates.map { try $0.verifiedKeepingCertifiedUserIDs() })
+    }
+
     /// The certificates that hold a key, or all for nil. Only those are verified, and a bad one is left out.
     package func verified(holding handle: KeyHandle?) -> [Certificate] {
         let wanted: Set<Fingerprint> = Set(certificates.filter { handle.map($0.hasKey) ?? true }.map(\.fingerprint))
@@ -85,4 +92,8 @@ package struct KeyFile: Sendable {
                 .reduce(certificate) { $0.adding(revocation: $1) ?? $0 }
         }
     }
+}
+
+extension ParsedCertificate {
+    package var hasSecrets: Bool { !secrets.isEmpty || !omittedSecrets.isEmpty }
 }

@@ -1,6 +1,4 @@
 import OpenPGP
-import Platform
-import Primitives
 
 /// The state of a key or a subkey, in one word.
 package enum KeyStatus: String, Sendable {
@@ -12,35 +10,6 @@ package enum KeyStatus: String, Sendable {
         case .expired?: self = .expired
         case .revoked?: self = .revoked
         default: self = .invalid
-        }
-    }
-}
-
-extension Certificate {
-    /// Why the whole certificate cannot be used at `time`.
-    package func problem(at time: Time) -> KeyProblem? {
-        do {
-            return try validated(at: time).primaryKey.problem(at: time)
-        } catch {
-            return error
-        }
-    }
-
-    /// The primary user ID, or else the fingerprint. Escape it before showing it.
-    package var name: String {
-        ((try? validated(at: .now))?.userIDs.first?.userID ?? userIDs.first)?.text ?? fingerprint.description
-    }
-
-    /// Each once, in lower case.
-    package var addresses: [String] { userIDs.compactMap(\.address).unique }
-}
-
-extension [Certificate] {
-    /// With the copies of each certificate merged into one.
-    package func joined() -> [Certificate] {
-        let copies: [Fingerprint: [Certificate]] = Dictionary(grouping: self, by: \.fingerprint)
-        return unique(by: \.fingerprint).map { first in
-            (copies[first.fingerprint] ?? []).dropFirst().reduce(first) { $0.merging($1) }
         }
     }
 }

@@ -80,9 +80,3 @@ extension Keyring {
         return value
     }
 }
-
-extension String {
-    func holds(_ part: String) -> Bool {
-        part.isEmpty || utf8.indices.contains { utf8[$0...].starts(with: part.utf8) }
-    }
-}

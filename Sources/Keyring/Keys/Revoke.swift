@@ -23,15 +23,6 @@ extension Keyring {
         try write { try $0.merge(Arrival(certificate: certificate), with: nil).key }
     }
 
-    /// Removes a key with its secrets, unless it has gained some since the user agreed.
-    package func delete(_ key: StoredKey) throws {
-        try write { transaction in
-            guard let current = try transaction.key(key.fingerprint) else { return }
-            guard current.secrets == key.secrets else { throw KeyringError.changedMeanwhile(key.fingerprint) }
-            try transaction.remove(current)
-        }
-    }
-
     func primarySecret(of key: StoredKey, to verb: String) throws -> SecretKey {
         guard key.hasSecret(key.certificate.primaryKey) else { throw KeyringError.noPrimarySecret(key.fingerprint) }
         return try secretKey(key.certificate.primaryKey, to: "\(verb) \(key.name)")

@@ -1,12 +1,5 @@
-import OpenPGP
 import Platform
 import Primitives
-
-extension Resources {
-    /// This machine's threads, disk and memory.
-    package static let system: Resources = Resources(
-        threads: SystemThreads(), makeSpool: { EncryptedSpool() }, availableMemory: { Memory.available })
-}
 
 /// Keeps a short stream in memory, and the rest of a long one in an unnamed file under a key that dies with it.
 /// Each piece is authenticated, so that what is released is what was checked.

@@ -33,6 +33,9 @@ extension Transaction {
 }
 
 extension Keyring {
+    /// The store's header holds the privacy lock, and users know it as a setting.
+    package static let privacyLockName: String = "privacy-lock"
+
     package func setting(_ setting: Setting) throws -> String? {
         try read { try $0.setting(setting) }
     }

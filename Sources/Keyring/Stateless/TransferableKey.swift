@@ -77,13 +77,6 @@ package struct TransferableKey {
 }
 
 extension KeyFile {
-    /// Every certificate once, with all that others have signed. One that cannot be read throws.
-    package func wholeCertificates() throws -> [Certificate] {
-        if let unreadable = skipped.first { throw unreadable.error }
-        guard !certificates.isEmpty else { throw OpenPGPError.unexpected(.revocation, wanted: .key) }
-        return revoked(try certificates.map { try $0.verifiedKeepingCertifiedUserIDs() })
-    }
-
     /// Every secret key once. One that cannot be read throws.
     package func transferableKeys() throws -> [TransferableKey] {
         let copies: [Fingerprint: [ParsedCertificate]] = Dictionary(grouping: certificates, by: \.fingerprint)
@@ -100,8 +93,4 @@ extension KeyFile {
         let updates: [ParsedCertificate] = certificates.filter { wanted.contains($0.fingerprint) }
         return revoked(try originals + updates.map { try $0.verifiedKeepingCertifiedUserIDs() })
     }
-}
-
-extension ParsedCertificate {
-    package var hasSecrets: Bool { !secrets.isEmpty || !omittedSecrets.isEmpty }
 }

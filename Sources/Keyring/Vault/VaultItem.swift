@@ -16,10 +16,7 @@ package struct VaultItem: Equatable, Sendable {
 
     /// A name is one line that looks the same to everyone. Names are told apart by their bytes.
     package static func check(name: String) throws(VaultError) {
-        let hasControls: Bool = name.unicodeScalars.contains {
-            $0.properties.generalCategory == .control || $0.properties.isBidiControl
-        }
-        guard !hasControls, (1...nameLimit).contains(name.utf8.count) else { throw .badName(name) }
+        guard !name.hasControls, (1...nameLimit).contains(name.utf8.count) else { throw .badName(name) }
     }
 }
 

@@ -43,6 +43,8 @@ package struct Certificate: Sendable {
     /// The primary key and the subkeys.
     package var keys: [PublicKey] { components.compactMap(\.key) }
     package var userIDs: [UserID] { components.compactMap(\.userID) }
+    /// Whether its armor gets a checksum, as all but version 6 does (RFC 9580, 6.1).
+    package var needsChecksum: Bool { primaryKey.version != 6 }
     package var hasSelfSignature: Bool { components.contains { !$0.selfSignatures.isEmpty } }
     package var hasForeignPackets: Bool { components.contains { !$0.foreignPackets.isEmpty } }
 

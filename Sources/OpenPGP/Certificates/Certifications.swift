@@ -40,7 +40,7 @@ extension Certificate {
             signature.created <= time && signature.issuer?.matches(authority.fingerprint) ?? true
                 && holds(signature, over: component, by: authority.primaryKey)
         }
-        guard let last = made.max(by: { ($0.created, $0.rankInSecond) < ($1.created, $1.rankInSecond) }),
+        guard let last = made.max(by: Signature.isOlder),
             last.type.isCertification, last.bindingProblem == nil, last.expires.map({ time < $0 }) ?? true,
             // Collisions in SHA-1 are enough to forge what someone else signs.
             authority.fingerprint == fingerprint || !last.hashAlgorithm.isWeak,
@@ -52,9 +52,7 @@ extension Certificate {
 
     /// The keys that claim to have certified a user ID, each once. Nothing has been verified.
     package var claimedCertifiers: [KeyHandle] {
-        var seen: Set<KeyHandle> = []
-        return components.filter { $0.userID != nil }.flatMap(\.foreignSignatures).compactMap(\.issuer)
-            .filter { seen.insert($0).inserted }
+        components.filter { $0.userID != nil }.flatMap(\.foreignSignatures).compactMap(\.issuer).unique
     }
 
     /// Without the signatures on user IDs that name one of `authorities` as their maker, and are by none of them.
@@ -88,9 +86,4 @@ extension Component {
 extension ValidCertificate {
     /// Whether the owner claims `userID`, and has not taken it back.
     package func binds(_ userID: UserID) -> Bool { userIDs.contains { $0.userID == userID && !$0.isRevoked } }
-}
-
-extension Signature {
-    /// Within one second a revocation is the last word.
-    fileprivate var rankInSecond: Int { type.isRevocation ? 1 : 0 }
 }

@@ -68,7 +68,7 @@ package struct Certifier {
         let primaryUserID: UserID? = valid?.userIDs.first?.userID
         return try certificate.components.filter(isChosen).reduce(certificate) { renewed, component in
             // The newest, even where the policy refuses its hash: that is how such a key is mended.
-            guard let old = component.selfSignatures.sorted(by: Self.isOlder).last, !old.type.isRevocation,
+            guard let old = component.selfSignatures.sorted(by: Signature.isOlder).last, !old.type.isRevocation,
                 component.key == nil || component.revocation == nil
             else { return renewed }
             var subpackets: [Subpacket] = Self.properties(of: old)
@@ -163,11 +163,6 @@ package struct Certifier {
     private static func expiry(_ expires: Time?, of key: PublicKey) -> [Subpacket] {
         guard let expires else { return [] }
         return [Subpacket(.keyExpirationTime, Time(seconds: max(1, expires - key.created)).octets, critical: true)]
-    }
-
-    /// Within one second a revocation is the last word.
-    private static func isOlder(_ left: Signature, _ right: Signature) -> Bool {
-        (left.created, left.type.isRevocation ? 1 : 0) < (right.created, right.type.isRevocation ? 1 : 0)
     }
 
     /// What a self-signature says about its subject, as against what it says about itself. The expiry is left out.

@@ -96,8 +96,7 @@ package struct Component: Sendable {
             }
         }
         selfSignatures = unique
-        var seen: Set<[UInt8]> = []
-        foreignPackets.removeAll { !seen.insert($0.identity).inserted }
+        foreignPackets = foreignPackets.unique(by: \.identity)
     }
 }
 

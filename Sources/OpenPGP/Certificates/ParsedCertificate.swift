@@ -28,8 +28,7 @@ package struct ParsedCertificate: Sendable {
         var checker: SelfSignatureChecker = SelfSignatureChecker(primaryKey: primaryKey)
         let others: [Int] = components.count <= Self.mostComponentsToSearch ? Array(components.indices) : []
         for (position, component) in components.enumerated() {
-            var seen: Set<[UInt8]> = []
-            for signature in component.selfSignatures where seen.insert(signature.packet.identity).inserted {
+            for signature in component.selfSignatures.unique(by: \.packet.identity) {
                 let places: [Int] = [position] + others.filter { $0 != position }
                 if let place = try places.first(where: { try checker.holds(signature, over: components[$0]) }) {
                     checked[place].selfSignatures.append(signature)

@@ -11,6 +11,11 @@ package enum Policy {
 }
 
 extension Signature {
+    /// Within one second a revocation is the last word.
+    static func isOlder(_ left: Signature, _ right: Signature) -> Bool {
+        (left.created, left.type.isRevocation ? 1 : 0) < (right.created, right.type.isRevocation ? 1 : 0)
+    }
+
     /// Why this verified self-signature may not bind anything. A revocation is never asked: it counts regardless.
     var bindingProblem: KeyProblem? {
         if hasUnknownCriticalSubpacket { return .unknownCriticalSubpacket }

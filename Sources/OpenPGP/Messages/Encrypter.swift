@@ -23,8 +23,7 @@ package struct Encrypter {
 
     /// Does all the work on keys and passwords, so that Argon2's memory is gone before any data flows.
     package init(to recipients: [Recipient], passwords: Passwords?, _ resources: Resources) throws {
-        var seen: Set<Fingerprint> = []
-        self.recipients = recipients.filter { seen.insert($0.primaryKey.fingerprint).inserted }
+        self.recipients = recipients.unique(by: \.primaryKey.fingerprint)
         try Limit.recipients.check(self.recipients.flatMap(\.keys).count + (passwords?.secrets.count ?? 0))
         let format: EncryptionFormat = EncryptionFormat(
             for: recipients.map(\.preferences) + (passwords.map { [$0.preferences] } ?? []))

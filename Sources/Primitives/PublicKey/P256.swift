@@ -1,6 +1,4 @@
 import CNettle
-import CSodium
-import Glibc
 
 /// ECDH over NIST P-256 for the enclave, on nettle: libgcrypt takes milliseconds for each multiplication.
 /// A secret key is a 32-byte big-endian number. A public key is `04 || X || Y` (SEC 1, 2.3.3).
@@ -36,18 +34,11 @@ extension P256 {
     /// nettle takes its numbers and its scratch space from GMP, which frees memory as it is unless told otherwise.
     private static let makeGMPWipe: Void = __gmp_set_memory_functions(
         nil,
-        { old, oldCount, newCount in
-            guard let old, let new = malloc(newCount) else { fatalError("out of memory") }
-            new.copyMemory(from: old, byteCount: min(oldCount, newCount))
-            sodium_memzero(old, oldCount)
-            free(old)
+        { old, _, count in
+            guard let new = WipedHeap.resize(old, to: count) else { fatalError("out of memory") }
             return new
         },
-        { memory, count in
-            guard let memory else { return }
-            sodium_memzero(memory, count)
-            free(memory)
-        })
+        { memory, _ in WipedHeap.release(memory) })
 
     private final class Number {
         var value: __mpz_struct = __mpz_struct()

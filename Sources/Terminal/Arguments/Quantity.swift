@@ -24,11 +24,6 @@ package enum Quantity {
 }
 
 extension Arguments {
-    /// A duration, in seconds.
-    package func seconds(_ option: Option) throws(UsageError) -> Int? {
-        try value(option, expected: "a duration such as 15m, 12h or 30d", as: Quantity.seconds)
-    }
-
     /// A size, in bytes.
     package func bytes(_ option: Option) throws(UsageError) -> Int? {
         try value(option, expected: "a size such as 500M or 2G", as: Quantity.bytes)

@@ -17,12 +17,7 @@ package final class Progress: Source {
     private var done: Int = 0
     private let isShown: Locked<Bool>
 
-    /// Shows nothing unless standard error is a terminal.
-    package convenience init(_ source: any Source, label: String, total: Int?) {
-        self.init(source, label: label, total: total, isShown: File.standardError.isTerminal)
-    }
-
-    /// Also shows nothing while the input is being typed.
+    /// Shows nothing unless standard error is a terminal, nor while the input is being typed.
     package convenience init(_ source: FileSource, label: String) {
         self.init(
             source, label: label, total: source.size, isShown: File.standardError.isTerminal && !source.file.isTerminal)

@@ -32,14 +32,6 @@ extension StringProtocol {
     }
 }
 
-extension [String] {
-    /// `a, b or c`
-    package func listed(with conjunction: String) -> String {
-        guard count > 1, let last else { return first ?? "" }
-        return "\(dropLast().joined(separator: ", ")) \(conjunction) \(last)"
-    }
-}
-
 extension Unicode.Scalar {
     /// The main blocks that Unicode Standard Annex 11 calls wide or fullwidth.
     private static let wideRanges: [ClosedRange<UInt32>] = [

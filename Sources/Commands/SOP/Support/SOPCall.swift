@@ -75,7 +75,7 @@ struct SOPCall {
     }
 
     func write(_ packets: [Packet], as label: ArmorLabel, of certificates: [Certificate]) throws {
-        let checksum: Bool = certificates.contains { $0.primaryKey.version != 6 }
+        let checksum: Bool = certificates.contains(where: \.needsChecksum)
         let sink: any Sink = armored(label, checksum: checksum, to: try output().sink)
         try sink.write(packets.encoded)
         try sink.finish()

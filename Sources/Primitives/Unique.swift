@@ -1,5 +1,6 @@
 extension Sequence {
     /// The first element of each identity, in the same order.
+    @inlinable
     package func unique<Identity: Hashable>(by identity: (Element) -> Identity) -> [Element] {
         var seen: Set<Identity> = []
         return filter { seen.insert(identity($0)).inserted }
@@ -8,5 +9,6 @@ extension Sequence {
 
 extension Sequence where Element: Hashable {
     /// Without repeats, in the same order.
+    @inlinable
     package var unique: [Element] { unique { $0 } }
 }
