@@ -113,9 +113,8 @@ def memory(bench: Bench) -> None:
     for key in ["v4", "v6"]:
         for gibibytes in [1, 5]:
             size = str(gibibytes << 30)
-            assert execute(["bash", "-o", "pipefail", "-c", script, CYPHER, key, size]).checked().split() == [
-                size.encode()
-            ]
+            counted = execute(["bash", "-o", "pipefail", "-c", script, CYPHER, key, size]).checked()
+            assert counted.decode().strip() == size
             (sealing, _), (opening, seconds) = (
                 Path(f"{side}.cost").read_text().split() for side in ["encrypt", "decrypt"]
             )
