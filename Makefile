@@ -25,11 +25,11 @@ STATIC ?= stdc++ sqlite3 argon2 hogweed nettle gmp gcrypt gpg-error z bz2
 ARCHIVES := .build/archives
 
 # The binary runs without a Swift toolchain, its relocations are read-only once it has started, and it finds the
-# metadata of its types without parsing their names. It exports nothing from an archive, or the shared nettle and
-# zlib that cypher-net's libraries bring would call into a second copy of themselves.
+# metadata of its types without parsing their names. It exports nothing: Swift's runtime searches the exports at each
+# start, and the shared nettle and zlib that cypher-net's libraries bring would call into a second copy of themselves.
 RELEASE_FLAGS := -c release --static-swift-stdlib --disable-local-rpath -Xswiftc -L$(abspath $(ARCHIVES)) \
 	-Xswiftc -Xclang-linker -Xswiftc -static-libgcc -Xlinker -z -Xlinker relro -Xlinker -z -Xlinker now \
-	-Xlinker --exclude-libs=ALL \
+	-Xlinker --exclude-libs=ALL -Xlinker --no-export-dynamic \
 	-Xswiftc -Xfrontend -Xswiftc -disable-concrete-type-metadata-mangled-name-accessors
 
 # The sanitizers get a build folder of their own, so that the other builds stay as they are.

@@ -69,14 +69,14 @@ def large(bench: Bench) -> None:
     with Path("large").open("wb") as file:
         file.writelines(os.urandom(MEBIBYTE) for _ in range(512))
     gpg, gpg_decrypt = "{gpg} --encrypt -r Peer", "{gpg} --decrypt"
-    bench.both_ways("512 MiB, v4 / GnuPG", 5, "large", "-r v4 --binary", gpg, gpg_decrypt)
+    bench.both_ways("512 MiB, v4 / GnuPG", 9, "large", "-r v4 --binary", gpg, gpg_decrypt)
     if bench.has_ocb:
-        bench.both_ways("512 MiB, v6 / GnuPG's OCB", 5, "large", "-r v6 --binary", f"{gpg} --force-ocb", gpg_decrypt)
+        bench.both_ways("512 MiB, v6 / GnuPG's OCB", 9, "large", "-r v6 --binary", f"{gpg} --force-ocb", gpg_decrypt)
     else:
         print("| v6 / GnuPG's OCB: not measured, as this GnuPG does not write OCB | | | |")
-    bench.both_ways("512 MiB, v6 / age", 5, "large", "-r v6 --binary", "age -e -i age.key", "age -d -i age.key")
-    bench.both_ways("512 MiB, armored / GnuPG", 3, "large", "-r v4 --armor", f"{gpg} --armor", gpg_decrypt)
-    bench.compare("sign 512 MiB / GnuPG", 5, "{cypher} sign large -o out", "{gpg} -o out --detach-sign large")
+    bench.both_ways("512 MiB, v6 / age", 9, "large", "-r v6 --binary", "age -e -i age.key", "age -d -i age.key")
+    bench.both_ways("512 MiB, armored / GnuPG", 9, "large", "-r v4 --armor", f"{gpg} --armor", gpg_decrypt)
+    bench.compare("sign 512 MiB / GnuPG", 15, "{cypher} sign large -o out", "{gpg} -o out --detach-sign large")
     bench.run("rm large")
 
 
