@@ -32,7 +32,11 @@ class Bench:
         # A key that does not ask for OCB, whichever GnuPG makes it.
         with (gpg.home / "gpg.conf").open("a") as options:
             options.write('default-preference-list "AES256 SHA512 Uncompressed"\n')
-        gpg.keygen("Peer")
+        key = gpg.keygen("Peer")
+        # GnuPG remembers that it has checked a key's signatures only if it imported the key.
+        secret = gpg.secret_key(key)
+        gpg.run("--yes", "--delete-secret-and-public-key", key)
+        gpg.run("--import", stdin=secret)
         self.words = {
             "cypher": f"{shlex.quote(str(CYPHER))} --home home",
             "gpg": f"gpg --homedir {gpg.home} --quiet --compress-level 0 --digest-algo SHA512",
@@ -127,7 +131,9 @@ if __name__ == "__main__":
     for peer in ["gpg", "age"]:
         print(peer, execute([peer, "--version"]).checked().decode().splitlines()[0].split()[-1])
     print("\n| Workload / peer | cypher, ms | Peer, ms | Ratio |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder, GnuPG() as gnupg:
+    # Both programs' homes are in memory too.
+    tempfile.tempdir = "/dev/shm"
+    with tempfile.TemporaryDirectory() as folder, GnuPG() as gnupg:
         os.chdir(folder)
         prepared = Bench(gnupg)
         for name in sys.argv[1:] or GROUPS:
