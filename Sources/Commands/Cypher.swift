@@ -30,17 +30,21 @@ package enum Cypher {
         try Console.output.line("cypher \(version)")
     }
 
-    /// What the program is when it is started through a link of another name.
-    private static let otherNames: [String: Command<Context>] = [
-        "cypher-sop": .sop(named: "cypher-sop"), "cypher-gpg": .gpg,
-    ]
+    /// Started through a link of another name, it is another program.
+    private static func program(named name: String) -> Command<Context> {
+        switch name {
+        case "cypher-sop": .sop(named: name)
+        case "cypher-gpg": .gpg
+        default: root
+        }
+    }
 
     /// Only `cypher-net` has a `network`.
     package static func main(network: Network? = nil) -> Never {
         ThisProcess.harden()
         let name: String = ThisProcess.arguments.first?.split(separator: "/").last.map(String.init) ?? ""
         ThisProcess.exit(
-            status { try run(Array(ThisProcess.arguments.dropFirst()), as: otherNames[name] ?? root, network: network) }
+            status { try run(Array(ThisProcess.arguments.dropFirst()), as: program(named: name), network: network) }
         )
     }
 

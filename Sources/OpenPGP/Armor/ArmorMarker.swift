@@ -38,7 +38,9 @@ private struct MarkerReader {
             [(.begin($1), "-----BEGIN PGP \($0)-----"), (.end($1), "-----END PGP \($0)-----")]
         }
         let all: [(ArmorMarker.Kind, String)] = lines + [(.cleartext, ArmorLabel.cleartextLine)]
-        return Dictionary(uniqueKeysWithValues: all.map { ($0.1.filter(\.isLetter), $0) })
+        // By bytes, since the first use of Unicode's tables would be a fiftieth of a short run.
+        func letters(of line: String) -> String { String(decoding: line.utf8.filter { $0 >= 0x41 }, as: UTF8.self) }
+        return Dictionary(uniqueKeysWithValues: all.map { (letters(of: $0.1), $0) })
     }()
 
     let input: Lookahead

@@ -18,14 +18,13 @@ package struct Command<Context>: Sendable {
     package let aliases: [String]
     /// One line, without a full stop.
     package let summary: String
-    /// Paragraphs with blank lines between them. Help wraps them anew, but leaves indented lines as they are.
-    package let details: String
     /// The heading under which the parent's help lists it.
     package let section: String
     package let isHidden: Bool
     /// Nil for a command that only groups others.
     package let run: Action?
     /// Built on demand, so that starting one command does not pay for declaring all the others.
+    private let makeDetails: @Sendable () -> String
     private let lists:
         (
             examples: Later<Example>, operands: Later<Operand>, options: Later<Option>, globalOptions: Later<Option>,
@@ -33,7 +32,8 @@ package struct Command<Context>: Sendable {
         )
 
     package init(
-        name: String, aliases: [String] = [], summary: String, details: String = "",
+        name: String, aliases: [String] = [], summary: String,
+        details: @autoclosure @escaping @Sendable () -> String = "",
         examples: @autoclosure @escaping Later<Example> = [], operands: @autoclosure @escaping Later<Operand> = [],
         options: @autoclosure @escaping Later<Option> = [], globalOptions: @autoclosure @escaping Later<Option> = [],
         subcommands: @autoclosure @escaping Later<Command> = [], section: String = "Commands", isHidden: Bool = false,
@@ -42,13 +42,15 @@ package struct Command<Context>: Sendable {
         self.name = name
         self.aliases = aliases
         self.summary = summary
-        self.details = details
         self.section = section
         self.isHidden = isHidden
         self.run = run
+        makeDetails = details
         lists = (examples, operands, options, globalOptions, subcommands)
     }
 
+    /// Paragraphs with blank lines between them. Help wraps them anew, but leaves indented lines as they are.
+    package var details: String { makeDetails() }
     package var examples: [Example] { lists.examples() }
     package var operands: [Operand] { lists.operands() }
     package var options: [Option] { lists.options() }
