@@ -31,6 +31,9 @@ RELEASE_FLAGS := -c release --static-swift-stdlib --disable-local-rpath -Xswiftc
 	-Xswiftc -Xclang-linker -Xswiftc -static-libgcc -Xlinker -z -Xlinker relro -Xlinker -z -Xlinker now \
 	-Xlinker --exclude-libs=ALL -Xlinker --no-export-dynamic \
 	-Xswiftc -Xfrontend -Xswiftc -disable-concrete-type-metadata-mangled-name-accessors
+# lld, which comes with Swift, makes a binary that starts sooner, and more so where glibc reads packed relocations.
+RELEASE_FLAGS += -Xswiftc -use-ld=lld -Xlinker -z -Xlinker nostart-stop-gc \
+	$(if $(shell grep -ls GLIBC_ABI_DT_RELR /lib*/libc.so.6 /lib/*/libc.so.6),-Xlinker -z -Xlinker pack-relative-relocs)
 
 # The sanitizers get a build folder of their own, so that the other builds stay as they are.
 FUZZ_BUILD := .build/fuzz/build
