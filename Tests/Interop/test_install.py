@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from programs import PROJECT, Outcome, Word, execute
+from programs import CYPHER, PROJECT, Outcome, Word, execute
 
 PROGRAMS = ["bin/cypher", "libexec/cypher/cypher-net", "libexec/cypher/cypher-tpm"]
 
@@ -93,6 +93,8 @@ def test_the_package_depends_on_each_library_that_is_loaded(package: Path) -> No
     depends = execute(["dpkg-deb", "--field", package, "Depends"]).checked().decode()
     for library in ["libc6", "libsodium", "libcurl", "libmicrohttpd", "libwslay", "libtss2-esys", "libqrencode"]:
         assert library in depends
+    if b"(RELR)" in execute(["readelf", "--dynamic", CYPHER]).checked():
+        assert "libc6 (>= 2.36)" in depends
     assert b"libgcrypt20 (= " in execute(["dpkg-deb", "--field", package, "Built-Using"]).checked()
 
 
