@@ -42,10 +42,9 @@ package enum Cypher {
     /// Only `cypher-net` has a `network`.
     package static func main(network: Network? = nil) -> Never {
         ThisProcess.harden()
-        let name: String = ThisProcess.arguments.first?.split(separator: "/").last.map(String.init) ?? ""
-        ThisProcess.exit(
-            status { try run(Array(ThisProcess.arguments.dropFirst()), as: program(named: name), network: network) }
-        )
+        let words: [String] = ThisProcess.arguments
+        let name: String = words.first?.split(separator: "/").last.map(String.init) ?? ""
+        ThisProcess.exit(status { try run(Array(words.dropFirst()), as: program(named: name), network: network) })
     }
 
     /// Runs one command line, given without the program's name.

@@ -37,7 +37,7 @@ extension LogAdditions {
             }
             try? Console.error.lines(Table(rows).lines())
         }
-        for item in skipped { Console.warning("skipped \(item.name ?? "part of the input"): \(item.error)") }
+        skipped.warn()
         for entry in entries where !entry.rivals.isEmpty {
             Console.warning("\(entry.address) had another key, so its correspondents must accept the change")
         }
@@ -51,7 +51,7 @@ extension LogAdditions {
                 entries.map {
                     ["address": JSON($0.address), "fingerprint": JSON($0.key.description), "index": JSON($0.index)]
                 }),
-            "skipped": .array(skipped.map { ["name": JSON($0.name), "problem": .string("\($0.error)")] }),
+            "skipped": skipped.json,
         ]
     }
 }

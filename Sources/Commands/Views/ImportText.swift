@@ -15,7 +15,7 @@ extension ImportReport {
             }
             Console.error.note("Imported \(entries.count) keys: \(counts.joined(separator: ", ")).")
         }
-        for item in skipped { Console.warning("skipped \(item.name ?? "part of the input"): \(item.error)") }
+        skipped.warn()
         for entry in entries { entry.warn() }
     }
 
@@ -28,7 +28,7 @@ extension ImportReport {
                         "hasSecret": .bool($0.key.isOwn),
                     ]
                 }),
-            "skipped": .array(skipped.map { ["name": JSON($0.name), "problem": .string("\($0.error)")] }),
+            "skipped": skipped.json,
         ]
     }
 }
@@ -60,4 +60,12 @@ extension ImportReport.Entry {
             Console.note("left out \(omittedSignatures) signatures by others on \(key.fingerprint), past the limit")
         }
     }
+}
+
+extension [KeyFile.Skipped] {
+    func warn() {
+        for item in self { Console.warning("skipped \(item.name ?? "part of the input"): \(item.error)") }
+    }
+
+    var json: JSON { .array(map { ["name": JSON($0.name), "problem": .string("\($0.error)")] }) }
 }
