@@ -25,8 +25,9 @@ STATIC ?= stdc++ sqlite3 argon2 hogweed nettle gmp gcrypt gpg-error z bz2
 ARCHIVES := .build/archives
 
 # The binary runs without a Swift toolchain, its relocations are read-only once it has started, and it finds the
-# metadata of its types without parsing their names. It exports nothing: Swift's runtime searches the exports at each
-# start, and the shared nettle and zlib that cypher-net's libraries bring would call into a second copy of themselves.
+# metadata of its types without parsing their names. It exports only its allocation functions: Swift's runtime searches
+# the exports at each start, and the shared nettle and zlib that cypher-net's libraries bring would call into a second
+# copy of themselves.
 RELEASE_FLAGS := -c release --static-swift-stdlib --disable-local-rpath -Xswiftc -L$(abspath $(ARCHIVES)) \
 	-Xswiftc -Xclang-linker -Xswiftc -static-libgcc -Xlinker -z -Xlinker relro -Xlinker -z -Xlinker now \
 	-Xlinker --exclude-libs=ALL -Xlinker --no-export-dynamic \
@@ -42,7 +43,7 @@ FUZZ_FLAGS := -c release --sanitize=fuzzer --sanitize=address -Xswiftc -sanitize
 SECONDS ?= 60
 
 SWIFT_FILES := Package.swift Sources Tests
-SHELL_FILES := Tests/Fuzz/run Tests/Tor/run .ci/run $(REQUIRE) Sources/System/deb docs/demo
+SHELL_FILES := Tests/Fuzz/run Tests/Tor/run .ci/run $(REQUIRE) Sources/System/deb Sources/System/outdated docs/demo
 PYTHON_FILES := Tests Fixtures/generate
 
 export PYTHONDONTWRITEBYTECODE := 1
@@ -53,13 +54,16 @@ export PYTHONDONTWRITEBYTECODE := 1
 	fuzz lint format fixtures install uninstall deb clean help
 
 build: need-build ## Build .build/release/cypher
-	@# Swift would not notice by itself that the choice of archives has changed.
-	@[ "$$(cat $(ARCHIVES)/names 2>/dev/null)" = "$(STATIC)" ] || rm -f $(addprefix $(RELEASE)/,$(PRODUCTS))
-	@rm -rf $(ARCHIVES) && mkdir -p $(ARCHIVES) && echo "$(STATIC)" >$(ARCHIVES)/names
+	@mkdir -p $(ARCHIVES) && rm -f $(ARCHIVES)/*.a
 	@for name in $(STATIC); do archive=$$(gcc -print-file-name=lib$$name.a); \
 		[ ! -e "$$archive" ] || ln -s "$$archive" $(ARCHIVES) || exit; done
+	@# Swift would not notice by itself that an archive was updated, or that the choice of them has changed.
+	@sums=$$(find $(ARCHIVES) -name '*.a' -exec cksum {} + | sort); \
+		[ "$$(cat $(ARCHIVES)/sums 2>/dev/null || echo none)" = "$$sums" ] \
+		|| { rm -f $(addprefix $(RELEASE)/,$(PRODUCTS)) && echo "$$sums" >$(ARCHIVES)/sums; }
 	@for product in $(PRODUCTS); do swift build $(RELEASE_FLAGS) --product $$product || exit; done
 	@for link in $(LINKS); do ln -sf cypher $(RELEASE)/$$link || exit; done
+	@Sources/System/outdated $(ARCHIVES)
 
 demo: build ## Make a key, encrypt, sign and revoke in a throwaway home
 	@docs/demo $(RELEASE)
@@ -69,7 +73,7 @@ test: swift-test interop ## Run all tests
 swift-test: need-build need-tpm ## Run the Swift tests; ONLY=PATTERN picks some
 	swift test $(if $(ONLY),--filter '$(ONLY)')
 
-interop: build need-interop need-shells need-deb $(VENV)/ready ## Test the release build; ONLY=PATTERN picks some
+interop: build need-interop need-tpm need-shells need-deb $(VENV)/ready ## Test the release build; ONLY=PATTERN picks some
 	$(VENV)/bin/pytest Tests/Interop $(if $(ONLY),-k '$(ONLY)')
 
 fuzz: need-build ## Fuzz the parsers for SECONDS (60) each; HARNESS=NAME picks one

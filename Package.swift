@@ -13,7 +13,8 @@ func layer(_ name: String, on dependencies: [Target.Dependency]) -> Target {
 }
 
 func program(_ name: String, on dependencies: [Target.Dependency]) -> Target {
-    .executableTarget(name: name, dependencies: dependencies, swiftSettings: [.treatAllWarnings(as: .error)])
+    .executableTarget(
+        name: name, dependencies: dependencies + ["CAllocator"], swiftSettings: [.treatAllWarnings(as: .error)])
 }
 
 func tests(of layer: String, with others: [Target.Dependency] = []) -> Target {
@@ -37,6 +38,7 @@ let package: Package = Package(
         system("CTSS2"),
         system("CWslay"),
 
+        .target(name: "CAllocator"),
         .target(name: "CArguments"),
         .target(name: "CBase64"),
 
@@ -88,7 +90,8 @@ let package: Package = Package(
             name: "CommandTests", dependencies: ["Commands", "OpenPGP", "Platform", "Terminal", "TestSupport"]),
 
         .target(
-            name: "Harnesses", dependencies: ["Messaging", "OpenPGP", "Simulation", "TestSupport", "Transparency"],
+            name: "Harnesses",
+            dependencies: ["Keyring", "Messaging", "OpenPGP", "Simulation", "TestSupport", "Transparency"],
             path: "Tests/Fuzz/Harnesses"),
         .executableTarget(name: "fuzzer", dependencies: ["Harnesses"], path: "Tests/Fuzz/Fuzzer"),
         .testTarget(name: "FuzzTests", dependencies: ["Harnesses"], path: "Tests/Fuzz/Tests"),

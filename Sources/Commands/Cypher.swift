@@ -1,4 +1,5 @@
 import Platform
+import Primitives
 import Terminal
 
 /// The program: its commands, and the way from a command line to an exit status.
@@ -42,6 +43,7 @@ package enum Cypher {
     /// Only `cypher-net` has a `network`.
     package static func main(network: Network? = nil) -> Never {
         ThisProcess.harden()
+        Halt.handle { halt in ThisProcess.exit(status { throw halt }) }
         let words: [String] = ThisProcess.arguments
         let name: String = words.first?.split(separator: "/").last.map(String.init) ?? ""
         ThisProcess.exit(status { try run(Array(words.dropFirst()), as: program(named: name), network: network) })

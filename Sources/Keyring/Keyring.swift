@@ -8,6 +8,7 @@ package final class Keyring {
     package let home: Home
     private let keeper: any Keeper
     private var opened: ProtectedStore?
+    private var isMigrated: Bool = false
     /// A refusal is kept too, so that the user is asked once however many keys are tried.
     private var authentication: Result<Authentication, any Error>?
 
@@ -81,6 +82,13 @@ package final class Keyring {
         return resealed.recoveryCode
     }
 
+    /// Uses an authentication that was made outside the keyring, so that the user is not asked again.
+    func adopt(_ made: Authentication) throws {
+        opened = nil
+        guard let store = try store() else { throw SealingError.noStore }
+        authentication = .success(try store.accept(made))
+    }
+
     /// Asks for nothing.
     package func privacyLock() throws -> Bool {
         try store()?.hasPrivacyLock ?? false
@@ -110,6 +118,8 @@ package final class Keyring {
 
     private func unshut(_ store: ProtectedStore) throws -> ProtectedStore {
         if store.isShut { _ = try authenticate(to: "open it under the privacy lock") }
+        if !isMigrated { try store.migrateCertificates() }
+        isMigrated = true
         return store
     }
 

@@ -17,6 +17,8 @@ package enum Limit: Sendable, Equatable {
     case messageSignatures
     case messageSignatureSize
     case recipients
+    /// The bytes in which a version 4 signature names its recipients: its hashed area, less the date and the issuer.
+    case intendedRecipients
     case secretKeyAttempts
     case passwordAttempts
     /// Memory times passes, in bytes.
@@ -37,6 +39,7 @@ package enum Limit: Sendable, Equatable {
         case .messageSignatures: 256
         case .messageSignatureSize: 8 << 20
         case .recipients: 10_000
+        case .intendedRecipients: 65_535 - 41
         case .secretKeyAttempts: 1024
         case .passwordAttempts: 64
         case .argon2Work: 32 << 30
@@ -64,6 +67,7 @@ extension Limit: CustomStringConvertible {
         case .messageSignatures: "\(maximum) signatures on a message"
         case .messageSignatureSize: "\(ByteCount(maximum)) for the signatures on a message"
         case .recipients: "\(maximum) recipients of a message"
+        case .intendedRecipients: "recipients that a version 4 signature can name: about 2,800, or 1,800 of version 6"
         case .secretKeyAttempts: "\(maximum) attempts with secret keys on a message"
         case .passwordAttempts: "\(maximum) password attempts on a message"
         case .argon2Work: "\(ByteCount(maximum)) for Argon2's memory times its passes"

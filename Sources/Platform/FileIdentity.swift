@@ -24,6 +24,7 @@ package struct FileIdentity: Hashable, Sendable {
 
 extension File {
     package var identity: FileIdentity? { (try? status()).flatMap(FileIdentity.init) }
+    package var isCharacterDevice: Bool { (try? status())?.kind == S_IFCHR }
 
     func status() throws(SystemError) -> stat {
         var status: stat = stat()

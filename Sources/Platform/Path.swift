@@ -33,10 +33,10 @@ package struct Path: Sendable, Hashable, CustomStringConvertible {
     }
 
     /// The absolute name of something that exists, with links followed.
-    func resolved() throws(SystemError) -> Path {
+    package func resolved() throws(SystemError) -> Path {
         guard let name = realpath(text, nil) else { throw SystemError("find \(text)", code: errno) }
         defer { free(name) }
-        return Path(String(cString: name))
+        return Path(try String(exactly: name, as: "the full name of \(text)"))
     }
 
     /// Whether something is there on which its group or others have any right.
@@ -56,19 +56,24 @@ package struct Path: Sendable, Hashable, CustomStringConvertible {
         try parent.synchronize()
     }
 
-    /// The names in a folder, sorted.
-    package func entries() throws(SystemError) -> [String] {
+    /// The names in a folder, sorted. Those that are not UTF-8 are left out, as no `Path` can reach them.
+    package func entries() throws(SystemError) -> [String] { try listing().compactMap { $0 }.sorted() }
+
+    /// How many entries a folder has, whatever their names.
+    package func entryCount() throws(SystemError) -> Int { try listing().count }
+
+    private func listing() throws(SystemError) -> [String?] {
         guard let folder = opendir(text) else { throw SystemError("list \(text)", code: errno) }
         defer { closedir(folder) }
-        var names: [String] = []
+        var names: [String?] = []
         while true {
             errno = 0
             guard let entry = readdir(folder) else { break }
             guard let name = entry.pointer(to: \.d_name) else { continue }
-            names.append(String(cString: UnsafeRawPointer(name).assumingMemoryBound(to: CChar.self)))
+            names.append(String(validatingCString: UnsafeRawPointer(name).assumingMemoryBound(to: CChar.self)))
         }
         guard errno == 0 else { throw SystemError("list \(text)", code: errno) }
-        return names.filter { $0 != "." && $0 != ".." }.sorted()
+        return names.filter { $0 != "." && $0 != ".." }
     }
 
     /// Removes a file or an empty folder, if it is there.
@@ -79,7 +84,7 @@ package struct Path: Sendable, Hashable, CustomStringConvertible {
     /// Overwrites a file with zeros and removes it, if it is there.
     package func overwriteAndRemove() throws {
         do {
-            try File(path: text, flags: O_WRONLY | O_NOFOLLOW).overwriteWithZeros()
+            try File(path: text, flags: O_WRONLY | O_NOFOLLOW | O_NONBLOCK).overwriteWithZeros()
         } catch let error as SystemError where error.isMissingFile {
             return
         }
@@ -107,9 +112,13 @@ package struct Path: Sendable, Hashable, CustomStringConvertible {
         }
     }
 
-    /// Returns once a file's contents, or a folder's entries, are on the disk.
+    /// Returns once a folder's entries are on the disk, or at once on a file system that cannot sync folders.
     package func synchronize() throws(SystemError) {
-        try File(path: text).synchronize()
+        do {
+            try File(path: text).synchronize()
+        } catch {
+            guard error.code == EINVAL else { throw error }
+        }
     }
 
     /// Runs `body` with an advisory lock on an existing file or folder, waiting for whoever holds it.

@@ -1,18 +1,18 @@
+import CLinux
 import Glibc
 import Primitives
 
 /// A private folder that is removed, with all that is in it, when the work is done or a signal ends the process.
 ///
-/// A signal handler cannot walk a folder, so a thread waits for the signal instead.
+/// A thread waits for the signal, since a handler could not wait for a program that is writing in the folder.
 package final class ScratchFolder: Sendable {
     /// Absolute, so that it can be removed from any working folder.
     package let path: Path
     private let lock: Locked<Void> = Locked(())
 
     private init(in parent: Path?) throws {
-        let parent: Path = parent ?? Path(ThisProcess.variable("TMPDIR") ?? "/tmp")
+        let parent: Path = try parent ?? Path(ThisProcess.variable("TMPDIR") ?? "/tmp")
         path = try parent.resolved() / "cypher-\(Random.bytes(8).hex)"
-        try systemCall("make the folder \(path)") { mkdir(path.text, 0o700) }
     }
 
     /// For a command's whole work: from here on, the signals that ask the process to end are that thread's.
@@ -20,7 +20,10 @@ package final class ScratchFolder: Sendable {
     {
         let signals: sigset_t = blockEndingSignals()
         let folder: ScratchFolder = try ScratchFolder(in: parent)
-        defer { folder.use { try? folder.path.removeTree() } }
+        let slot: Int? = SignalCleanup.remember(folder.path.text)
+        defer { slot.map(SignalCleanup.forget) }
+        try systemCall("make the folder \(folder.path)") { mkdir(folder.path.text, 0o700) }
+        defer { folder.use { cypher_remove_tree(AT_FDCWD, folder.path.text) } }
         guard Worker.start({ folder.removeAndDie(on: signals) }) else {
             throw SystemError("start a thread", code: EAGAIN)
         }
@@ -36,7 +39,7 @@ package final class ScratchFolder: Sendable {
         var number: Int32 = 0
         guard sigwait([signals], &number) == 0 else { return }
         use {
-            try? path.removeTree()
+            cypher_remove_tree(AT_FDCWD, path.text)
             SignalCleanup.die(of: number)
         }
     }
@@ -51,14 +54,5 @@ package final class ScratchFolder: Sendable {
         }
         pthread_sigmask(SIG_BLOCK, &signals, nil)
         return signals
-    }
-}
-
-extension Path {
-    /// Links are removed, not followed.
-    fileprivate func removeTree() throws {
-        guard unlink(text) != 0, errno != ENOENT else { return }
-        for name in try entries() { try (self / name).removeTree() }
-        try remove()
     }
 }

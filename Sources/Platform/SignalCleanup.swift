@@ -1,3 +1,4 @@
+import CLinux
 import Glibc
 import Primitives
 
@@ -27,7 +28,8 @@ enum SignalCleanup {
     nonisolated(unsafe) private static var names: UnsafeMutablePointer<CChar>?
     nonisolated(unsafe) private static var terminal: UnsafeMutablePointer<ChangedTerminal>?
 
-    /// Has `path` removed on a signal, until `forget` is given the slot that this returns. Nil if there is no room.
+    /// Has `path` and all that is in it removed on a signal, until `forget` is given the slot that this returns.
+    /// Nil if there is no room.
     static func remember(_ path: String) -> Int? {
         change { names, _ in
             guard path.utf8.count < slotSize, let slot = (0..<slotCount).first(where: { names[$0 * slotSize] == 0 })
@@ -69,7 +71,7 @@ enum SignalCleanup {
         guard let names else { return }
         var offset: Int = 0
         while offset < slotCount * slotSize {
-            if names[offset] != 0 { unlink(names + offset) }
+            if names[offset] != 0 { cypher_remove_tree(AT_FDCWD, names + offset) }
             offset += slotSize
         }
     }
@@ -150,6 +152,10 @@ enum SignalCleanup {
         tcsetattr(terminal.pointee.descriptor, TCSANOW, &terminal.pointee.original)
     }
 }
+
+/// CAllocator calls this when memory has run out.
+@_cdecl("cypher_clean_up")
+package func cleanUpBeforeExit() { SignalCleanup.run() }
 
 /// Keeps signals from this thread while `body` runs. A thread started meanwhile never takes any.
 func withSignalsBlocked<Result>(_ body: () -> Result) -> Result {

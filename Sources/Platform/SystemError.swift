@@ -16,6 +16,7 @@ package struct SystemError: Error, CustomStringConvertible {
 
     /// The system's words, to stand within a sentence.
     package var reason: String {
+        guard !isNotUTF8 else { return "it is not UTF-8" }
         let words: String = String(cString: strerror(code))
         return words.prefix(1).lowercased() + words.dropFirst()
     }
@@ -24,6 +25,12 @@ package struct SystemError: Error, CustomStringConvertible {
     package var isExistingFile: Bool { code == EEXIST }
     package var isClosedPipe: Bool { code == EPIPE }
     package var isOutOfSpace: Bool { code == ENOSPC || code == EDQUOT || code == EFBIG }
+    package var isNotUTF8: Bool { code == EILSEQ }
+    package var isOutOfDescriptors: Bool { code == EMFILE || code == ENFILE }
+    package var isOutOfMemory: Bool { code == ENOMEM }
+    /// Reads and writes wait instead of failing with this code, so it comes only from starting a thread or a program.
+    package var isOutOfProcesses: Bool { code == EAGAIN }
+    package var isShortage: Bool { isOutOfDescriptors || isOutOfMemory || isOutOfProcesses }
     package var isForbidden: Bool { code == EACCES || code == EPERM || code == EROFS }
 }
 

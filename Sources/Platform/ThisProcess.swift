@@ -5,8 +5,14 @@ import Primitives
 
 /// This process and its surroundings.
 package enum ThisProcess {
-    /// The value of an environment variable. An empty one counts as unset.
-    package static func variable(_ name: String) -> String? {
+    /// The value of an environment variable. An empty one counts as unset, and one that is not UTF-8 throws.
+    package static func variable(_ name: String) throws(SystemError) -> String? {
+        guard let value = getenv(name), value.pointee != 0 else { return nil }
+        return try String(exactly: value, as: "the variable \(name)")
+    }
+
+    /// The same for a value that names nothing and is only compared with fixed words, so that it may be repaired.
+    package static func keyword(inVariable name: String) -> String? {
         getenv(name).map { String(cString: $0) }.flatMap { $0.isEmpty ? nil : $0 }
     }
 
@@ -20,14 +26,21 @@ package enum ThisProcess {
         (0..<cypher_argument_count()).map { String(cString: cypher_argument($0)) }
     }
 
-    /// Those of `arguments` that were not UTF-8, as it has repaired them.
-    package static var repairedArguments: [String] {
-        (0..<cypher_argument_count()).map(cypher_argument)
-            .filter { String(validatingCString: $0) == nil }.map { String(cString: $0) }
+    /// Whether `arguments` is exact. If not, it has U+FFFD in place of the bytes that are not UTF-8.
+    package static var areArgumentsUTF8: Bool {
+        (0..<cypher_argument_count()).allSatisfy { String(validatingCString: cypher_argument($0)) != nil }
+    }
+
+    /// Only `/proc` says where the running program is.
+    package struct NoProc: Error, CustomStringConvertible {
+        package var description: String { "cannot find the folder that cypher is installed in: /proc is not mounted" }
     }
 
     /// Where the running program is, with links followed.
-    package static var executablePath: String? { linkTarget(of: "/proc/self/exe") }
+    package static func executablePath() throws -> String {
+        guard let path = try linkTarget(of: "/proc/self/exe") else { throw NoProc() }
+        return path
+    }
 
     /// Keeps memory out of core dumps and away from debuggers, and makes a closed pipe or a file size limit an
     /// error like any other. Call it before anything is opened.
@@ -60,7 +73,7 @@ package enum ThisProcess {
     /// Where a toolchain is installed, Swift's runtime answers a crash, and Ctrl-\ too, by printing the registers and
     /// waiting on the terminal. Registers can hold keys, so it does that only where `SWIFT_BACKTRACE` asks for it.
     private static func dismissCrashReporter() {
-        guard variable("SWIFT_BACKTRACE") == nil else { return }
+        guard keyword(inVariable: "SWIFT_BACKTRACE") == nil else { return }
         for number in SignalCleanup.crashes {
             var action: sigaction = sigaction()
             if sigaction(number, nil, &action) == 0, action.sa_flags & SA_SIGINFO != 0 { signal(number, SIG_DFL) }
@@ -75,11 +88,4 @@ package enum ThisProcess {
             if !isOccupied { _exit(EXIT_FAILURE) }
         }
     }
-}
-
-/// What the symbolic link at `path` holds. Nil if it is no link.
-func linkTarget(of path: String) -> String? {
-    var target: [UInt8] = [UInt8](repeating: 0, count: Int(PATH_MAX))
-    let count: Int = readlink(path, &target, target.count)
-    return count > 0 ? String(decoding: target.prefix(count), as: UTF8.self) : nil
 }

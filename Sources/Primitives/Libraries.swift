@@ -1,21 +1,48 @@
+import CArgon2
+import CCompression
 import CGcrypt
+import CNettle
 import CSodium
+import Glibc
 
 /// Starts each C library on its first use, so that a command pays only for what it calls.
-enum Libraries {
+package enum Libraries {
     private static let sodium: Bool = sodium_init() >= 0
 
     private static let gcrypt: Bool = {
+        // libgcrypt reads a file to learn whether FIPS mode is on, and aborts if no descriptor is free for it.
+        let spare: Int32 = open("/", O_RDONLY | O_CLOEXEC)
+        if spare >= 0 { close(spare) } else if errno == EMFILE || errno == ENFILE { Halt.outOfDescriptors.now() }
         // The kernel's generator needs no seed file and no start-up gathering.
         _ = cypher_gcry_control(GCRYCTL_SET_PREFERRED_RNG_TYPE, Int32(GCRY_RNG_TYPE_SYSTEM.rawValue))
         guard gcry_check_version("1.10.0") != nil else { return false }
-        // libgcrypt's own locked pool is small and ends the process when it runs out, which input could bring about.
-        // All memory is declared secure instead: only then does it add a point for every bit of a scalar, set or not.
-        gcry_set_allocation_handler(
-            { WipedHeap.allocate($0) }, { WipedHeap.allocate($0) }, { _ in 1 }, { WipedHeap.resize($0, to: $1) },
-            { WipedHeap.release($0) })
+        if isInFIPSMode { lockGcryptPool() } else { replaceGcryptAllocator() }
         return cypher_gcry_control(GCRYCTL_INITIALIZATION_FINISHED, 0) == 0
     }()
+
+    /// nettle takes its numbers and its scratch space from GMP, which frees memory as it is unless told otherwise.
+    private static let nettle: Void = __gmp_set_memory_functions(
+        nil,
+        { old, _, count in
+            guard let new = WipedHeap.resize(old, to: count) else { Halt.outOfMemory.now() }
+            return new
+        },
+        { memory, _ in WipedHeap.release(memory) })
+
+    /// Each library's name, and the version that it gives. libargon2 gives only that of its algorithm.
+    package static var versions: [(name: String, version: String)] {
+        startGcrypt()
+        return [
+            ("libgcrypt", String(cString: gcry_check_version(nil))),
+            ("libgpg-error", String(cString: gpg_error_check_version(nil))),
+            ("libsodium", String(cString: sodium_version_string())),
+            ("nettle", "\(nettle_version_major()).\(nettle_version_minor())"),
+            ("GMP", String(cString: __gmp_version)),
+            ("libargon2", "for Argon2 \(ARGON2_VERSION_NUMBER.rawValue >> 4).\(ARGON2_VERSION_NUMBER.rawValue & 15)"),
+            ("zlib", String(cString: zlibVersion())),
+            ("libbz2", String(String(cString: BZ2_bzlibVersion()).prefix { $0 != "," })),
+        ]
+    }
 
     static func startSodium() {
         precondition(sodium, "libsodium did not start")
@@ -24,9 +51,46 @@ enum Libraries {
     static func startGcrypt() {
         precondition(gcrypt, "libgcrypt 1.10 or later is needed")
     }
+
+    static func startNettle() { nettle }
+
+    /// Runs a call to nettle that takes a secret, and wipes the stack, where nettle leaves the state of its hashes.
+    static func withNettle(_ call: () -> Void) {
+        startNettle()
+        call()
+        sodium_stackzero(16 << 10)
+    }
+
+    /// It may be asked only once libgcrypt is starting.
+    static var isInFIPSMode: Bool { cypher_gcry_control(GCRYCTL_FIPS_MODE_P, 0) != 0 }
+
+    /// libgcrypt's own locked pool is small and ends the process when it runs out, which input could bring about.
+    /// All memory is declared secure instead: only then does it add a point for every bit of a scalar, set or not.
+    private static func replaceGcryptAllocator() {
+        gcry_set_allocation_handler(
+            { WipedHeap.allocate($0) }, { WipedHeap.allocate($0) }, { _ in 1 }, { WipedHeap.resize($0, to: $1) },
+            { WipedHeap.release($0) })
+    }
+
+    /// In FIPS mode libgcrypt takes no allocator but its own, and aborts unless its pool for secrets is locked.
+    /// The pool gets half of what may be locked, and `SecretBytes` keeps the rest.
+    private static func lockGcryptPool() {
+        var limit = rlimit()
+        getrlimit(__rlimit_resource_t(__RLIMIT_MEMLOCK.rawValue), &limit)
+        let count = Int32(min(max(limit.rlim_cur / 2, 32 << 10), 1 << 20))
+        _ = cypher_gcry_control(GCRYCTL_DISABLE_SECMEM_WARN, 0)
+        guard cypher_gcry_control(GCRYCTL_INIT_SECMEM, count) == 0 else { Halt.noLockedMemory(Int(count)).now() }
+    }
 }
 
 /// Turns a libgcrypt status into an error.
 func check(_ status: gcry_error_t) throws(CryptoError) {
     guard status == 0 else { throw .library(String(cString: gcry_strerror(status))) }
+}
+
+/// Passes on the status of a call whose arguments are known to be sound. In FIPS mode such a call fails only because
+/// libgcrypt withholds the algorithm `name`, and the program halts.
+func unlessWithheld(_ name: @autoclosure () -> String, _ status: gcry_error_t) -> gcry_error_t {
+    if status != 0, Libraries.isInFIPSMode { Halt.withheld(name()).now() }
+    return status
 }

@@ -23,21 +23,24 @@ extension ProtectedStore {
     /// Authenticates every record, and returns the parts that are damaged. With an `authentication` it also opens
     /// each sealed secret. Damage that keeps it from going on, to the database, header or catalog, is thrown.
     package func check(with authentication: Authentication? = nil) throws -> [Part] {
-        try read { snapshot in
-            try database.checkIntegrity()
-            var findings: Findings = Findings()
-            for domain in snapshot.catalog.domains {
-                let table: Table? = try findings.record { try snapshot.table(domain) }
-                try table?.check(into: &findings) { key in
-                    if domain.holdsSecrets, let authentication {
-                        _ = try snapshot.unseal(key, in: domain, with: authentication)
-                    } else {
-                        _ = try snapshot.value(in: domain, key: key)
-                    }
-                }
+        try read { try $0.catalog.check(in: database, opening: authentication.map(binding.opener)) }
+    }
+}
+
+extension Catalog {
+    /// Returns the parts that are damaged. `opener` is tried on each sealed secret.
+    func check(in database: Database, opening opener: SealedSecret.Opener? = nil) throws -> [Part] {
+        var findings = Findings()
+        for domain in domains {
+            guard let table = try findings.record({ try open(domain, in: database) }) else { continue }
+            try table.check(into: &findings) { key in
+                guard let row = try table.value(for: key), domain.holdsSecrets, let opener else { return }
+                _ = try reading(.row(domain, key: key)) { try opener(key, SealedSecret(decoding: row)) }
             }
-            let strays: Int = try database.recordCount() - findings.recordCount
-            return findings.damaged.isEmpty && strays > 0 ? [.strayRecords(strays)] : findings.damaged
         }
+        guard findings.damaged.isEmpty else { return findings.damaged }
+        try database.checkIntegrity()
+        let strays = try database.recordCount() - findings.recordCount
+        return strays > 0 ? [.strayRecords(strays)] : []
     }
 }

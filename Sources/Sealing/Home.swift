@@ -6,11 +6,11 @@ package struct Home: Sendable {
     package let deviceFolder: Path
 
     /// `CYPHER_HOME`, or else the folders of the XDG Base Directory Specification.
-    package static func standard(environment: (String) -> String? = ThisProcess.variable) throws -> Home {
-        if let folder = environment("CYPHER_HOME") { return Home(folder: folder) }
+    package static func standard(environment: (String) throws -> String? = ThisProcess.variable) throws -> Home {
+        if let folder = try environment("CYPHER_HOME") { return Home(folder: folder) }
         func folder(_ variable: String, otherwise fallback: String) throws -> Path {
-            if let base = environment(variable), base.hasPrefix("/") { return Path(base) / "cypher" }
-            guard let home = environment("HOME") else { throw SealingError.noHome }
+            if let base = try environment(variable), base.hasPrefix("/") { return Path(base) / "cypher" }
+            guard let home = try environment("HOME") else { throw SealingError.noHome }
             return Path(home) / fallback / "cypher"
         }
         return Home(

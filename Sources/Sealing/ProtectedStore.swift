@@ -11,12 +11,15 @@ package final class ProtectedStore {
     package let home: Home
     let database: Database
     /// From the header as the last transaction saw it.
-    private(set) var binding: Binding
+    var binding: Binding
+    /// What became of the attempt to give an untagged header its tag, if this process made one.
+    package internal(set) var upgrade: Upgrade?
 
+    package var summary: StoreSummary { StoreSummary(of: binding.header, in: database, home: home) }
     /// Nil until the store takes its first secret.
     package var mode: Mode? { binding.header.gate?.mode }
-    package var hasRecoveryCode: Bool { binding.header.recovery != nil }
-    package var hasPrivacyLock: Bool { binding.header.lock != nil }
+    package var hasRecoveryCode: Bool { summary.hasRecoveryCode }
+    package var hasPrivacyLock: Bool { summary.hasPrivacyLock }
     /// The privacy lock keeps all but the always-open domains shut, until an authentication succeeds.
     package var isShut: Bool { binding.roots.covered == nil }
     package var enclave: EnclaveKind { binding.header.enclave }
@@ -47,13 +50,18 @@ package final class ProtectedStore {
     }
 
     /// Stretches and checks the passphrase, which the `device` mode ignores. No lock is held meanwhile.
+    /// A header from a release that wrote no tag gets one here, and `upgrade` says how that went.
     package func authenticate(passphrase: SecretBytes?) throws -> Authentication {
         try read { _ in }
-        return try binding.authenticate(passphrase: passphrase)
+        let authentication = try binding.authenticate(passphrase: passphrase)
+        guard let passphrase, binding.header.gate?.predatesTags == true, database.isWritable else {
+            return authentication
+        }
+        return try addTag(passphrase: passphrase, from: authentication)
     }
 
     /// Checks an authentication that was kept, as `authenticate` does a passphrase.
-    func accept(_ authentication: Authentication) throws -> Authentication {
+    package func accept(_ authentication: Authentication) throws -> Authentication {
         try binding.accept(authentication)
     }
 
@@ -97,6 +105,8 @@ package final class ProtectedStore {
         let committed: (Result, Binding)? = try database.write {
             let catalog: Catalog = try refresh()
             guard mode == nil else { return nil }
+            // Secrets come only with a gate, so this header has lost the one that it had.
+            guard !catalog.domains.contains(where: \.holdsSecrets) else { throw SealingError.damaged(.protection) }
             var protected: Binding = binding
             let authentication: Authentication = try protected.protect(with: credentials)
             let transaction: Transaction = Transaction(database: database, binding: protected, catalog: catalog)
@@ -124,16 +134,18 @@ package final class ProtectedStore {
             home: home, database: database, credentials: credentials, enclave: enclave, privacyLock: privacyLock)
         let outcome: Reseal.Outcome = try reseal.run {
             _ = try refresh()
-            return try Reseal.Origin(
-                in: database, header: binding.header, root: binding.roots.root, enclave: binding.enclave,
-                open: binding.opener(with: authentication))
+            var origin = try Reseal.Origin(
+                in: database, header: binding.header, root: binding.roots.root,
+                code: binding.knownCode(with: authentication), open: binding.opener(with: authentication))
+            origin.enclave = binding.enclave
+            return origin
         }
         binding = outcome.binding
         return outcome.resealed
     }
 
     /// Catches up with what other processes have done to the header, and authenticates it.
-    private func refresh() throws -> Catalog {
+    func refresh() throws -> Catalog {
         let header: Header = try Header.load(from: database)
         let current: Binding =
             header.encoded == binding.header.encoded

@@ -1,33 +1,104 @@
 import Primitives
 import Store
 
+/// Something that the user should hear of before a recovery goes on.
+package enum RecoveryConcern {
+    /// The code is a short one and the header has no proof, so anyone who could write the store may have made it.
+    case unproven(StoreSummary)
+    /// The store is damaged. Going on copies what can be read into a new database, and erases the rest.
+    case damage(any Error)
+    /// The damage has reached a domain of secrets. Going on loses those that cannot be read.
+    case lostSecret(Part)
+    /// The TPM cannot take the store. Going on recovers it into the software enclave.
+    case tpm(TPMError)
+}
+
 extension ProtectedStore {
     /// Reseals the store for this device with nothing but its recovery code, as the user typed it.
     ///
-    /// `choose` is told the mode that the store had. It runs once the code is known to be right. If the TPM cannot
-    /// take the store, `leaveTPM` is told why: it throws, or returns to go on in software. Both may prompt.
+    /// `choose` is told the mode that the store had. It runs once the code is known to be right. `consult` throws to
+    /// stop the recovery, or returns to go on. Both may prompt.
     package static func recover(
-        _ home: Home, code: SecretBytes, into enclave: EnclaveKind? = nil, choosing choose: (Mode) throws -> Protection,
-        leavingTPM leaveTPM: (TPMError) throws -> Void = { throw $0 }
+        _ home: Home, code text: SecretBytes, into enclave: EnclaveKind? = nil, repairer: (any Repairer)? = nil,
+        choosing choose: (Mode) throws -> Protection, consulting consult: (RecoveryConcern) throws -> Void
     ) throws -> Resealed {
         guard let database = try Database.open(in: home.storeFolder) else { throw SealingError.noStore }
-        let key: RecoveryKey = try RecoveryCode(typed: code).key()
+        let code = try RecoveryCode(typed: text)
+        let found = try database.read { try Reseal.Origin(in: database, home: home, code: code) }.header
+        guard let mode = found.gate?.mode else { throw SealingError.noMode }
+        if found.proof.isEmpty { try consult(.unproven(StoreSummary(of: found, in: database, home: home))) }
+        var reseal = Reseal(
+            home: home, database: database, credentials: try Credentials(choose(mode)), enclave: enclave)
+        if found.proof.isEmpty, reseal.credentials.mode == .device { try checkDeviceMode(of: home) }
+
         func origin() throws -> Reseal.Origin {
-            let header: Header = try Header.load(from: database)
-            guard let root = try header.recovery?.openRoot(with: key) else { throw SealingError.noRecoveryCode }
-            return try Reseal.Origin(in: database, header: header, root: root, enclave: nil) {
-                try $1.open(id: $0, recoveryKey: key)
+            let origin = try Reseal.Origin(in: database, home: home, code: code)
+            // The user has decided about the header that was there before the prompts.
+            guard origin.header.encoded == found.encoded else { throw SealingError.resealedMeanwhile }
+            return origin
+        }
+        var isDamaged = false
+        var accepted: [Part] = []
+        while true {
+            do {
+                if isDamaged {
+                    return try reseal.salvage(from: origin, accepting: accepted, repairer: repairer).resealed
+                }
+                let damaged = try database.read {
+                    let origin = try origin()
+                    return try origin.catalog.check(in: database, opening: origin.open)
+                }
+                if let part = damaged.first { throw SealingError.damaged(part) }
+                return try reseal.run(from: origin).resealed
+            } catch let error as TPMError where reseal.enclave != .software {
+                try consult(.tpm(error))
+                reseal.enclave = .software
+            } catch let error where !isDamaged && isDamage(error) {
+                try consult(.damage(error))
+                isDamaged = true
+            } catch let error as Reseal.SecretAtRisk {
+                try consult(.lostSecret(error.part))
+                accepted.append(error.part)
             }
         }
-        guard let mode = try database.read(origin).header.gate?.mode else { throw SealingError.noMode }
-        var reseal: Reseal = Reseal(
-            home: home, database: database, credentials: try Credentials(choose(mode)), enclave: enclave)
+    }
+
+    /// A short code cannot tell whether the mode has been changed. The device secret can, if it is still there.
+    private static func checkDeviceMode(of home: Home) throws {
         do {
-            return try reseal.run(from: origin).resealed
-        } catch let error as TPMError {
-            try leaveTPM(error)
-            reseal.enclave = .software
-            return try reseal.run(from: origin).resealed
+            guard let store = try open(home) else { return }
+            let authentication = try store.authenticate(passphrase: nil)
+            try store.read { try $0.checkDeviceMode(with: authentication) }
+        } catch {
+            // Any other failure may be the reason for the recovery.
+            if case SealingError.damaged(.protection) = error { throw error }
+            if case SealingError.wrongPassphrase = error { throw SealingError.damaged(.protection) }
         }
+    }
+
+    private static func isDamage(_ error: any Error) -> Bool {
+        if case SealingError.damaged = error { return true }
+        if case StoreError.damaged = error { return true }
+        return false
+    }
+}
+
+extension Reseal.Origin {
+    /// Opens the store with its recovery code, and checks the header's proof if there is one or the code expects one.
+    fileprivate init(in database: Database, home: Home, code: RecoveryCode) throws {
+        // A recovery erases what it does not find, so it must not take the word of SQLite's index.
+        try database.scanTable()
+        let (header, key) = (try Header.load(from: database), try code.key())
+        guard let root = try header.recovery?.openRoot(with: key) else { throw SealingError.noRecoveryCode }
+        if code.expectsProof || !header.proof.isEmpty {
+            guard try header.proof(under: code.proofKey()).constantTimeEquals(header.proof) else {
+                throw SealingError.unprovenStore
+            }
+        }
+        try self.init(in: database, header: header, root: root, code: KnownCode(code)) {
+            try $1.open(id: $0, recoveryKey: key)
+        }
+        // A header without a proof may name the device secret of another store.
+        ownsDeviceSecrets = !header.proof.isEmpty || header.isAuthentic(in: database, home: home)
     }
 }

@@ -8,6 +8,8 @@ package struct Resealed: Sendable {
     package let authentication: Authentication
     /// The new recovery code as text, if one was asked for. Nothing else holds it.
     package let recoveryCode: SecretBytes?
+    /// The damaged parts that a recovery had to leave behind.
+    package let lost: [Part]
 }
 
 /// The one way in which a store's protection changes, whether by passphrase, mode, recovery code, enclave, privacy
@@ -17,16 +19,30 @@ struct Reseal {
     struct Origin {
         let header: Header
         let catalog: Catalog
-        /// Nil in a recovery, which does without it.
-        let enclave: (any Enclave)?
+        let code: KnownCode?
         let open: SealedSecret.Opener
+        /// The enclave that is in use, if any. A recovery does without it.
+        var enclave: (any Enclave)?
+        /// Whether the device secrets that the header names are known to be this store's, and so may be erased.
+        var ownsDeviceSecrets: Bool = true
 
         init(
-            in database: Database, header: Header, root: SecretBytes, enclave: (any Enclave)?,
+            in database: Database, header: Header, root: SecretBytes, code: KnownCode?,
             open: @escaping SealedSecret.Opener
         ) throws {
             catalog = try Catalog(from: database, header: header, roots: header.roots(root, opening: open))
-            (self.header, self.enclave, self.open) = (header, enclave, open)
+            (self.header, self.code, self.open) = (header, code, open)
+        }
+
+        /// What becomes of a row of `domain` in the new store. A secret is sealed again, and other rows stay the same.
+        func renewer(of domain: Domain, in transaction: Transaction, with authentication: Authentication)
+            -> (_ key: [UInt8], _ row: Block) throws -> Block
+        {
+            { id, row in
+                guard domain.holdsSecrets else { return row }
+                let secret = try reading(.row(domain, key: id)) { try open(id, SealedSecret(decoding: row)) }
+                return Block(try transaction.binding.seal(secret, as: id, with: authentication).encoded)
+            }
         }
     }
 
@@ -45,56 +61,68 @@ struct Reseal {
     /// The new device secret is on the disk before the commit, and the old one goes after it. So whichever header a
     /// crash leaves finds its own.
     func run(from origin: () throws -> Origin) throws -> Outcome {
-        let outcome: Outcome = try database.write { try rewrite(origin()) }
-        // An entry that stays belongs to the old gate, and opens nothing in the store.
+        let outcome = try database.withoutDraft {
+            removeDeviceSecret(of: $0, succeeding: origin)
+        } _: {
+            try database.write { try rewriteInPlace(origin()) }
+        }
+        return finish(outcome)
+    }
+
+    private func rewriteInPlace(_ origin: Origin) throws -> Outcome {
+        try rewrite(origin, into: database) { transaction, authentication in
+            for domain in origin.catalog.domains {
+                let successor = try transaction.writableTable(domain, succeeding: origin.catalog)
+                let renew = origin.renewer(of: domain, in: transaction, with: authentication)
+                try origin.catalog.open(domain, in: database)?.move(to: successor, renew: renew)
+            }
+            return []
+        }
+    }
+
+    /// Removes the device secret of a draft that was to replace this store, and never did.
+    ///
+    /// The draft must be authentic, or it could name the secret of any store. And the secret that it would have
+    /// retired must still be there, or this folder may be a copy of one in which the draft has become the store.
+    func removeDeviceSecret(of draft: Database, succeeding origin: () throws -> Origin) {
+        try? draft.read {
+            let (header, origin) = (try Header.load(from: draft), try database.read(origin))
+            guard origin.ownsDeviceSecrets, header.retiredDeviceID == origin.header.deviceID,
+                try DeviceSecret.file(id: header.retiredDeviceID, in: home).exists(),
+                header.isAuthentic(in: draft, home: home, after: origin.enclave)
+            else { return }
+            try DeviceSecret.file(id: header.deviceID, in: home).overwriteAndRemove()
+        }
+    }
+
+    func finish(_ outcome: Outcome) -> Outcome {
+        // An entry that stays belongs to the old header, and opens nothing in the store.
         _ = try? UnlockCache(of: home)?.drop()
         outcome.binding.header.removeRetiredDeviceSecret(in: home)
         return outcome
     }
 
-    private func rewrite(_ origin: Origin) throws -> Outcome {
+    /// Makes the new keys and the new header. `fill` brings the rows over, and returns the parts that it has lost.
+    func rewrite(_ origin: Origin, into destination: Database, fill: (Transaction, Authentication) throws -> [Part])
+        throws -> Outcome
+    {
         // The header is about to forget the device secret that an interrupted reseal left behind.
-        origin.header.removeRetiredDeviceSecret(in: home)
-        var binding: Binding = try Binding(
-            in: enclave ?? origin.header.enclave, retiring: origin.header.deviceID, after: origin.enclave)
-        let authentication: Authentication = try binding.protect(
-            with: credentials, recoveryKey: origin.header.recovery?.publicKey)
+        if origin.ownsDeviceSecrets { origin.header.removeRetiredDeviceSecret(in: home) }
+        var binding = try Binding(
+            in: enclave ?? origin.header.enclave, retiring: origin.ownsDeviceSecrets ? origin.header.deviceID : [],
+            after: origin.enclave)
+        let authentication = try binding.protect(
+            with: credentials, keeping: origin.code, privacyLock: privacyLock ?? (origin.header.lock != nil))
         try binding.tryKeys(with: authentication)
-        if privacyLock ?? (origin.header.lock != nil), credentials.mode.needsPassphrase {
-            try binding.addLock(with: authentication)
-        }
-        let transaction: Transaction = Transaction(
-            database: database, binding: binding, catalog: try Catalog(roots: binding.roots))
-        for domain in origin.catalog.domains { try move(domain, from: origin, into: transaction, with: authentication) }
+        let transaction = Transaction(
+            database: destination, binding: binding, catalog: try Catalog(roots: binding.roots))
+        let lost = try fill(transaction, authentication)
         try transaction.finish(savingHeader: true)
         try binding.device.save(in: home)
         return Outcome(
             binding: binding,
-            resealed: Resealed(authentication: authentication, recoveryCode: credentials.recoveryCode?.text))
-    }
-
-    private func move(
-        _ domain: Domain, from origin: Origin, into transaction: Transaction, with authentication: Authentication
-    ) throws {
-        // A recovery is the last way to the secret keys, so a damaged contact must not stop it.
-        if origin.enclave == nil, !domain.holdsSecrets, try isDamaged(domain, in: origin.catalog) {
-            return try transaction.catalog.adopt(domain, from: origin.catalog)
-        }
-        let successor: Table = try transaction.writableTable(domain, succeeding: origin.catalog)
-        try origin.catalog.open(domain, in: database)?.move(to: successor) { id, row in
-            guard domain.holdsSecrets else { return row }
-            let secret: SecretBytes = try reading(.row(domain, key: id)) {
-                try origin.open(id, SealedSecret(decoding: row))
-            }
-            return Block(try transaction.binding.seal(secret, as: id, with: authentication).encoded)
-        }
-    }
-
-    private func isDamaged(_ domain: Domain, in catalog: Catalog) throws -> Bool {
-        var findings: Findings = Findings()
-        let table: Table? = try findings.record { try catalog.open(domain, in: database) }
-        try table?.check(into: &findings) { _ = try table?.value(for: $0) }
-        return !findings.damaged.isEmpty
+            resealed: Resealed(authentication: authentication, recoveryCode: credentials.recoveryCode?.text, lost: lost)
+        )
     }
 }
 

@@ -22,6 +22,8 @@ package enum SealingError: Error, Equatable {
     case malformedRecoveryCode
     case wrongRecoveryCode
     case noRecoveryCode
+    /// The code opens the root, which anyone can arrange, but the header lacks the code's proof.
+    case unprovenStore
     /// The store has never held a secret, so there is nothing to authenticate against.
     case noMode
     /// The store was to be set up in one mode, but already has this other one.
@@ -35,6 +37,8 @@ package enum SealingError: Error, Equatable {
 package enum Part: Equatable, Sendable {
     case deviceSecret(Path)
     case header
+    /// The header's account of the mode, enclave, recovery key and privacy lock, which its tag does not bear out.
+    case protection
     case catalog
     case manifest(Domain)
     case rowList(Domain)
@@ -51,6 +55,7 @@ extension SealingError: CustomStringConvertible {
         case .noStore: "there is no store"
         case .newerFeature: "the store uses a feature of a newer cypher"
         case .damaged(.strayRecords(let count)): "the store is damaged: \(count) of its records belong to no domain"
+        case .damaged(.protection): "the store is damaged: its protection has been changed without the passphrase"
         case .damaged(let part): "the store is damaged: \(part) is missing or has been changed"
         case .deviceSecretMissing(let file): "the store is bound to a device secret that is not here: \(file)"
         case .passphraseNeeded: "the store's passphrase is needed"
@@ -59,9 +64,11 @@ extension SealingError: CustomStringConvertible {
         case .neverCached: "a store in high mode asks for its passphrase every time"
         case .wrongPassphrase: "the passphrase is wrong"
         case .emptyPassphrase: "the passphrase is empty"
-        case .malformedRecoveryCode: "a recovery code has \(RecoveryCode.length) letters and digits"
+        case .malformedRecoveryCode:
+            "a recovery code has \(RecoveryCode.length) letters and digits, or \(RecoveryCode.shortLength)"
         case .wrongRecoveryCode: "the recovery code is wrong"
         case .noRecoveryCode: "the store has no recovery code"
+        case .unprovenStore: "this store was not made with that recovery code, or its header has been changed"
         case .noMode: "the store holds no secret yet"
         case .modeAlreadyChosen(.device): "the store is already set up without a passphrase"
         case .modeAlreadyChosen(let mode): "the store is already set up with a passphrase, in \(mode) mode"
@@ -76,6 +83,7 @@ extension Part: CustomStringConvertible {
         switch self {
         case .deviceSecret(let file): "the device secret \(file)"
         case .header: "the header"
+        case .protection: "the header's record of the mode, enclave, recovery key and privacy lock"
         case .catalog: "the header or the catalog of domains"
         case .manifest(let domain): "the manifest of \(domain.name)"
         case .rowList(let domain): "a list of rows in \(domain.name)"

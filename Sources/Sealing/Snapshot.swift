@@ -47,6 +47,17 @@ package class Snapshot {
         return try reading(.row(domain, key: id)) { try open(id, SealedSecret(decoding: row)) }
     }
 
+    /// No passphrase vouches for a header that says there is none. But if the secrets that are there do not open
+    /// without one, the mode has been changed, and no secret must be sealed under it.
+    func checkDeviceMode(with authentication: Authentication) throws {
+        let open = try binding.opener(with: authentication)
+        for domain in catalog.domains where domain.holdsSecrets {
+            // A damaged secret says nothing about the mode.
+            guard let id = try? table(domain)?.anyKey(), let row = try? value(in: domain, key: id) else { continue }
+            _ = try reading(.protection) { try open(id, SealedSecret(decoding: row)) }
+        }
+    }
+
     /// Nil if nothing was ever written to `domain`.
     func table(_ domain: Domain) throws -> Table? {
         if tables[domain] == nil { tables[domain] = try catalog.open(domain, in: database) }

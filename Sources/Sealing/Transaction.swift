@@ -2,6 +2,8 @@ import Primitives
 
 /// Changes to the store that take effect together when `ProtectedStore.write` returns. It reads its own writes.
 package final class Transaction: Snapshot {
+    private var hasCheckedDeviceMode: Bool = false
+
     /// Sets a row, and the terms that find it in place of any it had.
     package func put(_ value: some ByteString, in domain: Domain, key: [UInt8], indexedBy terms: [[UInt8]] = []) throws
     {
@@ -16,11 +18,16 @@ package final class Transaction: Snapshot {
 
     /// Stores `secret` under a new enclave key, in place of any that `id` had.
     package func seal(
-        _ secret: SecretBytes, as id: [UInt8], in domain: Domain = .secretKeys, with authentication: Authentication
+        _ secret: SecretBytes, as id: [UInt8], in domain: Domain = .secretKeys, indexedBy terms: [[UInt8]] = [],
+        with authentication: Authentication
     ) throws {
         precondition(domain.holdsSecrets, "a reseal would pass this domain over")
+        if binding.header.gate?.mode == .device, !hasCheckedDeviceMode {
+            try checkDeviceMode(with: authentication)
+            hasCheckedDeviceMode = true
+        }
         let sealed: SealedSecret = try binding.seal(secret, as: id, with: authentication)
-        try writableTable(domain).put(Block(sealed.encoded), for: id, terms: [])
+        try writableTable(domain).put(Block(sealed.encoded), for: id, terms: terms)
     }
 
     package func removeSecret(_ id: [UInt8], in domain: Domain = .secretKeys) throws {

@@ -1,4 +1,5 @@
 import CSQLite
+import Glibc
 import Platform
 import Primitives
 
@@ -9,8 +10,6 @@ final class Connection {
     private var statements: [String: OpaquePointer] = [:]
 
     private static let patienceMilliseconds: Int32 = 60_000
-    /// SQLITE_IOERR_DIR_FSYNC: the journal has been removed, which commits, and its folder could not be synced.
-    private static let folderSyncFailed: Int32 = SQLITE_IOERR | 5 << 8
 
     /// Never creates the file, and falls back to reading where it may not be written.
     init(_ file: Path) throws {
@@ -19,6 +18,10 @@ final class Connection {
         let name: String = file.text.hasPrefix("/") ? file.text : "./" + file.text
         try check(sqlite3_open_v2(name, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nil))
         sqlite3_busy_timeout(handle, Self.patienceMilliseconds)
+        // Whoever can write the file chooses its schema, so nothing in the schema may run.
+        for option in [SQLITE_DBCONFIG_ENABLE_TRIGGER, SQLITE_DBCONFIG_ENABLE_VIEW, SQLITE_DBCONFIG_TRUSTED_SCHEMA] {
+            try check(cypher_sqlite_switch(handle, option, 0))
+        }
     }
 
     deinit {
@@ -28,6 +31,11 @@ final class Connection {
 
     /// False also after an error that made SQLite roll back by itself.
     var isInTransaction: Bool { sqlite3_get_autocommit(handle) == 0 }
+
+    var isWritable: Bool { sqlite3_db_readonly(handle, "main") == 0 }
+
+    /// The file with all links followed. SQLite keeps the journal beside this one.
+    var resolvedFile: Path { sqlite3_db_filename(handle, "main").map { Path(String(cString: $0)) } ?? file }
 
     /// Runs statements that take no arguments.
     func execute(_ sql: String) throws {
@@ -45,16 +53,14 @@ final class Connection {
                 argument.withPointer { sqlite3_bind_blob64(statement, position, $0.start, UInt64($0.count), transient) }
             )
         }
-        let status: Int32 = sqlite3_step(statement)
-        guard status == SQLITE_ROW else {
-            try check(status == SQLITE_DONE ? SQLITE_OK : status)
-            return nil
-        }
-        guard let start = sqlite3_column_blob(statement, 0) else { return [] }
-        return Block(capacity: Int(sqlite3_column_bytes(statement, 0))) { output in
-            output.start.update(from: start.assumingMemoryBound(to: UInt8.self), count: output.count)
-            return output.count
-        }
+        return try step(statement) ? column(0, of: statement) : nil
+    }
+
+    /// Runs a statement that takes no arguments, and gives `visit` the columns of each row as bytes.
+    func forEachRow(_ sql: String, _ visit: ([Block]) -> Void) throws {
+        let statement: OpaquePointer? = try prepared(sql)
+        defer { sqlite3_reset(statement) }
+        while try step(statement) { visit((0..<sqlite3_column_count(statement)).map { column($0, of: statement) }) }
     }
 
     func text(_ sql: String) throws -> String {
@@ -63,6 +69,21 @@ final class Connection {
 
     func integer(_ sql: String) throws -> Int {
         Int(try text(sql)) ?? 0
+    }
+
+    /// Returns whether there is another row.
+    private func step(_ statement: OpaquePointer?) throws -> Bool {
+        let status: Int32 = sqlite3_step(statement)
+        if status != SQLITE_ROW, status != SQLITE_DONE { try check(status) }
+        return status == SQLITE_ROW
+    }
+
+    private func column(_ position: Int32, of statement: OpaquePointer?) -> Block {
+        guard let start = sqlite3_column_blob(statement, position) else { return [] }
+        return Block(capacity: Int(sqlite3_column_bytes(statement, position))) { output in
+            output.start.update(from: start.assumingMemoryBound(to: UInt8.self), count: output.count)
+            return output.count
+        }
     }
 
     private func prepared(_ sql: String) throws -> OpaquePointer? {
@@ -82,9 +103,9 @@ final class Connection {
         // The statements are fixed, so one that does not fit the schema means that the schema has changed.
         case SQLITE_CORRUPT, SQLITE_NOTADB, SQLITE_ERROR, SQLITE_CONSTRAINT:
             throw .damaged(file, reason: String(cString: sqlite3_errstr(status)))
-        case SQLITE_IOERR where sqlite3_extended_errcode(handle) == Self.folderSyncFailed: throw .unconfirmed(file)
         default:
             let code: Int32 = sqlite3_system_errno(handle)
+            if code == ENOSPC || code == EDQUOT { throw .outOfSpace(file) }
             let cause: String = code == 0 ? "" : " (\(SystemError("reach it", code: code)))"
             throw .failed(file, reason: String(cString: sqlite3_errstr(status)) + cause)
         }

@@ -10,9 +10,14 @@ package final class Database {
     /// "CYPH"
     private static let applicationID: Int = 0x4359_5048
 
+    private static let table: String = "CREATE TABLE records (name BLOB PRIMARY KEY, body BLOB)"
+
     private let connection: Connection
+    /// It lasts for one transaction.
+    private var scan: TableScan?
 
     package var file: Path { connection.file }
+    package var isWritable: Bool { connection.isWritable }
 
     private init(file: Path) throws {
         connection = try Connection(file)
@@ -53,31 +58,84 @@ package final class Database {
 
     /// Overwrites and removes the database in `folder`, however damaged, but not one of a newer format. A crash leaves
     /// it whole or gone. `inspect` gets a last look, if it can still be read; `didRemove` runs once it is gone.
-    package static func destroy(in folder: Path, inspect: (Database) -> Void, didRemove: () throws -> Void) throws {
-        guard try folder.exists() else { return }
-        let layout: Layout = Layout(folder: folder)
+    ///
+    /// A link is followed only to a readable database of cypher's that is not in another store's folder. Otherwise
+    /// the link alone is removed, and the file that it led to is returned.
+    package static func destroy(in folder: Path, inspect: (Database) -> Void, didRemove: () throws -> Void) throws
+        -> Path?
+    {
+        guard try folder.exists() else { return nil }
+        let layout = Layout(folder: folder)
         func remove() throws {
             try layout.mark.remove()
             try folder.synchronize()
-            if try layout.database.exists() { try layout.database.move(to: layout.draft) }
+            if try layout.database.linkTarget != nil || layout.database.exists() {
+                try layout.database.move(to: layout.draft)
+            }
         }
-        try folder.withLock {
+        return try folder.withLock {
+            let target = layout.database.linkTarget
+            let place = Layout(folder: target?.parent ?? folder)
+            let isForeign = try place.folder.inodeLabel != folder.inodeLabel && place.mark.exists()
+            var wasInspected = false
             do {
-                if let database = try open(in: folder) {
+                if !isForeign, let database = try open(in: folder) {
                     try database.transaction("BEGIN EXCLUSIVE") {
                         inspect(database)
                         try remove()
                     }
+                    wasInspected = true
                 }
-            } catch StoreError.damaged {
-                try remove()
+            } catch StoreError.damaged, StoreError.foreignJournal {
+                // A damaged database is removed all the same, below.
             }
+            if !wasInspected { try remove() }
             try didRemove()
+            if wasInspected, let target { for file in [target] + target.sideFiles { try file.erase() } }
             try layout.eraseLeftovers()
+            return try target?.exists() == true ? target : nil
         }
     }
 
-    private static func create(_ file: Path, _ populate: (Database) throws -> Void) throws {
+    /// Erases the draft that an interrupted `replace` has left, and runs `body` while no process can start another.
+    /// `inspect` gets a last look at the draft, if there is one.
+    package func withoutDraft<Result>(inspect: (Database) -> Void, _ body: () throws -> Result) throws -> Result {
+        try draft.parent.withLock {
+            if !draft.isIrregular, let abandoned = try? Database(file: draft) { inspect(abandoned) }
+            try draft.erase()
+            return try body()
+        }
+    }
+
+    /// Puts a new database, which `populate` fills, in the place of this one, and overwrites this one. `populate` may
+    /// read this one, and no other process can change it meanwhile. A crash leaves the one or the other.
+    /// `inspect` is that of `withoutDraft`.
+    package func replace<Result>(inspect: (Database) -> Void, populate: (Database) throws -> Result) throws -> Result {
+        let target = connection.resolvedFile
+        return try withoutDraft(inspect: inspect) {
+            try leaveWriteAheadLog()
+            // Closing a descriptor of the file would drop SQLite's locks, so this one outlives the transaction.
+            let old = try File(path: target.text, flags: O_WRONLY | O_NOFOLLOW)
+            defer { extendLifetime(old) }
+            return try transaction("BEGIN EXCLUSIVE") {
+                let result: Result
+                do {
+                    result = try Self.create(draft, populate)
+                    try draft.handOver(toOwnerOf: file.parent)
+                    try draft.move(to: target)
+                } catch {
+                    if old.isUnlinked { throw StoreError.unconfirmed(file) }
+                    try? draft.erase()
+                    throw error
+                }
+                // A file that still has another name is a copy that the user has made.
+                if old.isUnlinked { try? old.overwriteWithZeros() }
+                return result
+            }
+        }
+    }
+
+    private static func create<Result>(_ file: Path, _ populate: (Database) throws -> Result) throws -> Result {
         // SQLite would make the file readable by everyone. It gives the journal the same permissions.
         _ = try File(path: file.text, flags: O_WRONLY | O_CREAT | O_EXCL)
         let database: Database = try Database(file: file)
@@ -88,11 +146,12 @@ package final class Database {
             BEGIN;
             PRAGMA application_id = \(applicationID);
             PRAGMA user_version = \(formatVersion);
-            CREATE TABLE records (name BLOB PRIMARY KEY, body BLOB);
+            \(table);
             """)
-        try populate(database)
+        let result = try populate(database)
         try database.connection.execute("COMMIT")
-        try file.synchronize()
+        try File(path: file.text).synchronize()
+        return result
     }
 
     /// Runs `body` on a state that does not change meanwhile. Writers wait for it.
@@ -102,12 +161,13 @@ package final class Database {
 
     /// Runs `body` as the only writer. Its changes are on the disk when this returns, and undone if it throws.
     package func write<Result>(_ body: () throws -> Result) throws -> Result {
-        // EXTRA also syncs the removal of the journal, which is the commit.
-        try connection.execute("PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA")
+        try leaveWriteAheadLog()
+        try connection.execute("PRAGMA secure_delete = ON; PRAGMA synchronous = FULL")
         return try transaction("BEGIN IMMEDIATE") {
+            try checkSchema()
             let result: Result = try body()
             Layout(folder: file.parent).setMark()
-            try wipingJournal { try connection.execute("COMMIT") }
+            try wiping(journal) { try commit() }
             return result
         }
     }
@@ -115,15 +175,28 @@ package final class Database {
     /// From now on a large write stays in memory until its commit, and only then keeps readers waiting.
     package func favorReaders() throws { try connection.execute("PRAGMA cache_spill = OFF") }
 
+    /// Goes through the table once. For the rest of the transaction, SQLite's index serves only for records that
+    /// this did not come upon.
+    package func scanTable() throws { scan = try TableScan(of: open) }
+
     package func record(_ name: [UInt8]) throws -> Block? {
-        try open.run("SELECT body FROM records WHERE name = ?", Block(name))
+        if let body = try scan?.record(name, in: open) { return body }
+        do {
+            return try open.run("SELECT body FROM records WHERE name = ?", Block(name))
+        } catch StoreError.damaged where scan == nil {
+            // Whoever has no recovery code must still be able to export past a bad page of the index.
+            try scanTable()
+            return try record(name)
+        }
     }
 
     package func put(_ body: Block, as name: [UInt8]) throws {
+        scan?.forget(name)
         try open.run("INSERT OR REPLACE INTO records VALUES (?, ?)", Block(name), body)
     }
 
     package func remove(_ name: [UInt8]) throws {
+        scan?.forget(name)
         try open.run("DELETE FROM records WHERE name = ?", Block(name))
     }
 
@@ -131,8 +204,9 @@ package final class Database {
         try open.integer("SELECT count(*) FROM records")
     }
 
-    /// Has SQLite go through its own structures.
+    /// Checks the schema, and has SQLite go through its own structures.
     package func checkIntegrity() throws {
+        try checkSchema()
         guard try open.text("PRAGMA integrity_check(1)") == "ok" else {
             throw StoreError.damaged(file, reason: "its pages do not fit together")
         }
@@ -146,22 +220,57 @@ package final class Database {
         }
     }
 
+    private var journal: Path { connection.resolvedFile.journal }
+    private var draft: Path { Layout(folder: connection.resolvedFile.parent).draft }
+
     private func transaction<Result>(_ begin: String, _ body: () throws -> Result) throws -> Result {
         precondition(!connection.isInTransaction, "transactions do not nest")
-        defer { if connection.isInTransaction { try? wipingJournal { try connection.execute("ROLLBACK") } } }
+        guard !journal.isForeignJournal else { throw StoreError.foreignJournal(journal) }
+        defer { scan = nil }
+        defer { if connection.isInTransaction { try? wiping(journal) { try connection.execute("ROLLBACK") } } }
         // The first read plays back the journal of a process that died.
-        try wipingJournal {
+        try wiping(journal) {
             try connection.execute(begin)
             try checkFormat()
         }
         return try body()
     }
 
-    /// The journal holds old pages, and SQLite only unlinks it. Held open meanwhile, it can still be overwritten.
-    private func wipingJournal(_ step: () throws -> Void) rethrows {
-        let journal: File? = try? File(path: file.journal.text, flags: O_WRONLY | O_NOFOLLOW)
+    /// The removal of the journal is the commit, so the folder is synced after it. SQLite's own `synchronous = EXTRA`
+    /// would fail on a file system that cannot sync folders.
+    private func commit() throws {
+        let hasChanges = try journal.exists()
+        try connection.execute("COMMIT")
+        do {
+            if hasChanges { try journal.parent.synchronize() }
+        } catch {
+            throw StoreError.unconfirmed(file)
+        }
+    }
+
+    /// Another program may have set WAL mode, in which old pages stay in a log that nothing overwrites.
+    private func leaveWriteAheadLog() throws {
+        guard try read({ try connection.text("PRAGMA journal_mode") }) == "wal" else { return }
+        try wiping(connection.resolvedFile.writeAheadLog) {
+            guard try connection.text("PRAGMA journal_mode = DELETE") == "delete" else { throw StoreError.busy(file) }
+        }
+    }
+
+    /// A journal holds old pages, and SQLite only unlinks it. Held open during `step`, it can still be overwritten.
+    private func wiping(_ sideFile: Path, during step: () throws -> Void) rethrows {
+        let held = try? File(path: sideFile.text, flags: O_WRONLY | O_NOFOLLOW | O_NONBLOCK)
         try step()
-        if let journal, journal.isUnlinked { try? journal.overwriteWithZeros() }
+        if let held, held.isUnlinked { try? held.overwriteWithZeros() }
+    }
+
+    /// A constraint or an index that someone has added could drop a change or keep old rows. Reading needs no such
+    /// check, so the keys can still be taken out.
+    private func checkSchema() throws {
+        // The primary key's index has no text of its own.
+        let schema = try open.text("SELECT count(*) || ' ' || group_concat(sql) FROM sqlite_master")
+        guard schema == "2 \(Self.table)" else {
+            throw StoreError.damaged(file, reason: "its schema is not the one that cypher made")
+        }
     }
 
     private func checkFormat() throws {
@@ -170,37 +279,5 @@ package final class Database {
             throw StoreError.damaged(file, reason: "the file is empty or was not made by cypher")
         }
         guard version <= Self.formatVersion else { throw StoreError.newerFormat(file, version: version) }
-    }
-}
-
-/// The files in a store's folder.
-private struct Layout {
-    let folder: Path
-
-    var database: Path { folder / "store.db" }
-    var draft: Path { folder / "store.draft" }
-    /// An empty file that tells a lost database from one that was never made.
-    var mark: Path { folder / "store.mark" }
-
-    /// Every write calls it, in case a crash or a full disk came between the database and its mark.
-    func setMark() {
-        guard (try? !mark.exists() && database.exists()) == true else { return }
-        _ = try? File(path: mark.text, flags: O_WRONLY | O_CREAT)
-    }
-
-    /// What a process leaves that dies while it makes or destroys the database.
-    func eraseLeftovers() throws {
-        for leftover in [draft, draft.journal, database.journal] { try leftover.overwriteAndRemove() }
-    }
-}
-
-extension Path {
-    fileprivate var journal: Path { Path(text + "-journal") }
-}
-
-extension File {
-    fileprivate var isUnlinked: Bool {
-        var status: stat = stat()
-        return fstat(descriptor, &status) == 0 && status.st_nlink == 0
     }
 }

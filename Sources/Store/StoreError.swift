@@ -4,6 +4,8 @@ import Platform
 package enum StoreError: Error, Equatable {
     /// The file is missing, cut short or not what it should be.
     case damaged(Path, reason: String)
+    /// This journal is in the way, and the database itself may be sound.
+    case foreignJournal(Path)
     /// A later release wrote it. It has not been touched.
     case newerFormat(Path, version: Int)
     /// Another process did not let go of it in time.
@@ -20,6 +22,7 @@ extension StoreError: CustomStringConvertible {
     package var description: String {
         switch self {
         case .damaged(let file, let reason): "the store's database \(file) is damaged: \(reason)"
+        case .foreignJournal(let journal): "cypher did not write the store's journal, so remove \(journal)"
         case .newerFormat(let file, let version):
             "the store \(file) has format \(version), and this cypher reads up to \(Database.formatVersion)"
         case .busy(let file): "another process keeps the store \(file) locked"

@@ -51,6 +51,33 @@ final class Chip {
     /// The X coordinate of ECDH. Its last command is the only one that the authorization goes into.
     func agree(_ key: KeyBlob, _ authorization: SecretBytes, with peer: [UInt8]) throws -> SecretBytes {
         let point: TPM2B_ECC_POINT = TPM2B_ECC_POINT(size: 0, point: try TPMS_ECC_POINT(uncompressed: peer))
+        return try withKey(key, authorization) { handle, space in
+            var result: UnsafeMutablePointer<TPM2B_ECC_POINT>?
+            try check(.agree, Esys_ECDH_ZGen(context, handle, space.session, Self.none, Self.none, [point], &result))
+            var shared: TPM2B_ECC_POINT = try take(result)
+            defer { wipe(&shared) }
+            return shared.point.x.contents.leftPadded(to: TPMS_ECC_POINT.coordinateCount)
+        }
+    }
+
+    /// The same key with a private area that takes the authorization `new`.
+    func reauthorize(_ key: KeyBlob, from old: SecretBytes, to new: SecretBytes) throws -> KeyBlob {
+        var value = try TPM2B_AUTH(holding: new)
+        defer { wipe(&value) }
+        return try withKey(key, old) { handle, space in
+            var privateArea: UnsafeMutablePointer<TPM2B_PRIVATE>?
+            try check(
+                .reauthorize,
+                Esys_ObjectChangeAuth(
+                    context, handle, space.parent, space.session, Self.none, Self.none, &value, &privateArea))
+            return KeyBlob(parent: key.parent, publicArea: key.publicArea, privateArea: try take(privateArea))
+        }
+    }
+
+    /// Runs `body` while `key` is loaded and the library knows its authorization.
+    private func withKey<Result>(
+        _ key: KeyBlob, _ authorization: SecretBytes, _ body: (ESYS_TR, Workspace) throws -> Result
+    ) throws -> Result {
         var value: TPM2B_AUTH = try TPM2B_AUTH(holding: authorization)
         defer { wipe(&value) }
         return try withWorkspace { space in
@@ -66,11 +93,7 @@ final class Chip {
                 Esys_FlushContext(context, handle)
             }
             try check(.load, Esys_TR_SetAuth(context, handle, &value))
-            var result: UnsafeMutablePointer<TPM2B_ECC_POINT>?
-            try check(.agree, Esys_ECDH_ZGen(context, handle, space.session, Self.none, Self.none, [point], &result))
-            var shared: TPM2B_ECC_POINT = try take(result)
-            defer { wipe(&shared) }
-            return shared.point.x.contents.leftPadded(to: TPMS_ECC_POINT.coordinateCount)
+            return try body(handle, space)
         }
     }
 

@@ -41,6 +41,11 @@ final class Service {
         case .agree:
             let shared: SecretBytes = try chip.agree(KeyBlob(request.blob), request.secret, with: request.point)
             return TPMMessage(.done, secret: shared)
+        case .reauthorize:
+            let half = request.secret.count / 2
+            let key = try chip.reauthorize(
+                KeyBlob(request.blob), from: request.secret.prefix(half), to: request.secret.suffix(half))
+            return TPMMessage(.done, blob: try key.encoded(), point: key.point)
         default:
             throw CryptoError.invalidKey
         }
@@ -49,7 +54,9 @@ final class Service {
     private func reply(for status: Status) -> TPMMessage {
         if status.isUnreachable { return TPMMessage(.absent, blob: Array("nothing answers at \(tcti)".utf8)) }
         if status.isLockout { return TPMMessage(.lockedOut) }
-        if status.step == .agree, status.isWrongAuthorization { return TPMMessage(.wrongAuthorization) }
+        if [.agree, .reauthorize].contains(status.step), status.isWrongAuthorization {
+            return TPMMessage(.wrongAuthorization)
+        }
         return TPMMessage(.refused, blob: Array(status.description.utf8))
     }
 }

@@ -9,6 +9,7 @@ struct Status: Error, CustomStringConvertible {
         case create = "make a key"
         case load = "load a key"
         case agree = "do ECDH"
+        case reauthorize = "change a key's authorization"
         case encode = "encode a key"
     }
 

@@ -66,8 +66,14 @@ extension User {
         try bob.attempt("import", "ann.asc", "-", "--password-file", wrong, input: secret).expectRefusal(67)
         try bob.attempt("import", "ann.asc", "wrong").expectRefusal(41, "wrong")
         try bob.attempt("import", input: ann.run("sign").output).expectRefusal(41, "verify")
-        try bob.attempt("import", input: ann.run("export", key, "--revocation").output).expectRefusal(61)
         #expect(try bob.snapshot() == before)
+    }
+
+    @Test func aRevocationThatComesBeforeItsKeyIsKept() throws {
+        try bob.attempt("import", input: ann.run("export", key, "--revocation").output).expectRefusal(61, "kept")
+        #expect(try bob.keys().isEmpty)
+        try bob.run("import", input: ann.run("export", key).output)
+        #expect(try bob.keys().map(\.status) == ["revoked"])
     }
 
     @Test(arguments: [[], ["--reason", "compromised"], ["--reason", "retired"]])

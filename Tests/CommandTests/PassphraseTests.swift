@@ -31,7 +31,7 @@ import Testing
             "herons")
         let made = try keygen.finish().succeeded()
         let screen = try terminal.screen()
-        let code = try #require(screen.components(separatedBy: .whitespacesAndNewlines).first { $0.count == 34 })
+        let code = try #require(screen.components(separatedBy: .whitespacesAndNewlines).first { $0.count == 39 })
         #expect(!screen.contains("herons") && !made.errors.contains(code) && made.line.count == 40)
 
         let recover = try ann.start("store", "recover", on: terminal)

@@ -12,7 +12,7 @@ import Testing
         try ann.keygen("Ann")
         // SQLite keeps the user version in bytes 60 to 63.
         let format = try ann.folder.read("home/store/store.db")[60..<64].reduce(0) { $0 << 8 | Int($1) }
-        for mode in ["device", "standard", "high"] { #expect(Self.samples.contains("store-\(format)-\(mode)")) }
+        for mode in ["device", "standard", "high"] { #expect(Self.samples.contains("store-\(format)-tagged-\(mode)")) }
     }
 
     @Test(arguments: samples)

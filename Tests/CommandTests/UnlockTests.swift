@@ -16,7 +16,7 @@ struct UnlockTests {
 
     func entry() throws -> [UInt8]? {
         let label = try #require(Path(ann.user.folder["home/store"]).inodeLabel)
-        return try KernelKey(named: "cypher:" + label).read(count: 65 + 32)?.array
+        return try KernelKey(named: "cypher:" + label).read(count: 32 + 32)?.array
     }
 
     @Test func unlockServesOneStoreUntilLock() throws {

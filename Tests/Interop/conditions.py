@@ -24,15 +24,16 @@ def library(name: str) -> Path:
 
 
 class Conditioned(Cypher):
-    """Runs in its folder, behind the words in `wrappers`. The file `passphrase` there, if any, opens the store."""
+    """Runs in its folder, behind `wrappers` and with `variables`. The file `passphrase`, if any, opens the store."""
 
     def __init__(self, folder: Path, program: Path = CYPHER) -> None:
         super().__init__(folder)
         self.program = program
         self.wrappers: list[Word] = []
+        self.variables: dict[str, Word] = {}
 
     def line(self, *words: Word, **variables: Word) -> list[Word]:
-        variables["CYPHER_HOME"] = self.home
+        variables = {"CYPHER_HOME": self.home, **self.variables, **variables}
         if (self.folder / "passphrase").exists():
             variables.setdefault("CYPHER_PASSPHRASE_FILE", "passphrase")
         settings = [f"{name}={value}" for name, value in variables.items()]

@@ -140,3 +140,10 @@ class GnuPG:
 def reports(status: str, keyword: str) -> list[list[str]]:
     """The fields of each of GnuPG's status lines of one kind."""
     return [line.split()[2:] for line in status.splitlines() if line.startswith(f"[GNUPG:] {keyword} ")]
+
+
+def rpm_imports(certificate: bytes) -> bool:
+    """Whether rpm takes an armored certificate into a new database."""
+    with tempfile.TemporaryDirectory() as scratch:
+        (Path(scratch) / "key.asc").write_bytes(certificate)
+        return execute(["rpmkeys", "--dbpath", f"{scratch}/db", "--import", f"{scratch}/key.asc"]).status == 0

@@ -14,6 +14,8 @@ import pytest
 
 from conditions import Conditioned
 from programs import LETTER, user_id
+from store_format import StoreFiles
+from store_owners import Owner
 
 DRAFT, FINAL = b"draft " * 500, b"final " * 3000
 KILL = ("kill",)
@@ -43,6 +45,14 @@ def is_recovered(user: Conditioned) -> bool:
         user.run("store", "recover", "--recovery-code-file", "code")
     assert user.run("decrypt", "letter") == LETTER
     return opens
+
+
+def is_tagged(user: Conditioned) -> bool:
+    """The header is read once `list` has undone a half-made change, and before the passphrase migrates it."""
+    user.run("list")
+    header = StoreFiles(user.home).header
+    assert user.run("decrypt", "universal.asc") == LETTER
+    return bool(header.tag)
 
 
 def note(user: Conditioned) -> bytes:
@@ -86,9 +96,11 @@ CHANGES = {
     "vault put": Change("device", "vault put note final --force", note),
     "recovery-code": Change("device", "store recovery-code --recovery-code-out new-code --yes", recovery),
     "recover": Change("stranded", "store recover --recovery-code-file code", is_recovered, ("kill", "EIO")),
+    "salvage": Change("damaged", "store recover --recovery-code-file code", is_recovered, ("kill", "EIO"), True),
     "reset": Change("device", "store reset --yes", protection, KILL),
     # These write as the reseals above do, and each trial stretches a passphrase several times.
     "passphrase": Change("standard", "store passphrase --new-passphrase-file new-passphrase", passphrase, KILL),
+    "migration": Change("untagged", "decrypt universal.asc", is_tagged, KILL, True),
     "mode": Change("device", "store mode high --yes --new-passphrase-file new-passphrase", protection, KILL, True),
     "privacy lock": Change("standard", "config set privacy-lock on", protection, KILL, True),
 }
@@ -106,6 +118,9 @@ def starts(tmp_path_factory: pytest.TempPathFactory) -> dict[str, Conditioned]:
         users[name].run("vault", "put", "note", stdin=DRAFT)
     users["stranded"] = users["device"].copy(tmp_path_factory.mktemp("stranded") / "copy")
     shutil.rmtree(users["stranded"].home / "device")
+    users["damaged"] = users["stranded"].copy(tmp_path_factory.mktemp("damaged") / "copy")
+    StoreFiles(users["damaged"].home).execute("CREATE TABLE more (anything)")
+    users["untagged"] = Owner.of_sample("store-1-standard", tmp_path_factory.mktemp("untagged"))
     two_keys = b"".join(users["empty"].run("sop", "generate-key", name) for name in ["Bob", "Cy"])
     users["empty"].file("two-certificates", users["empty"].run("sop", "extract-cert", stdin=two_keys))
     for name in ["passphrase", "new-passphrase"]:

@@ -1,9 +1,12 @@
 """Where secrets lie in the memory of a running cypher, and that they do not outlast their use."""
 
+import hashlib
 import os
 import re
 import resource
 import signal
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
@@ -44,16 +47,17 @@ def is_guarded(mappings: list[set[str]]) -> bool:
     return bool(mappings) and all({"lo", "dd"} <= flags for flags in mappings)
 
 
+def packet_bodies(data: bytes) -> Iterator[tuple[int, bytes]]:
+    """The type and body of each short packet (RFC 9580, 4.2.1)."""
+    while data:
+        start, length = (2, data[1]) if data[1] < 192 else (3, (data[1] - 192 << 8) + data[2] + 192)
+        yield data[0] & 0x3F, data[start : start + length]
+        data = data[start + length :]
+
+
 def secrets_of(key: bytes) -> list[bytes]:
-    """The end of each secret in a binary key with no password (RFC 9580, 4.2.1 and 5.5.3)."""
-    secrets = []
-    while key:
-        start, length = (2, key[1]) if key[1] < 192 else (3, (key[1] - 192 << 8) + key[2] + 192)
-        body = key[start : start + length]
-        if key[0] & 0x3F in (5, 7):
-            secrets.append(body[-33:-2] if body[0] == 4 else body[-56:])
-        key = key[start + length :]
-    return secrets
+    """The end of each secret in a binary key with no password (RFC 9580, 5.5.3)."""
+    return [body[-33:-2] if body[0] == 4 else body[-56:] for kind, body in packet_bodies(key) if kind in (5, 7)]
 
 
 @pytest.fixture
@@ -102,6 +106,58 @@ def test_a_recovery_leaves_neither_code_nor_key_nor_passphrase(user: Conditioned
     recovery = Memory(user, "store", "recover", "--recovery-code-file", "code", "--new-passphrase-file", "passphrase")
     assert is_guarded(recovery.holding(code, "passphrase"))
     assert [recovery.holding(secret, "exit") for secret in [code, PASSPHRASE, *secrets_of(key)]] == [[]] * 4
+
+
+def x448(secret: bytes, point: bytes) -> bytes:
+    """OpenSSL's shared secret, with the keys wrapped as in RFC 8410."""
+    with tempfile.TemporaryDirectory() as folder:
+        ours, theirs = Path(folder) / "ours", Path(folder) / "theirs"
+        ours.write_bytes(bytes.fromhex("3046020100300506032b656f043a0438") + secret)
+        theirs.write_bytes(bytes.fromhex("3042300506032b656f033900") + point)
+        keys = ["-keyform", "DER", "-inkey", ours, "-peerform", "DER", "-peerkey", theirs]
+        return execute(["openssl", "pkeyutl", "-derive", *keys]).checked()
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+def test_work_with_key_files_leaves_no_secret(user: Conditioned, profile: str) -> None:
+    runs = {"generate": Memory(user, "sop", "generate-key", "--no-armor", "--profile", profile, user_id("Ann"))}
+    key = runs["generate"].output
+    user.file("key", key)
+    user.file("certificate", user.run("sop", "extract-cert", stdin=key))
+    runs["lock"] = Memory(user, "sop", "change-key-password", "--new-key-password", "passphrase", stdin=key)
+    user.file("locked", runs["lock"].output)
+    runs["sign"] = Memory(user, "sop", "sign", "key", stdin=LETTER)
+    runs["sign locked"] = Memory(user, "sop", "sign", "--with-key-password", "passphrase", "locked", stdin=LETTER)
+    runs["encrypt"] = Memory(user, "sop", "encrypt", "--no-armor", "certificate", stdin=LETTER)
+    message = runs["encrypt"].output
+    runs["decrypt"] = Memory(user, "sop", "decrypt", "--session-key-out", "session", "key", stdin=message)
+    runs["inspect"] = Memory(user, "inspect", "key")
+    assert runs["decrypt"].output == LETTER
+    assert not user.home.exists()
+
+    signing, decrypting = secrets_of(key)
+    session = bytes.fromhex((user.folder / "session").read_text().partition(":")[2])
+    secrets = {"password": PASSPHRASE, "signing": signing, "decrypting": decrypting, "session": session}
+    if profile == "advanced":
+        # nettle computes these two in memory from GMP (RFC 8032, 5.2.5 and RFC 9580, 5.1.7).
+        seed = next(body for kind, body in packet_bodies(key) if kind == 5)[-57:]
+        secrets["scalar"] = hashlib.shake_256(seed).digest(57)
+        secrets["shared"] = x448(decrypting, next(packet_bodies(message))[1][36:92])
+    assert is_guarded(runs["sign locked"].holding(signing, "input"))
+    left = {
+        (run, name): memory.holding(secret, "exit") for run, memory in runs.items() for name, secret in secrets.items()
+    }
+    assert {place: mappings for place, mappings in left.items() if mappings} == {}
+
+
+@pytest.mark.parametrize("prefix", [[], ["sop"]])
+def test_the_password_of_a_message_does_not_outlast_its_use(user: Conditioned, prefix: list[str]) -> None:
+    given = ["--with-password" if prefix else "--password-file", "passphrase"]
+    encrypt = Memory(user, *prefix, "encrypt", *given, stdin=LETTER)
+    decrypt = Memory(user, *prefix, "decrypt", *given, stdin=encrypt.output)
+    assert decrypt.output == LETTER
+    assert all(memory.holding(PASSPHRASE, "passphrase") for memory in (encrypt, decrypt))
+    assert [memory.holding(PASSPHRASE, "exit") for memory in (encrypt, decrypt)] == [[]] * 2
 
 
 def test_all_works_where_no_memory_may_be_locked() -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import sqlite3
 import time
@@ -11,8 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from conditions import Conditioned, started, unprivileged
+from conditions import NOBODY, Conditioned, started, unprivileged
 from programs import LETTER, Outcome, execute
+from store_format import StoreFiles
 
 
 def at_once(user: Conditioned, lines: list[str]) -> list[Outcome]:
@@ -140,3 +142,53 @@ def test_the_journal_of_a_process_that_died_is_overwritten(tmp_path: Path) -> No
         assert user.run("vault", "get", "note") == LETTER
         journal.seek(0)
         assert not any(journal.read())
+
+
+def test_a_linked_database_has_its_journal_overwritten_and_is_reset(tmp_path: Path) -> None:
+    user = Conditioned(tmp_path)
+    user.run("vault", "put", "note", "--no-passphrase", stdin=LETTER)
+    link, target = user.home / "store/store.db", user.home / "elsewhere.db"
+    link.rename(target)
+    link.symlink_to(target)
+    user.attempt("vault", "delete", "note", "--yes", **user.fault("none", 0)).checked()
+    assert ("write", user.home / "elsewhere.db-journal (deleted)") in user.calls()
+    with target.open("rb") as old:
+        user.run("store", "reset", "--yes")
+        assert not any(old.read())
+    assert {path.name for path in user.home.rglob("*")} == {"store", "device"}
+
+
+@pytest.mark.parametrize("name", ["store.db", "store.draft", "store.db-journal"])
+def test_a_reset_follows_no_link_to_another_file(tmp_path: Path, name: str) -> None:
+    user = Conditioned(tmp_path)
+    user.keygen("Ann")
+    (user.home / "store" / name).unlink(missing_ok=True)
+    (user.home / "store" / name).symlink_to(user.file("letter", LETTER))
+    user.run("store", "reset", "--yes")
+    assert (list(user.home.glob("store/*")), (tmp_path / "letter").read_bytes()) == ([], LETTER)
+
+
+def test_a_write_ends_wal_mode(tmp_path: Path) -> None:
+    user = Conditioned(tmp_path)
+    user.run("vault", "put", "note", "--no-passphrase", stdin=LETTER)
+    StoreFiles(user.home).execute("PRAGMA journal_mode = WAL")
+    user.attempt("vault", "delete", "note", "--yes", **user.fault("none", 0)).checked()
+    assert ("write", user.home / "store/store.db-wal") not in user.calls()
+    assert ("write", user.home / "store/store.db-journal (deleted)") in user.calls()
+    assert StoreFiles(user.home).execute("PRAGMA journal_mode") == [("delete",)]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act in another user's home")
+def test_what_root_changes_stays_the_owners() -> None:
+    with unprivileged() as user:
+        root = Conditioned(user.folder)
+        user.file("passphrase", b"herons")
+        user.run("vault", "put", "note", "--recovery-code-out", "code", stdin=LETTER)
+        root.run("store", "passphrase", "--new-passphrase-file", "passphrase")
+        assert user.run("vault", "get", "note") == LETTER
+
+        shutil.rmtree(user.home / "device")
+        StoreFiles(user.home).execute("CREATE TABLE more (anything)")
+        root.run("store", "recover", "--recovery-code-file", "code", "--new-passphrase-file", "passphrase")
+        assert {path.stat().st_uid for path in user.home.rglob("*")} == {NOBODY}
+        assert user.run("vault", "get", "note") == LETTER

@@ -5,28 +5,6 @@ import Testing
 
 @testable import Keyring
 
-/// A web that has the pages given to it, and answers 404 elsewhere.
-private final class Pages: HTTPClient {
-    enum Page {
-        case keys([Packet])
-        case status(Int)
-        case failure(HTTPError.Reason)
-    }
-
-    /// By any part of the URL.
-    var pages: [String: Page] = [:]
-    private(set) var asked: [String] = []
-
-    func send(_ request: HTTPRequest) throws(HTTPError) -> HTTPResponse {
-        asked.append(request.url)
-        switch pages.first(where: { request.url.contains($0.key) })?.value ?? .status(404) {
-        case .keys(let packets): return HTTPResponse(url: request.url, status: 200, body: packets.encoded.array)
-        case .status(let status): return HTTPResponse(url: request.url, status: status, body: [])
-        case .failure(let reason): throw HTTPError(reason, at: request.url)
-        }
-    }
-}
-
 @Suite struct DiscoveryTests {
     private static let address = "bob@example.org"
     private static let (advanced, direct) = ("//openpgpkey.example.org/", "//example.org/")
@@ -171,14 +149,15 @@ private final class Pages: HTTPClient {
         #expect(result.outcome == .updated && result.key.certificate.revocation != nil)
     }
 
-    @Test func aRefreshGoesOnPastABrokenDirectoryButNotAFailedProof() throws {
+    @Test func aRefreshAsksEverySourceAndSaysThatOneFailed() throws {
         try home.receive(bob.packets)
         web.pages = [Self.advanced: .status(403)]
         #expect(try refresh().outcome == .failed)
         web.pages[Self.vks] = .keys(bob.packets)
         #expect(try refresh().outcome == .unchanged)
         web.pages = [Self.advanced: .failure(.untrusted("")), Self.vks: .keys(try bob.revoked().packets)]
-        #expect(try refresh().outcome == .failed)
+        let result = try refresh()
+        #expect(result.isIncomplete && result.outcome == .updated && result.key.certificate.revocation != nil)
         web.pages = [Self.advanced: .keys(bob.packets), Self.vks: .status(500)]
         #expect(try refresh().outcome == .failed)
     }

@@ -1,9 +1,10 @@
-import Keyring
-import OpenPGP
 import Platform
 import Primitives
 import TestSupport
 import Testing
+
+@testable import Keyring
+@testable import OpenPGP
 
 @Suite struct ImportTests {
     let home: Fixture
@@ -61,5 +62,64 @@ import Testing
         #expect(try home.recipient("Ann") == ann.fingerprint)
         try home.receive(key.revocationCertificate())
         #expect(throws: KeyringError.self) { try home.recipient("Ann") }
+    }
+}
+
+extension ImportTests {
+    @Test func aSecretThatCannotBeCheckedIsKeptOnlyBesideOneThatCan() throws {
+        let quantum = try PublicKey(
+            Block([4] + ann.certificate.primaryKey.created.octets + [35] + Array(repeating: 1, count: 1216)))
+        let certificate = try ann.certifier.adding(encryptionKey: quantum, expires: nil, to: ann.certificate)
+        func packets(_ secrets: [SecretKey], _ filler: UInt8) throws -> [Packet] {
+            let unchecked = SecretKey(quantum, fields: SecretBytes([UInt8](repeating: filler, count: 96)))
+            return try certificate.secretPackets(
+                secrets + [unchecked], password: nil, cost: .iterated(codedCount: 0), .system)
+        }
+        try home.receive(certificate.packets)
+        #expect(throws: OpenPGPError.self) { try home.receive(packets([], 1)) }
+        #expect(try home.keyring.key("Ann").standing == .unverified)
+
+        for filler: UInt8 in [2, 3] { try home.receive(packets(ann.secrets, filler)) }
+        #expect(try home.keyring.secretKey(quantum, to: "compare").fields.block.first == 2)
+    }
+
+    @Test func aSubkeyOfUnknownProtectionCostsOnlyItsOwnSecret() throws {
+        let unknown = Packet(.secretSubkey, ann.secrets[1].publicKey.body + [254, 9, 77, 1, 2, 3])
+        let packets = try ann.secretPackets().map { $0.type == .secretSubkey ? unknown : $0 }
+        #expect(throws: OpenPGPError.self) { try home.receive([ann.packets[0]] + packets.dropFirst()) }
+        let report = try home.receive(packets)
+        #expect(report.entries.map(\.key.secrets) == [[ann.fingerprint]] && report.skipped.count == 1)
+    }
+
+    @Test func theLimitsHoldForTheMergedCertificateAndCostNoRevocation() throws {
+        func copy(_ numbers: Range<Int>) throws -> [Packet] {
+            try ann.certifier.makeCertificate(
+                userIDs: [], subkeys: [], preferences: Profile.universal.preferences, expires: nil
+            ).packets
+                + numbers.flatMap { number in
+                    let userID = UserID("name \(number)")
+                    return [
+                        Packet(.userID, userID.bytes),
+                        try ann.certifier.certification(of: userID, on: ann.certificate.primaryKey).packet,
+                    ]
+                }
+        }
+        try home.receive(copy(0..<2100))
+        let more = try copy(2100..<4200)
+        #expect(throws: OpenPGPError.overLimit(.certificateComponents)) { try home.receive(more) }
+        let report = try home.receive(more + [ann.revoked().packets[1]])
+        let stored = try home.certificate(ann.fingerprint)
+        #expect(report.skipped.count == 1 && stored.revocation != nil && stored.userIDs.count == 2100)
+    }
+
+    @Test func aSignerIsNotNamedByAUserIDThatItHasRevoked() throws {
+        let work = UserID("Work <work@example.org>")
+        let wider = try ann.certifier.adding(work, to: ann.certificate.validated(at: .now))
+        let key = try home.receive(
+            ann.certifier.revoking(.userID(work), reason: .userIDNoLongerValid, in: wider).packets
+        ).entries[0].key
+        let queries = ["ann@example.org", ann.fingerprint.description, "work@example.org", "Work"]
+        #expect(
+            queries.map { key.certificate.answers(to: $0, at: .now + -600, now: .now) } == [true, true, false, false])
     }
 }

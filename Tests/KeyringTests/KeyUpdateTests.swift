@@ -34,7 +34,11 @@ import Testing
         let valid = try certificate.validated(at: start)
         #expect(valid.preferences.ciphers == [.aes192] && valid.preferences.ciphersuites == nil)
         #expect(valid.primaryKey.expires == start + year)
-        #expect(certificate.components.flatMap(\.selfSignatures).count == 2)
+        #expect(certificate.components.allSatisfy { !$0.needsNewBinding })
+        let advertised = certificate.components.flatMap(\.selfSignatures).compactMap {
+            $0.hashed.last(.preferredCiphers)
+        }
+        #expect(Set(advertised.map(\.body.array)) == [[SymmetricAlgorithm.aes192.id]])
     }
 
     @Test func aNewSigningSubkeyIsCrossCertified() throws {

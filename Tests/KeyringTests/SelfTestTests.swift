@@ -4,9 +4,9 @@ import Testing
 @testable import Keyring
 
 @Suite struct SelfTestTests {
-    @Test func aWrongAnswerOrAnErrorIsAProblem() {
-        #expect(SelfTest.answer("right", "0102") { [1, 2] as [UInt8] }.problem() == nil)
-        #expect(SelfTest.answer("wrong", "0102") { [1, 3] as [UInt8] }.problem() == "the result is wrong")
-        #expect(SelfTest.answer("error", "") { () -> [UInt8] in throw CryptoError.invalidKey }.problem() != nil)
+    @Test func aWrongAnswerOrAnErrorIsAProblem() throws {
+        #expect(try SelfTest.answer("right", "0102") { [1, 2] as [UInt8] }.problem() == nil)
+        #expect(try SelfTest.answer("wrong", "0102") { [1, 3] as [UInt8] }.problem() == "the result is wrong")
+        #expect(try SelfTest.answer("error", "") { () -> [UInt8] in throw CryptoError.invalidKey }.problem() != nil)
     }
 }

@@ -63,12 +63,57 @@ import Testing
         }
     }
 
-    @Test(arguments: [SignatureType.genericCertification, .keyRevocation])
-    func aFloodOfForeignSignaturesIsCutShort(type: SignatureType) throws {
-        let foreign = try Person().primary.signature(type, over: [], at: day(1)).packet
-        let parsed = try read(adding: Array(repeating: foreign, count: 16_400))
+    @Test func aFloodOfForeignSignaturesIsCutShortButShutsNoRevocationOut() throws {
+        let eve = try Person()
+        let foreign = try eve.primary.signature(.genericCertification, over: [], at: day(1)).packet
+        let flood = Array(repeating: foreign, count: 16_400)
+        let parsed = try read(adding: flood)
         #expect(parsed.omittedSignatures == 16)
         #expect(try parsed.verified().validated(at: day(2)).recipient().keys.count == 1)
+
+        let revocation = try eve.certifier(on: 1).revocation(of: .primaryKey(eve.primary.publicKey), reason: .retired)
+        let entries = try KeyringReader.entries(
+            in: (ann.certificate.packets + flood + [revocation.packet]).encoded.array)
+        guard case .revocation(let read)? = entries.last else { throw OpenPGPError.truncated }
+        #expect(read.content == revocation.content)
+    }
+
+    @Test func aFloodDoesNotRestoreARevokedCertification() throws {
+        let eve = try Person()
+        let subject = Component(subject: .userID(Person.userID)).signedBytes(under: ann.primary.publicKey)
+        let (certification, revocation) = try (
+            eve.primary.signature(.genericCertification, over: subject, at: day(1)).packet,
+            eve.primary.signature(.certificationRevocation, over: subject, at: day(2)).packet
+        )
+        let flood = (0..<16_400).map { Packet(.signature, [9] + $0.bigEndianBytes(2)) }
+        let upToUserID = Array(ann.certificate.packets[..<3])
+        let read = try ParsedCertificate(upToUserID + [certification] + flood + [revocation]).verified()
+        #expect(
+            [1, 2].map { read.isCertified(as: Person.userID, by: eve.certificate, at: day($0), now: day(9)) } == [
+                true, false,
+            ])
+    }
+
+    @Test func aFullCertificateMakesRoomForTheRevocationOfACertification() throws {
+        let eve = try Person()
+        let subject = Component(subject: .userID(Person.userID)).signedBytes(under: ann.primary.publicKey)
+        func merging(_ packets: [Packet], into certificate: Certificate) -> Certificate {
+            certificate.with(
+                certificate.components + [Component(subject: .userID(Person.userID), foreignPackets: packets)]
+            )
+            .withinLimits
+        }
+        let filler =
+            [Packet(PacketType(60), [UInt8](repeating: 0, count: (16 << 20) - 20_000))]
+            + (0..<100).map { Packet(PacketType(60), [$0]) }
+        let certification = try eve.primary.signature(.genericCertification, over: subject, at: day(1)).packet
+        let full = merging([certification] + filler, into: ann.certificate)
+        let revoked = merging(
+            [try eve.primary.signature(.certificationRevocation, over: subject, at: day(2)).packet], into: full)
+        #expect(
+            [full, revoked, merging([certification], into: revoked)].map {
+                $0.isCertified(as: Person.userID, by: eve.certificate, at: day(3), now: day(9))
+            } == [true, false, false])
     }
 
     @Test func signaturesOnAMessage() throws {

@@ -26,7 +26,7 @@ import Testing
 
         ann.certificate = try ann.certifier(on: 50).renewing(
             ann.certificate, expires: nil, where: { $0.rank < 2 }, secret: { _ in nil })
-        #expect(try ann.problem(signingAt: day(40)) == .key(.expired(day(30))))
+        #expect(try ann.problem(signingAt: day(40)) == nil)
         #expect(try ann.problem(signingAt: day(60)) == nil)
         #expect(throws: KeyProblem.subkey(.expired(day(30)))) { try ann.recipient() }
     }

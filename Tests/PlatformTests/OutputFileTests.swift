@@ -55,7 +55,7 @@ import Testing
         symlink("sub/a", folder["link"])
         #expect(failure { try output(folder["link"]) } == EEXIST)
         try output(folder["link"], replacing: true, unnamed: unnamed).commit()
-        #expect(linkTarget(of: folder["link"]) == "sub/a")
+        #expect(try linkTarget(of: folder["link"]) == "sub/a")
         #expect(try folder.read("sub/a").text == "new")
     }
 

@@ -10,7 +10,7 @@ import Testing
     @Test(arguments: [SIGINT, SIGTERM, SIGHUP])
     func aSignalRemovesTemporaryNamesAndRestoresEcho(number: Int32) async throws {
         let (folder, pty) = (try TemporaryFolder(), try PseudoTerminal())
-        let device = try #require(linkTarget(of: "/proc/self/fd/\(pty.terminal.descriptor)"))
+        let device = try #require(try linkTarget(of: "/proc/self/fd/\(pty.terminal.descriptor)"))
         await #expect(processExitsWith: .signal(number)) {
             [path = folder["a"] as String, device = device as String, number = number as Int32] in
             signal(number, SIG_DFL)
@@ -36,7 +36,7 @@ import Testing
     @Test func hardeningTurnsSignalsIntoErrors() async {
         await #expect(processExitsWith: .success) {
             ThisProcess.harden()
-            #expect(ThisProcess.executablePath?.first == "/")
+            #expect(try ThisProcess.executablePath().first == "/")
 
             let writer = try makePipe().writer
             #expect(#expect(throws: SystemError.self) { try writer.write([1]) }?.isClosedPipe == true)

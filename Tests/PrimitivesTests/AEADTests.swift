@@ -1,6 +1,7 @@
-import Primitives
 import TestSupport
 import Testing
+
+@testable import Primitives
 
 @Suite struct AEADTests {
     struct Vector {
@@ -81,5 +82,17 @@ import Testing
     @Test(arguments: AEAD.Mode.allCases)
     func refusesCiphersWithShortBlocks(mode: AEAD.Mode) {
         #expect(throws: CryptoError.invalidKey) { try AEAD(.cast5, mode, key: Random.secret(16)) }
+    }
+
+    @Test(arguments: [BlockCipher.aes128, .aes192, .aes256], [0, 1, 16, 1000])
+    func nettleSealsGCMAsLibgcryptDoes(cipher: BlockCipher, count: Int) throws {
+        let (key, plaintext, nonce) = (SecretBytes(counting(cipher.keyCount)), Block(counting(count)), allOnes(12))
+        let sealed = try NettleGCM(key: key).seal(plaintext, nonce: nonce, associatedData: counting(count % 19))
+        let usual = try AEAD(cipher, .gcm, key: key).seal(
+            [plaintext], nonce: nonce, associatedData: counting(count % 19))
+        #expect(sealed.constantTimeEquals(usual))
+        #expect(throws: CryptoError.invalidKey) {
+            try NettleGCM(key: key).seal(plaintext, nonce: [], associatedData: [])
+        }
     }
 }

@@ -54,5 +54,11 @@ struct Fixture {
         return Dictionary(uniqueKeysWithValues: try names.map { ($0, try folder.read($0)) })
     }
 
+    /// Recovers the store, and goes on whatever it is warned of.
+    @discardableResult
+    func recover(with code: SecretBytes, as protection: Protection = .usual) throws -> Resealed {
+        try ProtectedStore.recover(home, code: code, choosing: { _ in protection }, consulting: { _ in })
+    }
+
     func loseDevice() throws { try FileManager.default.removeItem(atPath: home.deviceFolder.text) }
 }

@@ -18,7 +18,7 @@ struct ModeTests {
     }
 
     func recover(with code: SecretBytes?) throws {
-        _ = try ProtectedStore.recover(fixture.home, code: #require(code)) { _ in second }
+        try fixture.recover(with: #require(code), as: second)
     }
 
     @Test func theFirstModeComesWithTheFirstSecretOrNotAtAll() throws {

@@ -83,7 +83,7 @@ struct RenewalTests {
     @Test func theLockSurvivesARecoveryButNotTheDeviceMode() throws {
         try reseal(lock: true)
         try fixture.loseDevice()
-        _ = try ProtectedStore.recover(fixture.home, code: code) { _ in .usual }
+        try fixture.recover(with: code)
         #expect(try fixture.open().isShut && fixture.unseal("one") == Fixture.secret)
         #expect(throws: SealingError.noPassphrase) { try reseal(as: .device(newRecoveryCode: false), lock: true) }
         try reseal(as: .device(newRecoveryCode: false))
@@ -129,9 +129,26 @@ struct RenewalTests {
         try store.database.write { try store.database.remove(name) }
         let hurt = Part.row(.notes, key: Fixture.fingerprint)
         #expect(throws: SealingError.damaged(hurt)) { try reseal() }
-        _ = try ProtectedStore.recover(fixture.home, code: code) { _ in .usual }
+        #expect(try fixture.recover(with: code).lost == [hurt])
         #expect(try fixture.unseal("one") == Fixture.secret)
-        #expect(try fixture.open().check() == [hurt])
+        #expect(try fixture.open().check() == [])
+        #expect(try fixture.open().read { try $0.catalog.keyAndDigest(of: .notes)?.key.recordKey } != key.recordKey)
+    }
+
+    @Test func anAuthenticationIsGoodOnlyForTheHeaderThatItChecked() throws {
+        let (store, writer) = (try fixture.open(), try fixture.open())
+        let authentication = try store.authenticate(passphrase: "one".secret)
+        var header = writer.binding.header
+        header.recovery = try Recovery(of: writer.binding.roots.root, to: RecoveryCode().key().publicKey)
+        try writer.database.write {
+            try writer.refresh().save(to: writer.database, header: header)
+            try header.save(to: writer.database)
+        }
+        #expect(throws: SealingError.resealedMeanwhile) { try store.reseal(as: .usual, with: authentication) }
+        #expect(throws: SealingError.resealedMeanwhile) {
+            try store.write { try $0.seal(Fixture.secret, as: [1], with: authentication) }
+        }
+        #expect(throws: SealingError.damaged(.protection)) { try store.authenticate(passphrase: "one".secret) }
     }
 
     @Test func aResetOverwritesWhatItRemovesAndNothingElse() throws {

@@ -11,7 +11,8 @@ struct SealedSecretTests {
 
     func seal(recoveryKey: RecoveryKey? = nil) throws -> SealedSecret {
         try SealedSecret(
-            Fixture.secret, id: id, enclave: enclave, authorization: authorization, recoveryKey: recoveryKey?.publicKey)
+            Fixture.secret, id: id, key: enclave.createKey(authorization: authorization), enclave: enclave,
+            authorization: authorization, recoveryKey: recoveryKey?.publicKey)
     }
 
     @Test func opensByTheDocumentedSteps() throws {
@@ -46,6 +47,17 @@ struct SealedSecretTests {
         }
     }
 
+    @Test func aNewAuthorizationEndsTheOldOneAndKeepsTheEnvelope() throws {
+        let (key, new) = (try RecoveryCode().key(), Random.secret(32))
+        var sealed = try seal(recoveryKey: key)
+        try sealed.reauthorize(in: enclave, from: authorization, to: new)
+        #expect(try sealed.open(id: id, enclave: enclave, authorization: new) == Fixture.secret)
+        #expect(try sealed.open(id: id, recoveryKey: key) == Fixture.secret)
+        #expect(throws: CryptoError.authenticationFailed) {
+            try sealed.open(id: id, enclave: enclave, authorization: authorization)
+        }
+    }
+
     @Test func anyChangedByteIsRefused() throws {
         let encoded = try seal().encoded
         for index in encoded.indices {
@@ -73,6 +85,7 @@ struct SealedSecretTests {
         let typed = " o1il abcd-EFGH jkmn\tpqrs tvwx YZ23\r\n".secret
         #expect(try RecoveryCode(typed: typed).text.text == "0111-ABCD-EFGH-JKMN-PQRS-TVWX-YZ23")
         let code = RecoveryCode()
+        #expect(try code.expectsProof && !RecoveryCode(typed: typed).expectsProof)
         #expect(try RecoveryCode(typed: code.text).key().publicKey == code.key().publicKey)
         for text in ["", String(code.text.text.dropLast()), code.text.text + "0", code.text.text.dropLast() + "?"] {
             #expect(throws: SealingError.malformedRecoveryCode) { try RecoveryCode(typed: text.secret) }

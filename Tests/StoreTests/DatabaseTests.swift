@@ -92,6 +92,34 @@ struct DatabaseTests {
         }
     }
 
+    @Test func aScanGoesRoundABadPageWithoutTheIndex() throws {
+        let names = (0..<2000).map { $0.bigEndianBytes(4) }
+        let body = { (name: [UInt8]) in "body".bytes + name + [UInt8](repeating: 7, count: 3000) }
+        _ = try Database.open(in: path) { database in
+            for name in names { try database.put(Block(body(name)), as: name) }
+        }
+        var whole = try folder.read("store.db")
+        let middle = try #require(whole.firstRange(of: body(names[1000]))).lowerBound
+        // The third page is the root of the index.
+        for page in [2, middle / 4096] {
+            whole.replaceSubrange(page * 4096..<(page + 1) * 4096, with: repeatElement(0, count: 4096))
+        }
+        try folder.put("store.db", whole)
+        let database = try create()
+        let lost = try database.read { names.filter { (try? database.record($0))?.array != body($0) } }
+        #expect(lost == [names[1000]])
+    }
+
+    @Test func aScanDoesNotHideLaterChanges() throws {
+        let database = try create()
+        try database.write {
+            try database.scanTable()
+            try database.remove([1])
+            try database.put([2], as: [2])
+            #expect(try [database.record([1])?.array, database.record([2])?.array] == [nil, [2]])
+        }
+    }
+
     @Test func aNewerFormatIsRefusedUntouched() throws {
         _ = try create()
         let newer = try folder.read("store.db").flipped(at: 63, mask: 3)

@@ -11,6 +11,8 @@ extension OpenPGPError: Explained {
         case .unsupportedAlgorithm, .unsupportedVersion:
             failure(.unsupportedAlgorithm, "Ask the sender for one that follows RFC 9580.")
         case .overLimit(.decompressedSize): failure(.badData, "If you expect that much, pass --max-decompressed SIZE.")
+        case .overLimit(.intendedRecipients):
+            failure(.badData, "Sign the data first and encrypt that, or write to fewer at once.")
         case .overLimit: failure(.badData, "Real data stays far below this limit. \(askAgain)")
         case .noIntegrityProtection: failure(.cannotDecrypt, "Ask the sender to encrypt it with a current program.")
         case .decryptionFailed: failure(.cannotDecrypt, askAgain)

@@ -7,10 +7,18 @@ extension KeyringError: Explained {
     var failure: Failure {
         switch self {
         case .unknownKey: failure(.missingInput, "'cypher list' shows the stored keys, and 'cypher import' adds one.")
+        case .onlyListed(_, let holders):
+            failure(
+                .missingInput, choices: holders.map(\.choice),
+                "If you mean a certificate above, name it by its own fingerprint.")
         case .notOwnKey: failure(.missingInput, "'cypher list' shows which keys are your own.")
         case .noOwnKey: failure(.missingInput, "Make one with 'cypher keygen \"Name <address>\"'.")
         case .ambiguous(_, let matches):
             failure(.ambiguous, choices: matches.map(\.choice), "Name the one you mean by its fingerprint.")
+        case .lostHolder(_, _, let others):
+            failure(
+                .missingInput, choices: others.map(\.choice),
+                "Import that key again. If the address now belongs to a key above, run 'cypher contact verify'.")
         case .unusableRecipient(_, let key, let problem, let others):
             failure(
                 problem.status(else: .cannotEncrypt), choices: others.map(\.choice),
@@ -24,7 +32,9 @@ extension KeyringError: Explained {
         case .noRevocation: failure(.missingInput, "One is stored with each secret primary key that can sign.")
         case .unknownSubkey(_, let key), .unknownUserID(_, let key):
             failure(.missingInput, "'cypher show \(key)' lists them.")
-        case .revocationOfUnknownKey: failure(.missingInput, "Import the certificate first.")
+        case .revocationOfUnknownKey: failure(.missingInput, Self.keptRevocation)
+        case .revocationWithoutSubject: failure(.badData, Self.keptRevocation)
+        case .unheededRevocation: failure(.other, "Run any command once where the store can be written to.")
         case .badRevocation, .noSelfSignature, .noKeysInInput: failure(.badData, "Ask its owner for a new copy.")
         case .changedMeanwhile: failure(.other, "Look at it again with 'cypher show'.")
         case .changedInFuture: failure(.other, "Check this machine's clock.")
@@ -32,6 +42,7 @@ extension KeyringError: Explained {
             failure(
                 problem.status(else: .cannotSign),
                 KeyStatus(problem) == .expired ? problem.ownerHint(key) : "Make a new key with 'cypher keygen'.")
+        case .noUserIDLeft(let key): failure(.other, "Add one with 'cypher userid add \(key) USERID'.")
         case .userIDExists(_, let key): failure(.other, "'cypher show \(key)' lists them.")
         case .otherFingerprint(_, let matches):
             failure(.other, choices: matches.map(\.choice), "Do not use it until its owner has confirmed it.")
@@ -41,6 +52,7 @@ extension KeyringError: Explained {
         }
     }
 
+    private static let keptRevocation: String = "It has been kept, and counts once you import the certificate."
     private static let otherKeys: String =
         "The keys above claim the same address. Compare one's fingerprint with its owner, then run "
         + "'cypher contact verify'."
@@ -57,6 +69,8 @@ extension BackupError: Explained {
         case .notABackup: failure(.badData, "'cypher decrypt' shows what it holds.")
         case .newerFormat: failure(.other, "Install a newer cypher.")
         case .damaged: failure(.badData, "'cypher decrypt FILE | cypher import' still recovers its keys.")
+        case .wouldNotRestore:
+            failure(.other, "Run 'cypher store check', and save each key with 'cypher export --secret'.")
         case .nothingToBackUp: failure(.missingInput, "Check --home and CYPHER_HOME.")
         }
     }

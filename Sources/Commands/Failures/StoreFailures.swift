@@ -3,7 +3,22 @@ import Sealing
 import Store
 
 private let afterDamage: String = "'cypher store check' says what is hurt. Copy the store before you change anything."
+private let startAgain: String = "'cypher store reset' makes way for a new store, into which you can restore a backup."
 private let upgrade: String = "Install a newer cypher. The store has not been touched."
+
+extension Failure {
+    /// For an error that has ended a recovery. If damage did that, another recovery is no way forward.
+    init(endingRecovery error: any Error) {
+        self.init(error)
+        switch error {
+        case StoreError.damaged, SealingError.damaged(.header), SealingError.damaged(.catalog):
+            hint =
+                "A recovery needs the store's header and catalog, and cannot read them. Copy the store's folder "
+                + "somewhere safe, and put back a sound copy if you have one. Otherwise " + startAgain
+        default: break
+        }
+    }
+}
 
 extension SealingError: Explained {
     var failure: Failure {
@@ -12,7 +27,12 @@ extension SealingError: Explained {
         case .noStore, .noMode: failure(.missingInput, "'cypher keygen' or 'cypher import' sets the store up.")
         case .newerFeature: failure(.other, upgrade)
         case .damaged(.deviceSecret), .deviceSecretMissing:
-            failure(.locked, "Put that file back, or run 'cypher store recover' with your recovery code.")
+            failure(
+                .locked,
+                "Put that file back, or run 'cypher store recover' with your recovery code. With neither, " + startAgain
+            )
+        case .damaged(.protection), .unprovenStore:
+            failure(.badData, "Someone else may have written its files. Put back a sound copy. Otherwise " + startAgain)
         case .damaged, .noSuchSecret: failure(.badData, afterDamage)
         case .passphraseNeeded: failure(.locked, "Pass --passphrase-file PATH.")
         case .privacyLocked: failure(.locked, "Run the command again, with the passphrase.")
@@ -21,7 +41,7 @@ extension SealingError: Explained {
         case .wrongPassphrase: failure(.locked, "If it is lost, 'cypher store recover' takes your recovery code.")
         case .emptyPassphrase: failure(.locked, "Put the passphrase in the file.")
         case .malformedRecoveryCode, .wrongRecoveryCode: failure(.locked, "Only the newest code opens the store.")
-        case .noRecoveryCode: failure(.locked, "A backup is the only way back: restore or import it into a new store.")
+        case .noRecoveryCode: failure(.locked, "A backup is the only way back: " + startAgain)
         case .modeAlreadyChosen(.device): failure(.incompatibleOptions, "Run it again, or see 'cypher store mode'.")
         case .modeAlreadyChosen: failure(.incompatibleOptions, "Leave --no-passphrase out, or see 'cypher store mode'.")
         case .resealedMeanwhile: failure(.locked, "Run the command again.")
@@ -31,7 +51,8 @@ extension SealingError: Explained {
 
 extension TPMError: Explained {
     var failure: Failure {
-        let lost: String = "If the store's TPM is gone, 'cypher store recover' takes your recovery code."
+        let lost =
+            "If the store's TPM is gone, 'cypher store recover' takes your recovery code. Without one, " + startAgain
         return switch self {
         case .absent: failure(.locked, "Check CYPHER_TPM_TCTI, and that you may use the device (group tss). " + lost)
         case .otherChip: failure(.locked, "Check CYPHER_TPM_TCTI. " + lost)
@@ -51,10 +72,19 @@ extension KernelKey.Unavailable: Explained {
 extension StoreError: Explained {
     var failure: Failure {
         switch self {
-        case .damaged: failure(.badData, "Copy the store's folder somewhere safe, then restore from a backup.")
+        case .foreignJournal: failure(.badData, "Run the command again once that file is gone.")
+        case .damaged:
+            failure(
+                .badData,
+                "Copy the store's folder somewhere safe. 'cypher store recover' keeps what can be read. Otherwise "
+                    + startAgain)
         case .newerFormat: failure(.other, upgrade)
         case .busy: failure(.other, "Try again when the other command has ended.")
-        case .outOfSpace: failure(.other, "Free some space. The store is as it was.")
+        case .outOfSpace:
+            failure(
+                .other,
+                "Free some space outside the store: even a deletion needs room for a copy of what it erases, until it "
+                    + "is done. The store is as it was.")
         case .unconfirmed:
             failure(
                 .other, "Check the disk: a power cut may undo the change. If a recovery code was due, make another.")

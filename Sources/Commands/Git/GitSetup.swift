@@ -22,7 +22,7 @@ extension Command<Context> {
         examples: [Example("Set this repository up, and sign a commit", "cypher git setup\ngit commit -S")],
         options: [.global, .gitKey]
     ) { arguments, context in
-        let program: Path = Path(ThisProcess.executablePath ?? "cypher").parent / "cypher-gpg"
+        let program: Path = Path(try ThisProcess.executablePath()).parent / "cypher-gpg"
         guard try program.exists() else {
             throw Failure(.missingInput, "\(program) is missing", hint: "Make it a link to cypher, or install again.")
         }

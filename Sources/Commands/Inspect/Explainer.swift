@@ -92,7 +92,7 @@ struct Explainer {
     }
 
     private func name(_ handle: KeyHandle) -> String {
-        guard let key = try? keyring?.keys(holding: handle).first else { return handle.description }
+        guard let key = try? keyring?.search(handle.description).first else { return handle.description }
         return "\(handle) (\(key.name), \(key.standing.label(.plain)))"
     }
 
@@ -109,6 +109,7 @@ struct Explainer {
         }
         do {
             let certificate: Certificate = try parsed.verified()
+            certificate.warnOfUncheckedRevocations()
             // Version 6 puts the key before its revocation (RFC 9580, 10.1.2).
             if secrets.isEmpty, certificate.revocation != nil, certificate.packets.count == 2 {
                 explanation = Explanation(

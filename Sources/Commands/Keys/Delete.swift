@@ -16,9 +16,9 @@ extension Command<Context> {
         section: Section.keys
     ) { arguments, context in
         let query: String = try arguments.required(.key)
-        let key: StoredKey = try context.keyring().key(query)
+        let key: StoredKey = try context.listedKey(query)
         let name: String = "\(key.fingerprint) of \(key.name.escapedForDisplay)"
-        if key.isOwn {
+        if key.hasSecrets {
             guard arguments.has(.secret), KeyHandle(parsing: query) == .fingerprint(key.fingerprint) else {
                 throw Failure(
                     .missingArgument, "deleting a secret key takes --secret and its whole fingerprint",

@@ -21,7 +21,9 @@ extension Context {
         var keys: KeyFile = KeyFile()
         for fingerprint in try gnupg.secretKeys() {
             // One that cannot be read is named when its certificate is skipped.
-            guard let certificate = certificates.verified(holding: .fingerprint(fingerprint)).first else { continue }
+            guard let certificate = try certificates.verified(holding: .fingerprint(fingerprint)).first else {
+                continue
+            }
             let exported: Block =
                 try gnupg.secretKey(fingerprint, password: SecretBytes([UInt8]()))
                 ?? passwords.open(certificate) { try gnupg.secretKey(fingerprint, password: $0) }

@@ -16,7 +16,7 @@ extension Context {
         guard let query = queries.first, queries.count == 1 else {
             throw Failure(.incompatibleOptions, "a QR code holds one key", hint: "Make one for each.")
         }
-        let key: StoredKey = try keyring().key(query)
+        let key: StoredKey = try keyToExport(query)
         let code: QRCode = try QRCode(ImportLink.text(for: key.certificate, at: .now))
         if arguments.has(.output) {
             let image: Output = try output(isPrivate: false)

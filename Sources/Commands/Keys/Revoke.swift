@@ -31,7 +31,7 @@ extension Command<Context> {
         try context.confirm("revoke \(name.escapedForDisplay)", warning: "A revocation cannot be taken back.")
 
         let revoked: Certificate = try keyring.revoking(subject, of: key, reason: reason)
-        try output.write(revoked.packets, of: [revoked])
+        try output.write(revoked.packetsToPublish(), of: [revoked])
         let saved: StoredKey = try keyring.save(revoked)
         try output.commit(durably: true)
         Console.error.note("Revoked \(name.escapedForDisplay).")

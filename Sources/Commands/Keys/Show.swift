@@ -12,9 +12,10 @@ extension Command<Context> {
         options: [.json],
         section: Section.keys
     ) { arguments, context in
-        let key: StoredKey = try context.keyring().key(arguments.required(.key))
+        let key: StoredKey = try context.listedKey(arguments.required(.key))
         var summary: KeySummary = KeySummary(key, at: .now)
         summary.certifications = try context.keyring().certifications(on: key, at: .now)
         try Console.output.lines(arguments.has(.json) ? [summary.json.text] : summary.page(Console.output.style))
+        key.certificate.warnOfUncheckedRevocations()
     }
 }

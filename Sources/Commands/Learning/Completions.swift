@@ -31,8 +31,8 @@ extension Command<Context> {
 
     /// Pressing Tab must never ask for the passphrase, so under the privacy lock it offers no keys.
     private static func storedKeys(in folder: String?) throws -> [StoredKey] {
-        let expanded: String? = folder.map {
-            $0.hasPrefix("~/") ? (ThisProcess.variable("HOME") ?? "~") + $0.dropFirst() : $0
+        let expanded: String? = try folder.map {
+            try $0.hasPrefix("~/") ? (ThisProcess.variable("HOME") ?? "~") + $0.dropFirst() : $0
         }
         return try Keyring(home: expanded.map(Home.init(folder:)) ?? .standard(), keeper: Unattended()).allKeys()
     }

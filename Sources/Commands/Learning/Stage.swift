@@ -34,9 +34,10 @@ struct Stage {
         let command: String = shown("cypher " + line, as: person)
         try Console.output.line()
         if let prompt { _ = try prompt.line(command + style.dim(" ⏎")) } else { try Console.output.line(command) }
+        let program: String = try ThisProcess.executablePath()
         let status: Int32 = try folder.use {
             try Subprocess(
-                "/proc/self/exe", line.shellWords, variables: ["CYPHER_HOME": person, "CYPHER_PASSPHRASE_FILE": nil],
+                program, line.shellWords, variables: ["CYPHER_HOME": person, "CYPHER_PASSPHRASE_FILE": nil],
                 input: .nothing, output: .inherited, errors: .file(.standardOutput)
             ).wait()
         }

@@ -38,7 +38,7 @@ extension LogAdditions {
             try? Console.error.lines(Table(rows).lines())
         }
         skipped.warn()
-        for entry in entries where !entry.rivals.isEmpty {
+        for entry in entries where entry.hasRivals {
             Console.warning("\(entry.address) had another key, so its correspondents must accept the change")
         }
         Console.error.note("Added \(entries.count { $0.index != nil }.entries). The log now has \(size).")

@@ -30,7 +30,7 @@ extension Command<Context> {
         let logs: [PinnedLog] = try context.keyring().pinnedLogs(http: http)
         guard !logs.isEmpty else { throw Failure.noPinnedLog }
         let own: [StoredKey] = try context.keyring().ownKeys()
-        let addresses: [String] = named.map { [$0.lowercased()] } ?? own.flatMap(\.certificate.addresses).unique
+        let addresses: [String] = named.map { [UserID.folded($0)] } ?? own.flatMap(\.certificate.addresses).unique
         if addresses.isEmpty { Console.note("you have no key with an address, so only the trees are checked") }
 
         // One log that fails must not hide what another has.

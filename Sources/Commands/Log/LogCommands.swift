@@ -44,7 +44,7 @@ extension Failure {
 
 extension Arguments {
     func logFolder() throws -> Path {
-        Path(try Files.checked(required(.logFolder, expected: "a folder") { $0.isEmpty ? nil : $0 }))
+        Path(try required(.logFolder, expected: "a folder") { $0.isEmpty ? nil : $0 })
     }
 
     func logURL() throws -> LogURL { try required(.logURL, expected: LogURL.expected, as: LogURL.init) }

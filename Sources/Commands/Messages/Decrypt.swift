@@ -36,10 +36,26 @@ extension Command<Context> {
         try plaintext.finish()
         try output.commit()
 
-        if let cipher = report.opening?.sessionKey.cipher, cipher.isOutdated {
-            Console.warning("the message was encrypted with \(cipher), which is outdated")
-        }
+        let own: StoredKey? = report.opening?.recipient.flatMap { try? context.keyring().key($0.description) }
+        report.opening?.warnOfWeakness(for: own)
         findings.report()
-        if let own = report.opening?.recipient { try? context.keyring().key(own.description).warnIfExpiring(at: .now) }
+        own?.warnIfExpiring(at: .now)
+    }
+}
+
+extension Decrypter.Opening {
+    /// RFC 9580, 12.2 and 12.4.
+    fileprivate func warnOfWeakness(for recipient: StoredKey?) {
+        if let cipher = sessionKey.cipher {
+            let preferences: Preferences? = try? recipient?.certificate.validated(at: .now).preferences
+            if cipher.isOutdated {
+                Console.warning("the message was encrypted with \(cipher), which is outdated")
+            } else if preferences?.allows(cipher) == false {
+                Console.warning("the message was encrypted with \(cipher), which your key does not ask for")
+            }
+        }
+        if let key, key.isTooShort || key.isElGamal {
+            Console.warning("the message was encrypted to \(key.algorithmName), which is no longer safe to use")
+        }
     }
 }

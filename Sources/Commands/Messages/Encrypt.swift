@@ -53,19 +53,42 @@ extension Context {
     fileprivate func recipients() throws -> [Recipient] {
         let now: Time = .now
         var queries: [String] = arguments.values(.recipient)
-        let fromFiles: [Recipient] = try arguments.values(.recipientFile).flatMap { path in
-            let keys: KeyFile = try files.keys(in: [path])
-            return try naming(path) { try keys.recipients(at: now) { StoredKey($0).warnIfExpiring($1.keys, at: now) } }
-        }
+        let (fromFiles, revocations): ([Recipient], RevocationIndex) = try recipientsInFiles(at: now)
         if queries.count + fromFiles.count > 0, let keyring = try optionalKeyring(), try keyring.encryptsToSelf() {
             queries += try signingKeys().map(\.fingerprint.description)
         }
+        let given: Set<Fingerprint> = Set(fromFiles.map(\.primaryKey.fingerprint))
         return try fromFiles
-            + queries.map { query in
-                let (key, recipient) = try keyring().recipient(query, at: now)
+            + queries.compactMap { query in
+                let (key, recipient) = try keyring().recipient(query, beside: revocations, at: now)
+                guard !given.contains(key.fingerprint) else { return nil }
                 key.warnIfExpiring(recipient.keys, at: now)
+                key.certificate.warnOfDoubts()
                 return recipient
             }
+    }
+
+    /// The recipients, and the revocations in their files. A revocation counts for each, whichever file has it.
+    private func recipientsInFiles(at now: Time) throws -> ([Recipient], RevocationIndex) {
+        var all = KeyFile()
+        var certificates: [Certificate] = []
+        var paths: [Fingerprint: String] = [:]
+        for path in arguments.values(.recipientFile) {
+            let file: KeyFile = try files.keys(in: [path])
+            let found: [Certificate] = try naming(path) { try file.recipientCertificates() }
+            for certificate in found { paths[certificate.fingerprint] = path }
+            certificates += found
+            all.append(file)
+        }
+        let recipients: [Recipient] = try withKnownRevocations(certificates.joined(), from: all).map { certificate in
+            let recipient: Recipient = try naming(paths[certificate.fingerprint] ?? "-") {
+                try certificate.recipient(at: now)
+            }
+            StoredKey(certificate).warnIfExpiring(recipient.keys, at: now)
+            certificate.warnOfDoubts()
+            return recipient
+        }
+        return (recipients, all.index())
     }
 }
 

@@ -8,29 +8,65 @@ import Terminal
 struct SignatureCheck {
     let namesSigners: Bool
     private let context: Context
-    private let named: [StoredKey]
+    /// Each with the revocations that the files have for it.
+    private let named: [(query: String, certificate: Certificate, standing: Standing)]
     private let inFiles: KeyFile
+    private let revocationsInFiles: RevocationIndex
 
     /// Finds the signers now, so that a slip shows before any long work.
     init(_ context: Context) throws {
         self.context = context
         namesSigners = context.arguments.has(.signer) || context.arguments.has(.signerFile)
-        named = try context.arguments.values(.signer).map { try context.keyring().key($0) }
-        inFiles = try context.files.keys(in: context.arguments.values(.signerFile))
+        let stored: [(String, StoredKey)] = try context.arguments.values(.signer).map {
+            ($0, try context.keyring().key($0))
+        }
+        let file: KeyFile = try context.files.keys(in: context.arguments.values(.signerFile))
+        inFiles = file
+        revocationsInFiles = file.index()
+        named = try stored.flatMap { query, key in
+            let known: [Certificate] =
+                try context.arguments.has(.signerFile)
+                ? context.withKnownRevocations([key.certificate], from: file) : [key.certificate]
+            return known.map { (query, $0, key.standing) }
+        }
     }
 
     func judge(_ signatures: [DocumentSignature], opening: Decrypter.Opening? = nil) throws -> Findings {
+        let now: Time = .now
         var standings: [Fingerprint: Standing] = [:]
-        var candidates: [KeyHandle?: [Certificate]] = [:]
+        for signer in named { standings[signer.certificate.fingerprint] = signer.standing }
+        var holders: [KeyHandle?: [Certificate]] = [:]
         for issuer in signatures.compactMap({ try? $0.parsed.get() }).map(\.issuer).unique {
-            let stored: [StoredKey] = try namesSigners ? named : storedKeys(holding: issuer)
+            let stored: [StoredKey] = try namesSigners ? [] : storedKeys(holding: issuer)
             for key in stored { standings[key.fingerprint] = key.standing }
-            // Either copy may know of a revocation that the other lacks.
-            candidates[issuer] = (stored.map(\.certificate) + inFiles.verified(holding: issuer)).joined()
+            let given: [Certificate] = try inFiles.verified(holding: issuer)
+            holders[issuer] = try stored.map(\.certificate) + context.withKnownRevocations(given, from: inFiles)
         }
-        let verifier: Verifier = Verifier(now: .now) { [candidates] in candidates[$0] ?? [] }
-        let verdicts: [Verdict] = try signatures.map { try verifier.verdict(on: $0, opening: opening) }
-        return Findings(verdicts: verdicts, standings: standings, namesSigners: namesSigners)
+        let verdicts: [Verdict] = try signatures.map { document in
+            let made: Time = (try? document.parsed.get().created) ?? now
+            let answering: [Certificate] = named.filter { $0.certificate.answers(to: $0.query, at: made, now: now) }
+                .map(\.certificate)
+            // Either copy may know of a renewal that the other lacks.
+            let verifier = Verifier(
+                now: now, certificates: { (answering + holders[$0, default: []]).joined() },
+                hardRevocation: hardRevocation)
+            return try verifier.verdict(on: document, opening: opening)
+        }
+        let findings = Findings(verdicts: verdicts, standings: standings, namesSigners: namesSigners)
+        for (query, certificate, _) in named
+        where !findings.isGood && !certificate.answers(to: query, at: now, now: now) {
+            Console.warning(
+                "\(certificate.fingerprint) no longer answers to \(query): that user ID is revoked or not valid")
+        }
+        findings.warnOfDoubts()
+        return findings
+    }
+
+    /// A store that none of the signers come from need not open, and the user has been warned if it does not.
+    private func hardRevocation(of key: PublicKey) throws -> Revocation? {
+        if let revocation = try revocationsInFiles.hardRevocation(of: key) { return revocation }
+        guard namesSigners, named.isEmpty else { return try context.optionalKeyring()?.hardRevocation(of: key) }
+        return try? context.keyringWithoutPrompt()?.hardRevocation(of: key)
     }
 
     private func storedKeys(holding handle: KeyHandle?) throws -> [StoredKey] {

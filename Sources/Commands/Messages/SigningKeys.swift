@@ -14,7 +14,10 @@ extension Context {
     func signingSecrets() throws -> [SecretKey] {
         let keys: [StoredKey] = try signingKeys()
         let secrets: [SecretKey] = try keyring().signingSecrets(of: keys, at: .now)
-        for (key, secret) in zip(keys, secrets) { key.warnIfExpiring([secret.publicKey], at: .now) }
+        for (key, secret) in zip(keys, secrets) {
+            key.warnIfExpiring([secret.publicKey], at: .now)
+            key.certificate.warnOfDoubts()
+        }
         return secrets
     }
 }

@@ -23,7 +23,7 @@ extension Command<Context> {
         let sources: [any KeySource] = try context.keySources()
         let keyring: Keyring = try context.keyring()
         let named: [String] = arguments.values(.keys)
-        let keys: [StoredKey] = try named.isEmpty ? keyring.allKeys() : named.map(keyring.key)
+        let keys: [StoredKey] = try named.isEmpty ? keyring.allKeys() : named.map(context.listedKey)
         if keys.isEmpty { Console.note("there is no key to refresh") }
         // In an order that tells a server nothing, such as which keys are the user's own.
         let results: [Refreshment] = try keys.shuffled().map { key in
@@ -52,6 +52,7 @@ extension Refreshment {
         let label: String = outcome.rawValue.padded(to: width)
         Console.error.note("\(label)  \(key.fingerprint)  \(key.name)\(problem)".escapedForDisplay)
         for error in errors { Console.warning("\(error)") }
+        key.certificate.warnOfUncheckedRevocations()
         for (address, rival) in rivals.prefix(ImportReport.few) {
             Console.warning("another key is published for \(address): \(rival). See 'cypher fetch \(address)'.")
         }

@@ -25,7 +25,9 @@ extension SOP {
             }
         let keyOutput: SideOutput? = try call.sideOutput(.sessionKeyOut, isPrivate: true)
         let passwords: [SecretBytes] = try call.newPasswords(.messagePasswords)
-        let recipients: [Recipient] = names.isEmpty ? [] : try call.certificates(names).recipients(for: use, at: .now)
+        let certificates: [Certificate] = names.isEmpty ? [] : try call.certificates(names).recipientCertificates()
+        let recipients: [Recipient] = try certificates.map { try $0.recipient(for: use, at: .now) }
+        for certificate in certificates { certificate.warnOfUncheckedRevocations() }
         let signers: Signers = try call.signers(arguments.values(.signWith), asText: isText)
 
         let encrypter: Encrypter = try Encrypter(

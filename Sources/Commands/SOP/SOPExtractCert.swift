@@ -8,6 +8,6 @@ extension SOP {
     ) { _, call in
         let keys: [TransferableKey] = try call.keys().transferableKeys()
         for reason in keys.flatMap(\.omitted) { Console.warning("a subkey is left out: \(reason)") }
-        try call.write(keys.map(\.certificate))
+        try call.publish(keys.map(\.certificate.withoutLocalCertifications))
     }
 }

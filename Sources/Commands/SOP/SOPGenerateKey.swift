@@ -11,7 +11,7 @@ extension SOP {
         options: [.noArmor, .keyPassword, .profile, .signingOnly]
     ) { arguments, call in
         let profile: Profile = try profile(in: arguments)
-        let userIDs: [UserID] = try userIDs(arguments.values(.userIDs))
+        let userIDs: [UserID] = userIDs(arguments.values(.userIDs))
         let password: SecretBytes? = try call.newPasswords(.keyPassword).first
         let key: NewKey = try NewKey(
             profile, userIDs: userIDs, expires: nil, at: .now, canEncrypt: !arguments.has(.signingOnly))
@@ -20,14 +20,7 @@ extension SOP {
             as: .privateKey, of: [key.certificate])
     }
 
-    /// USERID arguments, which must be UTF-8 (6.2).
-    static func userIDs(_ texts: [String]) throws -> [UserID] {
-        let repaired: [String] = ThisProcess.repairedArguments
-        guard !texts.contains(where: { text in repaired.contains { $0 == text || $0 == "--userid=" + text } }) else {
-            throw Failure(.expectedText, "a user ID is not UTF-8", hint: "Check the locale of the shell.")
-        }
-        return texts.map(UserID.init).unique
-    }
+    static func userIDs(_ texts: [String]) -> [UserID] { texts.map(UserID.init).unique }
 }
 
 extension Operand {

@@ -10,6 +10,7 @@ extension SOP {
         options: [.noArmor, .keyPasswords]
     ) { _, call in
         let passwords: KeyPasswords = try call.keyPasswords()
-        try call.write(call.keys().transferableKeys().map { try $0.revoked(passwords, at: .now) })
+        try call.publish(
+            call.keys().transferableKeys().map { try $0.revoked(passwords, at: .now).withoutLocalCertifications })
     }
 }

@@ -12,15 +12,28 @@ extension SOP {
         operands: [.validatedUserID, .certificateFiles], options: [.addrSpecOnly, .validateAt]
     ) { arguments, call in
         let text: String = try arguments.required(.validatedUserID)
-        let wanted: [UserID] = try userIDs([text])
+        let wanted: [UserID] = userIDs([text])
         let date: Time? = try arguments.date(.validateAt)
-        let authorities: [Certificate] = try call.certificates(arguments.values(.certificateFiles)).verified(
-            holding: nil)
-        let matches: (UserID) -> Bool =
-            arguments.has(.addrSpecOnly) ? { $0.address == text.lowercased() } : { wanted.contains($0) }
+        let files: [KeyFile] = try call.signerFiles(arguments.values(.certificateFiles)).map(\.keys)
+        let all: KeyFile = files.reduce(into: KeyFile()) { $0.append($1) }
+        let authorities: [Certificate] = try all.verified(holding: nil)
+        let matches: (UserID) -> Bool = arguments.has(.addrSpecOnly) ? { $0.hasAddress(text) } : { wanted.contains($0) }
 
-        for certificate in try call.certificates().wholeCertificates()
-        where !certificate.hasUserID(where: matches, certifiedBy: authorities, at: date ?? .now) {
+        // The authorities' files may hold a revocation of a certificate, or the key of its revoker.
+        let now: Time = .now
+        let copies: [Fingerprint: [Certificate]] = Dictionary(grouping: authorities, by: \.fingerprint)
+        let input: KeyFile = try call.certificates()
+        let certificates: [Certificate] = try input.wholeCertificates().map { certificate in
+            copies[certificate.fingerprint, default: []].reduce(certificate.withoutLocalCertifications) {
+                $0.adding(revocationsOf: $1)
+            }
+        }
+        let bare: [Signature] = input.revocations + all.revocations
+        func isVouchedFor(_ certificate: Certificate) -> Bool {
+            certificate.with(pending: certificate.pendingRevocations + bare)
+                .hasUserID(where: matches, certifiedBy: authorities, at: date ?? now, now: now)
+        }
+        for certificate in try all.revoked(certificates) where !isVouchedFor(certificate) {
             throw Failure(
                 .noMatchingUserID, "no authority vouches for '\(text)' on \(certificate.fingerprint)",
                 hint: "The certificate must be current, and carry a certification by one of them.")

@@ -31,6 +31,12 @@ extension Keyring {
     }
 }
 
+extension StoreSummary {
+    static let unprovenCodeAdvice: String =
+        "the store's recovery key comes from an earlier cypher, which would not have noticed if it was replaced. "
+        + "'cypher store recovery-code' makes a code that is safe from that."
+}
+
 extension [StoredKey] {
     /// A sentence about keys that have no backup.
     var backupWarning: String {

@@ -17,22 +17,24 @@ extension Command<Context> {
         guard try home.storeFolder.exists(), try !home.storeFolder.entries().isEmpty else {
             return Console.error.note("There is no store to erase.")
         }
+        let keyring: Keyring? = context.openKeyring
+        (try? keyring?.orphanedSecrets())?.warnOfLostCertificates()
+        let unsaved: [StoredKey] = (try? keyring?.keysWithoutBackup()) ?? []
+        let loss: String = "Every key, contact and vault item in it will be gone for good."
         try context.confirmTwice(
             "erase the store in \(home.storeFolder.text.escapedForDisplay)",
-            warning: [context.backupWarning, "Every key, contact and vault item in it will be gone for good."]
-                .compactMap { $0 }.joined(separator: " "),
-            byTyping: "erase")
-        try ProtectedStore.reset(home)
+            warning: unsaved.isEmpty ? loss : "\(unsaved.backupWarning) \(loss)", byTyping: "erase")
+        for file in try ProtectedStore.reset(home) {
+            Console.warning("\(file) stays, since it may belong to something else. If it does not, remove it.")
+        }
         Console.error.note("The store is erased.")
     }
 }
 
 extension Context {
     /// Nil also where the store does not open, which is a common reason to reset it.
-    fileprivate var backupWarning: String? {
-        guard let keyring = try? keyring(), (try? keyring.store())?.isShut == false,
-            let keys = try? keyring.keysWithoutBackup(), !keys.isEmpty
-        else { return nil }
-        return keys.backupWarning
+    fileprivate var openKeyring: Keyring? {
+        guard let keyring = try? keyring(), (try? keyring.store())?.isShut == false else { return nil }
+        return keyring
     }
 }

@@ -7,28 +7,50 @@ extension Command<Context> {
     static let storeStatus: Self = Command(
         name: "status",
         summary: "Show how the store is protected, and where it is",
-        details: "It never prompts. Under the privacy lock, the keys without a backup are shown only once unlocked.",
+        details: """
+            It never prompts, and needs neither the device secret nor the TPM. Under the privacy lock, the keys \
+            without a backup are shown only once unlocked.
+            """,
         examples: [Example("See which keys have no backup", "cypher store status")],
         options: [.json]
     ) { arguments, context in
         let keyring: Keyring = try context.keyring()
-        let store: ProtectedStore? = try keyring.store()
-        let isHidden: Bool = store.map { $0.isShut && !context.passphrases.isAtHand(for: $0, asking: false) } ?? false
-        let status: StoreStatus = StoreStatus(
-            home: keyring.home, store: store, withoutBackup: isHidden ? nil : try keyring.keysWithoutBackup())
+        let status = try context.storeStatus(of: keyring)
         try Console.output.lines(arguments.has(.json) ? [status.json.text] : status.lines)
+        if !arguments.has(.json), status.store?.hasUnprovenRecoveryCode == true {
+            Console.note(StoreSummary.unprovenCodeAdvice)
+        }
         let devices: Path = keyring.home.deviceFolder
-        if store == nil, (try? devices.entries())?.contains(where: { $0.hasSuffix(".secret") }) == true {
+        if status.store == nil, (try? devices.entries())?.contains(where: { $0.hasSuffix(".secret") }) == true {
             Console.warning("\(devices) has a device secret, so there may have been a store: look for its folder")
         }
     }
 }
 
+extension Context {
+    fileprivate func storeStatus(of keyring: Keyring) throws -> StoreStatus {
+        let store: ProtectedStore?
+        do {
+            store = try keyring.store()
+        } catch let error where error is TPMError || error is SystemError || Failure(error).status == .locked {
+            let failure = Failure(error)
+            Console.warning("\(failure.cause). What is shown is not authenticated. \(failure.hint ?? "")")
+            return StoreStatus(home: keyring.home, store: try StoreSummary(unauthenticatedIn: keyring.home))
+        }
+        let isHidden = store.map { $0.isShut && !passphrases.isAtHand(for: $0, asking: false) } ?? false
+        let withoutBackup = isHidden ? nil : try keyring.keysWithoutBackup()
+        return StoreStatus(
+            home: keyring.home, store: store?.summary, isUnlocked: store?.isUnlocked ?? false,
+            withoutBackup: withoutBackup)
+    }
+}
+
 private struct StoreStatus {
     let home: Home
-    let store: ProtectedStore?
-    /// Nil where the privacy lock hides them.
-    let withoutBackup: [StoredKey]?
+    let store: StoreSummary?
+    var isUnlocked: Bool = false
+    /// Nil where the privacy lock hides them, or the store does not open.
+    var withoutBackup: [StoredKey]?
 
     var json: JSON {
         [
@@ -37,7 +59,7 @@ private struct StoreStatus {
             "enclave": JSON(store?.enclave.rawValue),
             "recoveryCode": JSON(store?.hasRecoveryCode ?? false),
             "privacyLock": JSON(store?.hasPrivacyLock ?? false),
-            "unlocked": JSON(store?.isUnlocked ?? false),
+            "unlocked": JSON(isUnlocked),
             "storeFolder": JSON(home.storeFolder.text),
             "deviceFolder": JSON(home.deviceFolder.text),
             "notBackedUp": withoutBackup.map { JSON($0.map(\.fingerprint.description)) } ?? .null,
@@ -53,11 +75,11 @@ private struct StoreStatus {
         table.add("Enclave", store.enclave.rawValue)
         table.add("Recovery code", store.hasRecoveryCode ? "yes" : "none")
         table.add("Privacy lock", store.hasPrivacyLock ? "on" : "off")
-        if store.mode == .standard { table.add("Unlocked", store.isUnlocked ? "yes" : "no") }
+        if store.mode == .standard { table.add("Unlocked", isUnlocked ? "yes" : "no") }
         table.add("Database", store.databaseFile.text.escapedForDisplay)
         table.add("Device secret", store.deviceSecretFile.text.escapedForDisplay)
-        let keys: [String] =
-            withoutBackup?.map { "\($0.fingerprint)  \($0.name.escapedForDisplay)" } ?? ["hidden by the privacy lock"]
+        let unknown = store.hasPrivacyLock ? "hidden by the privacy lock" : "unknown"
+        let keys = withoutBackup?.map { "\($0.fingerprint)  \($0.name.escapedForDisplay)" } ?? [unknown]
         table.add("Not backed up", keys.first ?? "none")
         for key in keys.dropFirst() { table.add("", key) }
         return table.lines()

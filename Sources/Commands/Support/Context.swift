@@ -15,10 +15,10 @@ package final class Context {
     let ownNetwork: Network?
     private var opened: Keyring?
 
-    init(_ arguments: Arguments, network: Network? = nil) {
+    init(_ arguments: Arguments, network: Network? = nil) throws {
         self.arguments = arguments
         ownNetwork = network
-        passphrases = Passphrases(arguments, files)
+        passphrases = try Passphrases(arguments, files)
         passwords = Passwords(arguments, files)
     }
 
@@ -39,12 +39,54 @@ package final class Context {
             return try keyring()
         } catch SealingError.noHome {
             return nil
+        } catch let error as SystemError where error.isNotUTF8 {
+            Console.warning("no store is used: \(error)")
+            return nil
         }
+    }
+
+    /// The stored key to show or to handle. An encryption subkey finds the certificate that lists it.
+    func listedKey(_ query: String) throws -> StoredKey {
+        let key: StoredKey = try keyring().key(orEncryptionSubkey: query)
+        if !key.isNamed(by: query) { Console.note("\(query) is listed as a subkey by \(key.fingerprint)") }
+        return key
+    }
+
+    /// The same for handing the certificate on. A key that can sign may be someone's primary key, and another
+    /// certificate must never be written in its place.
+    func keyToExport(_ query: String) throws -> StoredKey {
+        let holder: StoredKey = try keyring().key(orEncryptionSubkey: query)
+        let named: [PublicKey] = holder.certificate.keys.filter {
+            KeyHandle(parsing: query)?.matches($0.fingerprint) ?? false
+        }
+        return try named.contains(where: \.algorithm.canSign) ? keyring().key(query) : listedKey(query)
+    }
+
+    /// The keyring, if there is a store and it can be read without a prompt.
+    func keyringWithoutPrompt() throws -> Keyring? {
+        guard let keyring = try optionalKeyring(), let store = try keyring.store() else { return nil }
+        return !store.isShut || passphrases.isAtHand(for: store, asking: false) ? keyring : nil
+    }
+
+    /// The certificates with the revocations in `file`, and with those in the store if that opens without a prompt.
+    func withKnownRevocations(_ certificates: [Certificate], from file: KeyFile) throws -> [Certificate] {
+        guard !certificates.isEmpty else { return [] }
+        do {
+            if let keyring = try keyringWithoutPrompt() {
+                return try keyring.withKnownRevocations(certificates, from: file)
+            }
+            if try optionalKeyring()?.store() != nil {
+                Console.note("the store is under the privacy lock, so the revocations in it were not looked up")
+            }
+        } catch {
+            Console.warning("the revocations in the store were not looked up: \(Failure(error).cause)")
+        }
+        return try file.revoked(certificates)
     }
 
     /// Where the command's data goes: `--output`, or else standard output.
     func output(isPrivate: Bool) throws -> Output {
-        let path: String? = try arguments.value(.output).flatMap { $0 == "-" ? nil : try Files.checked($0) }
+        let path: String? = arguments.value(.output).flatMap { $0 == "-" ? nil : $0 }
         let output: Output = try Output(path: path, replacing: arguments.has(.force), isPrivate: isPrivate)
         files.mayRead(passphrases.path)
         try files.willWrite(output, home: try? home())

@@ -13,7 +13,7 @@ final class Files {
 
     /// Nil and `-` are standard input, which can serve only once.
     func open(_ path: String?) throws -> File {
-        let file: File = try path.flatMap { $0 == "-" ? nil : try File(path: Self.checked($0)) } ?? takeStandardInput()
+        let file: File = try path.flatMap { $0 == "-" ? nil : try File(path: $0) } ?? takeStandardInput()
         guard let identity = file.identity else { return file }
         guard !outputs.contains(identity) else { throw Self.overlap(file.name) }
         inputs.insert(identity)
@@ -51,15 +51,6 @@ final class Files {
         }
         guard !inputs.contains(identity) else { throw Self.overlap(output.name) }
         outputs.insert(identity)
-    }
-
-    /// An argument that is not UTF-8 reaches the program altered, and would name some other file.
-    static func checked(_ path: String) throws -> String {
-        guard ThisProcess.repairedArguments.contains(where: { $0.hasSuffix(path) }),
-            path.unicodeScalars.contains("\u{FFFD}")
-        else { return path }
-        throw Failure(
-            .other, "the file name \(path) is not UTF-8", hint: "Rename the file, or use the shell's < and >.")
     }
 
     func source(_ path: String?) throws -> FileSource {

@@ -9,6 +9,8 @@ final class Output {
     let sink: any Sink
     let identity: FileIdentity?
     let isTerminal: Bool
+    /// Whether it is a device such as `/dev/null`, which keeps nothing.
+    let discards: Bool
     private let file: OutputFile?
 
     /// Nil is standard output.
@@ -19,6 +21,7 @@ final class Output {
         name = path ?? File.standardOutput.name
         identity = file == nil ? File.standardOutput.identity : file?.identity
         isTerminal = file?.isTerminal ?? File.standardOutput.isTerminal
+        discards = !isTerminal && (file?.isCharacterDevice ?? File.standardOutput.isCharacterDevice)
         sink = isTerminal ? TerminalText(plain) : plain
     }
 

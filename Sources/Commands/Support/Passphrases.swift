@@ -12,13 +12,14 @@ final class Passphrases: Keeper {
     /// Where the code of the store that is being set up will go.
     private var codeOutlet: RecoveryCodeOutlet?
 
-    init(_ arguments: Arguments, _ files: Files) {
+    init(_ arguments: Arguments, _ files: Files) throws {
         self.arguments = arguments
         self.files = files
+        path = try arguments.value(.passphraseFile) ?? ThisProcess.variable("CYPHER_PASSPHRASE_FILE")
     }
 
     /// The file with the passphrase, if one is named.
-    var path: String? { arguments.value(.passphraseFile) ?? ThisProcess.variable("CYPHER_PASSPHRASE_FILE") }
+    let path: String?
 
     /// Refuses `--no-passphrase` where there is one, whether or not the work would have needed it.
     func checkOptions(against store: ProtectedStore?) throws {
@@ -46,7 +47,9 @@ final class Passphrases: Keeper {
             if arguments.has(.passphraseFile) { Console.warning("this store has no passphrase, so none was used") }
             return try store.authenticate(passphrase: nil)
         }
-        return try withPassphrase(to: purpose) { try store.authenticate(passphrase: $0) }
+        let authentication = try withPassphrase(to: purpose) { try store.authenticate(passphrase: $0) }
+        reportUpgrade(of: store)
+        return authentication
     }
 
     /// Gives `attempt` the passphrase, and asks again where it was mistyped.
@@ -88,6 +91,20 @@ final class Passphrases: Keeper {
             try arguments.value(.newPassphraseFile).map(secret)
             ?? Prompt.needed(for: "a new passphrase", or: .newPassphraseFile).newSecret("New passphrase")
         return mode == .high ? .high(passphrase: new) : .standard(passphrase: new, newRecoveryCode: newRecoveryCode)
+    }
+
+    private func reportUpgrade(of store: ProtectedStore) {
+        switch store.upgrade {
+        case .done where store.summary.hasUnprovenRecoveryCode:
+            Console.note(StoreSummary.unprovenCodeAdvice)
+        case .droppedRecoveryKey:
+            Console.warning(
+                "the store's recovery key was changed without the passphrase, so someone else may have written its "
+                    + "files. That key has been removed. Check 'cypher store status', and change the passphrase.")
+        case .failed(let error):
+            Console.warning("the store could not be upgraded, so the passphrase does not guard its header: \(error)")
+        case .done, nil: break
+        }
     }
 
     private func reviewOptions(against store: ProtectedStore) throws {

@@ -10,7 +10,7 @@ enum RecoveryCodeOutlet {
 
     /// Nil where there is neither. The file is opened now, so that no code is made that cannot be delivered.
     init?(_ arguments: Arguments) throws {
-        if let path = try arguments.value(.recoveryCodeOut).map(Files.checked) {
+        if let path = arguments.value(.recoveryCodeOut) {
             guard try !Path(path).exists() || FileIdentity(path: path) == nil else {
                 throw Failure(.outputExists, "\(path) exists", hint: "Name a new file for the recovery code.")
             }

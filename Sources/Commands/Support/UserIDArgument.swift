@@ -1,6 +1,5 @@
 import Keyring
 import OpenPGP
-import Platform
 import Terminal
 
 extension Arguments {
@@ -8,9 +7,6 @@ extension Arguments {
     func userID(_ text: String) throws -> UserID {
         guard !text.hasControls, !text.allSatisfy(\.isWhitespace), text.utf8.count <= 2048 else {
             throw error(.badValue(text, for: "USERID", expected: "one line such as \"Ann <ann@example.org>\""))
-        }
-        guard !ThisProcess.repairedArguments.contains(text) else {
-            throw error(.badValue(text, for: "USERID", expected: "text in UTF-8"))
         }
         return UserID(text)
     }

@@ -29,9 +29,12 @@ extension Command<Context> {
                 signedBy: Signers([], asText: false, at: .now, threads: Resources.system.threads),
                 to: output.sink(.message, checksum: !encrypter.format.isVersion2)))
         try output.commit(durably: true)
-        context.noteBackup(of: contents.keys)
+        contents.skipped.warn()
+        (try? keyring.orphanedSecrets())?.warnOfLostCertificates()
+        context.noteBackup(of: contents.keys, to: output.destination)
+        guard !output.destination.discards else { return }
 
-        let own: Int = contents.keys.count(where: \.isOwn)
+        let own: Int = contents.keys.count(where: \.hasSecrets)
         let counts: [String] = [
             own.counting("key") + " of your own", (contents.keys.count - own).counting("contact"),
             contents.itemCount.counting("vault item"),

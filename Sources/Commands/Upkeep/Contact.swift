@@ -41,7 +41,7 @@ extension Command<Context> {
         examples: [Example("No longer be sure of Bob's key", "cypher contact unverify bob@example.org")],
         operands: [.key]
     ) { arguments, context in
-        let key: StoredKey = try context.keyring().key(arguments.required(.key))
+        let key: StoredKey = try context.listedKey(arguments.required(.key))
         try context.keyring().unmarkVerified(key)
         Console.error.note("The key of \(key.name.escapedForDisplay) is not marked as verified.")
     }

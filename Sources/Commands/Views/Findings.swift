@@ -41,6 +41,12 @@ struct Findings {
         }
     }
 
+    /// On standard error, also beside JSON.
+    func warnOfDoubts() {
+        let signers: [Certificate] = verdicts.filter(\.isGood).compactMap(\.signer?.certificate)
+        for certificate in signers.unique(by: \.fingerprint) { certificate.warnOfDoubts() }
+    }
+
     var json: JSON {
         ["valid": .bool(isGood), "signatures": .array(verdicts.map(json))]
     }

@@ -25,7 +25,7 @@ extension ImportReport {
                 entries.map {
                     [
                         "fingerprint": .string($0.key.fingerprint.description), "change": .string($0.change.rawValue),
-                        "hasSecret": .bool($0.key.isOwn),
+                        "hasSecret": .bool($0.key.hasSecrets),
                     ]
                 }),
             "skipped": skipped.json,
@@ -44,6 +44,7 @@ extension ImportReport.Entry {
     }
 
     func warn() {
+        key.certificate.warnOfUncheckedRevocations()
         for (address, holder) in disputes {
             Console.warning(
                 "another key already has the address \(address)\(holder.map { ", and stays its recipient: \($0)" } ?? ""). "

@@ -38,6 +38,27 @@ extension StoredKey {
     }
 }
 
+extension Certificate {
+    /// Warns where a designated revoker seems to have revoked the key or a subkey, and that cannot be checked.
+    func warnOfUncheckedRevocations() {
+        guard revocation == nil else { return }
+        for revocation in uncheckedRevocations.unique(by: \.issuer?.keyID).prefix(ImportReport.few) {
+            guard let revoker = designatedRevokers.first(where: revocation.mayBeBy) else { continue }
+            Console.warning(
+                "\(revocation.type == .keyRevocation ? "the key" : "a subkey") of \(name) may have been revoked by its "
+                    + "designated revoker \(revoker). To check that, import the revoker's certificate.")
+        }
+    }
+
+    /// Warns of what makes a key that the policy accepts less than trustworthy, when it is used.
+    func warnOfDoubts() {
+        warnOfUncheckedRevocations()
+        if primaryKey.isTooShort {
+            Console.warning("the primary key of \(name) is \(primaryKey.algorithmName), which is too short to rely on")
+        }
+    }
+}
+
 extension Console {
     /// After a change to one of the user's keys.
     static func publish(_ key: StoredKey, backingUp needsBackup: Bool = false) {
@@ -45,5 +66,16 @@ extension Console {
         nextSteps(
             (needsBackup ? [("Back it up again:", "\(export) --secret -o secret-key.asc")] : [])
                 + [("Publish the new certificate:", "\(export) -o certificate.asc")])
+    }
+}
+
+extension [Fingerprint] {
+    /// Warns of each of these secrets that no stored certificate goes with it.
+    func warnOfLostCertificates() {
+        for secret in self {
+            Console.warning(
+                "the secret key \(secret) is kept, but its certificate is lost. It cannot be used or backed up until you "
+                    + "import that again.")
+        }
     }
 }

@@ -48,9 +48,9 @@ struct KeySummary {
             members(of: primary) + [
                 ("userIDs", JSON(userIDs)),
                 ("revokedUserIDs", JSON(revokedUserIDs)),
-                ("hasSecret", .bool(stored.isOwn)),
+                ("hasSecret", .bool(stored.hasSecrets)),
                 ("hasPrimarySecret", .bool(stored.hasSecret(primary.key))),
-                ("backedUp", JSON(stored.isOwn ? stored.isBackedUp : nil)),
+                ("backedUp", JSON(stored.hasSecrets ? stored.isBackedUp : nil)),
                 ("trust", .string(stored.standing.rawValue)),
                 ("reliesOnSHA1", .bool(reliesOnSHA1)),
                 ("subkeys", .array(subkeys.map(json))),

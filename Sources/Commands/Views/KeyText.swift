@@ -47,7 +47,7 @@ extension KeySummary {
             part.key.fingerprint.grouped,
             "\(part.key.algorithmName), version \(part.key.version)\(uses)",
             "made \(part.key.created.date), \(part.state(style))",
-        ] + (stored.isOwn ? [secret] : [])
+        ] + (stored.hasSecrets ? [secret] : [])
     }
 }
 

@@ -7,6 +7,8 @@ package enum BackupError: Error, Equatable, CustomStringConvertible {
     case notABackup
     case newerFormat
     case damaged(String)
+    /// The backup that is being written fails the reader, at this part.
+    case wouldNotRestore(String)
     case nothingToBackUp
 
     package var description: String {
@@ -14,6 +16,7 @@ package enum BackupError: Error, Equatable, CustomStringConvertible {
         case .notABackup: "this message is not a backup"
         case .newerFormat: "a newer cypher made this backup"
         case .damaged(let part): "the backup is damaged: \(part) cannot be read"
+        case .wouldNotRestore(let part): "no backup was made, since \(part) could not be restored from it"
         case .nothingToBackUp: "there is no store to back up"
         }
     }
@@ -23,6 +26,8 @@ package enum BackupError: Error, Equatable, CustomStringConvertible {
 struct BackupRecord {
     enum Kind: String {
         case secretKey = "secret-key"
+        case looseRevocation = "loose-revocation"
+        case designatedRevocation = "designated-revocation"
         case logPin = "log-pin"
         case logFirstUse = "log-first-use"
         case logEvidence = "log-evidence"
@@ -50,9 +55,9 @@ struct BackupRecord {
     /// Free text as a word.
     static func word(_ text: String) -> String { Array(text.utf8).hex }
 
-    func write(to sink: any Sink) throws {
-        try sink.write(text: ([kind.rawValue, "\(body.count)"] + words).joined(separator: " ") + "\n")
-        try sink.write(body)
+    /// The line and the body.
+    var encoded: [Block] {
+        [Block(Array((([kind.rawValue, "\(body.count)"] + words).joined(separator: " ") + "\n").utf8)), body]
     }
 
     func word<Value>(_ index: Int, as read: (String) -> Value?) throws -> Value {
@@ -83,45 +88,4 @@ struct BackupRecord {
     }
 
     var damage: BackupError { .damaged("a record of the kind \(kind.rawValue)") }
-}
-
-/// Reads records, and can look at the next one before it is taken.
-final class BackupReader {
-    private static let lineLimit: Int = 64 << 10
-    /// Room for the largest certificate, in armor.
-    private static let bodyLimit: Int = 4 * Limit.certificateSize.maximum
-
-    private let source: BufferedSource
-    private var upcoming: BackupRecord?
-
-    init(_ source: any Source) throws {
-        self.source = BufferedSource(source)
-        guard let line = try line(), line.hasPrefix(BackupRecord.title + " "),
-            let format = Int(line.dropFirst(BackupRecord.title.count + 1))
-        else { throw BackupError.notABackup }
-        guard format == BackupRecord.format else { throw BackupError.newerFormat }
-    }
-
-    /// The next record, if `isWanted` picks its kind.
-    func next(if isWanted: (BackupRecord.Kind) -> Bool) throws -> BackupRecord? {
-        let record: BackupRecord = try upcoming ?? read()
-        upcoming = isWanted(record.kind) ? nil : record
-        return upcoming == nil ? record : nil
-    }
-
-    private func read() throws -> BackupRecord {
-        let words: [String] = try line()?.split(separator: " ").map(String.init) ?? []
-        guard words.count >= 2, let length = Int(words[1]), (0...Self.bodyLimit).contains(length) else {
-            throw BackupError.damaged("the start of a record")
-        }
-        guard let kind = BackupRecord.Kind(rawValue: words[0]) else { throw BackupError.newerFormat }
-        let record: BackupRecord = BackupRecord(kind, Array(words.dropFirst(2)), body: try source.read(length))
-        guard record.body.count == length else { throw record.damage }
-        return record
-    }
-
-    private func line() throws -> String? {
-        guard let end = try source.peek(Self.lineLimit).position(of: 0x0A) else { return nil }
-        return String(decoding: try source.read(end + 1).dropLast(), as: UTF8.self)
-    }
 }

@@ -10,8 +10,8 @@ extension Keyring {
     package func adopt(_ offer: [Certificate], for address: String, acceptingChange: Bool, at time: Time) throws
         -> ImportReport
     {
-        let address: String = address.lowercased()
-        let offered: [Certificate] = try offer.claiming(address)
+        let address: String = UserID.folded(address)
+        let offered: [Certificate] = offer.claiming(address)
         guard !offered.isEmpty else { throw DiscoveryError.wrongKey(.address(address), source: "the source") }
         return try write { try $0.adopt(offered, for: address, acceptingChange: acceptingChange, at: time) }.get()
     }
@@ -40,7 +40,7 @@ extension Transaction {
         }
 
         let additions: [ImportReport.Entry] = try strangers.map(store)
-        if known.isEmpty || acceptingChange, try fingerprints(.address(address)).count > 1,
+        if known.isEmpty || acceptingChange, try isDisputed(address),
             let heir = (updates + additions).map(\.key.certificate).max(by: { rank($0) < rank($1) })
         {
             try bind(address, to: heir.fingerprint)
@@ -65,7 +65,7 @@ extension Transaction {
     }
 
     func store(_ certificate: Certificate) throws -> ImportReport.Entry {
-        try merge(Arrival(certificate: certificate), with: nil)
+        try merge(Arrival(certificate: certificate))
     }
 }
 
@@ -73,6 +73,6 @@ extension Certificate {
     /// Whether mail to `address` can be encrypted to it.
     func serves(_ address: String, at time: Time) -> Bool {
         guard let valid = try? validated(at: time), (try? valid.recipient()) != nil else { return false }
-        return valid.userIDs.contains { !$0.isRevoked && $0.userID.address == address }
+        return valid.userIDs.contains { !$0.isRevoked && $0.userID.hasAddress(address) }
     }
 }

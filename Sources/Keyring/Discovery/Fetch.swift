@@ -13,11 +13,14 @@ extension Keyring {
         guard !able.isEmpty else { throw DiscoveryError.nowhereToAsk(sought) }
         // A source that was out of order may well have the key, which "not found" would deny.
         var fault: (any Error)?
+        var report = ImportReport(skipped: [])
         for (position, source) in able.enumerated() {
             let isLast: Bool = position == able.count - 1
             let offer: [Certificate]
             do {
-                offer = try source.offer(for: sought, at: time)
+                let (all, revoked) = try ask(source, for: sought)
+                for entry in revoked.entries where entry.change != .unchanged { report.add(entry) }
+                offer = try source.wanted(of: all, for: sought)
             } catch  where !isLast && source.mayBePassedOver(after: error) {
                 passedOver(source, error)
                 fault = fault ?? error
@@ -25,9 +28,10 @@ extension Keyring {
             }
             if !offer.isEmpty {
                 try refuseRivals(in: offer, for: sought, from: source, acceptingChange: acceptingChange, at: time)
-                let report: ImportReport = try source.admit(offer, acceptingChange: acceptingChange) {
+                let stored: ImportReport = try source.admit(offer, acceptingChange: acceptingChange) {
                     try store(offer, for: sought, acceptingChange: acceptingChange, at: time)
                 }
+                for entry in stored.entries { report.add(entry) }
                 return (source.name, report)
             }
             if !isLast { try source.proveAbsence() }
@@ -42,7 +46,7 @@ extension Keyring {
     ) throws {
         guard case .address(let address) = sought, !source.vouchesForAddresses else { return }
         let known: [Fingerprint] = try read { try $0.fingerprints(.address(address)) } ?? []
-        let rivals: [Fingerprint] = offer.filter { $0.serves(address.lowercased(), at: time) }.map(\.fingerprint)
+        let rivals: [Fingerprint] = offer.filter { $0.serves(address, at: time) }.map(\.fingerprint)
             .filter { !known.contains($0) }
         guard rivals.count > 1, known.isEmpty || acceptingChange else { return }
         throw DiscoveryError.severalKeys(sought, source: source.name, rivals)
@@ -54,12 +58,11 @@ extension Keyring {
         if case .address(let address) = sought {
             return try adopt(offer, for: address, acceptingChange: acceptingChange, at: time)
         }
-        var report: ImportReport = ImportReport(skipped: [])
-        try write { transaction in
-            try transaction.merge(offer.map { Arrival(certificate: $0) }, [], with: nil, into: &report)
-            if let unsigned = report.skipped.first { throw unsigned.error }
+        return try write { transaction in
+            let report: ImportReport = try Merger(transaction).merge(offer)
+            if let refused = report.skipped.first { throw refused.error }
+            return report
         }
-        return report
     }
 }
 
@@ -67,13 +70,12 @@ extension KeySource {
     /// For one address. Storing each key means going through those before it.
     private var mostKeys: Int { 100 }
 
-    /// What it has that was asked for, and no more.
-    fileprivate func offer(for sought: Sought, at time: Time) throws -> [Certificate] {
-        let all: [Certificate] = try certificates(for: sought)
+    /// What was asked for among `all` that it offers, and no more.
+    fileprivate func wanted(of all: [Certificate], for sought: Sought) throws -> [Certificate] {
         let wanted: [Certificate] =
             switch sought {
-            case .address(let address): try all.claiming(address.lowercased())
-            case .fingerprint(let fingerprint): try all.named(fingerprint, at: time).map { [$0] } ?? []
+            case .address(let address): all.claiming(address)
+            case .fingerprint(let fingerprint): all.named(fingerprint).map { [$0] } ?? []
             }
         guard all.isEmpty || !wanted.isEmpty else { throw DiscoveryError.wrongKey(sought, source: name) }
         guard wanted.count <= mostKeys else {

@@ -35,8 +35,8 @@ package protocol KeySource {
     /// Whether it can be asked for that at all.
     func takes(_ sought: Sought) -> Bool
     /// What it offers: nothing, if it has no such key. The caller drops whatever was not asked for.
-    func certificates(for sought: Sought) throws -> [Certificate]
-    /// Whether a weaker source may be asked after this error. Never after a failed proof.
+    func publication(for sought: Sought) throws -> Publication
+    /// Whether a new key may be taken from a weaker source after this error. Never after a failed proof.
     func mayBePassedOver(after error: any Error) -> Bool
     /// Throws unless its last offer was rightly empty, where that can be proved. A weaker source is asked next.
     func proveAbsence() throws

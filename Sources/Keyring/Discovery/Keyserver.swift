@@ -39,11 +39,11 @@ struct Keyserver: KeySource {
     func takes(_ sought: Sought) -> Bool { true }
 
     /// No answer tells a missing key from a missing interface, so each is tried. Version 6 keys need a newer one.
-    func certificates(for sought: Sought) throws -> [Certificate] {
+    func publication(for sought: Sought) throws -> Publication {
         let paths: Paths = Paths(sought)
         for path in url.maySpeakVKS ? [paths.vks, paths.hkp2] : [paths.hkp2] {
             do {
-                let found: [Certificate] = try http.certificates(at: url.base + path)
+                let found: Publication = try http.publication(at: url.base + path)
                 guard found.isEmpty else { return found }
             } catch let error as HTTPError where Self.unknownPath.contains(error.reason) {
                 continue
@@ -51,7 +51,7 @@ struct Keyserver: KeySource {
                 continue
             }
         }
-        return try http.certificates(at: url.base + paths.hkp1)
+        return try http.publication(at: url.base + paths.hkp1)
     }
 }
 

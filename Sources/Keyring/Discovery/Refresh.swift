@@ -14,11 +14,11 @@ package struct Refreshment: Sendable {
     /// Keys that are published for its addresses, and are not stored for them.
     package fileprivate(set) var rivals: [(address: String, key: Fingerprint)] = []
     fileprivate var change: ImportReport.Entry.Change?
-    fileprivate var wasStopped: Bool = false
+    fileprivate var hasFailedSource: Bool = false
 
     /// Whether news may have been missed. Most domains have no directory, so once another source has the key, an
     /// error that may be passed over does not count.
-    package var isIncomplete: Bool { wasStopped || !errors.isEmpty && change == nil }
+    package var isIncomplete: Bool { hasFailedSource || !errors.isEmpty && change == nil }
 
     package var outcome: Outcome {
         change == .updated ? .updated : isIncomplete ? .failed : change == nil ? .unpublished : .unchanged
@@ -27,21 +27,26 @@ package struct Refreshment: Sendable {
 
 extension Keyring {
     /// Merges what `sources` have for a stored key: renewals, subkeys and revocations, but no other key and no new
-    /// user ID. All are asked, since a revocation may have reached only one. What a source fails with is reported in
+    /// user ID. All are asked whatever another did, since a revocation may have reached only one and proves itself. What a source fails with is reported in
     /// the result; only the store's own errors are thrown.
     package func refresh(_ key: StoredKey, from sources: [any KeySource]) throws -> Refreshment {
         var result: Refreshment = Refreshment(key: key)
         var copies: [Certificate] = []
-        asking: for source in sources {
+        var isRevoked: Bool = false
+        for source in sources {
             for sought in Self.questions(about: key, for: source) {
                 do {
-                    let offer: [Certificate] = try source.certificates(for: sought)
+                    let (offer, revoked) = try ask(source, for: sought)
+                    isRevoked =
+                        isRevoked
+                        || revoked.entries.contains { $0.key.fingerprint == key.fingerprint && $0.change != .unchanged }
                     copies += offer.filter { $0.fingerprint == key.fingerprint }
                     result.rivals += try rivals(in: offer, for: sought, source: source, of: key)
                 } catch {
                     result.errors.append(error)
-                    result.wasStopped = !source.mayBePassedOver(after: error)
-                    if result.wasStopped { break asking }
+                    if source.mayBePassedOver(after: error) { continue }
+                    result.hasFailedSource = true
+                    break
                 }
             }
         }
@@ -53,7 +58,7 @@ extension Keyring {
             }
         }
         result.key = entry?.key ?? key
-        result.change = entry?.change
+        result.change = isRevoked ? .updated : entry?.change
         return result
     }
 
@@ -73,7 +78,7 @@ extension Keyring {
             return []
         }
         let known: [Fingerprint] = try read { try $0.fingerprints(.address(address)) } ?? []
-        return try offer.claiming(address).filter { !known.contains($0.fingerprint) && $0.revocation == nil }
+        return offer.claiming(address).filter { !known.contains($0.fingerprint) && $0.revocation == nil }
             .map { (address, $0.fingerprint) }
     }
 }

@@ -47,11 +47,11 @@ struct WebKeyDirectory: KeySource {
     func takes(_ sought: Sought) -> Bool { location(of: sought) != nil }
 
     /// The direct method serves only where the advanced one's host does not exist, not where it fails or has no key.
-    func certificates(for sought: Sought) throws -> [Certificate] {
-        guard let location = location(of: sought) else { return [] }
+    func publication(for sought: Sought) throws -> Publication {
+        guard let location = location(of: sought) else { return Publication() }
         for url in [location.advanced, location.direct] {
             do {
-                return try http.certificates(at: url)
+                return try http.publication(at: url)
             } catch let error as HTTPError
                 where error.url == url && [.unknownHost, .beyondProxy].contains(error.reason)
             {

@@ -18,7 +18,16 @@ extension Certificate {
     }
 
     /// Each once, in lower case.
-    package var addresses: [String] { userIDs.compactMap(\.address).unique }
+    package var addresses: [String] { userIDs.compactMap(\.address).unique { Array($0.utf8) } }
+
+    /// The certificate as someone to encrypt to.
+    package func recipient(for use: KeyFlags = .encrypt, at time: Time) throws(OpenPGPError) -> Recipient {
+        do {
+            return try validated(at: time).recipient(for: use)
+        } catch {
+            throw .cannotEncrypt(to: fingerprint, error)
+        }
+    }
 }
 
 extension [Certificate] {
@@ -26,7 +35,7 @@ extension [Certificate] {
     package func joined() -> [Certificate] {
         let copies: [Fingerprint: [Certificate]] = Dictionary(grouping: self, by: \.fingerprint)
         return unique(by: \.fingerprint).map { first in
-            (copies[first.fingerprint] ?? []).dropFirst().reduce(first) { $0.merging($1) }
+            first.merging(Array(copies[first.fingerprint, default: []].dropFirst()))
         }
     }
 }

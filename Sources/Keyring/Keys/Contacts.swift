@@ -22,7 +22,7 @@ extension Keyring {
         let parsed: KeyQuery = KeyQuery(query)
         guard try store() != nil else { throw KeyringError.unknownKey(query) }
         return try write { transaction in
-            let matches: [StoredKey] = try transaction.keys(matching: parsed)
+            let matches: [StoredKey] = try transaction.keys(matching: query)
             guard var key = matches.first(where: { $0.fingerprint == fingerprint }) else {
                 throw matches.isEmpty
                     ? KeyringError.unknownKey(query) : .otherFingerprint(query: query, matches: matches)
@@ -32,7 +32,7 @@ extension Keyring {
             let bound: [BoundUserID] = (try? key.certificate.validated(at: .now))?.userIDs ?? []
             let claimed: [String] = bound.filter { !$0.isRevoked }.compactMap(\.userID.address).unique
             let disputed: [String] = try (parsed.address.map { [$0] } ?? claimed).filter {
-                try transaction.fingerprints(.address($0)).count > 1 && transaction.holder(of: $0) != fingerprint
+                try transaction.isDisputed($0) && transaction.holder(of: $0) != fingerprint
             }
             let kept: [String] = try disputed.filter { address in
                 guard parsed.address == nil, let holder = try transaction.holder(of: address).flatMap(transaction.key)
@@ -64,7 +64,7 @@ extension Keyring {
         let secret: SecretKey = try primarySecret(of: certifier, to: "certify as")
         let time: Time = max(.now, secret.publicKey.created)
         let certified: Certificate = try key.certificate.certified(as: userID, by: secret, at: time)
-        guard certified.isCertified(as: userID, by: certifier.certificate, at: time) else {
+        guard certified.isCertified(as: userID, by: certifier.certificate, at: time, now: time) else {
             throw OpenPGPError.malformed("the new certification does not verify")
         }
         return certified
@@ -79,8 +79,10 @@ extension Keyring {
     package func certifications(on key: StoredKey, at time: Time) throws -> [Certification] {
         try read { snapshot in
             let whole: Certificate = try snapshot.wholeCertificate(of: key)
-            let all: Certificate = try snapshot.certified(key.fingerprint).map(whole.merging) ?? whole
-            return all.certifications(by: try snapshot.certifiers(of: all), at: time)
+            let all: Certificate = try snapshot.certified(key).map(whole.merging) ?? whole
+            let certifiers: [StoredKey] = try snapshot.certifiers(of: all)
+            let loose: [Signature] = try certifiers.map(\.fingerprint.keyID).flatMap(snapshot.revocations)
+            return all.with(pending: loose).certifications(by: certifiers, at: time)
         } ?? []
     }
 }
@@ -88,8 +90,10 @@ extension Keyring {
 extension Certificate {
     func certifications(by certifiers: [StoredKey], at time: Time) -> [Certification] {
         certifiers.flatMap { certifier in
-            userIDs.filter { isCertified(as: $0, by: certifier.certificate, at: time + Policy.clockTolerance) }
-                .map { Certification(userID: $0, certifier: certifier) }
+            userIDs.filter {
+                isCertified(as: $0, by: certifier.certificate, at: time + Policy.clockTolerance, now: time)
+            }
+            .map { Certification(userID: $0, certifier: certifier) }
         }
     }
 }
@@ -102,16 +106,19 @@ extension Snapshot {
             .unique(by: \.fingerprint)
     }
 
-    func certified(_ fingerprint: Fingerprint) throws -> Certificate? {
-        try value(in: .certifications, key: fingerprint.bytes).map(Certificate.init(authenticated:))
+    /// The user IDs of `key` that the user has certified, with those certifications. Nil if there are none.
+    func certified(_ key: StoredKey) throws -> Certificate? {
+        try value(in: .certifications, key: key.fingerprint.bytes).map {
+            try key.certificate.merging(stored: $0).filtered { !$0.foreignPackets.isEmpty }
+        }
     }
 }
 
 extension Transaction {
+    /// A certificate that is not stored has no certifications either.
     func keep(certified certificate: Certificate) throws {
-        let all: Certificate = try certified(certificate.fingerprint)?.merging(certificate) ?? certificate
-        try put(
-            all.filtered { !$0.foreignPackets.isEmpty }.packets.encoded, in: .certifications, key: all.fingerprint.bytes
-        )
+        guard let key = try key(certificate.fingerprint) else { return }
+        let all: Certificate = try certified(key)?.merging(certificate) ?? certificate
+        try put(all.foreignPackets.encoded, in: .certifications, key: all.fingerprint.bytes)
     }
 }

@@ -8,10 +8,10 @@ extension Keyring {
         try read { try $0.wholeCertificate(of: key) } ?? key.certificate
     }
 
-    /// The transferable secret key, protected as its profile says.
-    package func exportSecret(_ key: StoredKey, password: SecretBytes) throws -> [Packet] {
-        try wholeCertificate(of: key).secretPackets(
-            secrets(of: key, to: "export a secret key"), password: password,
+    /// The transferable secret key, protected as its profile says. `packets` are those of its certificate to write.
+    package func exportSecret(_ key: StoredKey, in packets: [Packet], password: SecretBytes) throws -> [Packet] {
+        try key.certificate.secretPackets(
+            secrets(of: key, to: "export a secret key"), in: packets, password: password,
             cost: Profile.of(key.certificate.primaryKey).passwordCost, .system)
     }
 

@@ -24,8 +24,8 @@ package struct GnuPGHome {
 
     /// Without a `folder`, it is the one that gpg would use. gpg would make a missing one, so that throws.
     package init(folder: String?) throws {
-        let usual: String? = ThisProcess.variable("GNUPGHOME") ?? ThisProcess.variable("HOME").map { $0 + "/.gnupg" }
-        let home: Path = Path(folder ?? usual ?? ".gnupg")
+        let named: String? = try folder ?? ThisProcess.variable("GNUPGHOME")
+        let home: Path = Path(try named ?? ThisProcess.variable("HOME").map { $0 + "/.gnupg" } ?? ".gnupg")
         let keyrings: [String] = ["pubring.kbx", "pubring.gpg", "public-keys.d"]
         let entries: [String] = try home.entries()
         guard entries.contains(where: keyrings.contains) else { throw Refusal.noKeys(home) }

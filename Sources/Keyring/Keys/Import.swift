@@ -15,62 +15,98 @@ extension Keyring {
     /// Opens a locked secret key of this certificate, asking the user as need be.
     package typealias Unlock = (SecretKeyPacket, Certificate) throws -> SecretKey
 
-    /// Merges keys into the store in one transaction. What is bad is skipped and reported; if that is all there is,
-    /// or if a secret key stays locked, it throws and nothing changes.
+    /// Merges keys into the store in one transaction. What is bad is skipped and reported. If a secret key stays locked,
+    /// it throws and nothing changes. It also throws if all is skipped, but then keeps the revocations for their keys.
     package func importKeys(_ file: KeyFile, unlock: Unlock) throws -> ImportReport {
-        var report: ImportReport = ImportReport(skipped: file.skipped)
-        let arrivals: [Arrival] = try Self.arrivals(from: file, skipped: &report.skipped, unlock: unlock)
-
+        let input = try VerifiedKeys(file) { try $0.unlockedSecrets($1, unlock: unlock, skipping: $2) }
         func merge(_ transaction: Transaction, _ authentication: Authentication?) throws -> ImportReport {
-            var report: ImportReport = report
-            try transaction.merge(arrivals, file.revocations, with: authentication, into: &report)
-            if report.entries.isEmpty, let first = report.skipped.first { throw first.error }
-            return report
+            try Merger(transaction, with: authentication).merge(input)
         }
-        if arrivals.contains(where: { !$0.secrets.isEmpty }) {
-            return try writeSecrets(to: "seal the imported key", merge)
-        }
-        // An import that can only fail makes no store.
-        if !arrivals.contains(where: \.certificate.hasSelfSignature), try store() == nil {
-            throw report.skipped.first?.error
-                ?? file.revocations.first.map { KeyringError.revocationOfUnknownKey($0.issuer) }
-                ?? KeyringError.noSelfSignature
-        }
-        return try write { try merge($0, nil) }
-    }
 
-    static func arrivals(from file: KeyFile, skipped: inout [KeyFile.Skipped], unlock: Unlock) throws -> [Arrival] {
-        let checked: [Result<Certificate, any Error>] = try Resources.system.threads.map(file.certificates) { parsed in
-            Result { try parsed.verified() }
+        let report: ImportReport
+        if input.hasSecrets {
+            report = try writeSecrets(to: "seal the imported key", merge)
+        } else if try input.hasSomethingToKeep || store() != nil {
+            report = try write { try merge($0, nil) }
+        } else {
+            // An import that can only fail makes no store.
+            throw input.skipped.first?.error ?? KeyringError.noSelfSignature
         }
-        return try zip(file.certificates, checked).compactMap { parsed, result in
+        if report.entries.isEmpty, let first = report.skipped.first { throw first.error }
+        return report
+    }
+}
+
+/// What is left of a key file once its certificates have been verified and its secrets opened.
+struct VerifiedKeys {
+    /// Opens the secrets that came with a certificate, and reports each that it leaves out.
+    typealias Secrets = (Certificate, [SecretKeyPacket], (OpenPGPError) -> Void) throws -> [SecretKey]
+
+    private(set) var arrivals: [Arrival] = []
+    /// The revocations that stand by themselves, which the user hears of if they revoke nothing.
+    var bareRevocations: [Signature] = []
+    /// Every revocation in the input.
+    var allRevocations: [Signature] = []
+    private(set) var skipped: [KeyFile.Skipped] = []
+
+    init(_ arrivals: [Arrival]) { self.arrivals = arrivals }
+
+    init(_ file: KeyFile, secrets: Secrets) throws {
+        (bareRevocations, allRevocations, skipped) = (file.revocations, file.allRevocations, file.skipped)
+        let checked: [Result<Certificate, any Error>] = try Resources.system.threads.map(file.certificates) { parsed in
+            Result { try parsed.verified().withoutLocalCertifications }
+        }
+        for (parsed, result) in zip(file.certificates, checked) {
             let name: String = parsed.fingerprint.description
             do {
                 let certificate: Certificate = try result.get()
-                let secrets: [SecretKey] = try certificate.accepting(parsed.secrets).map {
-                    try $0.needsPassword ? unlock($0, certificate) : $0.unlock(with: nil, .system)
+                var omitted: [OpenPGPError] = parsed.omittedSecrets
+                let opened: [SecretKey] = try secrets(certificate, parsed.secrets.filter { !$0.isStub }) {
+                    omitted.append($0)
                 }
-                skipped += parsed.omittedSecrets.map { KeyFile.Skipped(name: "a secret subkey of \(name)", error: $0) }
-                return Arrival(certificate: certificate, secrets: secrets, omittedSignatures: parsed.omittedSignatures)
+                skipped += omitted.map { KeyFile.Skipped(name: "a secret subkey of \(name)", error: $0) }
+                arrivals.append(
+                    Arrival(certificate: certificate, secrets: opened, omittedSignatures: parsed.omittedSignatures))
             } catch let error as OpenPGPError {
                 if case .wrongKeyPassword = error { throw error }
                 skipped.append(KeyFile.Skipped(name: name, error: error))
-                return nil
             }
         }
+    }
+
+    var hasSecrets: Bool { arrivals.contains { !$0.secrets.isEmpty } }
+
+    fileprivate var hasSomethingToKeep: Bool {
+        !allRevocations.isEmpty || arrivals.contains(where: \.certificate.hasSelfSignature)
     }
 }
 
 extension Certificate {
-    /// The secrets among `packets`. Anyone can append a secret subkey to another's certificate, which must not make
-    /// that key the user's own: so one of them has to be of a key that the owner has signed for.
-    fileprivate func accepting(_ packets: [SecretKeyPacket]) throws -> [SecretKeyPacket] {
-        let secrets: [SecretKeyPacket] = packets.filter { !$0.isStub }
-        let bound: Set<Fingerprint> = Set(
-            [fingerprint] + components.filter { !$0.selfSignatures.isEmpty }.compactMap(\.key?.fingerprint))
-        guard secrets.isEmpty || secrets.contains(where: { bound.contains($0.publicKey.fingerprint) }) else {
-            throw OpenPGPError.malformed("no signature binds the secret subkey to \(fingerprint)")
+    /// Anyone can append a secret subkey to another's certificate, which must not make that key the user's own. So one
+    /// of the secrets has to be of a key that the owner has signed for, and to have been checked against that key.
+    /// Beside such a secret, a subkey's whose protection is unknown is left out, and one that cannot be checked stays.
+    fileprivate func unlockedSecrets(
+        _ packets: [SecretKeyPacket], unlock: Keyring.Unlock, skipping skip: (OpenPGPError) -> Void
+    ) throws -> [SecretKey] {
+        guard !packets.isEmpty else { return [] }
+        let signed: [PublicKey] = [primaryKey] + components.filter { !$0.selfSignatures.isEmpty }.compactMap(\.key)
+        let proving: Set<Fingerprint> = Set(signed.filter(\.isSupported).map(\.fingerprint))
+        let unproven: OpenPGPError = .malformed("no secret that came with \(fingerprint) can be shown to belong to it")
+        guard packets.contains(where: { proving.contains($0.publicKey.fingerprint) }) else { throw unproven }
+
+        var secrets: [SecretKey] = []
+        var omitted: [OpenPGPError] = []
+        for packet in packets {
+            if let problem = packet.protectionProblem, packet.publicKey.fingerprint != fingerprint {
+                omitted.append(problem)
+            } else {
+                secrets.append(try packet.needsPassword ? unlock(packet, self) : packet.unlock(with: nil, .system))
+            }
         }
+        guard secrets.contains(where: { proving.contains($0.publicKey.fingerprint) }) else {
+            throw omitted.first ?? unproven
+        }
+        omitted.forEach(skip)
         return secrets
     }
 }

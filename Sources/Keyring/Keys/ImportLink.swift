@@ -23,7 +23,7 @@ package enum ImportLink {
     /// Photos, superseded self-signatures and the signatures of others are left out, for room.
     package static func text(for certificate: Certificate, at time: Time) -> String {
         let lean: Certificate = certificate.filtered { $0.key != nil || $0.userID != nil }
-        return prefix + Base64.urlSafe.encode(lean.withoutSupersededBindings(at: time).ownPackets.encoded)
+        return prefix + Base64.urlSafe.encode(lean.withoutSupersededBindings(at: time).essentialPackets.encoded)
     }
 
     /// What the link carries, whatever that is.
@@ -42,7 +42,7 @@ package enum ImportLink {
         guard !keys.certificates.contains(where: \.hasSecrets) else {
             throw Problem.holdsSecret
         }
-        guard keys.skipped.isEmpty, keys.revocations.isEmpty else { throw Problem.damaged }
+        guard keys.skipped.isEmpty, !keys.certificates.isEmpty else { throw Problem.damaged }
         return keys
     }
 }

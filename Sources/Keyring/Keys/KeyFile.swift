@@ -17,29 +17,42 @@ package struct KeyFile: Sendable {
     /// Those that stand by themselves.
     package private(set) var revocations: [Signature] = []
     package private(set) var skipped: [Skipped] = []
+    /// The revocations among the packets of skipped certificates.
+    private var salvagedRevocations: [Signature] = []
 
-    package init() {}
+    private let isBounded: Bool
+
+    package init() { isBounded = true }
+
+    /// Without `isBounded`, the limits on a certificate do not apply.
+    init(isBounded: Bool) { self.isBounded = isBounded }
+
+    /// Every revocation in the input, wherever it stands.
+    var allRevocations: [Signature] { revocations + salvagedRevocations + certificates.flatMap(\.allRevocations) }
+
+    private var usableCount: Int { certificates.count + revocations.count + salvagedRevocations.count }
 
     /// Adds what the input holds. A bad certificate, or a block of another kind, is skipped; an input with nothing
     /// else throws the reason.
     package mutating func read(_ intake: Intake) throws {
-        let before: (usable: Int, skipped: Int) = (certificates.count + revocations.count, skipped.count)
+        let before: (usable: Int, skipped: Int) = (usableCount, skipped.count)
         while let section = try intake.next() {
             do {
                 guard case .packets(let source, _) = section else {
                     throw OpenPGPError.unexpected(.signedMessage, wanted: .key)
                 }
-                try read(KeyringReader(source))
+                try read(KeyringReader(source, isBounded: isBounded))
             } catch let error as OpenPGPError {
                 skipped.append(Skipped(name: nil, error: error))
             }
         }
-        guard certificates.count + revocations.count > before.usable else {
+        guard usableCount > before.usable else {
             throw skipped.dropFirst(before.skipped).first?.error ?? KeyringError.noKeysInInput
         }
     }
 
     private mutating func read(_ reader: KeyringReader) throws {
+        defer { salvagedRevocations += reader.salvagedRevocations }
         while let entry = try reader.next() {
             switch entry {
             case .certificate(let certificate): certificates.append(certificate)
@@ -53,44 +66,39 @@ package struct KeyFile: Sendable {
         certificates += other.certificates
         revocations += other.revocations
         skipped += other.skipped
+        salvagedRevocations += other.salvagedRevocations
     }
 
-    /// Everyone in the file, to encrypt to. Nobody is left out without a word: one that cannot be used throws.
-    package func recipients(
-        for use: KeyFlags = .encrypt, at time: Time, found: (Certificate, Recipient) -> Void = { _, _ in }
-    ) throws -> [Recipient] {
+    /// Everyone in the file, to encrypt to. Nobody is left out without a word: one that cannot be read throws.
+    package func recipientCertificates() throws -> [Certificate] {
         if let unreadable = skipped.first(where: \.isKey) { throw unreadable.error }
         guard !certificates.isEmpty else { throw OpenPGPError.unexpected(.revocation, wanted: .publicKey) }
-        return try revoked(certificates.map { try $0.verified() }).map { certificate in
-            do throws(KeyProblem) {
-                let recipient: Recipient = try certificate.validated(at: time).recipient(for: use)
-                found(certificate, recipient)
-                return recipient
-            } catch {
-                throw OpenPGPError.cannotEncrypt(to: certificate.fingerprint, error)
-            }
-        }
+        return try revoked(certificates.map { try $0.verified() })
     }
 
     /// Every certificate once, with all that others have signed. One that cannot be read throws.
     package func wholeCertificates() throws -> [Certificate] {
         if let unreadable = skipped.first { throw unreadable.error }
         guard !certificates.isEmpty else { throw OpenPGPError.unexpected(.revocation, wanted: .key) }
-        return revoked(try certificates.map { try $0.verifiedKeepingCertifiedUserIDs() })
+        return try revoked(certificates.map { try $0.verifiedKeepingCertifiedUserIDs() })
     }
 
     /// The certificates that hold a key, or all for nil. Only those are verified, and a bad one is left out.
-    package func verified(holding handle: KeyHandle?) -> [Certificate] {
+    package func verified(holding handle: KeyHandle?) throws -> [Certificate] {
         let wanted: Set<Fingerprint> = Set(certificates.filter { handle.map($0.hasKey) ?? true }.map(\.fingerprint))
-        return revoked(certificates.filter { wanted.contains($0.fingerprint) }.compactMap { try? $0.verified() })
+        return try revoked(certificates.filter { wanted.contains($0.fingerprint) }.compactMap { try? $0.verified() })
     }
 
-    /// Joins the copies of each certificate with the revocations that came for it.
-    func revoked(_ copies: [Certificate]) -> [Certificate] {
-        copies.joined().map { certificate in
-            revocations.filter { $0.issuer?.matches(certificate.fingerprint) ?? true }
-                .reduce(certificate) { $0.adding(revocation: $1) ?? $0 }
-        }
+    /// Joins the copies of each certificate with the revocations that the file has for it, wherever they stand.
+    package func revoked(_ copies: [Certificate]) throws -> [Certificate] {
+        let joined: [Certificate] = copies.joined()
+        let index: RevocationIndex = index(for: joined)
+        return try joined.map { try $0.applying(index) }
+    }
+
+    /// It takes a pass over the whole file, so keep the result to ask about several keys.
+    package func index(for subjects: [Certificate] = []) -> RevocationIndex {
+        RevocationIndex(allRevocations, keys: certificates.flatMap(\.keys), for: subjects)
     }
 }
 

@@ -6,14 +6,22 @@ import Sealing
 extension Keyring {
     /// The one key that `query` names.
     package func key(_ query: String) throws -> StoredKey {
-        try found(query) { try $0.choose(among: $0.keys(matching: KeyQuery(query)), for: query) }
+        let key: StoredKey = try self.key(orEncryptionSubkey: query)
+        guard key.isNamed(by: query) else { throw KeyringError.onlyListed(query, by: [key]) }
+        return key
+    }
+
+    /// The same, or the one certificate that lists this encryption subkey. That is a claim which anyone can make, so
+    /// this is only for showing and handling the certificate, never for trusting it.
+    package func key(orEncryptionSubkey query: String) throws -> StoredKey {
+        try found(query) { try $0.choose(among: $0.keys(matching: query), for: query) }
     }
 
     /// The one key of the user's own that `query` names.
     package func ownKey(_ query: String) throws -> StoredKey {
         try found(query) { snapshot in
-            let matches: [StoredKey] = try snapshot.keys(matching: KeyQuery(query))
-            let own: [StoredKey] = matches.filter(\.isOwn)
+            let matches: [StoredKey] = try snapshot.keys(matching: query)
+            let own: [StoredKey] = matches.filter(\.hasSecrets)
             if own.isEmpty, let contact = matches.first { throw KeyringError.notOwnKey(contact) }
             return try snapshot.choose(among: own, for: query)
         }
@@ -36,17 +44,16 @@ extension Keyring {
 
     /// The user's own keys, oldest first, and then the others in the order of their fingerprints.
     package func allKeys() throws -> [StoredKey] {
-        let rows: [Block] = try read { try $0.all(in: .keys).map(\.value) } ?? []
-        let keys: [StoredKey] = try Resources.system.threads.map(rows) { try StoredKey(decoding: $0) }
-        return keys.filter(\.isOwn).sorted { $0.seniority < $1.seniority } + keys.filter { !$0.isOwn }
+        let keys: [StoredKey] = try read { try $0.allKeys() } ?? []
+        return keys.filter(\.hasSecrets).sorted { $0.seniority < $1.seniority } + keys.filter { !$0.hasSecrets }
     }
 
     /// Every key that `text` names. Text that is no address, fingerprint or key ID may be any part of a user ID.
     package func search(_ text: String) throws -> [StoredKey] {
         guard case .name(let part) = KeyQuery(text) else {
-            return try read { try $0.keys(matching: KeyQuery(text)) } ?? []
+            return try read { try $0.keys(matching: text) } ?? []
         }
-        return try allKeys().filter { $0.certificate.userIDs.contains { $0.text.lowercased().holds(part) } }
+        return try allKeys().filter { $0.certificate.userIDs.contains { UserID.folded($0.text).holds(part) } }
     }
 
     /// The certificates that hold a key or subkey.
@@ -55,15 +62,20 @@ extension Keyring {
     }
 
     /// The key that `query` names, as someone to encrypt to. No other key ever stands in for one that is unusable.
-    package func recipient(_ query: String, at time: Time) throws -> (key: StoredKey, recipient: Recipient) {
+    /// An encryption subkey that does not name its certificate is written to alone. The revocations in `index` count.
+    package func recipient(_ query: String, beside index: RevocationIndex? = nil, at time: Time) throws -> (
+        key: StoredKey, recipient: Recipient
+    ) {
         let parsed: KeyQuery = KeyQuery(query)
         return try found(query) { snapshot in
-            let matches: [StoredKey] = try snapshot.keys(matching: parsed)
-            let key: StoredKey = try snapshot.choose(among: matches, for: query)
+            let matches: [StoredKey] = try snapshot.keys(matching: query)
+            var key: StoredKey = try snapshot.choose(among: matches, for: query)
+            if let index, !index.isEmpty { key.certificate = try key.certificate.applying(index, snapshot) }
             let others: [StoredKey] = matches.filter { $0.fingerprint != key.fingerprint }
             do {
                 let valid: ValidCertificate = try key.certificate.validated(at: time)
-                let recipient: Recipient = try valid.recipient()
+                let recipient: Recipient = try valid.recipient(
+                    only: key.isNamed(by: query) ? nil : KeyHandle(parsing: query))
                 if case .handle = parsed { return (key, recipient) }
                 guard valid.userIDs.contains(where: { !$0.isRevoked && parsed.matches($0.userID) }) else {
                     throw KeyringError.revokedUserID(query: query, key, others: others)
@@ -75,8 +87,45 @@ extension Keyring {
         }
     }
 
+    /// The certificates with the revocations that the store or `file` has for them.
+    package func withKnownRevocations(_ certificates: [Certificate], from file: KeyFile) throws -> [Certificate] {
+        let joined: [Certificate] = certificates.joined()
+        let index: RevocationIndex = file.index(for: joined)
+        return try read { snapshot in
+            try joined.map { certificate in
+                let stored: Certificate? = try snapshot.key(certificate.fingerprint)?.certificate
+                return try (stored.map(certificate.adding(revocationsOf:)) ?? certificate).applying(index, snapshot)
+            }
+        } ?? file.revoked(joined)
+    }
+
+    /// The hard revocation of `key` in any stored certificate, or among those that wait for their key.
+    package func hardRevocation(of key: PublicKey) throws -> Revocation? {
+        let known: [Certificate]? = try read { snapshot in
+            try snapshot.keys(holding: .fingerprint(key.fingerprint)).map(\.certificate)
+                + [Certificate(unsigned: key).applying(snapshot)]
+        }
+        return known?.compactMap { $0.hardRevocation(of: key) }.first
+    }
+
     private func found<Value>(_ query: String, by search: (Snapshot) throws -> Value) throws -> Value {
         guard let value = try read(search) else { throw KeyringError.unknownKey(query) }
         return value
+    }
+}
+
+extension Certificate {
+    /// Whether the user ID that `query` matches was the key's at `time`, and has not been revoked since. A fingerprint
+    /// always is. So is any name of a key that is invalid as a whole, whose verdict then says why.
+    package func answers(to query: String, at time: Time, now: Time) -> Bool {
+        let parsed = KeyQuery(query)
+        if case .handle = parsed { return true }
+        guard let then = try? validated(at: time, now: now),
+            let present = try? validated(at: now)
+        else { return true }
+        return present.userIDs.contains { claim in
+            guard parsed.matches(claim.userID) else { return false }
+            return !claim.isRevoked || claim.hasLapsed && then.binds(claim.userID)
+        }
     }
 }

@@ -28,9 +28,8 @@ extension Keyring {
     package func add(_ new: NewKey, announce: (StoredKey) throws -> Void) throws -> StoredKey {
         var displaced: [(address: String, holder: Fingerprint)] = []
         let key: StoredKey = try writeSecrets(to: "seal the new key") { transaction, authentication in
-            var key: StoredKey = StoredKey(new.certificate)
-            try transaction.seal(new.secrets, into: &key, with: authentication)
-            try transaction.save(key)
+            let arrival = Arrival(certificate: new.certificate, secrets: new.secrets, isBackedUp: false)
+            let key: StoredKey = try transaction.merge(arrival, with: authentication).key
             displaced = try key.certificate.addresses.compactMap { address in
                 try transaction.holder(of: address).map { (address, $0) }
             }

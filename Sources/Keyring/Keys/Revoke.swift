@@ -12,15 +12,16 @@ extension Keyring {
         let primary: SecretKey = try primarySecret(of: key, to: "revoke")
         // A user ID's revocation counts only if it is its last signature. A key's always does, and must never wait.
         let isUserID: Bool = if case .userID = subject { true } else { false }
-        let time: Time = isUserID ? try key.certificate.nextChange() : max(.now, key.certificate.lastChange)
-        return try Certifier(primaryKey: primary, at: time)
-            .revoking(subject, reason: reason, in: wholeCertificate(of: key))
+        let time: Time = isUserID ? try key.certificate.nextChange() : max(.now, key.certificate.lastChange(asOf: .now))
+        let certifier = Certifier(primaryKey: primary, at: time)
+        return try certifier.revoking(
+            subject, reason: reason, in: certifier.withoutCriticalExpiries(wholeCertificate(of: key)))
     }
 
     /// Merges a change that the user has made to a certificate.
     @discardableResult
     package func save(_ certificate: Certificate) throws -> StoredKey {
-        try write { try $0.merge(Arrival(certificate: certificate), with: nil).key }
+        try write { try $0.merge(Arrival(certificate: certificate)).key }
     }
 
     func primarySecret(of key: StoredKey, to verb: String) throws -> SecretKey {

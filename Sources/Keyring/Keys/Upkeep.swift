@@ -22,7 +22,11 @@ extension Keyring {
                 renewed, expires: subkey.expires, where: { $0.isComponent(of: subkey) && $0.needsNewBinding },
                 secret: secret)
         }
-        return (try save(renewed), relieved.map(\.key))
+        let wanted: Time? = expires.map { max($0, old.primaryKey.created + 1) }
+        guard let result = try? renewed.validated(at: time), result.primaryKey.expires == wanted else {
+            throw KeyringError.noUserIDLeft(key.fingerprint)
+        }
+        return (try save(certifier.withoutCriticalExpiries(renewed)), relieved.map(\.key))
     }
 
     /// Adds an encryption subkey that expires with the key, and ends the use of all others for encryption. Their
@@ -44,7 +48,8 @@ extension Keyring {
         let subkey: SecretKey = try Profile.of(key.certificate.primaryKey).makeEncryptionKey(at: time)
         let arrival: Arrival = Arrival(
             certificate: try certifier.adding(
-                encryptionKey: subkey.publicKey, expires: valid.primaryKey.expires, to: rotated),
+                encryptionKey: subkey.publicKey, expires: valid.primaryKey.expires,
+                to: certifier.withoutCriticalExpiries(rotated)),
             secrets: [subkey], isBackedUp: false)
         return (try writeSecrets(to: "rotate \(key.name)") { try $0.merge(arrival, with: $1).key }, subkey.publicKey)
     }
@@ -53,8 +58,9 @@ extension Keyring {
     package func add(_ userID: UserID, to key: StoredKey) throws -> ImportReport.Entry {
         let valid: ValidCertificate = try key.certificate.changeable(mayBeExpired: true)
         guard !valid.binds(userID) else { throw KeyringError.userIDExists(userID.text, on: key.fingerprint) }
-        let changed: Certificate = try certifier(for: key, to: "change").certifier.adding(userID, to: valid)
-        return try write { try $0.merge(Arrival(certificate: changed), with: nil) }
+        let certifier: Certifier = try certifier(for: key, to: "change").certifier
+        let changed: Certificate = try certifier.withoutCriticalExpiries(certifier.adding(userID, to: valid))
+        return try write { try $0.merge(Arrival(certificate: changed)) }
     }
 
     private func certifier(for key: StoredKey, to verb: String) throws -> (certifier: Certifier, time: Time) {
@@ -69,6 +75,7 @@ extension Certificate {
     /// The time for a self-signature that must supersede those before it. Programs break a tie in different ways, so
     /// this waits out the second of the last change.
     func nextChange() throws -> Time {
+        let lastChange: Time = lastChange(asOf: .now)
         let time: Time = max(.now, lastChange + 1)
         guard time - .now <= Policy.clockTolerance else { throw KeyringError.changedInFuture(fingerprint, lastChange) }
         if time - .now == 1 { time.wait() }

@@ -10,14 +10,21 @@ package struct LogAdditions {
         package let key: Fingerprint
         /// Nil where the log had all of it already.
         package let index: Int?
-        /// Other keys that the log has for the address, if this key is new there.
-        package let rivals: [Fingerprint]
+        /// Whether this key is new for the address, and the log has another for it.
+        package let hasRivals: Bool
     }
 
     package var entries: [Entry] = []
     package var skipped: [KeyFile.Skipped] = []
     /// Of the log afterwards.
     package var size: Int = 0
+
+    /// Leaves one entry for each key and address that has nothing new, and none beside an entry that has.
+    fileprivate mutating func dropRepeats() {
+        func name(_ entry: Entry) -> [UInt8] { entry.key.bytes + entry.address.utf8 }
+        var named: Set<[UInt8]> = Set(entries.filter { $0.index != nil }.map(name))
+        entries = entries.filter { $0.index != nil || named.insert(name($0)).inserted }
+    }
 }
 
 /// A verified certificate, with the work done that needs no lock.
@@ -28,7 +35,9 @@ private struct Candidate: Sendable {
 
     init(_ certificate: Certificate, vrfKey: VRF.SecretKey, at time: Time) throws {
         self.certificate = certificate
-        for address in certificate.addresses where certificate.hasValidUserID(for: address, at: time) {
+        // An address with a sign in place of a letter would be listed under the address that it imitates.
+        for address in certificate.addresses
+        where certificate.hasValidUserID(for: address, at: time) && VRF.input(for: address) == Array(address.utf8) {
             evaluations[address] = try vrfKey.evaluate(VRF.input(for: address))
         }
     }
@@ -57,63 +66,146 @@ extension KeyLog {
         }
         try changing {
             try records.write {
-                var tree: GrowingTree = try GrowingTree(continuing: records, size: records.size())
-                for candidate in candidates { try append(candidate, to: &tree, noting: &additions) }
-                for revocation in file.revocations { try append(revocation, to: &tree, noting: &additions) }
+                var appender = try Appender(to: records, noting: additions)
+                for candidate in candidates { try appender.append(candidate) }
+                try appender.appendRevocations(in: file, except: candidates.map(\.certificate))
+                try appender.finish()
+                additions = appender.additions
+                additions.dropRepeats()
                 if additions.entries.isEmpty, let refused = additions.skipped.first { throw refused.error }
-                additions.size = tree.size
+                additions.size = appender.tree.size
             }
         }
         return additions
     }
+}
 
-    private func append(_ candidate: Candidate, to tree: inout GrowingTree, noting additions: inout LogAdditions) throws
-    {
+/// Appends entries within one transaction. It reads and saves each address's listing once, however many keys come.
+private struct Appender {
+    /// What the log has for one address.
+    private final class Listed {
+        var evaluation: VRF.Evaluation?
+        /// The latest entry of each key, which holds all that its earlier ones do.
+        var latest: [KeyID: [Certificate]] = [:]
+        var indices: [Int] = []
+        /// The address, once an entry has been appended for it.
+        var grownAddress: String?
+        var byteCount: Int = 0
+
+        func certificate(_ key: Fingerprint) -> Certificate? { latest[key.keyID]?.first { $0.fingerprint == key } }
+
+        func add(_ certificate: Certificate, at index: Int, size: Int) {
+            let key: Fingerprint = certificate.fingerprint
+            latest[key.keyID] = latest[key.keyID, default: []].filter { $0.fingerprint != key } + [certificate]
+            indices.append(index)
+            byteCount += size
+        }
+    }
+
+    private(set) var tree: GrowingTree
+    private(set) var additions: LogAdditions
+    private let records: LogRecords
+    private var listings: [[UInt8]: Listed] = [:]
+
+    init(to records: LogRecords, noting additions: LogAdditions) throws {
+        self.records = records
+        self.additions = additions
+        tree = try GrowingTree(continuing: records, size: records.size())
+    }
+
+    mutating func append(_ candidate: Candidate) throws {
         let key: Fingerprint = candidate.certificate.fingerprint
         let addresses: [String] = try (candidate.evaluations.keys + records.addresses(of: key.keyID)).unique.sorted()
         let before: Int = additions.entries.count
         for address in addresses {
             let listed: Listed = try listed(under: address)
-            let older: Certificate? = listed.certificates.last { $0.fingerprint == key }
             // Key IDs can collide, so being listed under the address takes the whole fingerprint.
+            let older: Certificate? = listed.certificate(key)
             guard let evaluation = candidate.evaluations[address] ?? older.flatMap({ _ in listed.evaluation }) else {
                 continue
             }
-            let offered: Certificate = try candidate.certificate.reduced { $0.address == address }
-            let bytes: Block = (older?.merging(offered) ?? offered).ownPackets.encoded
+            let hasRivals: Bool = older == nil && !listed.indices.isEmpty
+            let merged: Certificate = (older?.merging(candidate.certificate) ?? candidate.certificate)
+                .adding(revocations: [], revoker: { _ in nil }).reduced { $0.hasAddress(address) }
+                .withoutUnrelatedRevocations
+            let bytes: Block = merged.essentialPackets.encoded
             var index: Int?
-            if older?.ownPackets.encoded.elementsEqual(bytes) != true {
-                guard listed.certificates.count < KeyAnswer.mostEntries,
+            if older.map({ Set($0.essentialPackets.map(\.identity)) }) != Set(merged.essentialPackets.map(\.identity)) {
+                try merged.checkLimits()
+                guard listed.indices.count < KeyAnswer.mostEntries,
                     listed.byteCount + bytes.count <= KeyAnswer.certificateLimit
                 else { throw LogError.addressFull(address) }
-                let opening: Opening = Opening([UInt8](revealing: bytes))
-                index = try records.append(opening, of: key.keyID, for: address, evaluation, to: &tree)
+                let opening = Opening([UInt8](revealing: bytes))
+                let appended: Int = try records.append(opening, of: key.keyID, for: address, evaluation, to: &tree)
+                (index, listed.evaluation, listed.grownAddress) = (appended, evaluation, address)
+                listed.add(merged, at: appended, size: bytes.count)
             }
-            let rivals: [Fingerprint] = older == nil ? listed.certificates.map(\.fingerprint).unique : []
-            additions.entries.append(.init(address: address, key: key, index: index, rivals: rivals))
+            additions.entries.append(.init(address: address, key: key, index: index, hasRivals: hasRivals))
         }
         if additions.entries.count == before {
             additions.skipped.append(.init(name: nil, error: LogError.noAddress(key)))
         }
     }
 
-    private func append(_ revocation: Signature, to tree: inout GrowingTree, noting additions: inout LogAdditions)
-        throws
-    {
-        let addresses: [String] = try revocation.issuer.map { try records.addresses(of: $0.keyID) } ?? []
-        let known: [Certificate] = try addresses.flatMap { try listed(under: $0).certificates }.joined()
-        guard let revoked = known.lazy.compactMap({ $0.adding(revocation: revocation) }).first else {
-            return additions.skipped.append(.init(name: nil, error: LogError.revocationOfUnknownKey(revocation.issuer)))
+    /// Appends the listed keys that the file revokes without holding them. `appended` are the keys that it does hold.
+    mutating func appendRevocations(in file: KeyFile, except appended: [Certificate]) throws {
+        func contents(of certificate: Certificate) -> [[UInt8]] {
+            (certificate.verifiedRevocations + certificate.uncheckedRevocations).map(\.content)
         }
-        try append(Candidate(listed: revoked), to: &tree, noting: &additions)
+        let index: RevocationIndex = file.index(for: appended)
+        let loose: [Signature] = index.unplaced
+        let offered: Set<[UInt8]> = Set(loose.map(\.content))
+        var verified: Set<[UInt8]> = Set(appended.flatMap(\.verifiedRevocations).map(\.content))
+        var used: Set<[UInt8]> = Set(appended.flatMap(contents))
+        var tried: Set<Fingerprint> = []
+        // The file's copy of a key may lack the subkey that is revoked, or the signature that names the revoker.
+        let held: [Fingerprint: [Certificate]] = Dictionary(grouping: appended, by: \.fingerprint)
+        func revoke(_ certificates: [Certificate]) throws {
+            for listed in certificates.joined() where tried.insert(listed.fingerprint).inserted {
+                let certificate: Certificate = try listed.applying(index)
+                let found: Set<[UInt8]> = offered.intersection(contents(of: certificate))
+                if !found.isSubset(of: held[listed.fingerprint, default: []].flatMap(contents)) {
+                    try append(Candidate(listed: certificate))
+                }
+                verified.formUnion(certificate.verifiedRevocations.map(\.content))
+                used.formUnion(found)
+            }
+        }
+        for keyID in loose.compactMap(\.issuer?.keyID).unique {
+            try revoke(records.addresses(of: keyID).flatMap { try listed(under: $0).latest[keyID] ?? [] })
+        }
+        // Nothing in a designated revocation names its subject, so the whole log has to be read for that.
+        if loose.contains(where: { $0.type.revokesKey && !verified.contains($0.content) }) {
+            try revoke(
+                (1..<tree.size).compactMap { index in
+                    let entry = try Certificate(authenticated: Block(records.opening(index).certificate))
+                    return entry.designatedRevokers.isEmpty ? nil : entry
+                })
+        }
+        for issuer in file.revocations.filter({ !used.contains($0.content) }).map(\.issuer).unique {
+            additions.skipped.append(.init(name: nil, error: LogError.revocationOfUnknownKey(issuer)))
+        }
     }
 
-    private typealias Listed = (evaluation: VRF.Evaluation?, certificates: [Certificate], byteCount: Int)
+    /// Saves the listings that have grown, which must happen before the transaction ends.
+    func finish() throws {
+        for listed in listings.values {
+            guard let address = listed.grownAddress, let evaluation = listed.evaluation else { continue }
+            try records.save(LogRecords.Listing(evaluation: evaluation, indices: listed.indices), of: address)
+        }
+    }
 
-    private func listed(under address: String) throws -> Listed {
-        let listing: LogRecords.Listing? = try records.listing(of: address)
-        let contents: [Block] = try (listing?.indices ?? []).map { Block(try records.opening($0).certificate) }
-        return (listing?.evaluation, try contents.map(Certificate.init(authenticated:)), contents.byteCount)
+    private mutating func listed(under address: String) throws -> Listed {
+        let name: [UInt8] = VRF.input(for: address)
+        if let listed = listings[name] { return listed }
+        let (listed, listing): (Listed, LogRecords.Listing?) = (Listed(), try records.listing(of: address))
+        listed.evaluation = listing?.evaluation
+        for index in listing?.indices ?? [] {
+            let bytes = Block(try records.opening(index).certificate)
+            listed.add(try Certificate(authenticated: bytes), at: index, size: bytes.count)
+        }
+        listings[name] = listed
+        return listed
     }
 }
 
@@ -123,9 +215,9 @@ extension Candidate {
 }
 
 extension Certificate {
-    /// Whether the policy accepts a user ID with `address`, which is in lower case, and that is not revoked. The key
+    /// Whether the policy accepts a user ID with `address`, and that is not revoked. The key
     /// itself may be revoked or expired.
     func hasValidUserID(for address: String, at time: Time) -> Bool {
-        (try? validated(at: time))?.userIDs.contains { !$0.isRevoked && $0.userID.address == address } ?? false
+        (try? validated(at: time))?.userIDs.contains { !$0.isRevoked && $0.userID.hasAddress(address) } ?? false
     }
 }

@@ -15,7 +15,7 @@ struct LogFolder {
 
     /// Whether it holds nothing but what an interrupted `log init` leaves.
     func isFree() throws -> Bool {
-        try !root.exists() || root.entries().allSatisfy { root / $0 == `private` }
+        try !root.exists() || root.entryCount() == root.entries().count { root / $0 == `private` }
     }
 
     func seed(_ file: Path) throws -> SecretBytes {

@@ -89,20 +89,23 @@ final class LogRecords {
         }
     }
 
+    func save(_ listing: Listing, of address: String) throws {
+        let indices: [UInt8] = Fields.join(listing.indices.map { $0.bigEndianBytes(8) })
+        try put(Fields.join([listing.evaluation.output, listing.evaluation.proof, indices]), as: .address(address))
+    }
+
     /// Those under which a key of this ID is listed.
     func addresses(of key: KeyID) throws -> [String] {
         try structure(.key(key)) { try $0.list().map { String(decoding: $0, as: UTF8.self) } } ?? []
     }
 
-    /// Appends an entry, and returns its index. `evaluation` is that of `address`.
+    /// Appends an entry, and returns its index. `evaluation` is that of `address`, whose listing the caller saves.
     func append(
         _ opening: Opening, of key: KeyID, for address: String, _ evaluation: VRF.Evaluation, to tree: inout GrowingTree
     ) throws -> Int {
         let index: Int = tree.size
-        let indices: [[UInt8]] = try ((listing(of: address)?.indices ?? []) + [index]).map { $0.bigEndianBytes(8) }
         let addresses: [[UInt8]] = try (addresses(of: key) + [address]).unique.map { Array($0.utf8) }
         try put(opening.salt + opening.certificate, as: .opening(index))
-        try put(Fields.join([evaluation.output, evaluation.proof, Fields.join(indices)]), as: .address(address))
         try put(Fields.join([Fields.join(addresses)]), as: .key(key))
         try append(opening.leaf(for: evaluation), to: &tree)
         return index

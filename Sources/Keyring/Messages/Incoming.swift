@@ -35,8 +35,9 @@ package struct Incoming {
         case .cleartext(let reader):
             guard decrypter == nil else { throw OpenPGPError.unexpected(.signedMessage, wanted: .encryptedMessage) }
             return (try reader.read(into: output, .system), nil)
-        case .packets(let source, _):
-            let reader: MessageReader = MessageReader(into: output, .system)
+        case .packets(let source, let label):
+            let reader = MessageReader(into: output, .system)
+            reader.label = label
             reader.decrypter = decrypter
             reader.maxDecompressed = maxDecompressed
             reader.restoresLineEnds = restoresLineEnds

@@ -16,8 +16,8 @@ final class LogSource: KeySource {
 
     func takes(_ sought: Sought) -> Bool { if case .address = sought { true } else { false } }
 
-    func certificates(for sought: Sought) throws -> [Certificate] {
-        let (address, origin): (String, String) = (sought.description.lowercased(), log.pin.origin)
+    func publication(for sought: Sought) throws -> Publication {
+        let (address, origin): (String, String) = (UserID.folded(sought.description), log.pin.origin)
         let (used, stored): (FirstUse?, [Fingerprint]) =
             try log.keyring.read { (try firstUse(of: address, in: $0), try $0.fingerprints(.address(address))) }
             ?? (nil, [])
@@ -38,7 +38,7 @@ final class LogSource: KeySource {
         let use: FirstUse = FirstUse(
             log: log.pin.vrfKey, address: address, keys: offer.map(\.fingerprint), entries: answer.entries.map(\.index))
         last = (answer, use)
-        return offer
+        return Publication(certificates: offer)
     }
 
     /// Nothing signs an answer's list of keys, so anyone on the way can empty it. Only the whole tree shows that it is.
@@ -52,7 +52,7 @@ final class LogSource: KeySource {
         guard let answered = last?.use else { return try store() }
         let used: FirstUse? = try log.keyring.read { try firstUse(of: answered.address, in: $0) }
         if let used, Set(used.keys) != Set(answered.keys), !acceptingChange {
-            // The old key's revocation must not wait for the user to accept the new one.
+            // News of the old key must not wait for the user to accept the new one.
             try log.keyring.write { transaction in
                 let stored: [Fingerprint] = try transaction.fingerprints(.address(answered.address))
                 for certificate in offer where stored.contains(certificate.fingerprint) {
@@ -86,6 +86,6 @@ extension KeyAnswer.Entry {
         guard (try? file.read(Intake(MemorySource(opening.certificate)))) != nil, file.certificates.count == 1,
             file.skipped.isEmpty
         else { return nil }
-        return try? file.verified(holding: nil).claiming(address).first
+        return (try? file.verified(holding: nil))?.claiming(address).first
     }
 }

@@ -8,12 +8,14 @@ import Sealing
 extension Domain {
     /// A `StoredKey` under its fingerprint.
     static let keys: Domain = Domain("keys")
-    /// The whole certificate, for those that hold more than their owner has signed.
-    static let wholeCertificates: Domain = Domain("whole certificates")
+    /// What others have added to a certificate. None of it has been verified.
+    static let foreignPackets: Domain = Domain("foreign packets")
     /// The certificate with only the certifications that the user has made on it.
     static let certifications: Domain = Domain("certifications")
     /// The fingerprint that an address is bound to, for addresses that several certificates have claimed.
     static let addresses: Domain = Domain("addresses")
+    /// An empty row for each key that has got its secrets back after a recovery lost its row.
+    static let recoveredKeys: Domain = Domain("recovered keys")
 }
 
 /// What finds a key.
@@ -27,8 +29,8 @@ enum Term {
     var bytes: [UInt8] {
         switch self {
         case .keyID(let keyID): Array("key:".utf8) + keyID.bytes
-        case .address(let address): Array("address:\(address.lowercased())".utf8)
-        case .name(let name): Array("name:\(name.lowercased())".utf8)
+        case .address(let address): Array("address:\(UserID.folded(address))".utf8)
+        case .name(let name): Array("name:\(UserID.folded(name))".utf8)
         case .own: Array("own".utf8)
         }
     }
@@ -37,6 +39,11 @@ enum Term {
 extension Snapshot {
     func key(_ fingerprint: Fingerprint) throws -> StoredKey? {
         try value(in: .keys, key: fingerprint.bytes).map(StoredKey.init(decoding:))
+    }
+
+    /// In the order of their fingerprints.
+    func allKeys() throws -> [StoredKey] {
+        try Resources.system.threads.map(all(in: .keys).map(\.value)) { try StoredKey(decoding: $0) }
     }
 
     func fingerprints(_ term: Term) throws -> [Fingerprint] {
@@ -54,13 +61,18 @@ extension Snapshot {
 
     /// The oldest first.
     func ownKeys() throws -> [StoredKey] {
-        try keys(.own).sorted { $0.seniority < $1.seniority }
+        try keys(.own).filter(\.isOwn).sorted { $0.seniority < $1.seniority }
     }
 
     /// With the signatures that others have made on it.
     func wholeCertificate(of key: StoredKey) throws -> Certificate {
-        try value(in: .wholeCertificates, key: key.fingerprint.bytes)
-            .map { try key.certificate.merging(Certificate(authenticated: $0)) } ?? key.certificate
+        try [Domain.foreignPackets, .wholeCertificates].compactMap { try value(in: $0, key: key.fingerprint.bytes) }
+            .reduce(key.certificate) { try $0.merging(stored: $1) }
+    }
+
+    /// Whether several certificates claim the address, or it is still bound from a time when they did.
+    func isDisputed(_ address: String) throws -> Bool {
+        try holder(of: address) != nil || fingerprints(.address(address)).count > 1
     }
 
     /// Nil unless several certificates have claimed the address.
@@ -70,27 +82,23 @@ extension Snapshot {
 }
 
 extension Transaction {
-    /// Writes the row, and binds each address that it disputes to the certificate that had it first.
     func save(_ key: StoredKey) throws {
         let certificate: Certificate = key.certificate
-        for address in certificate.addresses {
-            let claimants: [Fingerprint] = try fingerprints(.address(address))
-            if claimants.count == 1, claimants != [key.fingerprint] { try bind(address, to: claimants[0]) }
-        }
         let terms: [Term] =
             certificate.keys.map { .keyID($0.fingerprint.keyID) } + certificate.addresses.map(Term.address)
-            + certificate.userIDs.flatMap { [$0.text] + $0.names }.map(Term.name) + (key.isOwn ? [.own] : [])
+            + certificate.userIDs.flatMap { [$0.text] + $0.names }.map(Term.name) + (key.hasSecrets ? [.own] : [])
         try put(key.encoded, in: .keys, key: key.fingerprint.bytes, indexedBy: terms.map(\.bytes).unique)
     }
 
-    func saveWhole(_ certificate: Certificate) throws {
-        guard certificate.hasForeignPackets else { return }
-        try put(certificate.packets.encoded, in: .wholeCertificates, key: certificate.fingerprint.bytes)
+    func saveForeignPackets(of certificate: Certificate) throws {
+        let packets: [Packet] = certificate.foreignPackets
+        guard packets.count > 1 else { return try remove(in: .foreignPackets, key: certificate.fingerprint.bytes) }
+        try put(packets.encoded, in: .foreignPackets, key: certificate.fingerprint.bytes)
     }
 
     /// Makes `key` the one that its addresses lead to.
     func bindAddresses(to key: StoredKey) throws {
-        for address in key.certificate.addresses where try fingerprints(.address(address)).count > 1 {
+        for address in key.certificate.addresses where try isDisputed(address) {
             try bind(address, to: key.fingerprint)
         }
     }
@@ -103,27 +111,43 @@ extension Transaction {
     func seal(_ secrets: [SecretKey], into key: inout StoredKey, with authentication: Authentication) throws {
         for secret in secrets {
             let fingerprint: Fingerprint = secret.publicKey.fingerprint
-            try seal(secret.fields, as: fingerprint.bytes, with: authentication)
-            key.secrets = (key.secrets + [fingerprint]).unique
+            if try !hasSoundSecret(of: secret.publicKey, with: authentication) {
+                try seal(secret.fields, as: fingerprint.bytes, with: authentication)
+            }
+            if !key.secrets.contains(fingerprint) { key.secrets.append(fingerprint) }
             guard fingerprint == key.fingerprint, key.spareRevocation == nil else { continue }
             // A key that may no longer sign, such as DSA, is still kept for the messages that it opens.
             key.spareRevocation = try? Certifier(primaryKey: secret, at: max(.now, secret.publicKey.created))
                 .revocation(of: .primaryKey(secret.publicKey), reason: .unspecified)
         }
-        if key.isOwn, key.seniority == 0 { key.seniority = (try ownKeys().last?.seniority ?? 0) + 1 }
     }
 
-    /// Removes a key and all that belongs to it. A subkey's secret stays while another certificate has it too.
+    /// A sealed secret is never replaced, unless it is damaged or is known not to belong to its key.
+    private func hasSoundSecret(of key: PublicKey, with authentication: Authentication) throws -> Bool {
+        guard try contains(in: .secretKeys, key: key.fingerprint.bytes) else { return false }
+        do {
+            return try SecretKey(key, fields: unseal(key.fingerprint.bytes, with: authentication)).isConsistent
+        } catch SealingError.damaged {
+            return false
+        }
+    }
+
+    /// Removes a key and all that belongs to it. A subkey's secret stays while another certificate has it too, and
+    /// a revocation that it has made of a key which is yet to come can still be verified.
     func remove(_ key: StoredKey) throws {
         try remove(in: .keys, key: key.fingerprint.bytes)
-        try remove(in: .wholeCertificates, key: key.fingerprint.bytes)
-        try remove(in: .certifications, key: key.fingerprint.bytes)
+        for domain in [Domain.foreignPackets, .wholeCertificates, .certifications, .recoveredKeys] {
+            try remove(in: domain, key: key.fingerprint.bytes)
+        }
+        for revoker in key.certificate.keys where try !revocations(by: revoker.fingerprint.keyID).isEmpty {
+            try keep(.revoker(revoker))
+        }
         for secret in key.secrets
         where try !keys(.keyID(secret.keyID)).contains(where: { $0.secrets.contains(secret) }) {
             try removeSecret(secret.bytes)
         }
-        for address in key.certificate.addresses where try holder(of: address) == key.fingerprint {
-            try remove(in: .addresses, key: Array(address.utf8))
+        for binding in try all(in: .addresses) where binding.value.elementsEqual(key.fingerprint.bytes) {
+            try remove(in: .addresses, key: binding.key)
         }
         if try setting(.defaultKey) == key.fingerprint.description { try set(.defaultKey, to: nil) }
     }

@@ -12,7 +12,7 @@ package enum Setting: String, CaseIterable, Sendable {
     /// A duration, or `forever`.
     case vaultKeep = "vault-keep"
 
-    fileprivate var key: [UInt8] { Array(rawValue.utf8) }
+    var key: [UInt8] { Array(rawValue.utf8) }
 }
 
 extension Domain {

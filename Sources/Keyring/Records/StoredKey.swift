@@ -4,7 +4,7 @@ import Sealing
 
 /// A certificate, and what the store knows about it. One row holds it all, so one look-up decides about a key.
 package struct StoredKey: Sendable {
-    /// What the owner has signed. Signatures by others are stored apart, since anyone can add them.
+    /// What the owner and the designated revokers have signed. Signatures by others are stored apart, since anyone can add them.
     package internal(set) var certificate: Certificate
     /// The keys and subkeys whose secrets are sealed in the store.
     package internal(set) var secrets: [Fingerprint] = []
@@ -20,7 +20,9 @@ package struct StoredKey: Sendable {
     package init(_ certificate: Certificate) { self.certificate = certificate }
 
     package var fingerprint: Fingerprint { certificate.fingerprint }
-    package var isOwn: Bool { !secrets.isEmpty }
+    package var hasSecrets: Bool { !secrets.isEmpty }
+    /// Whether the user holds a secret of it. One of an unsupported algorithm cannot be checked, and so shows nothing.
+    package var isOwn: Bool { hasSecrets && certificate.keys.contains { $0.isSupported && hasSecret($0) } }
     package var isBackedUp: Bool { secrets.allSatisfy(backedUp.contains) }
     package var standing: Standing { isOwn ? .own : isVerified ? .verified : .unverified }
     package var name: String { certificate.name }
@@ -42,6 +44,10 @@ extension StoredKey: Structure {
         spareRevocation = revocation.isEmpty ? nil : try Signature(revocation)
         isVerified = try fields.number() != 0
         seniority = try fields.number()
+        guard !fields.isAtEnd else { return }
+        let designated: [DesignatedRevocation] = try fields.list().map { try DesignatedRevocation(decoding: Block($0)) }
+        certificate = certificate.with(
+            designated: designated, pending: try fields.list().map { try Signature(Block($0)) })
     }
 
     package var fields: [[UInt8]] {
@@ -52,6 +58,21 @@ extension StoredKey: Structure {
             spareRevocation.map { [UInt8](revealing: $0.packet.body) } ?? [],
             (isVerified ? 1 : 0).bigEndianBytes(4),
             seniority.bigEndianBytes(4),
-        ]
+        ] + revokerFields
     }
+
+    /// The designated revocations and the unchecked ones. Most keys have neither, and their rows lack both fields.
+    private var revokerFields: [[UInt8]] {
+        let designated: [[UInt8]] = certificate.designatedRevocations.map(\.encoded)
+        let unchecked: [[UInt8]] = certificate.pendingRevocations.map { [UInt8](revealing: $0.packet.body) }
+        return designated.isEmpty && unchecked.isEmpty ? [] : [Fields.join(designated), Fields.join(unchecked)]
+    }
+}
+
+extension DesignatedRevocation: Structure {
+    package init(from fields: inout Fields) throws {
+        try self.init(authenticated: fields.block(), revoker: fields.block(), subject: fields.bytes())
+    }
+
+    package var fields: [[UInt8]] { [[UInt8](revealing: signature.packet.body), revoker.body, subject] }
 }

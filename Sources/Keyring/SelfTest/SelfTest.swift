@@ -21,12 +21,13 @@ package struct SelfTest {
         return knownAnswers + profiles + [sealing]
     }
 
-    /// Runs it. Nil if it passes.
-    package func problem() -> String? {
+    /// Runs it. Nil if it passes. A lack of memory says nothing about the build, so that is thrown.
+    package func problem() throws -> String? {
         do {
             try run()
             return nil
         } catch {
+            if case CryptoError.notEnoughMemory = error { throw error }
             return "\(error)"
         }
     }

@@ -19,7 +19,7 @@ package struct KeyUpdate {
         var merged: TransferableKey = key
         merged.certificate = try others.merged(into: [key.certificate]).first ?? key.certificate
         var update: KeyUpdate = KeyUpdate(
-            key: merged, passwords: passwords, time: max(time, merged.certificate.lastChange))
+            key: merged, passwords: passwords, time: max(time, merged.certificate.lastChange(asOf: time)))
         do {
             if let problem = merged.certificate.renewalProblem { throw problem }
             try update.renewBindings()
@@ -42,9 +42,10 @@ package struct KeyUpdate {
             guard isDue || component.needsNewBinding else { continue }
             key.certificate = try certifier().renewing(
                 key.certificate, expires: isDue ? time + Self.validity : expires, droppingOutdated: true,
-                where: component.hasSameSubject,
+                where: { $0.identity == component.identity },
                 secret: { [key, passwords] in try key.secret(of: $0).map { try passwords.unlock($0).key } })
         }
+        if primary != nil { key.certificate = try certifier().withoutCriticalExpiries(key.certificate) }
         key.certificate = key.certificate.withoutOutdatedAdvertisements
     }
 
@@ -53,13 +54,17 @@ package struct KeyUpdate {
         if let problem = valid.primaryKey.problem(at: time) { throw problem }
         let profile: Profile = Profile.of(valid.primaryKey.key)
         let expires: Time? = valid.primaryKey.expires
+        // A stub stands for a secret on a card. Without the primary key's secret, nothing could be added anyway.
+        let held: Set<Fingerprint> = Set(key.secrets.map(\.publicKey.fingerprint))
+        let canAdd: Bool = key.secret(of: valid.primaryKey.key) != nil && key.omitted.isEmpty
+        func isHeld(_ key: PublicKey) -> Bool { !canAdd || held.contains(key.fingerprint) }
         var added: [SecretKey] = []
-        if (try? valid.signingKey { _ in true }) == nil {
+        if (try? valid.signingKey(hasSecret: isHeld)) == nil {
             let subkey: SecretKey = try SecretKey(generating: profile.primaryKey, version: profile.version, at: time)
             key.certificate = try certifier().adding(signingKey: subkey, expires: expires, to: key.certificate)
             added.append(subkey)
         }
-        if !signingOnly, (try? valid.recipient()) == nil {
+        if !signingOnly, (try? valid.recipient())?.keys.contains(where: isHeld) != true {
             let subkey: SecretKey = try profile.makeEncryptionKey(at: time)
             key.certificate = try certifier()
                 .adding(encryptionKey: subkey.publicKey, expires: expires, to: key.certificate)
@@ -73,16 +78,5 @@ package struct KeyUpdate {
             try primary ?? key.unlock(key.certificate.primaryKey, passwords)
         primary = opened
         return Certifier(primaryKey: opened.key, at: time)
-    }
-}
-
-extension Component {
-    fileprivate var isSubkey: Bool { if case .subkey = subject { true } else { false } }
-
-    fileprivate func hasSameSubject(as other: Component) -> Bool {
-        if case .userAttribute(let own) = subject, case .userAttribute(let others) = other.subject {
-            return own.elementsEqual(others)
-        }
-        return (key != nil || userID != nil) && key?.fingerprint == other.key?.fingerprint && userID == other.userID
     }
 }

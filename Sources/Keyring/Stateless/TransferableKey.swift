@@ -22,12 +22,21 @@ package struct TransferableKey {
         }
     }
 
+    /// The newest key that may sign and that opens. A locked one does not stand in the way of the others.
     package func signingSecret(_ passwords: KeyPasswords, at time: Time) throws -> SecretKey {
-        do {
-            let key: PublicKey = try certificate.validated(at: time).signingKey { secret(of: $0) != nil }
-            return try unlock(key, passwords).key
-        } catch let problem as KeyProblem {
-            throw OpenPGPError.cannotSign(with: certificate.fingerprint, problem)
+        var locked: [Fingerprint] = []
+        while true {
+            do {
+                let key: PublicKey = try certificate.validated(at: time).signingKey {
+                    secret(of: $0) != nil && !locked.contains($0.fingerprint)
+                }
+                return try unlock(key, passwords).key
+            } catch StatelessError.locked(let key) {
+                locked.append(key)
+            } catch let problem as KeyProblem {
+                throw locked.first.map(StatelessError.locked)
+                    ?? OpenPGPError.cannotSign(with: certificate.fingerprint, problem)
+            }
         }
     }
 
@@ -44,7 +53,7 @@ package struct TransferableKey {
     package func revoked(_ passwords: KeyPasswords, at time: Time) throws -> Certificate {
         do {
             let primary: SecretKey = try unlock(certificate.primaryKey, passwords).key
-            return try Certifier(primaryKey: primary, at: max(time, certificate.lastChange))
+            return try Certifier(primaryKey: primary, at: max(time, certificate.lastChange(asOf: time)))
                 .revoking(.primaryKey(certificate.primaryKey), reason: .unspecified, in: certificate)
         } catch let problem as KeyProblem {
             throw OpenPGPError.cannotSign(with: certificate.fingerprint, problem)
@@ -91,6 +100,6 @@ extension KeyFile {
     package func merged(into originals: [Certificate]) throws -> [Certificate] {
         let wanted: Set<Fingerprint> = Set(originals.map(\.fingerprint))
         let updates: [ParsedCertificate] = certificates.filter { wanted.contains($0.fingerprint) }
-        return revoked(try originals + updates.map { try $0.verifiedKeepingCertifiedUserIDs() })
+        return try revoked(originals + updates.map { try $0.verifiedKeepingCertifiedUserIDs() })
     }
 }

@@ -8,6 +8,17 @@ import Sealing
 /// Contents pass through a spool in both directions, so the store is never locked while a pipe or a user is waited
 /// for. Keep one `Vault` for many calls: it unseals its key once.
 package final class Vault {
+    /// An item as a backup has it.
+    package struct Copy {
+        package let name: String
+        package let created: Time
+        package let expires: Time?
+        package let contents: any Source
+    }
+
+    /// A restore commits after this many bytes, so that it holds other processes up only briefly.
+    private static let batchSize: Int = 64 << 20
+
     private let keyring: Keyring
     private let clock: () -> Time
     private var unsealed: VaultKey?
@@ -35,7 +46,7 @@ package final class Vault {
         let spool: any Spool = Resources.system.makeSpool()
         let item: VaultItem? = try read { snapshot, key in
             guard let id = try snapshot.vaultID(named: name, under: key, liveAt: clock()) else { return nil }
-            let label: VaultKey.Label = try key.open(snapshot.vaultRow(id))
+            let label: VaultKey.Label = try key.open(snapshot.vaultRow(id), named: name)
             try snapshot.copyContents(of: id, label, to: spool)
             return label.item
         }
@@ -53,12 +64,47 @@ package final class Vault {
         }
     }
 
-    /// Stores an item that has its times already, such as one from a backup.
+    /// Stores an item that has its times already.
     @discardableResult
     package func put(_ name: String, from source: any Source, created: Time, expires: Time?, replacing: Bool = false)
         throws -> VaultItem
     {
         try put(name, from: source, replacing: replacing) { _ in (created, expires) }
+    }
+
+    /// Stores the items that `next` gives, many to a transaction, so `next` must wait for no pipe and no user. Those
+    /// that have expired are passed over. Returns how many were stored, and the names of those that were not because
+    /// another item has their name.
+    package func restore(replacing: Bool, _ next: () throws -> Copy?) throws -> (count: Int, takenNames: [String]) {
+        func nextLive() throws -> Copy? {
+            while let copy = try next() {
+                if copy.expires.map({ $0 > clock() }) ?? true { return copy }
+            }
+            return nil
+        }
+        var result: (count: Int, takenNames: [String]) = (0, [])
+        var upcoming: Copy? = try nextLive()
+        while upcoming != nil {
+            try keyring.writeSecrets(to: "write to the vault") { transaction, authentication in
+                let key: VaultKey = try currentKey(in: transaction, with: authentication)
+                var written: Int = 0
+                while written < Self.batchSize, let copy = upcoming {
+                    if !replacing, let id = try transaction.vaultID(named: copy.name, under: key, liveAt: clock()) {
+                        if try !transaction.hasContents(of: copy, at: id, under: key) {
+                            result.takenNames.append(copy.name)
+                        }
+                    } else {
+                        let (size, contents) = try Self.spool(copy.contents)
+                        let item = VaultItem(name: copy.name, size: size, created: copy.created, expires: copy.expires)
+                        try transaction.put(item, from: contents, under: key)
+                        result.count += 1
+                        written += size
+                    }
+                    upcoming = try nextLive()
+                }
+            }
+        }
+        return result
     }
 
     package func delete(_ name: String) throws {
@@ -92,8 +138,10 @@ package final class Vault {
         try read { snapshot, key in
             try snapshot.keys(in: .vaultItems).compactMap { id -> Part? in
                 do {
-                    try snapshot.copyContents(of: id, key.open(snapshot.vaultRow(id)), to: DiscardingSink())
-                    return nil
+                    let label: VaultKey.Label = try key.open(snapshot.vaultRow(id))
+                    try snapshot.copyContents(of: id, label, to: DiscardingSink())
+                    return try snapshot.vaultID(named: label.item.name, under: key) == id
+                        ? nil : .row(.vaultItems, key: id)
                 } catch SealingError.damaged(let part) {
                     return part
                 }
@@ -109,22 +157,13 @@ package final class Vault {
         return try keyring.writeSecrets(to: "write to the vault") { transaction, authentication in
             let now: Time = clock()
             let (created, expires) = times(now)
-            guard [created, expires ?? created].allSatisfy(VaultItem.times.contains) else {
-                throw VaultError.timeOutOfRange
-            }
             let key: VaultKey = try currentKey(in: transaction, with: authentication)
             guard try replacing || transaction.vaultID(named: name, under: key, liveAt: now) == nil else {
                 throw VaultError.nameTaken(name)
             }
-            if let old = try transaction.vaultID(named: name, under: key) { try transaction.removeVaultItem(old) }
-
-            let id: [UInt8] = Random.bytes(VaultRow.idCount)
-            let label: VaultKey.Label = VaultKey.Label(
-                item: VaultItem(name: name, size: size, created: created, expires: expires),
-                contentKey: Random.secret(VaultKey.count))
-            try transaction.save(label, as: id, under: key)
-            try transaction.saveContents(of: id, label, from: contents)
-            return label.item
+            let item = VaultItem(name: name, size: size, created: created, expires: expires)
+            try transaction.put(item, from: contents, under: key)
+            return item
         }
     }
 
@@ -141,8 +180,10 @@ package final class Vault {
 
     /// Nil, and the user is not asked, where the vault is empty.
     private func read<Value>(_ body: (Snapshot, VaultKey) throws -> Value?) throws -> Value? {
-        let isFilled: Bool? = try keyring.store()?.read { try !$0.keys(in: .vaultItems).isEmpty }
-        guard isFilled == true else { return nil }
+        // Listing the items takes long, and is of no use once the user has been asked.
+        let mayBeFilled: Bool =
+            try unsealed != nil || keyring.store()?.read { try !$0.keys(in: .vaultItems).isEmpty } == true
+        guard mayBeFilled else { return nil }
         let authentication: Authentication = try authenticate()
         return try keyring.read { snapshot in
             try key(in: snapshot, with: authentication).flatMap { try body(snapshot, $0) }
@@ -166,7 +207,7 @@ package final class Vault {
         if let old, old.id == transaction.generation { return old }
         let secret: SecretBytes = Random.secret(VaultKey.count)
         let new: VaultKey = try VaultKey(secret, id: transaction.generation)
-        try transaction.seal(secret, as: new.id, in: .vaultKey, with: authentication)
+        try transaction.sealVaultKey(secret, as: new.id, with: authentication)
         guard let old else { return new }
         for row in try transaction.vaultRows() { try transaction.save(old.open(row), as: row.id, under: new) }
         try transaction.removeSecret(old.id, in: .vaultKey)

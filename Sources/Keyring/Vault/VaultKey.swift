@@ -49,6 +49,15 @@ struct VaultKey {
         }
     }
 
+    /// The index that leads from a name to a row needs no passphrase, so only the label says which item the row is.
+    func open(_ row: VaultRow, named name: String) throws -> Label {
+        let label: Label = try open(row)
+        guard label.item.name.utf8.elementsEqual(name.utf8) else {
+            throw SealingError.damaged(.row(.vaultItems, key: row.id))
+        }
+        return label
+    }
+
     /// The expiry lies outside the label, where a purge can read it. This keeps it from being changed there.
     private static func context(_ id: [UInt8], _ expires: Time?) -> [UInt8] {
         Fields.join([id, expires?.field ?? []])

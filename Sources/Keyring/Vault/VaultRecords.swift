@@ -8,6 +8,14 @@ extension Domain {
     static let vaultChunks: Domain = Domain(alwaysOpen: "vault chunks")
 }
 
+extension Part {
+    /// Whether this is the vault's key, or a record on the way to it.
+    package var leadsToVaultKey: Bool {
+        if case .row(let domain, _) = self { return domain == .vaultKey }
+        return self == .manifest(.vaultKey) || self == .rowList(.vaultKey)
+    }
+}
+
 /// An item as it is seen without the passphrase.
 struct VaultRow {
     static let idCount: Int = 16
@@ -65,6 +73,32 @@ extension Snapshot {
 }
 
 extension Transaction {
+    /// The key opens only with its ID. The index term keeps a second copy of that, for a recovery that has lost the
+    /// list of rows.
+    func sealVaultKey(_ secret: SecretBytes, as id: [UInt8], with authentication: Authentication) throws {
+        try seal(secret, as: id, in: .vaultKey, indexedBy: [Array("key".utf8)], with: authentication)
+    }
+
+    /// Stores an item in place of any that has its name. `contents` has as many bytes as the item says.
+    func put(_ item: VaultItem, from contents: any Source, under key: VaultKey) throws {
+        guard [item.created, item.expires ?? item.created].allSatisfy(VaultItem.times.contains) else {
+            throw VaultError.timeOutOfRange
+        }
+        if let old = try vaultID(named: item.name, under: key) { try removeVaultItem(old) }
+        let id: [UInt8] = Random.bytes(VaultRow.idCount)
+        let label = VaultKey.Label(item: item, contentKey: Random.secret(VaultKey.count))
+        try save(label, as: id, under: key)
+        try saveContents(of: id, label, from: contents)
+    }
+
+    /// Whether the item `id` has the same contents as `copy`, which is read to its end.
+    func hasContents(of copy: Vault.Copy, at id: [UInt8], under key: VaultKey) throws -> Bool {
+        let (stored, offered): (HashingSink, HashingSink) = try (HashingSink(), HashingSink())
+        try copyContents(of: id, key.open(vaultRow(id), named: copy.name), to: stored)
+        try copy.contents.copy(to: offered)
+        return stored.hash.secretDigest() == offered.hash.secretDigest()
+    }
+
     func save(_ label: VaultKey.Label, as id: [UInt8], under key: VaultKey) throws {
         let row: VaultRow = try key.seal(label, as: id)
         try put(
@@ -72,8 +106,7 @@ extension Transaction {
             indexedBy: [key.term(for: label.item.name)] + (row.expires == nil ? [] : [VaultRow.expiring]))
     }
 
-    /// `source` has as many bytes as the label says.
-    func saveContents(of id: [UInt8], _ label: VaultKey.Label, from source: any Source) throws {
+    private func saveContents(of id: [UInt8], _ label: VaultKey.Label, from source: any Source) throws {
         let (chunks, input): (Chunks, BufferedSource) = (try Chunks(of: id, label), BufferedSource(source))
         for index in 0..<chunks.count {
             let sealed: Block = try chunks.seal(input.parts(Chunks.size), at: index)
@@ -86,6 +119,15 @@ extension Transaction {
         for key in try keys(in: .vaultChunks, indexedBy: id) { try remove(in: .vaultChunks, key: key) }
         try remove(in: .vaultItems, key: id)
     }
+}
+
+private final class HashingSink: Sink {
+    let hash: Hash
+
+    init() throws { hash = try Hash(.sha256) }
+
+    func write(_ block: Block) { hash.update(block) }
+    func finish() {}
 }
 
 /// An item's contents under its own key. The nonce fixes each chunk's place, and the label's size their number.

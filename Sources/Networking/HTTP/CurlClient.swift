@@ -9,14 +9,19 @@ package final class CurlClient: HTTPClient {
     private static let redirections: Set<Int> = [301, 302, 303, 307, 308]
 
     /// Made by the first request, so that a command which only listens does not set TLS up.
-    private lazy var handle: CurlHandle? = CurlHandle()
+    private var handle: CurlHandle?
 
     package init() {}
 
     /// Redirects are followed here: libcurl's own rule cannot tell http, https, http from http, http, https.
     package func send(_ request: HTTPRequest) throws(HTTPError) -> HTTPResponse {
+        do {
+            handle = try handle ?? CurlHandle()
+        } catch {
+            throw HTTPError(.failed("\(error)"), at: request.url)
+        }
         guard let handle else { throw HTTPError(.failed("libcurl does not start"), at: request.url) }
-        guard let seconds = Quantity.seconds(ThisProcess.variable("CYPHER_HTTP_TIMEOUT") ?? "1m"),
+        guard let seconds = Quantity.seconds(ThisProcess.keyword(inVariable: "CYPHER_HTTP_TIMEOUT") ?? "1m"),
             (1...Self.longestWait).contains(seconds)
         else { throw HTTPError(.failed("CYPHER_HTTP_TIMEOUT is not a duration from 1s to 1d"), at: request.url) }
         // For the request with all its redirects.

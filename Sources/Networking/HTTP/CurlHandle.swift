@@ -19,7 +19,7 @@ final class CurlHandle {
     /// The first option that libcurl has refused. Without it a request might be less safe, so none is made.
     private var refusal: CURLcode?
 
-    init?() {
+    init?() throws {
         guard let easy = curl_easy_init() else { return nil }
         self.easy = easy
         set(CURLOPT_PROTOCOLS, Int(CURLPROTO_HTTP | CURLPROTO_HTTPS))
@@ -32,11 +32,11 @@ final class CurlHandle {
         // A log may compress unasked (c2sp.org/tlog-tiles). The limit on size counts what has been expanded.
         set(CURLOPT_ACCEPT_ENCODING, text: "gzip")
         // The curl program reads these variables, but its library does not.
-        if let bundle = ThisProcess.variable("CURL_CA_BUNDLE") ?? ThisProcess.variable("SSL_CERT_FILE") {
+        if let bundle = try ThisProcess.variable("CURL_CA_BUNDLE") ?? ThisProcess.variable("SSL_CERT_FILE") {
             set(CURLOPT_CAINFO, text: bundle)
             set(CURLOPT_PROXY_CAINFO, text: bundle)
         }
-        if let folder = ThisProcess.variable("SSL_CERT_DIR") { set(CURLOPT_CAPATH, text: folder) }
+        if let folder = try ThisProcess.variable("SSL_CERT_DIR") { set(CURLOPT_CAPATH, text: folder) }
         set(CURLOPT_WRITEDATA, pointer: Unmanaged.passUnretained(self).toOpaque())
         note(
             cypher_curl_set_writer(easy, CURLOPT_WRITEFUNCTION) { start, _, count, owner in
@@ -94,6 +94,7 @@ final class CurlHandle {
     private func reason(for code: CURLcode) -> HTTPError.Reason {
         if isOverLimit { return .tooLarge(limit: limit) }
         if headerBytes > Self.mostHeaderBytes { return .tooLarge(limit: Self.mostHeaderBytes) }
+        if let shortage = Self.shortage(behind: code) { return .failed("\(shortage)") }
         let tunnel: Int = cypher_curl_number(easy, CURLINFO_HTTP_CONNECTCODE)
         if tunnel == Self.gatewayTimeout { return .timedOut }
         if tunnel >= 300 { return Self.deadEnds.contains(tunnel) ? .beyondProxy : .proxy("HTTP status \(tunnel)") }
@@ -108,6 +109,18 @@ final class CurlHandle {
             let isDeadEnd: Bool = [CURLPX_REPLY_HOST_UNREACHABLE, CURLPX_RESOLVE_HOST].contains { $0.rawValue == socks }
             return isDeadEnd ? .beyondProxy : .proxy(cause)
         default: return .failed(cause)
+        }
+    }
+
+    /// libcurl blames the host when it has no descriptor for a socket or a CA file, or no thread for its resolver.
+    /// A host that seems not to exist sends a look-up elsewhere, so that must not be said in error.
+    private static func shortage(behind code: CURLcode) -> SystemError? {
+        do {
+            try Spare.checkDescriptors(3)
+            if [CURLE_COULDNT_RESOLVE_HOST, CURLE_COULDNT_RESOLVE_PROXY].contains(code) { try Spare.checkThread() }
+            return nil
+        } catch {
+            return error
         }
     }
 

@@ -41,7 +41,8 @@ struct FileShelf {
         guard let file = files.first(where: { $0.number == number || number == nil && files.count == 1 })?.file else {
             throw Objection(files.isEmpty ? "no file is waiting" : "give the number of a file that is still here")
         }
-        var path: String = Self.expanded(String(argument.dropFirst(number == nil ? 0 : word.count).drop { $0 == " " }))
+        var path: String = try Self.expanded(
+            String(argument.dropFirst(number == nil ? 0 : word.count).drop { $0 == " " }))
         if path.isEmpty {
             path = file.name
         } else if access(path + "/.", F_OK) == 0 {
@@ -54,8 +55,8 @@ struct FileShelf {
     }
 
     /// No shell has seen the path.
-    private static func expanded(_ path: String) -> String {
-        guard path == "~" || path.hasPrefix("~/"), let home = ThisProcess.variable("HOME") else { return path }
+    private static func expanded(_ path: String) throws -> String {
+        guard path == "~" || path.hasPrefix("~/"), let home = try ThisProcess.variable("HOME") else { return path }
         return home + path.dropFirst()
     }
 }

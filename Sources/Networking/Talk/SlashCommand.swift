@@ -15,6 +15,11 @@ struct SlashCommand {
     }
 
     var name: Substring { usage.prefix { $0 != " " } }
+
+    /// The same command, which objects instead of running.
+    func refusing(_ reason: String) -> SlashCommand {
+        SlashCommand(usage, help, sends: sends) { _ in throw Objection(reason) }
+    }
 }
 
 /// A command that cannot be carried out. The conversation goes on.
@@ -44,7 +49,13 @@ enum Intent {
         if slashes == 2 {
             self = .say(line.dropFirst(isTyped || command != nil ? 1 : 0))
         } else if let command {
-            var argument: Substring = String(decoding: words.dropFirst(name.count), as: UTF8.self).drop { $0 == " " }
+            guard
+                var argument = String(validating: words.dropFirst(name.count), as: UTF8.self)?.drop(while: { $0 == " " }
+                )
+            else {
+                self = .command(command.refusing("what follows /\(command.name) is not UTF-8"), argument: "")
+                return
+            }
             while argument.last == " " { argument.removeLast() }
             self = .command(command, argument: String(argument))
         } else {

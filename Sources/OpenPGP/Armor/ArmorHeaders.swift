@@ -23,6 +23,8 @@ struct ArmorHeaders {
     private var hasHeaders: Bool = false
     private var hasLineEnds: Bool = false
     private var hasSlip: Bool = false
+    /// Whether the scan stopped in a header line that is longer than the limit.
+    private var endsInHeader: Bool = false
     private var marker: ArmorMarker?
 
     /// Moves `input` to the data. False if there is none because the BEGIN line was only mentioned in prose.
@@ -36,7 +38,9 @@ struct ArmorHeaders {
         var place: Place = .space
         var isHeaderLine: Bool = false
         var dataRun: Int = 0
-        while dataRun < (isHeaderLine ? 4096 : 256), let symbol = try input.symbolMindingChecksum(at: end) {
+        // A header line that does not end within the limit can only be one that the data was joined to.
+        var longestRun: Int = 256
+        while dataRun < longestRun, let symbol = try input.symbolMindingChecksum(at: end) {
             guard end < Self.limit else { throw IntakeError.overLimit(.armorHeaders) }
             if symbol.kind == .dash { marker = try ArmorMarker(in: input, at: end) }
             guard marker == nil else { return }
@@ -46,17 +50,23 @@ struct ArmorHeaders {
             switch symbol.kind {
             case .lineEnd:
                 place = place == .lineEnd || place == .blankLine ? .blankLine : .lineEnd
-                (isHeaderLine, hasLineEnds) = (false, true)
+                if isHeaderLine { dataRun = 0 }
+                (isHeaderLine, hasLineEnds, longestRun) = (false, true, 256)
             case .blank, .quote: place = place == .text ? .space : place
             case .invisible: break
             case .finalEquals: place = place == .text ? .lineEnd : place
             case .colon:
                 if !isHeaderLine, try input.symbol(at: end)?.kind != .blank { hasSlip = true }
+                if !isHeaderLine { longestRun = 4096 }
                 entries.removeAll()
                 (place, isHeaderLine, hasHeaders) = (.text, true, true)
             case .digit, .equals, .dash, .other: place = .text
             }
+            if dataRun == 4096, try input.peek(Self.limit).position(of: .lineFeed, from: end) != nil {
+                longestRun = .max
+            }
         }
+        endsInHeader = isHeaderLine && dataRun >= longestRun
     }
 
     private func moveToData(log: RepairLog) throws -> Bool {
@@ -64,6 +74,7 @@ struct ArmorHeaders {
         let regular: Int? = firstLine.flatMap { entries[$0].place == .blankLine ? $0 : nil }
         let places: [Place] = regular != nil ? [.blankLine] : hasHeaders ? Place.allCases : [.blankLine, .lineEnd]
         let found: Int? = try firstPacket(among: places, preferring: firstLine)
+        if found == nil, endsInHeader { throw IntakeError.overLimit(.armorHeaders) }
         if found == nil, try isProse() { return false }
         guard let start = found ?? firstLine else {
             guard hasLineEnds || entries.isEmpty || marker == nil else { throw IntakeError.damagedArmor }

@@ -34,7 +34,9 @@ package final class CleartextReader {
     package func signatures() throws -> any Source {
         if let signatureBlock { return signatureBlock }
         try text.drain()
+        let hasTextOnBeginLine: Bool = try input.blankRestOfLine() == nil
         guard try ArmorHeaders.skip(in: input, log: log) else { throw IntakeError.damagedArmor }
+        if hasTextOnBeginLine, !log.has(.joinedLines) { log.report(.unsignedText) }
         let block: any Source = SectionSource(try ArmorReader(input, label: .signature, log: log))
         signatureBlock = block
         return block
@@ -103,24 +105,56 @@ private final class SignedText: Source {
         }
     }
 
+    /// The text at hand, up to the next line that starts with a dash which is not plainly an escape.
     private func linesUpToDash() throws -> Block {
         let text: Block = try input.available()
         guard !text.isEmpty else { throw IntakeError.cutOffArmor }
-        var searched: Int = 1
-        while let dash = text.position(of: .dash, from: searched), text[dash - 1] != .lineFeed { searched = dash + 1 }
-        let lines: Block = input.take(text.position(of: .dash, from: searched) ?? text.count)
+        var escapes: [Int] = []
+        var end: Int = text.count
+        var searched: Int = 0
+        while let lineFeed = text.position(of: .lineFeed, from: searched), lineFeed + 1 < text.count {
+            searched = lineFeed + 1
+            guard text[searched] == .dash else { continue }
+            guard searched + 2 < text.count, text[searched + 1] == 0x20 else {
+                end = searched
+                break
+            }
+            escapes.append(searched)
+        }
+        let lines: Block = input.take(end)
         isAtLineStart = lines.last == .lineFeed
-        return lines
+        return lines.removing(2, at: escapes)
+    }
+}
+
+extension Block {
+    /// The bytes without `length` of them at each of the ascending `positions`.
+    fileprivate func removing(_ length: Int, at positions: [Int]) -> Block {
+        guard !positions.isEmpty else { return self }
+        return Block(capacity: count) { output in
+            var (read, written): (Int, Int) = (0, 0)
+            for position in positions + [count] {
+                output.dropFirst(written).copy(prefix(position).dropFirst(read))
+                written += position - read
+                read = position + length
+            }
+            return written
+        }
     }
 }
 
 extension Lookahead {
-    /// Moves to the next line if nothing but a few blanks is left of this one.
-    fileprivate func skipBlankRestOfLine() throws -> Bool {
+    /// The length of the rest of the line with its end, if that holds nothing but a few blanks.
+    fileprivate func blankRestOfLine() throws -> Int? {
         var blanks: Int = 0
         while blanks < 256, try byte(at: blanks)?.isBlank == true { blanks += 1 }
-        guard let length = try lineEndLength(at: blanks) else { return false }
-        advance(blanks + length)
+        return try lineEndLength(at: blanks).map { blanks + $0 }
+    }
+
+    /// Moves to the next line if nothing but a few blanks is left of this one.
+    fileprivate func skipBlankRestOfLine() throws -> Bool {
+        guard let length = try blankRestOfLine() else { return false }
+        advance(length)
         return true
     }
 }

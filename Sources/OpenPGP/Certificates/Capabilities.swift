@@ -48,32 +48,32 @@ extension Component {
         newestSelfSignature?.keyValidityPeriod.map { key.created + $0 }
     }
 
-    fileprivate var newestSelfSignature: Signature? { selfSignatures.sorted { $0.created < $1.created }.last }
+    fileprivate var newestSelfSignature: Signature? {
+        selfSignatures.filter { !$0.isDesignation }.max(by: Signature.isOlder)
+    }
 }
 
 extension Certificate {
     /// Without the superseded self-signatures that advertise something outdated.
     package var withoutOutdatedAdvertisements: Certificate {
-        let cleaned: [Component] = components.map { component in
-            var kept: Component = component
-            let newest: [UInt8]? = component.newestSelfSignature?.packet.identity
-            kept.selfSignatures.removeAll {
-                $0.advertisesOutdatedCapabilities && !$0.type.isRevocation && $0.packet.identity != newest
+        changing { component in
+            let newest: [UInt8]? = component.newestSelfSignature?.identity
+            component.selfSignatures.removeAll {
+                $0.advertisesOutdatedCapabilities && !$0.type.isRevocation && $0.identity != newest
             }
-            return kept
         }
-        return Certificate(primaryKey: primaryKey, components: cleaned)
     }
 
-    /// With only the revocations, and the self-signature that binds each component at `time`.
+    /// With only the revocations, the signatures that name a revoker, and the self-signature that binds each component
+    /// at `time`.
     package func withoutSupersededBindings(at time: Time) -> Certificate {
-        let current: [Component] = components.map { component in
-            guard let binding = try? component.binding(at: time).get() else { return component }
-            var kept: Component = component
-            kept.selfSignatures = component.selfSignatures.filter(\.type.isRevocation) + [binding]
-            return kept
+        changing { component in
+            guard let binding = try? component.binding(under: primaryKey, at: time, now: time).get() else { return }
+            let lasting: [Signature] = component.selfSignatures.filter {
+                $0.type.isRevocation || !$0.designatedRevokers.isEmpty
+            }
+            component.selfSignatures = lasting + [binding]
         }
-        return Certificate(primaryKey: primaryKey, components: current)
     }
 
     /// Why the primary key cannot make new self-signatures, whatever the old ones say.

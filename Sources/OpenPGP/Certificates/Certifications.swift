@@ -7,7 +7,8 @@ extension ParsedCertificate {
     package func verifiedKeepingCertifiedUserIDs() throws -> Certificate {
         let certified: [Component] = components.filter { $0.userID != nil && !$0.foreignPackets.isEmpty }
             .map { Component(subject: $0.subject, foreignPackets: $0.foreignPackets) }
-        return Certificate(primaryKey: primaryKey, components: try verified().components + certified)
+        let certificate: Certificate = try verified()
+        return certificate.with(certificate.components + certified)
     }
 }
 
@@ -29,22 +30,23 @@ extension Certificate {
         }
         let packet: Packet = try certifier.certification(of: userID, on: primaryKey).packet
         let component: Component = Component(subject: .userID(userID), foreignPackets: [packet])
-        return Certificate(primaryKey: primaryKey, components: components + [component])
+        return with(components + [component])
     }
 
     /// Whether `authority`'s last word on `userID`, up to `time`, is a good certification. A revocation counts
-    /// whatever its hash and the state of its key.
-    package func isCertified(as userID: UserID, by authority: Certificate, at time: Time) -> Bool {
+    /// whatever its hash and the state of its key, and also where it is pending.
+    package func isCertified(as userID: UserID, by authority: Certificate, at time: Time, now: Time) -> Bool {
         guard let component = components.first(where: { $0.userID == userID }) else { return false }
-        let made: [Signature] = (component.selfSignatures + component.foreignSignatures).filter { signature in
-            signature.created <= time && signature.issuer?.matches(authority.fingerprint) ?? true
+        func isMade(_ signature: Signature) -> Bool {
+            signature.created <= time && signature.mayBeBy(authority.fingerprint)
                 && holds(signature, over: component, by: authority.primaryKey)
         }
-        guard let last = made.max(by: Signature.isOlder),
+        let made: [Signature] = (component.selfSignatures + component.foreignSignatures).filter(isMade)
+        guard !made.isEmpty, let last = (made + pendingRevocations.filter(isMade)).max(by: Signature.isOlder),
             last.type.isCertification, last.bindingProblem == nil, last.expires.map({ time < $0 }) ?? true,
             // Collisions in SHA-1 are enough to forge what someone else signs.
             authority.fingerprint == fingerprint || !last.hashAlgorithm.isWeak,
-            let signer = try? authority.validated(at: last.created).primaryKey
+            let signer = try? authority.validated(at: last.created, now: now).primaryKey
         else { return false }
         return signer.problem(at: last.created, isPast: true) == nil && signer.key.verifyingProblem == nil
             && signer.flags.contains(.certify)
@@ -52,22 +54,21 @@ extension Certificate {
 
     /// The keys that claim to have certified a user ID, each once. Nothing has been verified.
     package var claimedCertifiers: [KeyHandle] {
-        components.filter { $0.userID != nil }.flatMap(\.foreignSignatures).compactMap(\.issuer).unique
+        components.filter { $0.userID != nil }.flatMap(\.foreignSignatures).compactMap(\.issuer)
+            .filter { !$0.matches(fingerprint) }.unique
     }
 
     /// Without the signatures on user IDs that name one of `authorities` as their maker, and are by none of them.
     package func withoutForgeries(ofAny authorities: [PublicKey]) -> Certificate {
-        let cleaned: [Component] = components.map { component in
-            guard component.userID != nil else { return component }
-            var kept: Component = component
-            kept.foreignPackets.removeAll { packet in
+        changing { component in
+            guard component.userID != nil else { return }
+            let subject = Component(subject: component.subject)
+            component.foreignPackets.removeAll { packet in
                 guard let signature = try? Signature(packet.body), let issuer = signature.issuer else { return false }
                 let named: [PublicKey] = authorities.filter { issuer.matches($0.fingerprint) }
-                return !named.isEmpty && !named.contains { holds(signature, over: component, by: $0) }
+                return !named.isEmpty && !named.contains { holds(signature, over: subject, by: $0) }
             }
-            return kept
         }
-        return Certificate(primaryKey: primaryKey, components: cleaned)
     }
 
     private func holds(_ signature: Signature, over component: Component, by key: PublicKey) -> Bool {
@@ -78,7 +79,7 @@ extension Certificate {
 }
 
 extension Component {
-    fileprivate var foreignSignatures: [Signature] {
+    var foreignSignatures: [Signature] {
         foreignPackets.filter { $0.type == .signature }.compactMap { try? Signature($0.body) }
     }
 }

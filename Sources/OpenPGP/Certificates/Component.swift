@@ -14,6 +14,7 @@ package struct Component: Sendable {
     package let subject: Subject
     /// By the primary key. In a `Certificate` each has been verified; before that they only claim to be.
     package internal(set) var selfSignatures: [Signature] = []
+    var designatedRevocations: [DesignatedRevocation] = []
     /// Signatures by others, and packets that are not understood. No decision rests on them.
     package internal(set) var foreignPackets: [Packet] = []
 
@@ -25,6 +26,8 @@ package struct Component: Sendable {
     }
 
     package var userID: UserID? { if case .userID(let userID) = subject { userID } else { nil } }
+    package var isSubkey: Bool { if case .subkey = subject { true } else { false } }
+    var isUnknownSubkey: Bool { if case .unknownSubkey = subject { true } else { false } }
 
     var packet: Packet {
         switch subject {
@@ -36,6 +39,9 @@ package struct Component: Sendable {
         }
     }
 
+    /// The identity is equal for components with the same subject.
+    package var identity: [UInt8] { packet.identity }
+
     /// Where the grammar puts it: the primary key, then identities, then subkeys.
     var rank: Int {
         switch subject {
@@ -45,10 +51,11 @@ package struct Component: Sendable {
         }
     }
 
-    /// Whether a signature of `type` can be about this component.
+    /// Whether a signature of `type` can be about this component. On the primary key, a Certification Revocation
+    /// cancels Direct Key signatures (RFC 9580, 5.2.1.13).
     func takes(_ type: SignatureType) -> Bool {
         switch subject {
-        case .primaryKey: type == .directKey || type == .keyRevocation
+        case .primaryKey: type == .directKey || type == .keyRevocation || type == .certificationRevocation
         case .userID, .userAttribute: type.isCertification || type == .certificationRevocation
         case .subkey: type == .subkeyBinding || type == .subkeyRevocation
         case .unknownSubkey: false
@@ -68,39 +75,55 @@ package struct Component: Sendable {
         }
     }
 
-    /// Whether `binding` holds the subkey's own consent to being bound (RFC 9580, 5.2.1.9).
-    func hasBackSignature(in binding: Signature, under primary: PublicKey) -> Bool {
-        guard case .subkey(let key) = subject else { return false }
-        return binding.embeddedSignatures.contains {
-            $0.type == .primaryKeyBinding && $0.bindingProblem == nil
-                && $0.holds(over: signedBytes(under: primary), by: key)
+    /// The signatures in `binding` by which the subkey has consented to being bound (RFC 9580, 5.2.1.9), whatever
+    /// the policy says of them.
+    func backSignatures(in binding: Signature, under primary: PublicKey) -> [Signature] {
+        guard case .subkey(let key) = subject else { return [] }
+        return binding.embeddedSignatures.filter {
+            $0.type == .primaryKeyBinding && $0.holds(over: signedBytes(under: primary), by: key)
         }
     }
 
+    /// When the subkey's consent in `binding` ends. Nil if the policy accepts no back-signature in it. One that is
+    /// dated after `now` does not count yet.
+    func endOfConsent(in binding: Signature, under primary: PublicKey, now: Time? = nil) -> Time? {
+        backSignatures(in: binding, under: primary)
+            .filter { $0.bindingProblem == nil && $0.created <= (now ?? $0.created) + Policy.clockTolerance }
+            .map { $0.expires ?? Time(seconds: .max) }.max()
+    }
+
     /// Leaves one of each signature. Anyone can change a signature's unhashed area, so copies that differ only there
-    /// count as one, and the copy that stays is one with a good back-signature if any has one.
+    /// count as one, and the copy that stays is the one whose back-signature lasts longest.
     mutating func removeDuplicates(under primary: PublicKey) {
         var positions: [[UInt8]: Int] = [:]
         var unique: [Signature] = []
         for signature in selfSignatures {
-            let identity: [UInt8] = [UInt8](revealing: signature.hashedFields) + signature.salt
-            guard let position = positions[identity] else {
-                positions[identity] = unique.count
+            guard let position = positions[signature.identity] else {
+                positions[signature.identity] = unique.count
                 unique.append(signature)
                 continue
             }
-            if !unique[position].packet.body.elementsEqual(signature.packet.body),
-                !hasBackSignature(in: unique[position], under: primary), hasBackSignature(in: signature, under: primary)
-            {
-                unique[position] = signature
-            }
+            guard !unique[position].packet.body.elementsEqual(signature.packet.body),
+                let end = endOfConsent(in: signature, under: primary)
+            else { continue }
+            let endSoFar: Time? = endOfConsent(in: unique[position], under: primary)
+            if endSoFar.map({ $0 < end }) ?? true { unique[position] = signature }
         }
         selfSignatures = unique
+        designatedRevocations = designatedRevocations.unique(by: \.signature.identity)
         foreignPackets = foreignPackets.unique(by: \.identity)
     }
 }
 
 extension Packet {
-    /// Equal for equal packets.
-    var identity: [UInt8] { [type.id] + [UInt8](revealing: body) }
+    /// The identity is equal for equal packets.
+    package var identity: [UInt8] { [type.id] + [UInt8](revealing: body) }
+}
+
+extension Signature {
+    /// The identity is equal for signatures that say the same. It identifies only those that have been verified.
+    var identity: [UInt8] { [UInt8](revealing: hashedFields) + salt }
+
+    /// The content is equal for copies of one signature, whatever became of its unhashed area and its digest prefix.
+    package var content: [UInt8] { identity + value }
 }

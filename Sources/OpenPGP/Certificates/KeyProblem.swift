@@ -46,8 +46,3 @@ extension KeyProblem: CustomStringConvertible {
         }
     }
 }
-
-package struct Revocation: Sendable, Equatable {
-    package let time: Time
-    package let reason: RevocationReason
-}

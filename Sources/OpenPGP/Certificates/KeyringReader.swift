@@ -5,11 +5,16 @@ import Primitives
 package final class KeyringReader {
     package enum Entry: Sendable {
         case certificate(ParsedCertificate)
-        /// A key revocation signature that stands by itself (RFC 9580, 10.1.3). It has not been verified.
+        /// A revocation that stands by itself (RFC 9580, 10.1.3), or that of a key among the packets of another. It has
+        /// not been verified.
         case revocation(Signature)
         /// `name` is its fingerprint or first user ID, where it has one.
         case unreadable(name: String?, OpenPGPError)
     }
+
+    /// The revocations among the packets of the certificates that could not be read. What anyone can append to a
+    /// certificate must not cost those.
+    package private(set) var salvagedRevocations: [Signature] = []
 
     private let reader: PacketReader
     private let isBounded: Bool
@@ -18,15 +23,10 @@ package final class KeyringReader {
     /// After an error in the framing, nothing says where the next packet starts.
     private var isLost: Bool = false
 
-    package init(_ source: any Source) {
+    /// Without `isBounded`, the limits on a certificate do not apply. That is for what a store or a backup holds.
+    package init(_ source: any Source, isBounded: Bool = true) {
         reader = PacketReader(source)
-        isBounded = true
-    }
-
-    /// Merging can take a certificate past the limits on input, and what was stored must still be read.
-    init(authenticated bytes: Block) {
-        reader = PacketReader(MemorySource(bytes))
-        isBounded = false
+        self.isBounded = isBounded
     }
 
     /// Throws if the data is something else than keys.
@@ -48,16 +48,16 @@ package final class KeyringReader {
         } catch let error as OpenPGPError {
             if case .unexpected = error { throw error }
             isLost = true
-            return .unreadable(name: builder.name, error)
+            builder.fail(error)
         }
-        looseRevocations = builder.looseRevocations
+        looseRevocations = builder.looseRevocations.reversed()
+        salvagedRevocations += builder.salvagedRevocations
         return builder.entry
     }
 
-    /// Takes a signature packet. Nil unless it revokes a key.
+    /// Takes a signature packet. Nil unless it is a revocation.
     private func takeRevocation() throws -> Signature? {
-        let body: Block = try reader.takeWhole().body
-        return (try? Signature(body)).flatMap { $0.type == .keyRevocation ? $0 : nil }
+        try reader.takeWhole().revocation
     }
 }
 
@@ -68,13 +68,16 @@ extension PacketType {
 extension Packet {
     /// A copy to keep. The original is a slice, which holds on to the whole block that it was read in.
     fileprivate var detached: Packet { Packet(type, Block(body)) }
+
+    /// The revocation that the packet is, if it is one.
+    var revocation: Signature? {
+        guard type == .signature, let signature = try? Signature(detached.body) else { return nil }
+        return signature.type.isRevocation ? signature : nil
+    }
 }
 
 /// Sorts the packets of one certificate into its components.
 private struct CertificateBuilder {
-    /// What a packet counts for at the least, since a tiny one takes far more memory than its bytes.
-    private static let leastSize: Int = 256
-
     private let isBounded: Bool
     private var certificate: ParsedCertificate?
     private var failure: OpenPGPError?
@@ -83,6 +86,8 @@ private struct CertificateBuilder {
     private var foreignCount: Int = 0
     /// Revocations of other keys that follow this one, as they do when files are joined.
     private(set) var looseRevocations: [Signature] = []
+    /// Once the certificate has failed, the other revocations among its packets.
+    private(set) var salvagedRevocations: [Signature] = []
 
     init(isBounded: Bool) { self.isBounded = isBounded }
 
@@ -95,15 +100,25 @@ private struct CertificateBuilder {
 
     mutating func add(_ packet: Packet) {
         if packet.type == .userID, firstUserID == nil { firstUserID = UserID(bytes: Array(packet.body.prefix(200))) }
-        guard failure == nil else { return }
+        guard failure == nil else { return salvage(packet) }
         do {
             if certificate == nil { try start(with: packet) } else { try place(packet) }
             guard isBounded else { return }
             try Limit.certificateSize.check(size)
             try Limit.certificateComponents.check(certificate?.components.count ?? 0)
         } catch {
-            failure = error as? OpenPGPError ?? .malformed("\(error)")
+            if certificate == nil { salvage(packet) }
+            fail(error as? OpenPGPError ?? .malformed("\(error)"))
         }
+    }
+
+    mutating func fail(_ error: OpenPGPError) {
+        if failure == nil { salvagedRevocations += certificate?.allRevocations ?? [] }
+        failure = error
+    }
+
+    private mutating func salvage(_ packet: Packet) {
+        if let revocation = packet.revocation { salvagedRevocations.append(revocation) }
     }
 
     private mutating func start(with packet: Packet) throws {
@@ -111,7 +126,8 @@ private struct CertificateBuilder {
         let secret: SecretKeyPacket? = packet.type == .secretKey ? try SecretKeyPacket(packet) : nil
         let key: PublicKey = try secret?.publicKey ?? PublicKey(packet.body)
         certificate = ParsedCertificate(
-            primaryKey: key, components: [Component(subject: .primaryKey(key))], secrets: secret.map { [$0] } ?? [])
+            primaryKey: key, components: [Component(subject: .primaryKey(key))], secrets: secret.map { [$0] } ?? [],
+            isBounded: isBounded)
     }
 
     private mutating func place(_ packet: Packet) throws {
@@ -132,7 +148,7 @@ private struct CertificateBuilder {
         certificate?.components.append(Component(subject: subject))
     }
 
-    private mutating func count(_ packet: Packet) { size += max(packet.body.count, Self.leastSize) }
+    private mutating func count(_ packet: Packet) { size += packet.footprint }
 
     /// One of an unknown kind is left out whole, since nothing says where its secret starts. A damaged one fails the
     /// whole key.
@@ -147,26 +163,41 @@ private struct CertificateBuilder {
     }
 
     private mutating func placeSignature(_ packet: Packet) {
-        guard let fingerprint = certificate?.fingerprint, let last = certificate?.components.indices.last else {
-            return
-        }
+        guard let primaryKey = certificate?.primaryKey, let last = certificate?.components.indices.last else { return }
         guard let signature = try? Signature(packet.body), signature.hashAlgorithm.isSupported else {
             return placeForeign(packet)
         }
+        guard signature.mayBeBy(primaryKey.fingerprint) else { return placeSignature(ofAnother: signature, primaryKey) }
         let isAboutPrimaryKey: Bool = signature.type == .keyRevocation || signature.type == .directKey
-        guard signature.issuer?.matches(fingerprint) ?? true else {
-            if signature.type == .keyRevocation, last > 0, admitsForeign(packet) {
-                size += signature.footprint
-                return looseRevocations.append(signature)
-            }
-            // A local certification means something only in the keyring that it came from (RFC 9580, 5.2.3.19).
-            return signature.isExportable ? placeForeign(packet) : ()
-        }
-        if case .unknownSubkey = certificate?.components[last].subject, !isAboutPrimaryKey {
+        let followsUnknownSubkey: Bool = certificate?.components[last].isUnknownSubkey ?? false
+        guard signature.type.isAboutKeys, isAboutPrimaryKey || !followsUnknownSubkey else {
+            if signature.type.isRevocation { certificate?.revocations.append(signature) }
             return placeForeign(packet)
         }
         size += signature.footprint
         certificate?.components[isAboutPrimaryKey ? 0 : last].selfSignatures.append(signature)
+    }
+
+    /// Revocations do not count towards the limit on foreign packets, so that no flood can shut one out.
+    /// The digest prefix tells a revocation that is about this certificate from one of another.
+    private mutating func placeSignature(ofAnother signature: Signature, _ primaryKey: PublicKey) {
+        switch signature.type {
+        case .keyRevocation
+        where !Component(subject: .primaryKey(primaryKey)).fitsPrefix(of: signature, under: primaryKey):
+            looseRevocations.append(signature)
+        case .keyRevocation, .subkeyRevocation: certificate?.revocations.append(signature)
+        case .certificationRevocation:
+            if !fitsLastUserID(signature, under: primaryKey) { certificate?.revocations.append(signature) }
+            guard let last = certificate?.components.indices.last else { return }
+            certificate?.components[last].foreignPackets.append(signature.packet)
+        default: placeForeign(signature.packet)
+        }
+    }
+
+    /// A user ID that is too long to hash again for each signature fits none.
+    private func fitsLastUserID(_ signature: Signature, under primaryKey: PublicKey) -> Bool {
+        guard let last = certificate?.components.last, let userID = last.userID else { return false }
+        return userID.bytes.count <= 2048 && last.fitsPrefix(of: signature, under: primaryKey)
     }
 
     private mutating func placeForeign(_ packet: Packet) {

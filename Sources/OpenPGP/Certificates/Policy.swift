@@ -11,9 +11,14 @@ package enum Policy {
 }
 
 extension Signature {
-    /// Within one second a revocation is the last word.
+    /// Orders signatures by their contents alone, never by the order in which they came. Within one second a
+    /// revocation is the last word, and after it the signature with the earliest expiry.
     static func isOlder(_ left: Signature, _ right: Signature) -> Bool {
-        (left.created, left.type.isRevocation ? 1 : 0) < (right.created, right.type.isRevocation ? 1 : 0)
+        func age(_ signature: Signature) -> (Time, Int, Int) {
+            (signature.created, signature.type.isRevocation ? 1 : 0, -(signature.keyValidityPeriod ?? .max))
+        }
+        guard age(left) == age(right) else { return age(left) < age(right) }
+        return left.identity.lexicographicallyPrecedes(right.identity)
     }
 
     /// Why this verified self-signature may not bind anything. A revocation is never asked: it counts regardless.
@@ -45,19 +50,44 @@ extension PublicKey {
 }
 
 extension Component {
-    /// The self-signature in force at `time`: the newest by then that the policy allows (RFC 9580, 5.2.3.10).
-    /// Where none is that old the oldest stands in, because GnuPG drops the old one when it renews a key.
-    func binding(at time: Time) -> Result<Signature, KeyProblem> {
-        let bindings: [Signature] = selfSignatures.filter { !$0.type.isRevocation }.sorted { $0.created < $1.created }
-        let allowed: [Signature] = bindings.filter { $0.bindingProblem == nil }
-        let found: Signature? = allowed.last { $0.created <= time + Policy.clockTolerance } ?? allowed.first
-        return found.map(Result.success) ?? .failure(bindings.last?.bindingProblem ?? .noSelfSignature)
+    /// The self-signatures that bind the component or once did, the oldest first. A Direct Key signature that has been
+    /// revoked is not among them.
+    var bindings: [Signature] {
+        let cancellations: [Signature] = rank == 0 ? selfSignatures.filter { $0.type == .certificationRevocation } : []
+        let cancelledUntil: Time? = cancellations.map(\.created).max()
+        return selfSignatures.filter { signature in
+            let isCancelled: Bool = cancelledUntil.map { signature.created <= $0 } ?? false
+            return !signature.type.isRevocation && !signature.isDesignation && !isCancelled
+        }
+        .sorted(by: Signature.isOlder)
     }
 
-    /// The revocation that voids the most: a hard one before a soft one, then the earliest.
-    var revocation: Revocation? {
-        selfSignatures.filter(\.type.isRevocation)
-            .map { Revocation(time: $0.created, reason: $0.revocationReason) }
-            .min { $0.reason.isHard == $1.reason.isHard ? $0.time < $1.time : $0.reason.isHard }
+    var designations: [Signature] { selfSignatures.filter(\.isDesignation) }
+
+    /// The self-signature in force at `time`: the newest by then that the policy allows (RFC 9580, 5.2.3.10).
+    /// Where none is that old the oldest stands in, because GnuPG drops the old one when it renews a key. One that is
+    /// dated after `now` never does.
+    func binding(under primary: PublicKey, at time: Time, now: Time) -> Result<Signature, KeyProblem> {
+        let all: [Signature] = bindings
+        let allowed: [Signature] = all.filter { $0.bindingProblem == nil }.withoutCorrected(on: key ?? primary)
+        if let inForce = allowed.last(where: { $0.created <= time + Policy.clockTolerance }) {
+            return .success(inForce)
+        }
+        guard let oldest = allowed.first else { return .failure(all.last?.bindingProblem ?? .noSelfSignature) }
+        let exists: Bool = oldest.created <= now + Policy.clockTolerance
+        return exists ? .success(oldest) : .failure(.notYetCreated(oldest.created, now: now))
+    }
+}
+
+extension [Signature] {
+    /// A self-signature by which `key` had expired before it was made counts as corrected by any other one from the
+    /// same second, and is left out.
+    fileprivate func withoutCorrected(on key: PublicKey) -> [Signature] {
+        func statesPastExpiry(_ signature: Signature) -> Bool {
+            signature.keyValidityPeriod.map { key.created + $0 < signature.created } ?? false
+        }
+        guard contains(where: statesPastExpiry) else { return self }
+        let corrections: Set<Time> = Set(filter { !statesPastExpiry($0) }.map(\.created))
+        return filter { !statesPastExpiry($0) || !corrections.contains($0.created) }
     }
 }

@@ -42,6 +42,13 @@ extension ValidCertificate {
     }
 }
 
+extension Preferences {
+    /// Whether the owner has asked for `cipher`, or reads it as everyone does (RFC 9580, 12.2).
+    package func allows(_ cipher: SymmetricAlgorithm) -> Bool {
+        cipher == .aes128 || ciphers.contains(cipher) || (ciphersuites ?? []).contains { $0.cipher == cipher }
+    }
+}
+
 /// Someone a message may be encrypted to. Only the policy makes one.
 package struct Recipient: Sendable {
     package let primaryKey: PublicKey

@@ -13,7 +13,20 @@ package struct UserID: Hashable, Sendable {
     /// The e-mail address in lower case: what the final angle brackets hold, or the whole of a bare address.
     package var address: String? {
         let candidate: Substring = parts.address
-        return Self.isAddress(candidate) ? candidate.lowercased() : nil
+        return Self.isAddress(candidate) ? Self.folded(candidate) : nil
+    }
+
+    /// Whether its address is `other`, but for case. Bytes are compared, as a mail server would.
+    package func hasAddress(_ other: String) -> Bool {
+        address?.utf8.elementsEqual(Self.folded(other).utf8) ?? false
+    }
+
+    /// A name or an address in lower case. The ohm, kelvin and angstrom signs stay as they are: they would turn into
+    /// letters, and let one address pass for another.
+    package static func folded(_ text: some StringProtocol) -> String {
+        let signs: [Unicode.Scalar] = ["\u{2126}", "\u{212A}", "\u{212B}"]
+        guard text.unicodeScalars.contains(where: signs.contains) else { return text.lowercased() }
+        return text.unicodeScalars.map { signs.contains($0) ? String($0) : $0.properties.lowercaseMapping }.joined()
     }
 
     /// What stands before the address, with its comment and without.

@@ -82,12 +82,19 @@ package final class Intake {
     private func findArmor(inTextStarting prefix: Block) throws -> Section? {
         var search: MarkerSearch = MarkerSearch(input)
         var passedMention: Bool = false
+        var passedSignatureLine: Bool = false
         while let marker = try search.next() {
-            if let section = try open(marker, foundBy: search) {
+            let isSignatureLine: Bool = !search.followsText && marker.kind == .begin(.signature)
+            if var section = try open(marker, foundBy: search) {
+                // A reader goes by the first BEGIN line, and takes a second for one of its headers.
+                if passedSignatureLine, case .packets(let source, _) = section {
+                    section = .packets(source, label: .signature)
+                }
                 if search.passedText || passedMention { reportText(before: section) }
                 return section
             }
             passedMention = true
+            passedSignatureLine = passedSignatureLine || isSignatureLine
         }
         guard previous != nil else { throw search.passedText ? IntakeError.foreign(.init(text: prefix)) : .empty }
         if search.passedText { reportText(before: nil) }

@@ -7,6 +7,8 @@ struct MarkerSearch {
     private(set) var passedText: Bool = false
     /// Whether nothing at all stands before the marker on its line.
     private(set) var isAtLineStart: Bool = true
+    /// Whether anything but blanks has been seen before the marker on its line.
+    private(set) var followsText: Bool = false
     /// Whether a colon on its own stands right before the marker.
     private(set) var isGuarded: Bool = false
     private var isAtWordStart: Bool = true
@@ -35,6 +37,7 @@ struct MarkerSearch {
         isGuarded = symbol.kind == .colon && isAtWordStart
         isAtWordStart = symbol.isSpacing
         isAtLineStart = symbol.kind == .finalEquals || symbol.kind == .lineEnd && symbol.repair == nil
+        followsText = !isAtLineStart && (followsText || !symbol.isSpacing)
     }
 
     /// Crosses long prose at the speed of a byte search, and lands well before the next marker.
@@ -44,5 +47,6 @@ struct MarkerSearch {
         guard distance > 0 else { return }
         let skipped: Block = input.take(distance)
         passedText = passedText || !skipped.allSatisfy(\.isBlankOrLineEnd)
+        followsText = false
     }
 }

@@ -68,6 +68,8 @@ package struct PublicKey: Sendable {
 
     package var isSupported: Bool { if case .unsupported = material { false } else { true } }
 
+    package var isElGamal: Bool { if case .elGamal = material { true } else { false } }
+
     /// RSA and DSA under 2048 bits.
     package var isTooShort: Bool {
         switch material {

@@ -45,8 +45,9 @@ package struct SecretKey: Sendable {
         publicKey = try PublicKey(version: version, created: time, algorithm: algorithm, fields: publicFields)
     }
 
-    /// Whether the secret belongs to the public key. DSA and unknown algorithms are never used, so only kept.
-    var isConsistent: Bool {
+    /// Whether the secret belongs to the public key. The secret of an unsupported algorithm cannot be checked,
+    /// and passes: see `PublicKey.isSupported`.
+    package var isConsistent: Bool {
         switch publicKey.material {
         case .rsa: (try? rsa()) != nil
         case .elGamal: (try? elGamal()) != nil
@@ -54,7 +55,9 @@ package struct SecretKey: Sendable {
         case .edDSA(let curve, let point): (try? curve.publicKey(seed: scalar())) == point
         case .montgomery(let curve, let point): (try? curve.publicKey(secretKey: scalar())) == point
         case .ecdh(let key): (try? key.publicPoint(of: scalar())) == key.point
-        case .dsa, .unsupported: true
+        case .dsa(let p, let q, let g, let y):
+            (try? DSA.PublicKey(p: p, q: q, g: g, y: y).belongs(to: numbers(1)[0])) == true
+        case .unsupported: true
         }
     }
 

@@ -23,6 +23,8 @@ package struct Decrypter {
         package let sessionKey: SessionKey
         /// The primary key whose subkey opened it. Nil for a password or a given session key.
         package let recipient: Fingerprint?
+        /// The key or subkey that opened it.
+        package var key: PublicKey?
     }
 
     package var sessionKeys: [SessionKey] = []
@@ -87,7 +89,7 @@ package struct Decrypter {
                 search.triedNamedKey = search.triedNamedKey || packet.recipient != nil
                 isDecisive = packet.recipient != nil && packet.algorithm.usesPKCS1Padding
                 if let sessionKey = secret.decrypt(packet).flatMap(message.completing) {
-                    return KeySearch(opening: Opening(sessionKey: sessionKey, recipient: key.owner))
+                    return KeySearch(opening: Opening(sessionKey: sessionKey, recipient: key.owner, key: key.publicKey))
                 }
             }
             // Were a later packet to open the message, its sender would learn that this one's padding was wrong.

@@ -6,19 +6,18 @@ package struct DocumentSignature: Sendable {
     package let parsed: Result<Signature, OpenPGPError>
     /// As it came, readable or not.
     package let packet: Packet
-    /// Nil where the document was not hashed as this signature needs, or is plainly another.
-    let digest: [UInt8]?
+    /// One for each way to read the document. There is none if it was not hashed as this signature needs.
+    let digests: [[UInt8]]
 
     init(_ received: ReceivedSignature, hashedBy hasher: DocumentHasher?, _ metadata: LiteralMetadata?)
         throws
     {
         (parsed, packet) = received
         guard let signature = try? parsed.get(), let readings = hasher?.readings(for: signature.method) else {
-            digest = nil
+            digests = []
             return
         }
-        digest = try readings.map { try signature.digest(of: $0, metadata: metadata ?? .detached) }
-            .first(where: signature.mayBeOver)
+        digests = try readings.map { try signature.digest(of: $0, metadata: metadata ?? .detached) }
     }
 }
 

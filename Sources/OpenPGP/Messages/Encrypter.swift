@@ -2,7 +2,7 @@ import Primitives
 
 /// Makes an encrypted message (RFC 9580, 10.3). Nothing is compressed: the length would then tell of the contents.
 package struct Encrypter {
-    /// The passwords of a message. They cannot state preferences, so the sender does it for them.
+    /// The passwords of a message. They cannot state preferences, so the sender's count where there is no recipient.
     package struct Passwords {
         let secrets: [SecretBytes]
         let cost: PasswordCost
@@ -24,12 +24,13 @@ package struct Encrypter {
     /// Does all the work on keys and passwords, so that Argon2's memory is gone before any data flows.
     package init(to recipients: [Recipient], passwords: Passwords?, _ resources: Resources) throws {
         self.recipients = recipients.unique(by: \.primaryKey.fingerprint)
-        try Limit.recipients.check(self.recipients.flatMap(\.keys).count + (passwords?.secrets.count ?? 0))
-        let format: EncryptionFormat = EncryptionFormat(
-            for: recipients.map(\.preferences) + (passwords.map { [$0.preferences] } ?? []))
+        let keys: [PublicKey] = recipients.flatMap(\.keys).unique(by: \.fingerprint)
+        try Limit.recipients.check(keys.count + (passwords?.secrets.count ?? 0))
+        let format = EncryptionFormat(
+            for: recipients.isEmpty ? [passwords?.preferences].compactMap { $0 } : recipients.map(\.preferences))
         let sessionKey: SessionKey = SessionKey(
             cipher: format.isVersion2 ? nil : format.cipher, key: Random.secret(try format.cipher.primitive().keyCount))
-        var packets: [Packet] = try self.recipients.flatMap(\.keys).map {
+        var packets: [Packet] = try keys.map {
             try PublicKeyEncryptedSessionKey.packet(for: $0, holding: sessionKey)
         }
         if let passwords {
@@ -52,6 +53,7 @@ package struct Encrypter {
 
     /// A sink for the plaintext.
     package func message(signedBy signers: Signers, to output: any Sink) throws -> any Sink {
+        try signers.checkRoom(for: recipients.map(\.primaryKey))
         let next: any Sink = threads.behind(output)
         try next.write(sessionKeyPackets.encoded)
         let container: any Sink =

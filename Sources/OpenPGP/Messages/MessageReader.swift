@@ -17,6 +17,8 @@ package final class MessageReader {
     package var maxDecompressed: Int?
     /// Whether data that is marked as text gets LF line ends.
     package var restoresLineEnds: Bool = true
+    /// The label of the armor that the message is in, if any.
+    package var label: ArmorLabel?
 
     private let output: Quarantine
     private let resources: Resources
@@ -64,7 +66,7 @@ package final class MessageReader {
                 throw OpenPGPError.malformed("the signature that should follow the data is missing")
             }
             let signature: ReceivedSignature = try parser.parse(reader.takeWhole().body)
-            let isAsAnnounced: Bool = (try? signature.parsed.get().method) == onePass?.method
+            let isAsAnnounced: Bool = (try? onePass?.announces(signature.parsed.get())) == true
             report.signatures.append(
                 try DocumentSignature(signature, hashedBy: isAsAnnounced ? document?.hasher : nil, document?.metadata))
         }
@@ -75,6 +77,10 @@ package final class MessageReader {
 
     private func readData(_ reader: PacketReader, depth: Int) throws {
         let wanted: Content = decrypter == nil ? .signedMessage : .encryptedMessage
+        // A reader takes the text above a signature block for what was signed, so that block must bring none of its own.
+        if label == .signature, let type = try reader.peekSignificant(), type.isData || type.startsEncryptedMessage {
+            throw OpenPGPError.malformed("a block that is labelled as a signature holds a message")
+        }
         switch try reader.peekSignificant() {
         case .literalData?:
             guard decrypter == nil || report.opening != nil else {

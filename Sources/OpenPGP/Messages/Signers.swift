@@ -43,6 +43,13 @@ package struct Signers {
         return Sequel(CleartextWriter(hashNames: names, to: next, signedText: signer), then: signer)
     }
 
+    /// Throws unless every signature can name all of `recipients`. Only version 6 has room for any number.
+    func checkRoom(for recipients: [PublicKey]) throws(OpenPGPError) {
+        guard keys.contains(where: { $0.publicKey.version != 6 }) else { return }
+        let subpackets: [Subpacket] = recipients.map { Subpacket(.intendedRecipient, $0.versionedFingerprint) }
+        try Limit.intendedRecipients.check(subpackets.flatMap(\.bytes).count)
+    }
+
     /// Naming the recipients keeps them from passing the message on as if it were for someone else (RFC 9580, 13.12).
     func inline(to next: any Sink, intendedFor recipients: [PublicKey]) throws -> any Sink {
         let drafts: [SignatureDraft] = drafts(asText: isText)

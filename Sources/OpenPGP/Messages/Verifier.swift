@@ -4,11 +4,17 @@ import Primitives
 package struct Verifier {
     private let now: Time
     private let certificates: (KeyHandle?) throws -> [Certificate]
+    private let hardRevocation: (PublicKey) throws -> Revocation?
 
     /// `certificates` gives those that may hold a key. It gets nil for a signature that names no issuer.
-    package init(now: Time, certificates: @escaping (KeyHandle?) throws -> [Certificate]) {
+    /// `hardRevocation` gives one that is known apart from them, and is asked before a signature is called good.
+    package init(
+        now: Time, certificates: @escaping (KeyHandle?) throws -> [Certificate],
+        hardRevocation: @escaping (PublicKey) throws -> Revocation? = { _ in nil }
+    ) {
         self.now = now
         self.certificates = certificates
+        self.hardRevocation = hardRevocation
     }
 
     /// `opening` says how the message was decrypted, if it was encrypted.
@@ -26,29 +32,35 @@ package struct Verifier {
         // A key ID proves nothing and a subkey can be in several certificates, so all are tried.
         var verdicts: [Verdict] = []
         for certificate in try certificates(signature.issuer) {
-            for key in certificate.keys where signature.issuer?.matches(key.fingerprint) ?? true {
+            for key in certificate.keys where signature.mayBeBy(key.fingerprint) {
                 let signer: Verdict.Signer = Verdict.Signer(certificate: certificate, key: key)
-                let problem: SignatureProblem? = problem(signature, document.digest, signer, opening)
+                let problem: SignatureProblem? = problem(signature, document.digests, signer, opening)
                 verdicts.append(Verdict(signature: signature, signer: signer, problem: problem))
             }
         }
-        return verdicts.first(where: \.isGood) ?? verdicts.first { $0.problem != .doesNotMatch }
+        verdicts.sort { $0.rank.lexicographicallyPrecedes($1.rank) }
+        if let good = verdicts.first(where: \.isGood), let signer = good.signer {
+            if let stolen = verdicts.first(where: { $0.isUnderHardRevocation(of: signer.key) }) { return stolen }
+            let revoked: SignatureProblem? = try hardRevocation(signer.key).map { .key(.revoked($0)) }
+            return Verdict(signature: signature, signer: signer, problem: revoked)
+        }
+        return verdicts.first { $0.problem != .doesNotMatch }
             ?? verdicts.first { _ in signature.issuer != nil }
             ?? Verdict(signature: signature, signer: nil, problem: .unknownKey)
     }
 
     private func problem(
-        _ signature: Signature, _ digest: [UInt8]?, _ signer: Verdict.Signer, _ opening: Decrypter.Opening?
+        _ signature: Signature, _ digests: [[UInt8]], _ signer: Verdict.Signer, _ opening: Decrypter.Opening?
     ) -> SignatureProblem? {
         guard signature.type.isDocument else { return .notOverDocument(signature.type) }
         guard !signature.hashAlgorithm.isWeak else { return .weakHash(signature.hashAlgorithm) }
         if let problem = signer.key.verifyingProblem { return .key(problem) }
-        guard let digest, signature.holds(digest: digest, by: signer.key) else { return .doesNotMatch }
+        guard digests.contains(where: { signature.holds(digest: $0, by: signer.key) }) else { return .doesNotMatch }
         guard !signature.hasUnknownCriticalSubpacket else { return .unknownCriticalSubpacket }
         guard signature.created <= now + Policy.clockTolerance else { return .inFuture(signature.created, now: now) }
         guard signer.key.created <= signature.created + Policy.clockTolerance else { return .olderThanKey }
         do {
-            try signer.certificate.validated(at: signature.created).checkCouldSign(signer.key)
+            try signer.certificate.validated(at: signature.created, now: now).checkCouldSign(signer.key)
         } catch {
             return .key(error)
         }
@@ -58,8 +70,11 @@ package struct Verifier {
 
     /// RFC 9580, 5.2.3.36. A password names no recipient, so nothing can be said against it.
     private static func reachedItsRecipient(_ signature: Signature, _ opening: Decrypter.Opening?) -> Bool {
-        let intended: [Fingerprint] = signature.intendedRecipients
-        return intended.isEmpty || opening.map { $0.recipient.map(intended.contains) ?? true } ?? false
+        let intended: [Fingerprint?] = signature.intendedRecipients
+        guard !intended.isEmpty else { return true }
+        guard let opening else { return false }
+        guard let recipient = opening.recipient else { return true }
+        return intended.contains(recipient)
     }
 }
 
@@ -78,6 +93,16 @@ package struct Verdict: Sendable {
     package let problem: SignatureProblem?
 
     package var isGood: Bool { problem == nil }
+
+    fileprivate func isUnderHardRevocation(of key: PublicKey) -> Bool {
+        !isGood && signer?.key.fingerprint == key.fingerprint && signer?.certificate.hardRevocation(of: key) != nil
+    }
+
+    /// Orders the certificates that hold the signing key, whatever order they came in. Its own comes first.
+    fileprivate var rank: [UInt8] {
+        guard let signer else { return [] }
+        return [signer.key.fingerprint == signer.certificate.fingerprint ? 0 : 1] + signer.certificate.fingerprint.bytes
+    }
 }
 
 package enum SignatureProblem: Equatable, Sendable, CustomStringConvertible {

@@ -35,6 +35,12 @@ package struct OnePassSignature: Sendable {
             version == 6 ? .fingerprint(try Fingerprint(from: &cursor, count: 32)) : .keyID(try KeyID(from: &cursor))
     }
 
+    /// Whether `signature` is the one that this packet promised. Version 6 goes only with version 6 (RFC 9580, 10.3.2.2).
+    func announces(_ signature: Signature) -> Bool {
+        let isVersion6: Bool = if case .fingerprint = issuer { true } else { false }
+        return isVersion6 == (signature.version == 6) && method == signature.method
+    }
+
     /// `isLast` marks the one that the data follows.
     func packet(isLast: Bool) -> Packet {
         let algorithms: [UInt8] = [type.id, hashAlgorithm.id, publicKeyAlgorithm.id]

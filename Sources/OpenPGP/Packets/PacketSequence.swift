@@ -63,19 +63,3 @@ package struct PacketSequence {
         }
     }
 }
-
-private final class Tee: Source {
-    private let upstream: any Source
-    private let copy: any Sink
-
-    init(_ upstream: any Source, copyingTo copy: any Sink) {
-        self.upstream = upstream
-        self.copy = copy
-    }
-
-    func next() throws -> Block? {
-        guard let block = try upstream.next() else { return nil }
-        try copy.write(block)
-        return block
-    }
-}

@@ -40,6 +40,20 @@ package struct SecretKeyPacket: Sendable {
 
     package var isStub: Bool { if case .stub = protection { true } else { false } }
 
+    /// Why no password could open it: its protection is damaged, forbidden or of an unknown kind.
+    package var protectionProblem: OpenPGPError? {
+        let stringToKey: StringToKey
+        switch protection {
+        case .unreadable(let error): return error
+        case .none, .stub: return nil
+        case .cfb(_, let specifier, _, _): stringToKey = specifier
+        case .aead(let suite, let specifier, _):
+            guard suite.cipher.keyCount != nil else { return .unsupportedAlgorithm("\(suite.cipher)") }
+            stringToKey = specifier
+        }
+        return stringToKey.hash.flatMap { $0.isSupported ? nil : .unsupportedAlgorithm("\($0)") }
+    }
+
     package var needsPassword: Bool {
         switch protection {
         case .aead, .cfb: true

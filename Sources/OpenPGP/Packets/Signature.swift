@@ -20,9 +20,11 @@ package struct SignatureType: RegistryID, CustomStringConvertible {
     package var isDocument: Bool { self == .binary || self == .text }
     package var isCertification: Bool { (0x10...0x13).contains(id) }
 
-    package var isRevocation: Bool {
-        self == .keyRevocation || self == .subkeyRevocation || self == .certificationRevocation
-    }
+    package var revokesKey: Bool { self == .keyRevocation || self == .subkeyRevocation }
+    package var isRevocation: Bool { revokesKey || self == .certificationRevocation }
+
+    /// Whether it is one of the types that bind or revoke the parts of a certificate.
+    var isAboutKeys: Bool { isCertification || isRevocation || self == .directKey || self == .subkeyBinding }
 
     package var description: String {
         switch self {
@@ -116,6 +118,9 @@ package struct Signature: Sendable {
         MemoryLayout<Self>.stride + packet.body.count + MemoryLayout<Subpacket>.stride * (hashed.count + unhashed.count)
     }
 
+    /// Whether it names the key with `fingerprint` as its maker, or names none.
+    package func mayBeBy(_ fingerprint: Fingerprint) -> Bool { issuer?.matches(fingerprint) ?? true }
+
     private static func issuer(in area: [Subpacket], version: UInt8) throws -> KeyHandle? {
         if let subpacket = area.last(.issuerFingerprint), let fingerprint = subpacket.fingerprint {
             guard subpacket.body.first == version else {
@@ -145,9 +150,23 @@ extension Signature {
         hashed.last(.revocationReason)?.body.first.map(RevocationReason.init) ?? .unspecified
     }
 
-    package var intendedRecipients: [Fingerprint] {
-        hashed.filter { $0.kind == .intendedRecipient }.compactMap(\.fingerprint)
+    /// Nil stands for a recipient whose key is of an unknown version.
+    package var intendedRecipients: [Fingerprint?] {
+        hashed.filter { $0.kind == .intendedRecipient }.map { subpacket in
+            let sizes: [UInt8?: Int] = [4: 20, 5: 32, 6: 32]
+            return sizes[subpacket.body.first] == subpacket.body.count - 1 ? subpacket.fingerprint : nil
+        }
     }
+
+    /// The keys that Revocation Key subpackets name, after a class with its first bit set and an algorithm.
+    var designatedRevokers: [Fingerprint] {
+        hashed.filter { $0.kind == .revocationKey && $0.body.first ?? 0 >= 0x80 }
+            .compactMap { Fingerprint([UInt8](revealing: $0.body.dropFirst(2))) }
+    }
+
+    /// Whether it is a Direct Key signature that only names a revoker, as GnuPG makes them. It says nothing of what
+    /// the key may do, so it neither binds the key nor supersedes a signature that does.
+    var isDesignation: Bool { type == .directKey && keyFlags == nil && hashed.last(.revocationKey) != nil }
 
     /// These prove themselves, so the unhashed area counts too. Only a few are looked at.
     var embeddedSignatures: [Signature] {

@@ -44,6 +44,10 @@ package struct Subpacket: Sendable {
         self.body = Block(body)
     }
 
+    init(embedding signature: Signature) {
+        self.init(.embeddedSignature, [UInt8](revealing: signature.packet.body))
+    }
+
     private init(from cursor: inout Cursor) throws {
         let first: Int = try cursor.length(width: 1)
         let length: Int =
@@ -127,8 +131,9 @@ package struct RevocationReason: RegistryID, CustomStringConvertible {
     package static let retired: Self = Self(3)
     package static let userIDNoLongerValid: Self = Self(32)
 
-    /// A hard revocation voids every signature of the key, whenever it was made. An unknown reason is hard.
-    package var isHard: Bool { self != .superseded && self != .retired && self != .userIDNoLongerValid }
+    /// A hard revocation voids every signature of the key, whenever it was made. A reason that is unknown, or not
+    /// meant for keys, is hard.
+    package var isHard: Bool { self != .superseded && self != .retired }
 
     package var description: String {
         switch self {

@@ -9,12 +9,10 @@ package enum Helper {
     }
 
     /// Looks beside the real executable, then in `../libexec/cypher`. Never on the PATH, since helpers get secrets.
-    package static func path(of name: String, beside executable: String? = ThisProcess.executablePath)
-        throws(Missing) -> String
-    {
-        guard let folder = executable.map({ Path($0).parent }),
-            let found = [folder / name, folder.parent / "libexec/cypher" / name]
-                .first(where: { access($0.text, X_OK) == 0 })
+    package static func path(of name: String, beside executable: String? = nil) throws -> String {
+        let folder: Path = Path(try executable ?? ThisProcess.executablePath()).parent
+        let places: [Path] = [folder / name, folder.parent / "libexec/cypher" / name]
+        guard let found = places.first(where: { access($0.text, X_OK) == 0 })
         else { throw Missing(name: name) }
         return found.text
     }

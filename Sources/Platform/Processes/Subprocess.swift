@@ -79,7 +79,7 @@ extension ThisProcess {
     {
         Block.wipeSpareBuffers()
         SignalCleanup.run()
-        let code: Int32 = withCStrings([name ?? program] + arguments) { words in
+        let code: Int32 = withCStrings(([name ?? program] + arguments).map(\.utf8CString)) { words in
             execvp(program, words)
             return errno
         }
@@ -102,15 +102,19 @@ extension Subprocess.Stream {
     }
 }
 
-private func environment(changedBy changes: [String: String?]) -> [String] {
-    let inherited: [String] = sequence(first: cypher_environment()) { $0 + 1 }.lazy.prefix { $0.pointee != nil }
-        .compactMap { $0.pointee.map { String(cString: $0) } }
-    return inherited.filter { !changes.keys.contains(String($0.prefix { $0 != "=" })) }
-        + changes.compactMap { name, value in value.map { "\(name)=\($0)" } }
+/// A C string with its terminator, in any encoding.
+private typealias CString = ContiguousArray<CChar>
+
+/// Inherited variables are passed on byte for byte.
+private func environment(changedBy changes: [String: String?]) -> [CString] {
+    let inherited: [CString] = sequence(first: cypher_environment()) { $0 + 1 }.lazy.prefix { $0.pointee != nil }
+        .compactMap { $0.pointee.map { CString(UnsafeBufferPointer(start: $0, count: strlen($0) + 1)) } }
+    return inherited.filter { entry in !changes.keys.contains { entry.starts(with: "\($0)=".utf8CString.dropLast()) } }
+        + changes.compactMap { name, value in value.map { "\(name)=\($0)".utf8CString } }
 }
 
 /// The signals that `ThisProcess.harden` ignores get their default action back, and none is blocked.
-private func spawn(_ words: [String], environment: [String], streams: [File?]) throws(SystemError) -> pid_t {
+private func spawn(_ words: [String], environment: [CString], streams: [File?]) throws(SystemError) -> pid_t {
     var actions: posix_spawn_file_actions_t = posix_spawn_file_actions_t()
     posix_spawn_file_actions_init(&actions)
     defer { posix_spawn_file_actions_destroy(&actions) }
@@ -129,7 +133,7 @@ private func spawn(_ words: [String], environment: [String], streams: [File?]) t
 
     var id: pid_t = 0
     defer { extendLifetime(streams) }
-    let code: Int32 = withCStrings(words) { arguments in
+    let code: Int32 = withCStrings(words.map(\.utf8CString)) { arguments in
         withCStrings(environment) { posix_spawnp(&id, words[0], &actions, &attributes, arguments, $0) }
     }
     guard code == 0 else { throw SystemError("run \(words[0])", code: code) }
@@ -137,8 +141,8 @@ private func spawn(_ words: [String], environment: [String], streams: [File?]) t
 }
 
 /// Lends `strings` as a list that ends in a null pointer.
-private func withCStrings<Result>(_ strings: [String], _ body: ([UnsafeMutablePointer<CChar>?]) -> Result) -> Result {
-    let list: [UnsafeMutablePointer<CChar>?] = strings.map { strdup($0) } + [nil]
+private func withCStrings<Result>(_ strings: [CString], _ body: ([UnsafeMutablePointer<CChar>?]) -> Result) -> Result {
+    let list: [UnsafeMutablePointer<CChar>?] = strings.map { strdup(Array($0)) } + [nil]
     defer { for string in list { free(string) } }
     return body(list)
 }

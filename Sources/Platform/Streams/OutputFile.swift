@@ -7,6 +7,13 @@ import Primitives
 /// A device, a FIFO or a descriptor such as `/dev/stdout` is written in place instead, and never replaced. Through a
 /// symbolic link it is the link's target that is replaced.
 package final class OutputFile: Sink {
+    /// The file to be replaced is mounted by itself, so it could only be overwritten in place, and not in one step.
+    package struct MountPoint: Error, CustomStringConvertible {
+        let name: String
+
+        package var description: String { "cannot replace \(name): it is a mount point" }
+    }
+
     /// The stored bytes that this output would overwrite or replace, to compare with the inputs.
     package let identity: FileIdentity?
     private let sink: FileSink
@@ -43,6 +50,7 @@ package final class OutputFile: Sink {
     package var isAtomic: Bool { if case .name = target { true } else { false } }
 
     package var isTerminal: Bool { sink.file.isTerminal }
+    package var isCharacterDevice: Bool { sink.file.isCharacterDevice }
 
     package func write(_ block: Block) throws { try sink.write(block) }
 
@@ -75,7 +83,11 @@ package final class OutputFile: Sink {
     private func replace(_ path: String, in folder: String) throws {
         let name: TemporaryName = try temporary ?? TemporaryName(in: folder)
         if temporary == nil { try linkUnnamed(to: name.path) }
-        try systemCall(action) { rename(name.path, path) }
+        do {
+            try systemCall(action) { rename(name.path, path) }
+        } catch {
+            throw error.code == EBUSY ? MountPoint(name: sink.file.name) : error
+        }
         extendLifetime(name)
     }
 
@@ -103,7 +115,7 @@ package final class OutputFile: Sink {
         do {
             try Path(folder).synchronize()
         } catch {
-            guard error.code == EACCES || error.code == EINVAL else { throw error }
+            guard error.code == EACCES else { throw error }
         }
     }
 }

@@ -18,14 +18,14 @@ enum OutputTarget {
 
         var resolved: String = path
         for _ in 0..<Self.mostLinks {
-            guard let target = linkTarget(of: resolved) else { break }
             let folder: String = Path(resolved).parent.text
-            if let descriptor = resolved.split(separator: "/").last.flatMap({ Int32($0) }),
+            if code == 0, let descriptor = resolved.split(separator: "/").last.flatMap({ Int32($0) }),
                 Self.listsOurDescriptors(folder)
             {
                 self = .stream(try File(inherited: descriptor, name: path))
                 return
             }
+            guard let target = try linkTarget(of: resolved) else { break }
             resolved = target.utf8.first == UInt8(ascii: "/") ? target : "\(folder)/\(target)"
         }
         if code == 0, status.kind != S_IFREG {
@@ -38,7 +38,9 @@ enum OutputTarget {
     }
 
     private static func listsOurDescriptors(_ folder: String) -> Bool {
-        guard let resolved = try? Path(folder).resolved() else { return false }
-        return resolved.text == linkTarget(of: "/proc/self").map { "/proc/\($0)/fd" }
+        guard let resolved = try? Path(folder).resolved(), let id = try? linkTarget(of: "/proc/self") else {
+            return false
+        }
+        return resolved.text == "/proc/\(id)/fd"
     }
 }

@@ -31,7 +31,7 @@ extension File {
     /// A scratch file that only we can reach and that vanishes when it is closed. It prefers `/var/tmp` to `/tmp`,
     /// which is often held in memory.
     package static func anonymous() throws(SystemError) -> File {
-        if let folder = ThisProcess.variable("TMPDIR") { return try anonymous(in: folder) }
+        if let folder = try ThisProcess.variable("TMPDIR") { return try anonymous(in: folder) }
         if let file = try? anonymous(in: "/var/tmp") { return file }
         return try anonymous(in: "/tmp")
     }

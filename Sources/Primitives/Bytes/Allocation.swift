@@ -93,7 +93,7 @@ private enum GuardedMemory {
 
     private static func allocate(_ count: Int) -> UnsafeMutablePointer<UInt8> {
         Libraries.startSodium()
-        guard let start = sodium_malloc(count) else { fatalError("out of memory") }
+        guard let start = sodium_malloc(count) else { Halt.outOfMemory.now() }
         return start.initializeMemory(as: UInt8.self, repeating: 0, count: count)
     }
 }

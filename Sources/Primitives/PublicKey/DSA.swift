@@ -6,7 +6,10 @@ package enum DSA {
 
         /// The size of `p`.
         package let bitCount: Int
+        private let p: [UInt8]
         private let q: [UInt8]
+        private let g: [UInt8]
+        private let y: [UInt8]
         private let key: GcryptKey
 
         package init(p: [UInt8], q: [UInt8], g: [UInt8], y: [UInt8]) throws {
@@ -16,9 +19,16 @@ package enum DSA {
                 (p % q).isOne, g.isNontrivial(modulo: p), y.isNontrivial(modulo: p)
             else { throw CryptoError.invalidKey }
             bitCount = p.bitCount
-            self.q = q.bytes()
+            (self.p, self.q, self.g, self.y) = (p.bytes(), q.bytes(), g.bytes(), y.bytes())
             key = GcryptKey(
-                public: "dsa", [SExpression("p", p), SExpression("q", q), SExpression("g", g), SExpression("y", y)])
+                public: "dsa", named: "DSA",
+                [SExpression("p", p), SExpression("q", q), SExpression("g", g), SExpression("y", y)])
+        }
+
+        /// Whether `x` is the secret of this key: whether y = g^x modulo p.
+        package func belongs(to x: SecretBytes) throws -> Bool {
+            let x = try BigNumber(x)
+            return try x.isPositive(below: BigNumber(q)) && BigNumber(g).power(x, modulo: BigNumber(p)) == BigNumber(y)
         }
 
         /// A digest longer than `q` is cut to its length.

@@ -9,10 +9,14 @@ package enum Edwards25519 {
         package let bytes: [UInt8]
 
         /// Nil for the identity, a point outside the subgroup, and any encoding but the canonical one.
+        ///
+        /// Some versions of libsodium's own test let points outside the subgroup through (CVE-2025-69277). Multiplying
+        /// by eight and dividing again always gives a member, and it is the same point only if that was one.
         package init?(_ bytes: [UInt8]) {
-            Libraries.startSodium()
-            guard bytes.count == 32, crypto_core_ed25519_is_valid_point(bytes) == 1 else { return nil }
-            self.bytes = bytes
+            guard let member = Point(clearingCofactorOf: bytes)?.times(.oneEighth), member.bytes == bytes else {
+                return nil
+            }
+            self = member
         }
 
         /// Eight times any point of the curve. Nil if the bytes are no point, or if that is the identity.
@@ -54,6 +58,11 @@ package enum Edwards25519 {
 
     /// A number modulo the order of the subgroup. It may be a key, so it is always kept like one.
     package struct Scalar: Sendable {
+        fileprivate static let oneEighth: Scalar = Scalar(
+            reducing: [UInt8](count: 32) {
+                _ = crypto_core_ed25519_scalar_invert($0.start, [8] + [UInt8](repeating: 0, count: 31))
+            })
+
         /// 32 bytes, little-endian.
         package let bytes: SecretBytes
 

@@ -14,7 +14,7 @@ package enum EdwardsCurve: Sendable, CaseIterable {
         guard seed.count == keyCount else { throw CryptoError.invalidKey }
         guard self == .ed448 else { return [UInt8](revealing: Self.expand(seed).suffix(keyCount)) }
         return [UInt8](count: keyCount) { output in
-            seed.withPointer { nettle_ed448_shake256_public_key(output.start, $0.start) }
+            Libraries.withNettle { seed.withPointer { nettle_ed448_shake256_public_key(output.start, $0.start) } }
         }
     }
 
@@ -29,8 +29,10 @@ package enum EdwardsCurve: Sendable, CaseIterable {
                 }
             case .ed448:
                 let publicKey: [UInt8] = try publicKey(seed: seed)
-                seed.withPointer {
-                    nettle_ed448_shake256_sign(publicKey, $0.start, message.count, message, signature.start)
+                Libraries.withNettle {
+                    seed.withPointer {
+                        nettle_ed448_shake256_sign(publicKey, $0.start, message.count, message, signature.start)
+                    }
                 }
             }
         }
@@ -43,6 +45,7 @@ package enum EdwardsCurve: Sendable, CaseIterable {
             Libraries.startSodium()
             return crypto_sign_ed25519_verify_detached(signature, message, UInt64(message.count), publicKey) == 0
         case .ed448:
+            Libraries.startNettle()
             // The unused bits that end R and S must be zero (RFC 8032, 5.2.7). nettle does not look at them all.
             return signature[keyCount - 1] & 0x7F == 0 && signature.last == 0 && !Self.hasSmallOrder(ed448: publicKey)
                 && nettle_ed448_shake256_verify(publicKey, message.count, message, signature) == 1

@@ -15,7 +15,8 @@ package enum ElGamal {
             else { throw CryptoError.invalidKey }
             self.p = p.bytes()
             key = GcryptKey(
-                secret: "elg", [SExpression("p", p), SExpression("g", g), SExpression("y", y), SExpression("x", x)])
+                secret: "elg", named: "ElGamal",
+                [SExpression("p", p), SExpression("g", g), SExpression("y", y), SExpression("x", x)])
         }
 
         /// The encoded message, as long as `p`, for `PKCS1.sessionKey`. Only a ciphertext outside the group, which

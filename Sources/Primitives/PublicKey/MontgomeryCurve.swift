@@ -23,7 +23,7 @@ package enum MontgomeryCurve: Sendable, CaseIterable {
             secretKey.withPointer { scalar in
                 switch self {
                 case .x25519: _ = crypto_scalarmult_curve25519_base(output.start, scalar.start)
-                case .x448: nettle_curve448_mul_g(output.start, scalar.start)
+                case .x448: Libraries.withNettle { nettle_curve448_mul_g(output.start, scalar.start) }
                 }
             }
         }
@@ -36,7 +36,7 @@ package enum MontgomeryCurve: Sendable, CaseIterable {
             secretKey.withPointer { scalar in
                 switch self {
                 case .x25519: _ = crypto_scalarmult_curve25519(output.start, scalar.start, publicKey)
-                case .x448: nettle_curve448_mul(output.start, scalar.start, publicKey)
+                case .x448: Libraries.withNettle { nettle_curve448_mul(output.start, scalar.start, publicKey) }
                 }
             }
         }

@@ -31,15 +31,6 @@ package enum P256 {
 }
 
 extension P256 {
-    /// nettle takes its numbers and its scratch space from GMP, which frees memory as it is unless told otherwise.
-    private static let makeGMPWipe: Void = __gmp_set_memory_functions(
-        nil,
-        { old, _, count in
-            guard let new = WipedHeap.resize(old, to: count) else { fatalError("out of memory") }
-            return new
-        },
-        { memory, _ in WipedHeap.release(memory) })
-
     private final class Number {
         var value: __mpz_struct = __mpz_struct()
 
@@ -55,7 +46,7 @@ extension P256 {
 
         /// Refuses zero, and numbers from the group's order up.
         init(_ secretKey: SecretBytes) throws {
-            makeGMPWipe
+            Libraries.startNettle()
             nettle_ecc_scalar_init(&value, nettle_get_secp_256r1())
             let number: Number = Number(secretKey)
             guard secretKey.count == secretKeyCount, nettle_ecc_scalar_set(&value, &number.value) == 1 else {

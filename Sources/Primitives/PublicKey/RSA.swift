@@ -18,7 +18,7 @@ package enum RSA {
             bitCount = n.bitCount
             self.n = n.bytes()
             self.e = e.bytes()
-            key = GcryptKey(public: "rsa", [SExpression("n", n), SExpression("e", e)])
+            key = GcryptKey(public: "rsa", named: "RSA-\(bitCount)", [SExpression("n", n), SExpression("e", e)])
         }
 
         package func verify(_ signature: [UInt8], digest: [UInt8], hash: Hash.Algorithm) -> Bool {
@@ -64,7 +64,7 @@ package enum RSA {
             let numbers: KeyValuePairs<String, BigNumber> = [
                 "n": n, "e": e, "d": d, "p": min(p, q), "q": max(p, q), "u": inverse,
             ]
-            key = GcryptKey(secret: "rsa", numbers.map { SExpression($0, $1) })
+            key = GcryptKey(secret: "rsa", named: "RSA-\(publicKey.bitCount)", numbers.map { SExpression($0, $1) })
         }
 
         /// libgcrypt checks the signature before it hands it out, since a faulty one would reveal a factor.

@@ -28,10 +28,19 @@ struct SExpression: Sendable {
 
     private static func atom(_ bytes: any ByteString) -> [any ByteString] { [Array("\(bytes.count):".utf8), bytes] }
 
-    fileprivate func withParsed<Result>(_ body: (gcry_sexp_t?) throws -> Result) throws -> Result {
+    /// libgcrypt treats the numbers as secrets only if it parses them from memory that it knows as secure.
+    fileprivate func withParsed<Result>(isSecret: Bool = false, _ body: (gcry_sexp_t?) throws -> Result) throws
+        -> Result
+    {
         Libraries.startGcrypt()
+        let text = SecretBytes(joining: pieces)
+        guard let copy = isSecret ? gcry_malloc_secure(text.count) : gcry_malloc(text.count) else {
+            Halt.outOfMemory.now()
+        }
+        defer { gcry_free(copy) }
+        text.withPointer { copy.copyMemory(from: $0.start, byteCount: $0.count) }
         var parsed: gcry_sexp_t?
-        try check(SecretBytes(joining: pieces).withPointer { gcry_sexp_new(&parsed, $0.start, $0.count, 0) })
+        try check(gcry_sexp_new(&parsed, copy, text.count, 0))
         defer { gcry_sexp_release(parsed) }
         return try body(parsed)
     }
@@ -58,22 +67,26 @@ struct GcryptKey: Sendable {
     private typealias Operation = (UnsafeMutablePointer<gcry_sexp_t?>?, gcry_sexp_t?, gcry_sexp_t?) -> gcry_error_t
 
     private let algorithm: String
+    /// What the user is told if libgcrypt withholds the algorithm.
+    private let name: String
     private let key: SExpression
+    private let isSecret: Bool
 
-    init(public algorithm: String, _ parameters: [SExpression]) {
-        self.algorithm = algorithm
+    init(public algorithm: String, named name: String, _ parameters: [SExpression]) {
+        (self.algorithm, self.name, isSecret) = (algorithm, name, false)
         key = SExpression("public-key", [SExpression(algorithm, parameters)])
     }
 
-    init(secret algorithm: String, _ parameters: [SExpression]) {
-        self.algorithm = algorithm
+    init(secret algorithm: String, named name: String, _ parameters: [SExpression]) {
+        (self.algorithm, self.name, isSecret) = (algorithm, name, true)
         key = SExpression("private-key", [SExpression(algorithm, parameters)])
     }
 
     func verify(_ signature: [SExpression], of value: BigNumber) throws -> Bool {
         try SExpression("sig-val", [SExpression(algorithm, signature)]).withParsed { signature in
             try SExpression.data(value).withParsed { data in
-                try key.withParsed { gcry_pk_verify(signature, data, $0) == 0 }
+                let status: gcry_error_t = try key.withParsed { gcry_pk_verify(signature, data, $0) }
+                return gcry_err_code(status) != GPG_ERR_BAD_SIGNATURE && unlessWithheld(name, status) == 0
             }
         }
     }
@@ -90,7 +103,10 @@ struct GcryptKey: Sendable {
 
     private func run(_ operation: Operation, on input: SExpression) throws -> Answer {
         let answer: Answer = Answer()
-        try check(input.withParsed { input in try key.withParsed { operation(&answer.handle, input, $0) } })
+        let status: gcry_error_t = try input.withParsed(isSecret: true) { input in
+            try key.withParsed(isSecret: isSecret) { operation(&answer.handle, input, $0) }
+        }
+        try check(unlessWithheld(name, status))
         return answer
     }
 }

@@ -36,8 +36,9 @@ package enum WeierstrassCurve: Sendable, CaseIterable {
     {
         guard hash != .crc24, digest.count == hash.digestCount else { throw CryptoError.invalidKey }
         let d: BigNumber = try CurveGroup(self).scalar(secretKey)
-        let key: GcryptKey = GcryptKey(secret: "ecdsa", [SExpression("curve", word: name), SExpression("d", d)])
-        let hashName: [UInt8] = Array(String(cString: gcry_md_algo_name(hash.identifier)).utf8)
+        let key: GcryptKey = GcryptKey(
+            secret: "ecdsa", named: "ECDSA", [SExpression("curve", word: name), SExpression("d", d)])
+        let hashName: [UInt8] = Array(hash.name.utf8)
         let data: [SExpression] = [SExpression("flags", word: "rfc6979"), SExpression("hash", atoms: hashName, digest)]
         let signature: GcryptKey.Answer = try key.sign(SExpression("data", data))
         return try (signature.number("r").bytes(width: fieldCount), signature.number("s").bytes(width: fieldCount))
@@ -50,7 +51,7 @@ package enum WeierstrassCurve: Sendable, CaseIterable {
             return false
         }
         let key: GcryptKey = GcryptKey(
-            public: "ecdsa", [SExpression("curve", word: name), SExpression("q", atoms: publicKey)])
+            public: "ecdsa", named: "ECDSA", [SExpression("curve", word: name), SExpression("q", atoms: publicKey)])
         let signature: [SExpression] = [SExpression("r", r), SExpression("s", s)]
         return (try? key.verify(signature, of: .leftmost(bitCount, bitsOf: digest))) == true
     }
@@ -94,7 +95,7 @@ private final class CurveGroup {
     init(_ curve: WeierstrassCurve) {
         Libraries.startGcrypt()
         width = curve.fieldCount
-        let status: gcry_error_t = gcry_mpi_ec_new(&context, nil, curve.name)
+        let status: gcry_error_t = unlessWithheld(curve.name, gcry_mpi_ec_new(&context, nil, curve.name))
         precondition(status == 0, "libgcrypt lacks \(curve.name)")
     }
 
@@ -123,6 +124,8 @@ private final class CurveGroup {
 
     func multiply(_ point: Point, by scalar: BigNumber) throws(CryptoError) -> (x: BigNumber, y: BigNumber) {
         let product: Point = Point(owning: gcry_mpi_point_new(0))
+        // libgcrypt takes the same steps for every scalar only if the scalar lies in secure memory.
+        gcry_mpi_set_flag(scalar.handle, GCRYMPI_FLAG_SECURE)
         gcry_mpi_ec_mul(product.handle, scalar.handle, point.handle, context)
         let (x, y): (BigNumber, BigNumber) = (BigNumber { _ in }, BigNumber { _ in })
         guard gcry_mpi_ec_get_affine(x.handle, y.handle, product.handle, context) == 0 else { throw .invalidKey }

@@ -41,6 +41,23 @@ package final class MemorySource: Source {
     }
 }
 
+/// A source that also writes what it hands on to a sink, which it does not finish.
+package final class Tee: Source {
+    private let upstream: any Source
+    private let copy: any Sink
+
+    package init(_ upstream: any Source, copyingTo copy: any Sink) {
+        self.upstream = upstream
+        self.copy = copy
+    }
+
+    package func next() throws -> Block? {
+        guard let block = try upstream.next() else { return nil }
+        try copy.write(block)
+        return block
+    }
+}
+
 extension [Block] {
     package var byteCount: Int { reduce(0) { $0 + $1.count } }
 

@@ -27,14 +27,18 @@ package final class AEAD {
     private static let blockCount: Int = 16
 
     private let cipher: CipherHandle
+    /// It is set only for GCM in FIPS mode, where every cipher but AES is withheld.
+    private let sealer: NettleGCM?
 
     package init(_ algorithm: BlockCipher = .aes256, _ mode: Mode, key: SecretBytes) throws {
         guard algorithm.blockCount == Self.blockCount else { throw CryptoError.invalidKey }
         cipher = try CipherHandle(algorithm, mode: mode.identifier, key: key)
+        sealer = mode == .gcm && Libraries.isInFIPSMode ? try NettleGCM(key: key) : nil
     }
 
     /// Seals the concatenation of `parts`, without joining them first.
     package func seal(_ parts: [Block], nonce: [UInt8], associatedData: [UInt8]) throws -> Block {
+        if let sealer { return try sealer.seal(parts.joinedBlock, nonce: nonce, associatedData: associatedData) }
         let count: Int = parts.byteCount
         return try Block(capacity: count + Self.tagCount) { output in
             try run(.encrypt, on: parts, nonce: nonce, associatedData: associatedData, into: output)

@@ -1,4 +1,5 @@
 import CArgon2
+import Glibc
 
 /// Argon2id, version 0x13 (RFC 9106), at a given cost.
 package struct Argon2id: Sendable, Equatable {
@@ -26,14 +27,71 @@ package struct Argon2id: Sendable, Equatable {
         from password: SecretBytes, salt: [UInt8], count: Int, availableMemory: Int
     ) throws -> SecretBytes {
         try checkFits(availableMemory: availableMemory)
+        var context = argon2_context()
+        (context.t_cost, context.m_cost, context.lanes) = (passes, memoryKiB, lanes)
+        context.threads = UInt32(threadCount())
+        context.version = ARGON2_VERSION_13.rawValue
         return try SecretBytes(count: count) { key in
             let status: Int32 = password.withPointer { password in
-                argon2id_hash_raw(
-                    passes, memoryKiB, lanes, password.start, password.count, salt, salt.count, key.start, key.count)
+                salt.withPointer { salt in
+                    // With no flags set, the library does not write to its inputs.
+                    (context.pwd, context.pwdlen) = (.init(mutating: password.start), UInt32(password.count))
+                    (context.salt, context.saltlen) = (.init(mutating: salt.start), UInt32(salt.count))
+                    (context.out, context.outlen) = (key.start, UInt32(key.count))
+                    return argon2id_ctx(&context)
+                }
             }
             guard status == ARGON2_OK.rawValue else {
                 throw CryptoError.library("Argon2: " + String(cString: argon2_error_message(status)))
             }
         }
+    }
+
+    /// libargon2 crashes if it gets only some of its threads, so it uses any only where there is room for them and
+    /// more: threads that have just ended still count for a moment, and other processes may start some meanwhile.
+    /// The result does not depend on the number.
+    private func threadCount() -> Int {
+        let (wanted, margin) = (min(Int(lanes), 16), 16)
+        return wanted > 1 && ThreadProbe.canStart(wanted + margin, beside: memoryBytes) ? wanted : 1
+    }
+}
+
+/// Finds out by trying, since limits on threads come from the user's rlimits, from control groups and from the kernel.
+private enum ThreadProbe {
+    /// Whether `count` more threads can run at once, and their stacks fit beside `bytes` of other new memory.
+    static func canStart(_ count: Int, beside bytes: Int) -> Bool {
+        var attributes = pthread_attr_t()
+        pthread_attr_init(&attributes)
+        defer { pthread_attr_destroy(&attributes) }
+        var stackSize: Int = 0
+        guard pthread_attr_getstacksize(&attributes, &stackSize) == 0, canMap(bytes + count * stackSize) else {
+            return false
+        }
+        pthread_attr_setstacksize(&attributes, 128 << 10)
+
+        // Each thread waits at the gate until all have been started.
+        let gate = Locked(())
+        let threads: [pthread_t] = gate.withLock { _ in
+            (0..<count).compactMap { _ in start(waitingAt: gate, &attributes) }
+        }
+        for thread in threads { pthread_join(thread, nil) }
+        extendLifetime(gate)
+        return threads.count == count
+    }
+
+    private static func canMap(_ bytes: Int) -> Bool {
+        let room = mmap(nil, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)
+        return room != MAP_FAILED && munmap(room, bytes) == 0
+    }
+
+    private static func start(waitingAt gate: Locked<Void>, _ attributes: inout pthread_attr_t) -> pthread_t? {
+        var thread = pthread_t()
+        let code: Int32 = pthread_create(
+            &thread, &attributes,
+            { gate in
+                if let gate { Unmanaged<Locked<Void>>.fromOpaque(gate).takeUnretainedValue().withLock { _ in } }
+                return nil
+            }, Unmanaged.passUnretained(gate).toOpaque())
+        return code == 0 ? thread : nil
     }
 }

@@ -40,7 +40,9 @@ final class CipherHandle {
     init(_ cipher: BlockCipher, mode: gcry_cipher_modes, key: SecretBytes) throws {
         guard key.count == cipher.keyCount else { throw CryptoError.invalidKey }
         Libraries.startGcrypt()
-        try check(gcry_cipher_open(&handle, Int32(cipher.identifier.rawValue), Int32(mode.rawValue), 0))
+        let identifier = Int32(cipher.identifier.rawValue)
+        let opened: gcry_error_t = gcry_cipher_open(&handle, identifier, Int32(mode.rawValue), 0)
+        try check(unlessWithheld("the cipher " + String(cString: gcry_cipher_algo_name(identifier)), opened))
         // Others chose the keys of the old ciphers. libgcrypt reports a weak one even when told to take it.
         try check(gcry_cipher_ctl(handle, Int32(GCRYCTL_SET_ALLOW_WEAK_KEY.rawValue), nil, 1))
         let status: gcry_error_t = key.withPointer { gcry_cipher_setkey(handle, $0.start, $0.count) }

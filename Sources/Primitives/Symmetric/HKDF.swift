@@ -6,7 +6,9 @@ package enum HKDF {
     ) throws -> SecretBytes {
         let rounds: Int = (count + algorithm.digestCount - 1) / algorithm.digestCount
         precondition((1...255).contains(rounds))
-        let key: SecretBytes = try Hash(hmac: algorithm, key: salt).update(secret).secretDigest()
+        // HMAC pads its key with zeros, so these change nothing. In FIPS mode libgcrypt refuses a short key.
+        let padded = SecretBytes(count: max(salt.count, algorithm.digestCount)) { $0.copy(salt) }
+        let key: SecretBytes = try Hash(hmac: algorithm, key: padded).update(secret).secretDigest()
         var output: [SecretBytes] = []
         for round in 1...UInt8(rounds) {
             let hash: Hash = try Hash(hmac: algorithm, key: key)

@@ -11,8 +11,12 @@ package final class Hash {
 
         /// The hash of one message that is not secret.
         package func digest(of message: [UInt8]) -> [UInt8] {
-            [UInt8](count: digestCount) { gcry_md_hash_buffer(identifier, $0.start, message, message.count) }
+            _ = unlessWithheld(name, gcry_md_algo_info(identifier, Int32(GCRYCTL_TEST_ALGO.rawValue), nil, nil))
+            return [UInt8](count: digestCount) { gcry_md_hash_buffer(identifier, $0.start, message, message.count) }
         }
+
+        /// libgcrypt's name for it.
+        var name: String { String(cString: gcry_md_algo_name(identifier)) }
 
         var identifier: Int32 {
             let algorithm: gcry_md_algos =
@@ -38,14 +42,16 @@ package final class Hash {
 
     package init(_ algorithm: Algorithm) throws {
         self.algorithm = algorithm
-        try check(gcry_md_open(&handle, algorithm.identifier, 0))
+        try check(unlessWithheld(algorithm.name, gcry_md_open(&handle, algorithm.identifier, 0)))
     }
 
     /// HMAC (RFC 2104) under `key`.
     package init(hmac algorithm: Algorithm, key: some ByteString) throws {
         self.algorithm = algorithm
-        try check(gcry_md_open(&handle, algorithm.identifier, GCRY_MD_FLAG_HMAC.rawValue))
-        try check(key.withPointer { gcry_md_setkey(handle, $0.start, $0.count) })
+        try check(
+            unlessWithheld(algorithm.name, gcry_md_open(&handle, algorithm.identifier, GCRY_MD_FLAG_HMAC.rawValue)))
+        let status: gcry_error_t = key.withPointer { gcry_md_setkey(handle, $0.start, $0.count) }
+        try check(unlessWithheld("HMAC with a key of \(key.count) bytes", status))
     }
 
     /// A hash that goes on from where `other` stands.

@@ -48,23 +48,13 @@ struct Catalog {
     /// If it is to take over the rows of the same domain in `former`, it gets that one's term key.
     mutating func create(_ domain: Domain, in database: Database, succeeding former: Catalog? = nil) throws -> Table {
         let masterKey: MasterKey = try former?.keyAndDigest(of: domain)?.key.renewed() ?? MasterKey()
-        try add(domain, masterKey, manifestDigest: [])
+        let wrapped: [UInt8] = try roots.box(for: domain).sealSecret(masterKey.bytes, boundTo: Array(domain.name.utf8))
+        entries.append(Entry(domain: domain, wrappedKey: wrapped, manifestDigest: []))
         return try Table(domain, in: database, masterKey: masterKey, manifestDigest: nil)
-    }
-
-    /// Takes `domain` over from `former` as it is, with its master key.
-    mutating func adopt(_ domain: Domain, from former: Catalog) throws {
-        guard let (masterKey, digest) = try former.keyAndDigest(of: domain) else { return }
-        try add(domain, masterKey, manifestDigest: digest)
     }
 
     mutating func setManifestDigest(_ digest: [UInt8], of domain: Domain) {
         for index in entries.indices where entries[index].domain == domain { entries[index].manifestDigest = digest }
-    }
-
-    private mutating func add(_ domain: Domain, _ masterKey: MasterKey, manifestDigest: [UInt8]) throws {
-        let wrapped: [UInt8] = try roots.box(for: domain).sealSecret(masterKey.bytes, boundTo: Array(domain.name.utf8))
-        entries.append(Entry(domain: domain, wrappedKey: wrapped, manifestDigest: manifestDigest))
     }
 
     func keyAndDigest(of domain: Domain) throws -> (key: MasterKey, digest: [UInt8])? {

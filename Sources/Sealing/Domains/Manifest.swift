@@ -53,6 +53,16 @@ final class Manifest {
         guard digests.count == Self.count else { throw SealingError.damaged(.manifest(domain)) }
     }
 
+    /// Stands in for a lost manifest, with the buckets that are there. Each is still authenticated when it is read,
+    /// but one that is missing or old goes unnoticed.
+    func assumeStoredBuckets() throws {
+        for slot in Slot.all {
+            if let digest = try records.storedDigest(of: id(of: slot)) {
+                digests.replaceSubrange(slot.digestRange, with: digest)
+            }
+        }
+    }
+
     func isStored(_ slot: Slot) -> Bool {
         digests[slot.digestRange].contains { $0 != 0 }
     }

@@ -36,10 +36,26 @@ struct SealedRecords {
     }
 
     func read(_ id: [UInt8], digest: some ByteString, as part: @autoclosure () -> Part) throws -> Block {
-        guard let sealed = try database.record(id), sealed.suffix(Self.digestCount).constantTimeEquals(digest) else {
+        let stored: Block?
+        do {
+            stored = try database.record(id)
+        } catch StoreError.damaged {
+            throw SealingError.damaged(part())
+        }
+        guard let sealed = stored, sealed.suffix(Self.digestCount).constantTimeEquals(digest) else {
             throw SealingError.damaged(part())
         }
         return try reading(part()) { try box.open(sealed, boundTo: id + domainName) }
+    }
+
+    /// The digest of whatever is stored under `id`, which may be an older version. Nil if there is nothing readable.
+    func storedDigest(of id: [UInt8]) throws -> [UInt8]? {
+        do {
+            guard let sealed = try database.record(id), sealed.count >= Self.digestCount else { return nil }
+            return [UInt8](revealing: sealed.suffix(Self.digestCount))
+        } catch StoreError.damaged {
+            return nil
+        }
     }
 
     /// Returns the record's new digest.

@@ -19,6 +19,12 @@ final class Table {
         isChanged = manifestDigest == nil
     }
 
+    /// The table of a domain whose manifest is lost, for `salvage` alone.
+    convenience init(withoutManifest domain: Domain, in database: Database, masterKey: MasterKey) throws {
+        try self.init(domain, in: database, masterKey: masterKey, manifestDigest: nil)
+        try manifest.assumeStoredBuckets()
+    }
+
     func contains(_ key: [UInt8]) throws -> Bool {
         try manifest.bucket(.rows(records.id(.row, key)[0]))[key] != nil
     }
@@ -50,16 +56,67 @@ final class Table {
     /// Hands every row to `successor`, as `renew` makes it, and removes all of this table's records.
     func move(to successor: Table, renew: (_ key: [UInt8], _ value: Block) throws -> Block) throws {
         for key in try keys() {
-            let id: [UInt8] = try records.id(.row, key)
-            guard let entry = try manifest.bucket(.rows(id[0]))[key], let value = try value(for: key) else { continue }
-            var termIDs: [UInt8: [UInt8]] = [:]
-            for number in entry.dropFirst(SealedRecords.digestCount) {
-                termIDs[number] = try manifest.bucket(.index(number))[key]
-            }
-            try records.remove(id)
+            guard let value = try value(for: key) else { continue }
+            let termIDs = try termIDs(of: key)
+            try records.remove(records.id(.row, key))
             try successor.put(renew(key, value), for: key, termIDs: termIDs)
         }
         try manifest.removeRecords()
+    }
+
+    /// Copies the rows and index terms that can be read to `successor`, and notes the rest in `findings`.
+    ///
+    /// A row whose bucket is lost is still found if the index, `expected` or `possible` has its key. It is
+    /// authenticated, but nothing shows that it is the latest version. A row that is only possible may be absent.
+    func salvage(
+        to successor: Table, expecting expected: [[UInt8]], trying possible: [[UInt8]], into findings: inout Findings,
+        renew: ([UInt8], Block) throws -> Block
+    ) throws {
+        var digests: [[UInt8]: [UInt8]] = [:]
+        var termIDs: [[UInt8]: [UInt8: [UInt8]]] = [:]
+        var readBuckets: Set<UInt8> = []
+        for slot in Manifest.Slot.all where manifest.isStored(slot) {
+            guard let bucket = try findings.record({ try manifest.bucket(slot) }) else { continue }
+            switch slot {
+            case .rows(let number):
+                readBuckets.insert(number)
+                for (key, entry) in bucket.entries { digests[key] = Array(entry.prefix(SealedRecords.digestCount)) }
+            case .index(let number):
+                for (key, ids) in bucket.entries { termIDs[key, default: [:]][number] = ids }
+            }
+        }
+        for key in Set(termIDs.keys).union(expected) {
+            let id = try records.id(.row, key)
+            if !readBuckets.contains(id[0]) { digests[key] = try records.storedDigest(of: id) ?? [] }
+        }
+        for key in possible where digests[key] == nil {
+            let id = try records.id(.row, key)
+            // A sound manifest vouches for an empty bucket, so a removed row cannot be put back there.
+            let mayBeListed = manifest.isStored(.rows(id[0])) || findings.damaged.contains(.manifest(domain))
+            if mayBeListed, !readBuckets.contains(id[0]) { digests[key] = try records.storedDigest(of: id) }
+        }
+        for (key, digest) in digests.sorted(by: { precedes($0.key, $1.key) }) {
+            let value = try findings.record {
+                try renew(key, records.read(records.id(.row, key), digest: digest, as: .row(domain, key: key)))
+            }
+            if let value { try successor.put(value, for: key, termIDs: termIDs[key] ?? [:]) }
+        }
+    }
+
+    /// The key of some row, found without reading every bucket. Nil if there are no rows.
+    func anyKey() throws -> [UInt8]? {
+        try (0...255).map(Manifest.Slot.rows).first(where: manifest.isStored)
+            .flatMap { try manifest.bucket($0).entries.keys.first }
+    }
+
+    /// A row's entry in each index bucket that mentions it.
+    private func termIDs(of key: [UInt8]) throws -> [UInt8: [UInt8]] {
+        let entry = try manifest.bucket(.rows(records.id(.row, key)[0]))[key] ?? []
+        var termIDs: [UInt8: [UInt8]] = [:]
+        for number in entry.dropFirst(SealedRecords.digestCount) {
+            termIDs[number] = try manifest.bucket(.index(number))[key]
+        }
+        return termIDs
     }
 
     /// `termIDs` has the row's entry for each index bucket.

@@ -1,3 +1,4 @@
+import Glibc
 import Platform
 import Primitives
 
@@ -19,7 +20,9 @@ struct DeviceSecret {
     static func load(id: [UInt8], from home: Home) throws -> DeviceSecret {
         let file: Path = file(id: id, in: home)
         do {
-            guard let device = try File(path: file.text).readSecret(limit: count).map(DeviceSecret.init),
+            // A FIFO would otherwise wait for a writer.
+            let opened = try File(path: file.text, flags: O_RDONLY | O_NONBLOCK)
+            guard let device = try opened.readSecret(limit: count).map(DeviceSecret.init),
                 device.id == id
             else { throw SealingError.damaged(.deviceSecret(file)) }
             return device
@@ -32,10 +35,12 @@ struct DeviceSecret {
         home.deviceFolder / "\(id.hex).secret"
     }
 
-    /// It is on the disk when this returns.
+    /// The file is on the disk when this returns. It belongs to the store's owner, even if root has written it.
     func save(in home: Home) throws {
-        try home.deviceFolder.makePrivateFolder()
-        try Self.file(id: id, in: home).write(secret)
+        let file = Self.file(id: id, in: home)
+        try home.deviceFolder.makePrivateFolder(forOwnerOf: home.storeFolder)
+        try file.write(secret)
+        try file.handOver(toOwnerOf: home.storeFolder)
     }
 
     /// The authorization of enclave keys: from the stretched passphrase, or from the device secret alone.

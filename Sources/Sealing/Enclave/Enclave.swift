@@ -5,14 +5,17 @@ import Primitives
 protocol Enclave {
     func createKey(authorization: SecretBytes) throws -> EnclaveKey
 
-    /// A key whose authorization cannot be guessed. It goes on working while the enclave refuses further guesses.
+    /// A key whose authorization has no passphrase in it, and so cannot be guessed. It goes on working while the
+    /// enclave refuses further guesses, and a power cut after its use does not count as a guess.
     func createBindingKey(authorization: SecretBytes) throws -> EnclaveKey
 
     /// ECDH between `key` and `peer`: the X coordinate.
     func sharedSecret(of key: EnclaveKey, with peer: [UInt8], authorization: SecretBytes) throws -> SecretBytes
 
-    /// Returns if `authorization` is that of `key`. This is the only test of a passphrase, so an enclave that
-    /// limits guesses limits them all.
+    /// The same key, under the authorization `new`.
+    func reauthorize(_ key: EnclaveKey, from old: SecretBytes, to new: SecretBytes) throws -> EnclaveKey
+
+    /// Returns if `authorization` is that of `key`.
     func check(_ authorization: SecretBytes, opens key: EnclaveKey) throws
 }
 

@@ -19,6 +19,11 @@ struct SoftwareEnclave: Enclave {
         try P256.sharedSecret(secretKey: box(for: key.publicKey, authorization).openSecret(key.blob), publicKey: peer)
     }
 
+    func reauthorize(_ key: EnclaveKey, from old: SecretBytes, to new: SecretBytes) throws -> EnclaveKey {
+        let secretKey = try box(for: key.publicKey, old).openSecret(key.blob)
+        return EnclaveKey(publicKey: key.publicKey, blob: try box(for: key.publicKey, new).sealSecret(secretKey))
+    }
+
     func check(_ authorization: SecretBytes, opens key: EnclaveKey) throws {
         _ = try box(for: key.publicKey, authorization).openSecret(key.blob)
     }

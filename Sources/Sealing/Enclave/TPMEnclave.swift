@@ -14,7 +14,7 @@ package enum TPMError: Error, Equatable, CustomStringConvertible {
         switch self {
         case .absent(let reason): "there is no TPM to be reached: \(reason)"
         case .otherChip: "the store is bound to another TPM, or this one has been cleared"
-        case .lockedOut: "the TPM is in lockout after too many wrong passphrases"
+        case .lockedOut: "the TPM is in lockout after too many wrong passphrases or power cuts"
         case .refused(let reason): "the TPM refused: \(reason)"
         case .helperFailed(let reason): "the TPM cannot be used: \(reason)"
         }
@@ -41,6 +41,10 @@ final class TPMEnclave: Enclave {
         return shared
     }
 
+    func reauthorize(_ key: EnclaveKey, from old: SecretBytes, to new: SecretBytes) throws -> EnclaveKey {
+        try self.key(from: ask(TPMMessage(.reauthorize, secret: SecretBytes(joining: [old, new]), blob: key.blob)))
+    }
+
     func check(_ authorization: SecretBytes, opens key: EnclaveKey) throws {
         _ = try sharedSecret(of: key, with: key.publicKey, authorization: authorization)
     }
@@ -56,15 +60,21 @@ final class TPMEnclave: Enclave {
         case .lockedOut: throw TPMError.lockedOut
         case .absent: throw TPMError.absent(String(decoding: reply.blob, as: UTF8.self))
         case .refused: throw TPMError.refused(String(decoding: reply.blob, as: UTF8.self))
-        case .createKey, .createBindingKey, .agree: throw TPMError.helperFailed("\(Self.helperName) talks nonsense")
+        case .createKey, .createBindingKey, .agree, .reauthorize:
+            throw TPMError.helperFailed("\(Self.helperName) talks nonsense")
         }
     }
 
     private func exchange(_ request: TPMMessage) throws -> TPMMessage {
         do {
+            // The helper reads this variable too, but cannot say what is wrong with it.
+            _ = try ThisProcess.variable("CYPHER_TPM_TCTI")
             helper = try helper ?? Subprocess(Helper.path(of: Self.helperName))
             try helper?.input.map(request.write)
             if let pipe = helper?.output, let reply = try TPMMessage(from: pipe) { return reply }
+        } catch let error as SystemError where error.isShortage || error.isNotUTF8 {
+            // The machine is at fault, and neither the TPM nor the installation.
+            throw error
         } catch let error where error is Helper.Missing || error is SystemError {
             throw TPMError.helperFailed("\(error)")
         }

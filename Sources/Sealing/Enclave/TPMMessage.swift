@@ -11,6 +11,9 @@ package struct TPMMessage {
         case createBindingKey
         /// ECDH between `blob`, with the authorization `secret`, and `point`. The reply has X as its `secret`.
         case agree
+        /// Give `blob` another authorization. `secret` is the old one and then the new one, of the same length.
+        /// The reply has the key's `blob` and `point`.
+        case reauthorize
 
         case done = 64
         case wrongAuthorization

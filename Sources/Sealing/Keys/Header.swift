@@ -2,7 +2,8 @@ import Primitives
 import Store
 
 /// The one record in the clear: how to reach the root secret, and what guards the secrets. Its checksum tells damage
-/// from a wrong device or passphrase. What authenticates it is the catalog, which is bound to it.
+/// from a wrong device or passphrase. It is authenticated three times over: for the device secret by the catalog, which
+/// is bound to it, for the recovery code by `proof`, and for the passphrase by `tag`.
 struct Header {
     static let lockID: [UInt8] = Array("privacy lock".utf8)
     private static let recordName: [UInt8] = Array("header".utf8)
@@ -18,13 +19,46 @@ struct Header {
     var recovery: Recovery?
     /// While the privacy lock is on, the secret that opens the domains it covers.
     var lock: SealedSecret?
+    /// A MAC of the fields above, under the recovery code's proof key. It is empty if that key is not known.
+    var proof: [UInt8] = []
+    /// A box that only the gate's key opens. It is bound to the fields above, and holds the proof key, if any.
+    var tag: [UInt8] = []
+
+    /// What `proof` covers.
+    var provenFields: [[UInt8]] {
+        [
+            Array(enclave.rawValue.utf8), deviceID, retiredDeviceID, bindingKey.encoded, root.encoded,
+            gate?.encoded ?? [], recovery?.encoded ?? [], lock?.encoded ?? [],
+        ]
+    }
+
+    /// What `tag` is bound to.
+    var tagContext: [UInt8] { Fields.join(provenFields + [proof]) }
+
+    /// The key that secrets are sealed to for the recovery code. The `high` mode has none, whatever the header says.
+    var recoveryKey: [UInt8]? { gate?.mode == .high ? nil : recovery?.publicKey }
+
+    /// Whether the fields fit the mode. A gate that claimed a passphrase and stretched none would accept any.
+    private var isConsistent: Bool {
+        guard let gate else { return recovery == nil && lock == nil && tag.isEmpty }
+        return gate.mode.needsPassphrase ? gate.stretching != nil : gate.stretching == nil && lock == nil
+    }
+
+    func digest() throws -> [UInt8] { try Hash(.sha256).update(encoded).digest() }
+
+    /// The value of `proof` for the other fields as they are.
+    func proof(under key: SecretBytes) throws -> [UInt8] {
+        try Hash(hmac: .sha256, key: key).update(Fields.join(provenFields)).digest()
+    }
 
     static func load(from database: Database) throws -> Header {
         let width: Int = Hash.Algorithm.sha256.digestCount
         guard let record = try database.record(recordName),
             try Hash(.sha256).update(record.dropLast(width)).digest().constantTimeEquals(record.suffix(width))
         else { throw SealingError.damaged(.header) }
-        return try reading(.header) { try Header(decoding: record.dropLast(width)) }
+        let header = try reading(.header) { try Header(decoding: record.dropLast(width)) }
+        guard header.isConsistent else { throw SealingError.damaged(.header) }
+        return header
     }
 
     /// The roots with `root` alone, which leaves the privacy lock shut.
@@ -37,7 +71,7 @@ struct Header {
     }
 
     func save(to database: Database) throws {
-        try database.put(Block(encoded + Hash(.sha256).update(encoded).digest()), as: Self.recordName)
+        try database.put(Block(encoded + digest()), as: Self.recordName)
     }
 }
 
@@ -47,14 +81,12 @@ extension Header: Structure {
             enclave: try fields.choice(), deviceID: try fields.bytes(), retiredDeviceID: try fields.bytes(),
             bindingKey: try fields.nested(), root: try fields.nested(), gate: try fields.optional(),
             recovery: try fields.optional(), lock: try fields.optional())
+        guard !fields.isAtEnd else { return }
+        proof = try fields.bytes()
+        tag = try fields.bytes()
     }
 
-    var fields: [[UInt8]] {
-        [
-            Array(enclave.rawValue.utf8), deviceID, retiredDeviceID, bindingKey.encoded, root.encoded,
-            gate?.encoded ?? [], recovery?.encoded ?? [], lock?.encoded ?? [],
-        ]
-    }
+    var fields: [[UInt8]] { provenFields + (proof.isEmpty && tag.isEmpty ? [] : [proof, tag]) }
 }
 
 /// The mode, and the enclave key that a passphrase is tried on.
@@ -62,6 +94,9 @@ struct Gate {
     let mode: Mode
     let stretching: Stretching?
     let key: EnclaveKey
+
+    /// Whether the passphrase was set by a release that wrote no tag, so that a header without one is accepted.
+    var predatesTags: Bool { stretching?.salt.count == Stretching.untaggedSaltSize }
 }
 
 extension Gate: Structure {

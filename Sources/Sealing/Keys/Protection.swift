@@ -45,8 +45,8 @@ package struct Protection: Sendable {
 /// next reseal.
 package struct Authentication: Sendable {
     let authorization: SecretBytes
-    /// The key that it was checked against.
-    let gateKey: EnclaveKey
+    /// The digest of the header that it was checked against. It is good for no other.
+    let headerDigest: [UInt8]
     /// The stretched passphrase, for a reseal that keeps it. The unlock cache does not hold it.
     var stretched: SecretBytes?
     /// It came from the unlock cache, and so cannot change how the store is protected.
@@ -70,13 +70,18 @@ struct Credentials {
             return
         }
         guard !passphrase.isEmpty else { throw SealingError.emptyPassphrase }
-        stretching = Stretching(cost: protection.cost, salt: Random.bytes(16))
+        stretching = Stretching(cost: protection.cost, salt: Random.bytes(Stretching.saltSize))
         stretchedPassphrase = try stretching?.stretch(passphrase)
     }
 }
 
 /// How a store's passphrase becomes a key.
 struct Stretching {
+    /// The salt's size says whether the header must have a tag. Nobody can strip the tag and shorten the salt, since
+    /// the passphrase opens nothing with another salt.
+    static let saltSize: Int = 32
+    static let untaggedSaltSize: Int = 16
+
     let cost: Argon2id
     let salt: [UInt8]
 

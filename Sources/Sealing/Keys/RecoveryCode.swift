@@ -1,8 +1,10 @@
 import Primitives
 
-/// 140 random bits in Crockford's Base32, and the X25519 key that they derive.
+/// 160 random bits in Crockford's Base32, and the keys that they derive.
 struct RecoveryCode {
-    static let length: Int = 28
+    static let length: Int = 32
+    /// The length of the codes of releases that wrote no proof into the header.
+    static let shortLength: Int = 28
     private static let groupLength: Int = 4
     private static let alphabet: [UInt8] = Array("0123456789ABCDEFGHJKMNPQRSTVWXYZ".utf8)
 
@@ -17,8 +19,8 @@ struct RecoveryCode {
 
     /// Ignores case, spaces, hyphens and line ends. O stands for 0, and I and L for 1.
     init(typed text: SecretBytes) throws {
-        symbols = try SecretBytes(count: Self.length) { output in
-            var count: Int = 0
+        var count = 0
+        let buffer = try SecretBytes(count: Self.length) { output in
             for character in text.block where !" \t\r\n-".utf8.contains(character) {
                 guard count < Self.length, let symbol = Self.symbol(for: character) else {
                     throw SealingError.malformedRecoveryCode
@@ -26,13 +28,17 @@ struct RecoveryCode {
                 output[count] = symbol
                 count += 1
             }
-            guard count == Self.length else { throw SealingError.malformedRecoveryCode }
         }
+        guard count == Self.length || count == Self.shortLength else { throw SealingError.malformedRecoveryCode }
+        symbols = buffer.prefix(count)
     }
 
-    /// Seven groups of four with hyphens between them, in ASCII.
+    /// Whether the code refuses a header without a proof. Its length says so, which nothing on the disk can change.
+    var expectsProof: Bool { symbols.count == Self.length }
+
+    /// Groups of four with hyphens between them, in ASCII.
     var text: SecretBytes {
-        SecretBytes(count: Self.length + Self.length / Self.groupLength - 1) { output in
+        SecretBytes(count: symbols.count + symbols.count / Self.groupLength - 1) { output in
             output.copy([UInt8](repeating: UInt8(ascii: "-"), count: output.count))
             for (index, symbol) in symbols.block.enumerated() {
                 output[index + index / Self.groupLength] = Self.alphabet[Int(symbol)]
@@ -46,6 +52,11 @@ struct RecoveryCode {
             secretKey: HKDF.derive(from: symbols, info: Array("cypher recovery key v1".utf8), count: Box.keyCount))
     }
 
+    /// The key of the header's proof. The recovery key cannot serve, since anyone can seal to its public half.
+    func proofKey() throws -> SecretBytes {
+        try HKDF.derive(from: symbols, info: Array("cypher recovery proof v1".utf8), count: Box.keyCount)
+    }
+
     private static func symbol(for character: UInt8) -> UInt8? {
         let upper: UInt8 = (UInt8(ascii: "a")...UInt8(ascii: "z")).contains(character) ? character - 32 : character
         switch Unicode.Scalar(upper) {
@@ -53,6 +64,19 @@ struct RecoveryCode {
         case "I", "L": return 1
         default: return alphabet.firstIndex(of: upper).map { UInt8($0) }
         }
+    }
+}
+
+/// What the store knows of its recovery code, which is enough to keep the code valid through a reseal.
+struct KnownCode {
+    let publicKey: [UInt8]
+    /// Nil for a short code that has not been used in a recovery yet.
+    let proofKey: SecretBytes?
+}
+
+extension KnownCode {
+    init(_ code: RecoveryCode) throws {
+        self.init(publicKey: try code.key().publicKey, proofKey: try code.proofKey())
     }
 }
 

@@ -8,17 +8,18 @@ struct SealedSecret {
     private static let version: UInt8 = 1
     private static let saltCount: Int = 32
 
-    private let key: EnclaveKey
+    private var key: EnclaveKey
     private let salt: [UInt8]
     private let box: [UInt8]
     /// The same secret for the recovery code.
-    private let recovery: Envelope?
+    var recovery: Envelope?
 
-    /// `id` is the fingerprint of an OpenPGP key, or whatever else names the secret.
+    /// `id` is the fingerprint of an OpenPGP key, or whatever else names the secret. `key` is made for it alone.
     init(
-        _ secret: SecretBytes, id: [UInt8], enclave: any Enclave, authorization: SecretBytes, recoveryKey: [UInt8]?
+        _ secret: SecretBytes, id: [UInt8], key: EnclaveKey, enclave: any Enclave, authorization: SecretBytes,
+        recoveryKey: [UInt8]?
     ) throws {
-        key = try enclave.createKey(authorization: authorization)
+        self.key = key
         salt = Random.bytes(Self.saltCount)
         let context: [UInt8] = Self.context(id: id, key: key)
         box = try Self.box(id: id, key: key, salt: salt, enclave, authorization).sealSecret(secret, boundTo: context)
@@ -33,6 +34,11 @@ struct SealedSecret {
     func open(id: [UInt8], recoveryKey: RecoveryKey) throws -> SecretBytes {
         guard let recovery else { throw CryptoError.authenticationFailed }
         return try recoveryKey.open(recovery, boundTo: Self.context(id: id, key: key))
+    }
+
+    /// Changes what opens the secret through the enclave. The secret is not opened, and its envelope stays valid.
+    mutating func reauthorize(in enclave: any Enclave, from old: SecretBytes, to new: SecretBytes) throws {
+        key = try enclave.reauthorize(key, from: old, to: new)
     }
 
     private static func box(

@@ -1,7 +1,7 @@
 import Platform
 import Primitives
 
-/// What `cypher unlock` leaves in the kernel keyring: the public key of one store's gate, and its authorization.
+/// What `cypher unlock` leaves in the kernel keyring: the digest of one store's header, and its authorization.
 /// That is derived from the passphrase and the device secret, and is of no use for another store or after a reseal.
 package struct UnlockCache {
     /// It is named after the store's folder, so that it can be dropped whatever state the store is in.
@@ -18,16 +18,16 @@ package struct UnlockCache {
 
     func keep(_ authentication: Authentication, for seconds: Int) throws {
         try key.store(
-            SecretBytes(joining: [authentication.gateKey.publicKey, authentication.authorization]), for: seconds)
+            SecretBytes(joining: [authentication.headerDigest, authentication.authorization]), for: seconds)
     }
 
-    /// An entry for another gate is never tried, since a TPM would count it as a wrong guess.
-    func authentication(for gate: Gate) -> Authentication? {
-        let publicKey: [UInt8] = gate.key.publicKey
-        guard let entry = try? key.read(count: publicKey.count + Box.keyCount),
-            entry.prefix(publicKey.count).constantTimeEquals(publicKey)
+    /// An entry for another header is never tried. A TPM would count it as a wrong guess, and it does not depend on
+    /// the header's salt, so it could not tell whether a tag is due.
+    func authentication(for header: Header) -> Authentication? {
+        guard let digest = try? header.digest(), let entry = try? key.read(count: digest.count + Box.keyCount),
+            entry.prefix(digest.count).constantTimeEquals(digest)
         else { return nil }
-        return Authentication(authorization: entry.suffix(Box.keyCount), gateKey: gate.key, isCached: true)
+        return Authentication(authorization: entry.suffix(Box.keyCount), headerDigest: digest, isCached: true)
     }
 }
 
@@ -54,7 +54,6 @@ extension ProtectedStore {
     }
 
     private var cacheEntry: Authentication? {
-        guard let gate = binding.header.gate, gate.mode == .standard else { return nil }
-        return UnlockCache(of: home)?.authentication(for: gate)
+        mode == .standard ? UnlockCache(of: home)?.authentication(for: binding.header) : nil
     }
 }

@@ -3,3 +3,5 @@
 #include <nettle/ecc-curve.h>
 #include <nettle/ecc.h>
 #include <nettle/eddsa.h>
+#include <nettle/nettle-meta.h>
+#include <nettle/version.h>

@@ -1,3 +1,5 @@
+import Platform
+
 /// Reads a command line by the conventions of `getopt_long`, except that names are never abbreviated: a script
 /// must not break when an option is added.
 struct Parser<Context> {
@@ -97,6 +99,10 @@ struct Parser<Context> {
     }
 
     private func check(_ text: String, against kind: ValueKind, name: String) throws(UsageError) {
+        // Every value and operand comes through here, so none that was altered on the way in reaches a command.
+        guard !text.unicodeScalars.contains("\u{FFFD}") || ThisProcess.areArgumentsUTF8 else {
+            throw error(.notUTF8(text, for: name, kind: kind))
+        }
         guard case .choice(let choices) = kind, !choices.contains(text) else { return }
         throw error(.badValue(text, for: name, expected: choices.listed(with: "or")))
     }

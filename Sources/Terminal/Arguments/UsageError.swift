@@ -12,6 +12,7 @@ package struct UsageError: Error, Equatable, CustomStringConvertible {
         /// A flag was given a value.
         case unexpectedValue(option: String)
         case badValue(String, for: String, expected: String)
+        case notUTF8(String, for: String, kind: ValueKind)
         case repeatedOption(String)
         case incompatibleOptions([String])
     }
@@ -42,6 +43,7 @@ package struct UsageError: Error, Equatable, CustomStringConvertible {
         case .unexpectedOperand(let word): "unexpected argument '\(word.escapedForDisplay)'"
         case .unexpectedValue(let option): "\(option) takes no value"
         case .badValue(let text, let name, let expected): "\(name) takes \(expected), not '\(text.escapedForDisplay)'"
+        case .notUTF8(let text, let name, _): "cannot use \(name) '\(text.escapedForDisplay)': it is not UTF-8"
         case .repeatedOption(let name): "\(name) can be given only once"
         case .incompatibleOptions(let names): "\(names.listed(with: "and")) cannot be used together"
         }

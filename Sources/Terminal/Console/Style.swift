@@ -21,7 +21,7 @@ package struct Style: Sendable {
 
 extension Style {
     /// Colour is for terminals, unless `NO_COLOR` is set or `TERM` is `dumb`.
-    init(for file: File, variable: (String) -> String? = ThisProcess.variable) {
+    init(for file: File, variable: (String) -> String? = ThisProcess.keyword(inVariable:)) {
         self.init(isEnabled: file.isTerminal && variable("NO_COLOR") == nil && variable("TERM") != "dumb")
     }
 }

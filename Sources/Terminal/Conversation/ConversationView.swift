@@ -22,7 +22,8 @@ package final class ConversationView {
 
     private init(longestLine: Int) {
         splitter = LineSplitter(limit: longestLine)
-        guard File.standardInput.isTerminal, File.standardOutput.isTerminal, ThisProcess.variable("TERM") != "dumb"
+        guard File.standardInput.isTerminal, File.standardOutput.isTerminal,
+            ThisProcess.keyword(inVariable: "TERM") != "dumb"
         else { return }
         screen = ConversationScreen(longestLine: longestLine, style: Console.output.style)
         invalidate()

@@ -68,7 +68,7 @@ private func trimmed(_ text: [UInt8]) -> [UInt8] {
     }
 }
 
-private func armor(_ data: [UInt8], _ label: ArmorLabel, checksum: Bool = true, comments: [String] = []) throws
+func armor(_ data: [UInt8], _ label: ArmorLabel, checksum: Bool = true, comments: [String] = []) throws
     -> [UInt8]
 {
     try data.written { ArmorWriter(label, checksum: checksum, comments: comments, to: $0) }

@@ -61,7 +61,7 @@ private func statements(of certificate: Certificate) -> Set<[[UInt8]]> {
 
 private func checkPolicy(on certificate: Certificate) throws {
     for userID in certificate.userIDs { try render(userID.address, userID.names.first) }
-    for time in [certificate.primaryKey.created, certificate.lastChange, judgingTime] {
+    for time in [certificate.primaryKey.created, certificate.lastChange(asOf: judgingTime), judgingTime] {
         guard let valid = try unlessRefused({ try certificate.validated(at: time) }) else { continue }
         _ = (valid.reliesOnSHA1, EncryptionFormat(for: [valid.preferences]))
         let recipients = try unlessRefused { try valid.recipient().keys } ?? []
@@ -76,7 +76,9 @@ private func checkPolicy(on certificate: Certificate) throws {
 /// Takes the key material, and the numbers of a signature, all the way to the cryptographic libraries.
 private func checkPublicKeys(of certificate: Certificate) throws {
     _ = try unlessRefused {
-        try Encrypter(to: [certificate.validated(at: certificate.lastChange).recipient()], passwords: nil, .scarce)
+        try Encrypter(
+            to: [certificate.validated(at: certificate.lastChange(asOf: judgingTime)).recipient()], passwords: nil,
+            .scarce)
     }
     guard let signature = certificate.components.flatMap(\.selfSignatures).first,
         let forged = try? overEmptyDocument(signature)
@@ -132,7 +134,7 @@ extension ParsedCertificate {
         while let entry = try unlessRefused(reader.next) {
             switch entry {
             case .certificate(let certificate): certificates.append(certificate)
-            case .revocation(let signature): try require(signature.type == .keyRevocation, "a revocation revokes")
+            case .revocation(let signature): try require(signature.type.isRevocation, "a revocation revokes")
             case .unreadable(_, let error): try render(error)
             }
         }

@@ -35,7 +35,7 @@ private func checkInsideEncryption(_ contents: [UInt8], readPlain plain: Reading
     try require(container != .seipdV1 || changed.output.isEmpty, "version 1 SEIPD releases nothing before its end")
 }
 
-private func checkSignatures(of reading: Reading) throws {
+func checkSignatures(of reading: Reading) throws {
     guard let report = reading.report else { return }
     let verifier = Verifier(now: judgingTime) { _ in try signers.get() }
     let samples = try SampleKey.all.get().map(\.certificate.fingerprint)
@@ -51,7 +51,7 @@ private func checkSignatures(of reading: Reading) throws {
 }
 
 /// None unless the input starts as an encrypted message. A session key goes alone, since it would always be chosen.
-private func decrypters(for input: [UInt8]) throws -> [Decrypter] {
+func decrypters(for input: [UInt8]) throws -> [Decrypter] {
     guard let message = try unlessRefused({ try EncryptedMessage(from: PacketReader(input.whole)) }) else { return [] }
     var decrypter = Decrypter()
     // A hidden recipient costs a try of every key.
@@ -65,13 +65,13 @@ private func decrypters(for input: [UInt8]) throws -> [Decrypter] {
     return [decrypter, .withSessionKey]
 }
 
-private let signers = Result {
+let signers = Result {
     let fixtures = try Path.fixtures.sampleFiles(endingIn: ".cert").dearmored.flatMap(ParsedCertificate.all)
     return try SampleKey.all.get().map(\.certificate) + fixtures.map { try $0.verified() }
 }
 
 /// A message that was read as a command reads it.
-private struct Reading {
+struct Reading {
     /// What was released, also before an error.
     let output: [UInt8]
     /// Nil if the message was refused.
@@ -95,7 +95,7 @@ private struct Reading {
         }
     }
 
-    private init(_ read: (Quarantine) throws -> ([DocumentSignature], Decrypter.Opening?)) throws {
+    init(_ read: (Quarantine) throws -> ([DocumentSignature], Decrypter.Opening?)) throws {
         let sink = MemorySink()
         let quarantine = Quarantine(sink, isProvisional: false, .scarce)
         let outcome = Result { try read(quarantine) }

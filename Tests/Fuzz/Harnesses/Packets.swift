@@ -56,7 +56,7 @@ private func check(_ signature: Signature, readFrom packet: Packet) throws {
     try require(signature.packet.body.array == packet.body.array, "a signature keeps its bytes")
     try require(signature.expires.map { $0 > signature.created } ?? true, "a signature expires after it was made")
     try render(signature.type, signature.publicKeyAlgorithm, signature.hashAlgorithm, signature.revocationReason)
-    try render(signature.created.dateAndTime, signature.expires?.rfc3339, signature.intendedRecipients.first)
+    try render(signature.created.dateAndTime, signature.expires?.rfc3339, signature.intendedRecipients.first ?? nil)
     guard let issuer = signature.issuer else { return }
     try require(KeyHandle(parsing: issuer.description) == issuer, "an issuer can be typed as it is shown")
 }

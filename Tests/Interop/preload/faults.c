@@ -5,6 +5,7 @@
 //   stop    the process stops until it is continued
 //   EIO     that call fails
 //   ENOSPC  a write gets half of its bytes out, and from then on all that needs space fails
+//   EINVAL  every sync of a folder fails, as on a file system that has none
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -48,6 +49,14 @@ static enum verdict judge_open_file(const char *call, int descriptor) {
     return readlink(link, path, sizeof path - 1) > 0 ? judge(call, path) : PASS;
 }
 
+static bool fails_to_sync(int descriptor) {
+    struct stat status;
+    if (judge_open_file("sync", descriptor) != PASS) return true;
+    if (!is("EINVAL") || fstat(descriptor, &status) != 0 || !S_ISDIR(status.st_mode)) return false;
+    errno = EINVAL;
+    return true;
+}
+
 static ssize_t torn(ssize_t written) {
     if (is("kill")) raise(SIGKILL);
     errno = ENOSPC;
@@ -67,8 +76,8 @@ ssize_t pwrite64(int file, const void *bytes, size_t count, off64_t offset) {
 }
 
 ssize_t pwrite(int file, const void *bytes, size_t count, off_t offset) { return pwrite64(file, bytes, count, offset); }
-int fsync(int file) { return judge_open_file("sync", file) ? -1 : REAL(fsync)(file); }
-int fdatasync(int file) { return judge_open_file("sync", file) ? -1 : REAL(fdatasync)(file); }
+int fsync(int file) { return fails_to_sync(file) ? -1 : REAL(fsync)(file); }
+int fdatasync(int file) { return fails_to_sync(file) ? -1 : REAL(fdatasync)(file); }
 int rename(const char *from, const char *to) { return judge("rename", to) ? -1 : REAL(rename)(from, to); }
 int mkdir(const char *path, mode_t mode) { return judge("mkdir", path) ? -1 : REAL(mkdir)(path, mode); }
 int unlink(const char *path) { return judge("unlink", path) ? -1 : REAL(unlink)(path); }

@@ -19,6 +19,21 @@ struct SOPCall {
     /// CERTS, which must hold no secret (7.2).
     func certificates(_ names: [String?] = [nil]) throws -> KeyFile { try keyFile(names, isSecret: false) }
 
+    /// CERTS to verify with. A file that holds only keys of an unknown version does not stop the others.
+    func signerFiles(_ names: [String]) throws -> [(name: String, keys: KeyFile)] {
+        var files: [(name: String, keys: KeyFile)] = []
+        var unsupported: Failure?
+        for name in names {
+            do {
+                files.append((name, try certificates([name])))
+            } catch let failure as Failure where failure.status == .unsupportedAlgorithm {
+                unsupported = unsupported ?? failure
+            }
+        }
+        if files.isEmpty, let unsupported { throw unsupported }
+        return files
+    }
+
     /// KEYS (7.3).
     func keys(_ names: [String?] = [nil]) throws -> KeyFile { try keyFile(names, isSecret: true) }
 
@@ -68,6 +83,11 @@ struct SOPCall {
 
     func write(_ certificates: [Certificate]) throws {
         try write(certificates.flatMap(\.packets), as: .publicKey, of: certificates)
+    }
+
+    /// Writes certificates without what other programs would refuse them for.
+    func publish(_ certificates: [Certificate]) throws {
+        try write(certificates.flatMap { $0.portablePackets(at: .now) }, as: .publicKey, of: certificates)
     }
 
     func write(_ keys: [TransferableKey]) throws {

@@ -1,3 +1,4 @@
+import Keyring
 import OpenPGP
 import Primitives
 import TestSupport
@@ -26,6 +27,7 @@ protocol Refusal: Error, CustomStringConvertible {}
 
 extension IntakeError: Refusal {}
 extension OpenPGPError: Refusal {}
+extension KeyringError: Refusal {}
 extension KeyProblem: Refusal {}
 extension CryptoError: Refusal {}
 extension DecompressionError: Refusal {}

@@ -71,7 +71,7 @@ extension SecretKey {
     }
 
     /// Bytes that are a good secret on every curve, read in either direction.
-    private static func scalar(_ count: Int) -> [UInt8] { [UInt8](repeating: 0x48, count: count) }
+    static func scalar(_ count: Int) -> [UInt8] { [UInt8](repeating: 0x48, count: count) }
 
     fileprivate static func edwards(_ curve: EdwardsCurve, version: UInt8) throws -> SecretKey {
         let seed = scalar(curve.keyCount)

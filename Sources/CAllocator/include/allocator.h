@@ -1,0 +1,1 @@
+// This target has no interface of its own. Linking it into a program replaces the C library's allocation functions.
