@@ -51,7 +51,7 @@ export PYTHONDONTWRITEBYTECODE := 1
 # Swift builds in parallel by itself, and two of its builds cannot share a folder.
 .NOTPARALLEL:
 .PHONY: build demo test swift-test interop bench bench-log bench-relay test-tor test-threads \
-	fuzz lint format fixtures install uninstall deb clean help
+	bench-scaling fuzz lint format fixtures install uninstall deb clean help
 
 build: need-build ## Build .build/release/cypher
 	@mkdir -p $(ARCHIVES) && rm -f $(ARCHIVES)/*.a
@@ -88,6 +88,9 @@ bench-log: build need-bench $(VENV)/ready ## Measure a transparency log of 100,0
 
 bench-relay: build $(VENV)/ready ## Measure the relay with 1,000 connections
 	$(VENV)/bin/python Tests/Benchmarks/relay.py
+
+bench-scaling: build $(VENV)/ready ## Measure the CPU time of imports and backups at ten times their size
+	$(VENV)/bin/python Tests/Benchmarks/scaling.py $(ONLY)
 
 test-tor: build $(VENV)/ready ## Hold a room and a chat over a private Tor network
 	Tests/Tor/run $(VENV)/bin/pytest Tests/Tor
