@@ -10,6 +10,7 @@ Every method that makes something returns whole packets, so a certificate is the
 
 import hashlib
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from enum import IntEnum, IntFlag
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -94,6 +95,34 @@ def split(data: bytes) -> Iterator[tuple[int, bytes]]:
         data = data[start + count :]
 
 
+@dataclass(frozen=True)
+class Fields:
+    """A version 4 signature in its parts. Nothing signs the unhashed area, the prefix or the form of the numbers."""
+
+    hashed: bytes
+    unhashed: bytes
+    prefix: bytes
+    value: bytes
+
+    @classmethod
+    def of(cls, signature: bytes) -> "Fields":
+        ((_, body),) = split(signature)
+        start = 6 + int.from_bytes(body[4:6])
+        end = start + 2 + int.from_bytes(body[start : start + 2])
+        return cls(body[:start], body[start + 2 : end], body[end : end + 2], body[end + 2 :])
+
+    def body(self) -> bytes:
+        return self.hashed + counted(self.unhashed, 2) + self.prefix + self.value
+
+    def packet(self) -> bytes:
+        return packet(Tag.SIGNATURE, self.body())
+
+    def fitting(self, subject: bytes) -> "Fields":
+        """With the prefix that a SHA-512 signature over `subject` would have."""
+        trailer = b"\4\xff" + len(self.hashed).to_bytes(4)
+        return replace(self, prefix=hashlib.sha512(subject + self.hashed + trailer).digest()[:2])
+
+
 def recipients(message: bytes) -> list[str]:
     """The key IDs in the version 3 session key packets of a binary message."""
     return [body[1:9].hex().upper() for tag, body in split(message) if tag == Tag.SESSION_KEY]
@@ -168,9 +197,13 @@ class Key:
         area = subpacket(2, at.to_bytes(4)) + subpacket(33, b"\4" + bytes.fromhex(self.fingerprint)) + more
         hashed = bytes([4, kind, EDDSA, HASHES[hash_name]]) + counted(area, 2)
         digest = hashlib.new(hash_name, subject + hashed + b"\4\xff" + len(hashed).to_bytes(4)).digest()
-        value = self._signer.sign(digest)
         hints = counted(subpacket(16, bytes.fromhex(self.key_id)) + unhashed, 2)
-        return packet(Tag.SIGNATURE, hashed + hints + digest[:2] + mpi(value[:32]) + mpi(value[32:]))
+        return packet(Tag.SIGNATURE, hashed + hints + digest[:2] + self.value(digest))
+
+    def value(self, digest: bytes) -> bytes:
+        """The two numbers that sign `digest`."""
+        native = self._signer.sign(digest)
+        return mpi(native[:32]) + mpi(native[32:])
 
     def sign(self, document: bytes, at: int, more: bytes = b"") -> bytes:
         """A detached signature."""
@@ -196,8 +229,11 @@ class Key:
 
     def designation(self, revoker: "Key", at: int) -> bytes:
         """The Direct Key signature that names a designated revoker, as GnuPG makes it."""
-        named = subpacket(12, bytes([0x80, EDDSA]) + bytes.fromhex(revoker.fingerprint)) + subpacket(7, b"\0")
-        return self.signature(Type.DIRECT_KEY, self.framed, at, named)
+        return self.signature(Type.DIRECT_KEY, self.framed, at, revoker.as_revoker() + subpacket(7, b"\0"))
+
+    def as_revoker(self) -> bytes:
+        """The subpacket that names this key as a designated revoker."""
+        return subpacket(12, bytes([0x80, EDDSA]) + bytes.fromhex(self.fingerprint))
 
     def revocation(self, at: int, reason: int | None, of: "Key | str | None" = None, by: "Key | None" = None) -> bytes:
         """The revocation of this key, or `of` one of its subkeys or user IDs. `by` is another key that makes it."""

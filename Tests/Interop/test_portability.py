@@ -2,11 +2,14 @@
 
 import random
 import time
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
+import pysequoia as sq
 import pytest
 
-from packets import Key, Tag, Type, counted, mpi, packet, split, subpacket
+from packets import Fields, Key, Reason, Tag, Type, counted, mpi, packet, split, subpacket
 from programs import LETTER, PASSWORD, Cypher, GnuPG, rpm_imports, user_id
 
 NOW = int(time.time())
@@ -172,3 +175,64 @@ def test_what_an_owner_has_signed_costs_gnupg_no_key_of_a_backup(cypher: Cypher,
     recovered = recovered_by_gnupg(cypher)
     assert EVE.fingerprint in recovered
     assert ann in recovered
+
+
+@pytest.mark.parametrize("area", ["unhashed", "more"])
+def test_a_padded_back_signature_costs_gnupg_no_key_of_a_backup(cypher: Cypher, gpg: GnuPG, area: str) -> None:
+    """Anyone can pad the unhashed area. Only the owner can pad the other, and then GnuPG cannot have the subkey."""
+    subkey = Key("Eve's signing key", EVE.created)
+    subject = EVE.framed + subkey.framed
+    consent = subkey.signature(Type.PRIMARY_KEY_BINDING, subject, NOW, **{area: subpacket(100, bytes(11_000))})
+    binding = EVE.signature(
+        Type.SUBKEY_BINDING, subject, NOW, subpacket(27, b"\2"), subpacket(32, Fields.of(consent).body())
+    )
+    cypher.import_secret(EVE.certificate("Eve", secret=True) + subkey.public(Tag.PUBLIC_SUBKEY) + binding)
+    ann = cypher.keygen("Ann")
+    recovered = recovered_by_gnupg(cypher)
+    assert EVE.fingerprint in recovered
+    assert ann in recovered
+    if area == "unhashed":
+        gpg.run("--import", stdin=cypher.run("export", "Eve"))
+        signature = cypher.file("signature", subkey.sign(LETTER, NOW))
+        assert gpg.check("--verify", signature, "-", stdin=LETTER)[1] == [EVE.fingerprint]
+
+
+def with_other_bit_count(fields: Fields) -> Fields:
+    bits = int.from_bytes(fields.value[:2])
+    return replace(fields, value=(bits + 1 if bits % 8 else bits - 1).to_bytes(2) + fields.value[2:])
+
+
+def with_false_embedded_signature(fields: Fields) -> Fields:
+    return replace(fields, unhashed=fields.unhashed + subpacket(32, replace(fields, value=b"").body()))
+
+
+@pytest.mark.parametrize("alter", [with_other_bit_count, with_false_embedded_signature])
+def test_an_altered_copy_of_a_signature_is_written_as_its_maker_wrote_it(
+    cypher: Cypher, alter: Callable[[Fields], Fields]
+) -> None:
+    head = EVE.public() + packet(Tag.USER_ID, b"Eve")
+    binding, revocation = EVE.certification("Eve", EVE.created), EVE.revocation(NOW, Reason.COMPROMISED)
+    altered = head + alter(Fields.of(binding)).packet() + alter(Fields.of(revocation)).packet()
+    genuine = list(split(EVE.public() + revocation + packet(Tag.USER_ID, b"Eve") + binding))
+    cypher.run("import", stdin=altered)
+    exported = cypher.run("export", "Eve", "--binary")
+    assert list(split(exported)) == genuine
+    assert sq.Cert.from_bytes(exported).is_revoked
+
+    cypher.run("import", stdin=revocation)
+    cypher.run("import", stdin=head + binding + revocation)
+    assert list(split(cypher.run("export", "Eve", "--binary", "--all-signatures"))) == genuine
+
+
+def test_a_version_6_signature_is_exported_without_what_others_have_put_in_it(cypher: Cypher, tmp_path: Path) -> None:
+    owner = Cypher(tmp_path / "owner")
+    plain = owner.run("export", owner.keygen("Ann", "--profile", "advanced"), "--binary")
+    altered = b""
+    for tag, body in split(plain):
+        start = 8 + int.from_bytes(body[4:8])
+        spoiled = body[:start] + counted(subpacket(32, b"junk"), 4) + body[start + 4 :]
+        altered += packet(tag, spoiled if tag == Tag.SIGNATURE else body)
+    cypher.run("import", stdin=altered)
+    exported = cypher.run("export", "Ann", "--binary")
+    assert b"junk" not in exported
+    assert owner.run("decrypt", stdin=sq.encrypt(LETTER, recipients=[sq.Cert.from_bytes(exported)])) == LETTER

@@ -93,7 +93,7 @@ package struct Component: Sendable {
     }
 
     /// Leaves one of each signature. Anyone can change a signature's unhashed area, so copies that differ only there
-    /// count as one, and the copy that stays is the one whose back-signature lasts longest.
+    /// count as one. Of those, the one whose back-signature lasts longest stays, in its plain form.
     mutating func removeDuplicates(under primary: PublicKey) {
         var positions: [[UInt8]: Int] = [:]
         var unique: [Signature] = []
@@ -103,11 +103,10 @@ package struct Component: Sendable {
                 unique.append(signature)
                 continue
             }
-            guard !unique[position].packet.body.elementsEqual(signature.packet.body),
-                let end = endOfConsent(in: signature, under: primary)
-            else { continue }
-            let endSoFar: Time? = endOfConsent(in: unique[position], under: primary)
-            if endSoFar.map({ $0 < end }) ?? true { unique[position] = signature }
+            let kept: Signature = unique[position]
+            guard !kept.packet.body.elementsEqual(signature.packet.body) else { continue }
+            let ends: [Int] = [kept, signature].map { endOfConsent(in: $0, under: primary)?.seconds ?? .min }
+            unique[position] = plain(ends[0] < ends[1] ? signature : kept, under: primary)
         }
         selfSignatures = unique
         designatedRevocations = designatedRevocations.unique(by: \.signature.identity)
@@ -124,6 +123,6 @@ extension Signature {
     /// The identity is equal for signatures that say the same. It identifies only those that have been verified.
     var identity: [UInt8] { [UInt8](revealing: hashedFields) + salt }
 
-    /// The content is equal for copies of one signature, whatever became of its unhashed area and its digest prefix.
-    package var content: [UInt8] { identity + value }
+    /// The content is equal for copies of one signature, whatever became of the parts that nothing signs.
+    package var content: [UInt8] { identity + plainValue }
 }

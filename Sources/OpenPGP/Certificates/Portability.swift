@@ -15,11 +15,10 @@ extension Certificate {
         guard primaryKey.isReadByGnuPG else { return nil }
         let readable: Certificate = changing { component in
             let isPrimaryKey: Bool = component.rank == 0
-            component.selfSignatures.removeAll {
-                !$0.withPlainUnhashedArea(by: primaryKey).isReadByGnuPG
-                    || isPrimaryKey && $0.type == .certificationRevocation
+            component.selfSignatures = component.plainSelfSignatures(under: primaryKey).filter {
+                $0.isReadByGnuPG && !(isPrimaryKey && $0.type == .certificationRevocation)
             }
-            component.designatedRevocations.removeAll { !$0.signature.isReadByGnuPG }
+            component.designatedRevocations.removeAll { !$0.signature.plain(by: $0.revoker).isReadByGnuPG }
         }
         .filtered { $0.isReadByGnuPG && ($0.rank != 1 || !$0.selfSignatures.isEmpty) }
         guard !readable.userIDs.isEmpty else { return nil }
@@ -29,7 +28,9 @@ extension Certificate {
     /// The packets that GnuPG 2.2 can read, and for an Ed25519 key rpm too. Only a version 4 key loses any. A verified
     /// revocation always stays, and so does every subkey for which `isWanted` holds.
     package func portablePackets(at time: Time, keeping isWanted: (PublicKey) -> Bool = { _ in false }) -> [Packet] {
-        guard primaryKey.version == 4 else { return packets }
+        guard primaryKey.version == 4 else {
+            return changing { $0.selfSignatures = $0.plainSelfSignatures(under: primaryKey) }.packets
+        }
         let isForRPM: Bool = primaryKey.algorithm == .edDSALegacy
         var own: Certificate = filtered { component in
             guard component.rank == 2, component.selfSignatures.isEmpty else { return true }
@@ -42,7 +43,7 @@ extension Certificate {
         let unchecked: [Int: [Signature]] = own.placed(own.uncheckedRevocations.filter(\.isReadByGnuPG))
         let signed: [[Packet]] = own.components.enumerated().map { position, component in
             let byOthers: [Signature] =
-                component.designatedRevocations.map { $0.signature.withPlainUnhashedArea(by: $0.revoker) }
+                component.designatedRevocations.map { $0.signature.plain(by: $0.revoker) }
                 + unchecked[position, default: []]
             return [component.packet]
                 + component.portableSignatures(and: byOthers, under: primaryKey, isForRPM).map(\.packet)
@@ -69,9 +70,7 @@ extension Component {
     fileprivate func portableSignatures(and byOthers: [Signature], under primary: PublicKey, _ isForRPM: Bool)
         -> [Signature]
     {
-        let plain: [Signature] = selfSignatures.map { signature in
-            signature.withPlainUnhashedArea(by: primary) { backSignatures(in: signature, under: primary) }
-        }
+        let plain: [Signature] = plainSelfSignatures(under: primary)
         let revocations: [Signature] = byOthers + plain.filter(\.type.isRevocation)
         var bindings: [Signature] = plain.filter { !$0.type.isRevocation }
         guard isForRPM else { return revocations + bindings }
@@ -161,33 +160,11 @@ extension Signature {
             && all.count { $0.kind == .creationTime } <= 1 && all.count { $0.kind == .keyFlags } <= 1
     }
 
-    /// The bytes of the unhashed area as it came, with any subpackets that parsing has passed over.
-    private var unhashedSize: Int {
-        version == 3 ? 0 : packet.body.count - hashedFields.count - value.count - digestPrefix.count - 2
-    }
-
-    private var hasMalformedUnhashedSubpacket: Bool { unhashedSize != unhashed.flatMap(\.bytes).count }
-
     /// Whether the unhashed area is short and holds only what programs put there: the issuer and a back-signature.
     private var hasPlainUnhashedArea: Bool {
         let usual: [Subpacket.Kind?] = [.issuerKeyID, .issuerFingerprint, .embeddedSignature]
         return unhashedSize <= 4096 && !hasMalformedUnhashedSubpacket
             && unhashed.allSatisfy { !$0.isCritical && usual.contains($0.kind) }
-    }
-
-    /// Anyone can change the unhashed area, so one that is unusual, or that does not name `maker`, is written anew.
-    fileprivate func withPlainUnhashedArea(by maker: PublicKey, backSignatures: () -> [Signature] = { [] }) -> Signature
-    {
-        let keyID: [UInt8] = maker.fingerprint.keyID.bytes
-        let keyIDs: [Subpacket] = (hashed + unhashed).filter { $0.kind == .issuerKeyID }
-        let namesMaker: Bool = !keyIDs.isEmpty && keyIDs.allSatisfy { $0.body.elementsEqual(keyID) }
-        guard version == 4, !hasPlainUnhashedArea || !namesMaker || !isReadByGnuPG else { return self }
-        let named: [Subpacket] = [Subpacket(.issuerKeyID, keyID)]
-        let consent: [Subpacket] = backSignatures().prefix(1).map(Subpacket.init(embedding:))
-        let area: [UInt8] = (named + consent).flatMap(\.bytes)
-        guard area.count <= UInt16.max else { return self }
-        return (try? Signature(Block(joining: [hashedFields, area.prefixed(lengthWidth: 2), digestPrefix, value])))
-            ?? self
     }
 }
 
