@@ -1,12 +1,14 @@
-"""A revocation counts in a binary key file also where it stands among packets that are not its subject's."""
+"""A revocation counts also where it stands among packets that are not its subject's, or comes before them."""
 
+import base64
 import hashlib
+import itertools
 from pathlib import Path
 
 import pytest
 
 from logs import Operator
-from packets import Key, Reason, Tag, Type, counted, packet, split
+from packets import EDDSA, Fields, Key, Reason, Tag, Type, counted, packet, subpacket
 from programs import LETTER, Cypher, Outcome, user_id
 
 CREATED = 1_700_000_000
@@ -53,11 +55,7 @@ def test_in_a_copy_that_cannot_be_read(cypher: Cypher, route: str, subject: Key 
 def decoy(maker: Key) -> tuple[bytes, bytes]:
     """The revocation of Ann's key by `maker`, and a stranger's certificate that it seems to be about."""
     stranger = Key("Eve", CREATED)
-    ((_, body),) = split(ANN.revocation(CREATED + 9, Reason.COMPROMISED, by=maker))
-    hashed = body[: 6 + int.from_bytes(body[4:6])]
-    start = len(hashed) + 2 + int.from_bytes(body[len(hashed) :][:2])
-    prefix = hashlib.sha512(stranger.framed + hashed + b"\4\xff" + len(hashed).to_bytes(4)).digest()[:2]
-    revocation = packet(Tag.SIGNATURE, body[:start] + prefix + body[start + 2 :])
+    revocation = Fields.of(ANN.revocation(CREATED + 9, Reason.COMPROMISED, by=maker)).fitting(stranger.framed).packet()
     parts = stranger.designation(maker, CREATED) + revocation + stranger.user_id(user_id("Eve"), CREATED)
     listed = SUBKEY.public(Tag.PUBLIC_SUBKEY) + stranger.binding(SUBKEY, CREATED, consents=False)
     return revocation, stranger.public() + parts + listed
@@ -101,3 +99,67 @@ def test_that_of_a_certification_apart_from_its_user_id(cypher: Cypher, is_bare:
         assert cypher.attempt("sop", "validate-userid", user_id("Ann"), rob, stdin=content).status == (
             0 if holds else 107
         )
+
+
+def armored(packets: bytes) -> bytes:
+    label = b"PGP PUBLIC KEY BLOCK-----\n"
+    return b"-----BEGIN " + label + b"\n" + base64.encodebytes(packets) + b"-----END " + label
+
+
+@each_route
+def test_in_a_block_that_starts_with_another_signature(cypher: Cypher, route: str) -> None:
+    certificate, other = armored(ANN.public() + PARTS), ANN.certification(user_id("Ann"), CREATED + 1)
+    verify(cypher, route, certificate + armored(other)).checked()
+    revocation = ANN.revocation(CREATED + 9, Reason.COMPROMISED)
+    verify(cypher, route, certificate + armored(other + revocation)).assert_refused(3, "revoked")
+
+
+def revocation_without_issuer() -> bytes:
+    hashed = bytes([4, Type.KEY_REVOCATION, EDDSA, 10]) + counted(subpacket(2, CREATED.to_bytes(4)), 2)
+    digest = hashlib.sha512(ANN.framed + hashed + b"\4\xff" + len(hashed).to_bytes(4)).digest()
+    return Fields(hashed, b"", digest[:2], ROB.value(digest)).packet()
+
+
+ODD_REVOCATIONS = {
+    "no issuer": revocation_without_issuer(),
+    "seems to be about its maker": Fields.of(ANN.revocation(CREATED, None, by=ROB)).fitting(ROB.framed).packet(),
+}
+
+
+@pytest.mark.parametrize("oddity", ODD_REVOCATIONS)
+def test_a_revokers_in_every_order_of_imports(tmp_path: Path, oddity: str) -> None:
+    inputs = [ANN.public() + ANN.designation(ROB, CREATED) + PARTS, ROB.certificate("Rob"), ODD_REVOCATIONS[oddity]]
+    for number, order in enumerate(itertools.permutations(inputs)):
+        cypher = Cypher(tmp_path / str(number))
+        for each in order:
+            cypher.attempt("import", stdin=each)
+        assert cypher.describe(ANN.fingerprint)["status"] == "revoked"
+
+
+@each_subject
+def test_in_a_file_whose_copy_lacks_the_user_id_that_names_the_revoker(cypher: Cypher, subject: Key | None) -> None:
+    content = ANN.public() + PARTS + ANN.revocation(CREATED + 9, Reason.COMPROMISED, subject, by=ROB)
+    cypher.run("import", stdin=ROB.certificate("Rob"))
+    verify(cypher, "file", content).checked()
+    naming = packet(Tag.USER_ID, b"Other") + ANN.certification("Other", CREATED, more=ROB.as_revoker())
+    cypher.run("import", stdin=ANN.public() + naming)
+    verify(cypher, "file", content).assert_refused(3, "revoked")
+
+
+def test_a_later_designation_does_not_take_back_that_of_a_direct_key_signature(cypher: Cypher) -> None:
+    direct = ANN.signature(Type.DIRECT_KEY, ANN.framed, CREATED, subpacket(27, b"\3"))
+    old = ANN.public() + direct + ANN.subkey(SUBKEY, CREATED)
+    verify(cypher, "file", old).checked()
+    revocation = ANN.signature(Type.CERTIFICATION_REVOCATION, ANN.framed, CREATED + 5)
+    cypher.run("import", stdin=ANN.public() + direct + revocation + ANN.designation(ROB, CREATED + 6))
+    verify(cypher, "file", old).assert_refused(3, "no valid self-signature")
+
+
+def test_that_of_a_user_id_whose_self_signature_was_cut_off(cypher: Cypher) -> None:
+    certification = ROB.signature(Type.CERTIFICATION, ANN.framed + b"\xb4" + counted(b"Other", 4), CREATED)
+    certified = ANN.public() + ANN.user_id("Ann", CREATED) + packet(Tag.USER_ID, b"Other") + certification
+    words = ["sop", "validate-userid", "Other", cypher.file("rob", ROB.certificate("Rob"))]
+    cypher.run(*words, stdin=certified)
+    revoked = certified + ANN.revocation(CREATED + 9, Reason.USER_ID_INVALID, "Other")
+    cypher.attempt(*words, stdin=revoked).assert_refused(107)
+    cypher.attempt(*words, cypher.file("ann", revoked), stdin=certified).assert_refused(107)

@@ -260,6 +260,51 @@ def test_a_stolen_key_signs_nothing_under_the_thiefs_certificate(
         assert cypher.attempt("verify", *words, *signers, stdin=LETTER).status == status
 
 
+@pytest.mark.parametrize("revoked", [STOLEN, None], ids=["subkey", "whole key"])
+@pytest.mark.parametrize(("reason", "is_void"), [(Reason.COMPROMISED, True), (Reason.RETIRED, False)])
+def test_a_stolen_subkey_vouches_for_nothing_as_a_primary_key(
+    cypher: Cypher, revoked: Key | None, reason: int, is_void: bool
+) -> None:
+    thief = cypher.file("thief", STOLEN.certificate("Eve") + STOLEN.subkey(EVE, MADE))
+    victim = cypher.file("ann", WITH_STOLEN + ANN.revocation(MADE + 9, reason, revoked))
+    words = signature(cypher, EVE)
+    bad, unusable, failed = (3, 17, 1) if is_void else (0, 0, 0)
+    assert cypher.attempt("sop", "verify", words[1], thief, victim, stdin=LETTER).status == bad
+    if revoked:
+        assert cypher.attempt("sop", "encrypt", thief, victim, stdin=LETTER).status == unusable
+    cypher.run("import", victim)
+    assert cypher.attempt("verify", *words, "--signer-file", thief, stdin=LETTER).status == bad
+    assert cypher.attempt("encrypt", "-R", thief, stdin=LETTER).status == unusable
+    cypher.run("import", thief)
+    for signers in [[], ["--signer", STOLEN.fingerprint]]:
+        assert cypher.attempt("verify", *words, *signers, stdin=LETTER).status == bad
+    assert cypher.attempt("encrypt", "-r", STOLEN.fingerprint, stdin=LETTER).status == unusable
+    cypher.keygen("Me")
+    assert cypher.attempt("certify", STOLEN.fingerprint, "--user-id", "Eve", "--yes").status == failed
+
+
+def test_the_fingerprint_of_a_stolen_key_is_not_met_by_its_thief(cypher: Cypher) -> None:
+    cypher.run("import", stdin=EVE.certificate("Eve") + EVE.subkey(ANN, MADE) + ANN.revocation(NOW, Reason.COMPROMISED))
+    words = ["verify", *signature(cypher, EVE), "--signer"]
+    cypher.attempt(*words, ANN.fingerprint, stdin=LETTER).assert_refused(3, "revoked")
+    cypher.attempt("encrypt", "-r", ANN.fingerprint, stdin=LETTER).assert_refused(17, "revoked")
+    cypher.run(*words, EVE.fingerprint, stdin=LETTER)
+
+
+def test_a_revoked_subkey_still_names_the_certificate_that_revoked_it(cypher: Cypher) -> None:
+    cypher.run("import", stdin=WITH_STOLEN + ANN.revocation(NOW, Reason.COMPROMISED, STOLEN))
+    cypher.run("verify", *signature(cypher), "--signer", STOLEN.fingerprint, stdin=LETTER)
+    cypher.run("encrypt", "-r", STOLEN.fingerprint, stdin=LETTER)
+
+
+def test_a_revoked_designation_sets_no_expiry(cypher: Cypher) -> None:
+    expiring = ANN.signature(Type.DIRECT_KEY, ANN.framed, MADE + 1, BOSS.as_revoker() + subpacket(9, DAY.to_bytes(4)))
+    cypher.run("import", stdin=CERTIFICATE + expiring)
+    assert cypher.describe(ANN.fingerprint)["status"] == "expired"
+    cypher.run("import", stdin=ANN.public() + ANN.signature(Type.CERTIFICATION_REVOCATION, ANN.framed, MADE + 2))
+    assert cypher.describe(ANN.fingerprint)["status"] == "valid"
+
+
 def test_nobody_voids_a_key_by_listing_and_revoking_it(cypher: Cypher) -> None:
     listed = ANN.public(Tag.PUBLIC_SUBKEY) + EVE.binding(ANN, MADE, consents=False)
     cypher.run(

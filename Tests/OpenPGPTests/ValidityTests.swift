@@ -61,7 +61,7 @@ import Testing
         var ann = try Person()
         ann.certificate = ann.certificate.filtered { !$0.isSubkey }
         try ann.add(.subkeyBinding, over: .subkey(ann.subkey.publicKey), on: 400, [.flags(.encrypt)])
-        #expect(throws: KeyProblem.subkey(.notYetCreated(day(400), now: day(100)))) { try ann.recipient() }
+        #expect(throws: KeyProblem.subkey(.notYetBound(day(400), now: day(100)))) { try ann.recipient() }
         #expect(try ann.recipient(on: 400).keys.count == 1)
     }
 

@@ -47,7 +47,7 @@ extension KeyProblem {
     var recipientHint: String {
         switch cause {
         case .expired, .weakSelfSignature: "Ask its owner for the renewed certificate, and import it."
-        case .notYetCreated: "Check this machine's clock."
+        case .notYetCreated, .notYetBound: "Check this machine's clock."
         default: "Ask its owner for a current certificate."
         }
     }
@@ -55,7 +55,7 @@ extension KeyProblem {
     func ownerHint(_ key: Fingerprint) -> String {
         switch cause {
         case .expired, .weakSelfSignature: "Renew it with 'cypher expire \(key) 3y'."
-        case .notYetCreated: "Check this machine's clock."
+        case .notYetCreated, .notYetBound: "Check this machine's clock."
         default: "Choose another key with --key, or make one with 'cypher keygen'."
         }
     }

@@ -11,7 +11,9 @@ struct SignatureCheck {
     /// Each with the revocations that the files have for it.
     private let named: [(query: String, certificate: Certificate, standing: Standing)]
     private let inFiles: KeyFile
-    private let revocationsInFiles: RevocationIndex
+    private let hardRevocations: HardRevocations
+    /// The signers that are named by a key which may have been stolen.
+    private let voided: [Fingerprint: Revocation]
 
     /// Finds the signers now, so that a slip shows before any long work.
     init(_ context: Context) throws {
@@ -22,7 +24,14 @@ struct SignatureCheck {
         }
         let file: KeyFile = try context.files.keys(in: context.arguments.values(.signerFile))
         inFiles = file
-        revocationsInFiles = file.index()
+        let revocations = HardRevocations(in: file)
+        hardRevocations = revocations
+        voided = try stored.reduce(into: [:]) { voided, signer in
+            let (query, key): (String, StoredKey) = signer
+            guard let revocation = try revocations.revocation(voiding: key, namedBy: query, in: context.keyring())
+            else { return }
+            voided[key.fingerprint] = revocation
+        }
         named = try stored.flatMap { query, key in
             let known: [Certificate] =
                 try context.arguments.has(.signerFile)
@@ -62,11 +71,9 @@ struct SignatureCheck {
         return findings
     }
 
-    /// A store that none of the signers come from need not open, and the user has been warned if it does not.
     private func hardRevocation(of key: PublicKey) throws -> Revocation? {
-        if let revocation = try revocationsInFiles.hardRevocation(of: key) { return revocation }
-        guard namesSigners, named.isEmpty else { return try context.optionalKeyring()?.hardRevocation(of: key) }
-        return try? context.keyringWithoutPrompt()?.hardRevocation(of: key)
+        if namesSigners, named.isEmpty { return try context.hardRevocation(of: key, beside: hardRevocations) }
+        return try voided[key.fingerprint] ?? hardRevocations.revocation(of: key, in: context.optionalKeyring())
     }
 
     private func storedKeys(holding handle: KeyHandle?) throws -> [StoredKey] {

@@ -25,8 +25,12 @@ extension SOP {
             }
         let keyOutput: SideOutput? = try call.sideOutput(.sessionKeyOut, isPrivate: true)
         let passwords: [SecretBytes] = try call.newPasswords(.messagePasswords)
-        let certificates: [Certificate] = names.isEmpty ? [] : try call.certificates(names).recipientCertificates()
-        let recipients: [Recipient] = try certificates.map { try $0.recipient(for: use, at: .now) }
+        let file: KeyFile = names.isEmpty ? KeyFile() : try call.certificates(names)
+        let certificates: [Certificate] = names.isEmpty ? [] : try file.recipientCertificates()
+        let revocations = HardRevocations(in: file, verified: certificates)
+        let recipients: [Recipient] = try certificates.map {
+            try $0.recipient(for: use, at: .now) { try revocations.revocation(of: $0) }
+        }
         for certificate in certificates { certificate.warnOfUncheckedRevocations() }
         let signers: Signers = try call.signers(arguments.values(.signWith), asText: isText)
 

@@ -84,6 +84,12 @@ package final class Context {
         return try file.revoked(certificates)
     }
 
+    /// The hard revocation of a key that came in a file. The store need not open for that, and `withKnownRevocations`
+    /// has said so if it does not.
+    func hardRevocation(of key: PublicKey, beside files: HardRevocations) throws -> Revocation? {
+        try (try? files.revocation(of: key, in: keyringWithoutPrompt())) ?? files.revocation(of: key)
+    }
+
     /// Where the command's data goes: `--output`, or else standard output.
     func output(isPrivate: Bool) throws -> Output {
         let path: String? = arguments.value(.output).flatMap { $0 == "-" ? nil : $0 }

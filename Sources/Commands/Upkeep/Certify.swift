@@ -22,8 +22,10 @@ extension Command<Context> {
     ) { arguments, context in
         let userID: UserID = UserID(try arguments.required(.userID))
         let keyring: Keyring = try context.keyring()
-        let key: StoredKey = try keyring.key(arguments.required(.key))
-        if let problem = key.certificate.problem(at: .now) {
+        let query: String = try arguments.required(.key)
+        let key: StoredKey = try keyring.key(query)
+        let voiding: Revocation? = try HardRevocations().revocation(voiding: key, namedBy: query, in: keyring)
+        if let problem = key.certificate.problem(at: .now) ?? voiding.map(KeyProblem.revoked) {
             throw Failure(.other, "cannot certify \(key.fingerprint): \(problem)", hint: problem.recipientHint)
         }
         guard let bound = key.certificate.userIDs.first(where: { $0.text.utf8.elementsEqual(userID.bytes) }),

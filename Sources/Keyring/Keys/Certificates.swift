@@ -20,12 +20,18 @@ extension Certificate {
     /// Each once, in lower case.
     package var addresses: [String] { userIDs.compactMap(\.address).unique { Array($0.utf8) } }
 
-    /// The certificate as someone to encrypt to.
-    package func recipient(for use: KeyFlags = .encrypt, at time: Time) throws(OpenPGPError) -> Recipient {
+    /// The certificate as someone to encrypt to. `hardRevocation` gives one of its primary key that is known elsewhere.
+    package func recipient(
+        for use: KeyFlags = .encrypt, at time: Time, hardRevocation: (PublicKey) throws -> Revocation?
+    )
+        throws -> Recipient
+    {
         do {
-            return try validated(at: time).recipient(for: use)
-        } catch {
-            throw .cannotEncrypt(to: fingerprint, error)
+            let recipient: Recipient = try validated(at: time).recipient(for: use)
+            if let revocation = try hardRevocation(primaryKey) { throw KeyProblem.revoked(revocation) }
+            return recipient
+        } catch let problem as KeyProblem {
+            throw OpenPGPError.cannotEncrypt(to: fingerprint, problem)
         }
     }
 }

@@ -62,28 +62,31 @@ extension Keyring {
     }
 
     /// The key that `query` names, as someone to encrypt to. No other key ever stands in for one that is unusable.
-    /// An encryption subkey that does not name its certificate is written to alone. The revocations in `index` count.
-    package func recipient(_ query: String, beside index: RevocationIndex? = nil, at time: Time) throws -> (
-        key: StoredKey, recipient: Recipient
-    ) {
-        let parsed: KeyQuery = KeyQuery(query)
-        return try found(query) { snapshot in
+    /// An encryption subkey that does not name its certificate is written to alone. The revocations in `files` count.
+    package func recipient(_ query: String, beside files: HardRevocations = HardRevocations(), at time: Time) throws
+        -> (key: StoredKey, recipient: Recipient)
+    {
+        let (key, others): (StoredKey, [StoredKey]) = try found(query) { snapshot in
             let matches: [StoredKey] = try snapshot.keys(matching: query)
             var key: StoredKey = try snapshot.choose(among: matches, for: query)
-            if let index, !index.isEmpty { key.certificate = try key.certificate.applying(index, snapshot) }
-            let others: [StoredKey] = matches.filter { $0.fingerprint != key.fingerprint }
-            do {
-                let valid: ValidCertificate = try key.certificate.validated(at: time)
-                let recipient: Recipient = try valid.recipient(
-                    only: key.isNamed(by: query) ? nil : KeyHandle(parsing: query))
-                if case .handle = parsed { return (key, recipient) }
-                guard valid.userIDs.contains(where: { !$0.isRevoked && parsed.matches($0.userID) }) else {
-                    throw KeyringError.revokedUserID(query: query, key, others: others)
-                }
-                return (key, recipient)
-            } catch let problem as KeyProblem {
-                throw KeyringError.unusableRecipient(query: query, key, problem, others: others)
+            if !files.index.isEmpty { key.certificate = try key.certificate.applying(files.index, snapshot) }
+            return (key, matches.filter { $0.fingerprint != key.fingerprint })
+        }
+        do {
+            let valid: ValidCertificate = try key.certificate.validated(at: time)
+            let recipient: Recipient = try valid.recipient(
+                only: key.isNamed(by: query) ? nil : KeyHandle(parsing: query))
+            if let revocation = try files.revocation(voiding: key, namedBy: query, in: self) {
+                throw KeyProblem.revoked(revocation)
             }
+            let parsed = KeyQuery(query)
+            if case .handle = parsed { return (key, recipient) }
+            guard valid.userIDs.contains(where: { !$0.isRevoked && parsed.matches($0.userID) }) else {
+                throw KeyringError.revokedUserID(query: query, key, others: others)
+            }
+            return (key, recipient)
+        } catch let problem as KeyProblem {
+            throw KeyringError.unusableRecipient(query: query, key, problem, others: others)
         }
     }
 
@@ -93,19 +96,12 @@ extension Keyring {
         let index: RevocationIndex = file.index(for: joined)
         return try read { snapshot in
             try joined.map { certificate in
-                let stored: Certificate? = try snapshot.key(certificate.fingerprint)?.certificate
-                return try (stored.map(certificate.adding(revocationsOf:)) ?? certificate).applying(index, snapshot)
+                // One copy may name the revoker, and only the other hold the subkey that is revoked.
+                let both: Certificate? = try snapshot.key(certificate.fingerprint)?.certificate.merging(certificate)
+                    .applying(index, snapshot)
+                return try (both.map(certificate.adding(revocationsOf:)) ?? certificate).applying(index, snapshot)
             }
         } ?? file.revoked(joined)
-    }
-
-    /// The hard revocation of `key` in any stored certificate, or among those that wait for their key.
-    package func hardRevocation(of key: PublicKey) throws -> Revocation? {
-        let known: [Certificate]? = try read { snapshot in
-            try snapshot.keys(holding: .fingerprint(key.fingerprint)).map(\.certificate)
-                + [Certificate(unsigned: key).applying(snapshot)]
-        }
-        return known?.compactMap { $0.hardRevocation(of: key) }.first
     }
 
     private func found<Value>(_ query: String, by search: (Snapshot) throws -> Value) throws -> Value {

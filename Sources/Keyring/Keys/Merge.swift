@@ -20,6 +20,8 @@ final class Merger {
     /// The contents of the revocations that are in the rows of the keys that have been looked at.
     private var verified: Set<[UInt8]> = []
     private var unchecked: Set<[UInt8]> = []
+    /// The keys and subkeys that the store has not had before.
+    private var newKeys: [KeyID] = []
     /// The addresses that several keys are known to claim, which need no second look.
     private var disputed: Set<[UInt8]> = []
     private var lastSeniority: UInt32?
@@ -44,9 +46,9 @@ final class Merger {
 
         let bare: Set<[UInt8]> = Set(input.bareRevocations.map(\.content))
         for key in try storedKeysThatMayBeRevoked(beside: certificates) { try revoke(key, reportingAnyOf: bare) }
-        let forged: Set<[UInt8]> = try reportUnused(input.bareRevocations)
+        if origin == .outside { try reportUnused(input.bareRevocations) }
         for revocation in input.allRevocations + certificates.flatMap(\.pendingRevocations)
-        where !verified.contains(revocation.content) && !forged.contains(revocation.packet.identity) {
+        where !verified.contains(revocation.content) {
             try transaction.keep(.revocation(revocation))
         }
         return report
@@ -115,6 +117,7 @@ final class Merger {
         if isChanged { try transaction.saveForeignPackets(of: whole) }
         if isChanged || addedSecrets || !arrival.secrets.isEmpty { try transaction.save(key) }
         try noteRevocations(of: whole)
+        newKeys += Set(whole.keys.map(\.fingerprint)).subtracting(before?.keys.map(\.fingerprint) ?? []).map(\.keyID)
 
         return ImportReport.Entry(
             key: key, change: old == nil ? .new : isChanged || addedSecrets ? .updated : .unchanged,
@@ -149,9 +152,10 @@ extension Merger {
     /// that is not yet placed, or has just arrived.
     private func storedKeysThatMayBeRevoked(beside arrived: [Certificate]) throws -> [StoredKey] {
         let makers: [KeyID?] = incoming.unplaced.map(\.issuer?.keyID).unique
-        let awaited: [KeyID] = try arrived.flatMap(\.keys).map(\.fingerprint.keyID).filter {
+        var awaited: [KeyID] = try arrived.flatMap(\.keys).map(\.fingerprint.keyID).filter {
             try !transaction.revocations(by: $0).isEmpty
         }
+        if try !newKeys.isEmpty && !transaction.revocations(by: nil).isEmpty { awaited += newKeys }
         guard !makers.isEmpty || !awaited.isEmpty else { return [] }
         let (wanted, done) = (Set(makers + awaited), Set(arrived.map(\.fingerprint)))
         return try transaction.allKeys().filter { key in
@@ -180,26 +184,20 @@ extension Merger {
         }
     }
 
-    /// Says why each of these bare revocations has found no key. Returns the packets of those that are plainly forged.
-    private func reportUnused(_ revocations: [Signature]) throws -> Set<[UInt8]> {
+    /// Says why these bare revocations have found no key.
+    private func reportUnused(_ revocations: [Signature]) throws {
         let unused: [Signature] = revocations.filter {
             !verified.contains($0.content) && !unchecked.contains($0.content)
         }
-        var forged: Set<[UInt8]> = []
-        var errors: [KeyringError] = []
         let byIssuer: [KeyHandle?: [Signature]] = Dictionary(grouping: unused, by: \.issuer)
         for issuer in unused.map(\.issuer).unique {
-            guard let maker = try issuer.flatMap({ try transaction.keys(holding: $0).first?.certificate }) else {
-                errors.append(.revocationOfUnknownKey(issuer))
-                continue
+            var error: KeyringError = .revocationOfUnknownKey(issuer)
+            if let maker = try issuer.flatMap({ try transaction.keys(holding: $0).first?.certificate }) {
+                let isForged: Bool = byIssuer[issuer, default: []].contains(where: maker.seemsToBeSubject)
+                error = isForged ? .badRevocation(maker.fingerprint) : .revocationWithoutSubject(maker.fingerprint)
             }
-            let aboutMaker: [Signature] = byIssuer[issuer, default: []].filter(maker.seemsToBeSubject)
-            forged.formUnion(aboutMaker.map(\.packet.identity))
-            errors.append(
-                aboutMaker.isEmpty ? .revocationWithoutSubject(maker.fingerprint) : .badRevocation(maker.fingerprint))
+            report.skipped.append(KeyFile.Skipped(name: nil, error: error))
         }
-        if origin == .outside { report.skipped += errors.map { KeyFile.Skipped(name: nil, error: $0) } }
-        return forged
     }
 }
 

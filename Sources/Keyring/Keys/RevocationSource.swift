@@ -46,11 +46,6 @@ package struct RevocationIndex: RevocationSource {
 
     var isEmpty: Bool { byIssuer.isEmpty }
 
-    /// The hard revocation of `key` as a primary key, whether or not the input has its certificate.
-    package func hardRevocation(of key: PublicKey) throws -> Revocation? {
-        try Certificate(unsigned: key).applying(self).hardRevocation(of: key)
-    }
-
     func revocations(by issuer: KeyID?) -> [Signature] { byIssuer[issuer] ?? [] }
     func publicKey(_ fingerprint: Fingerprint) -> PublicKey? { keys[fingerprint] }
 }

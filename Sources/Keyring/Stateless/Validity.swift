@@ -14,8 +14,7 @@ extension Certificate {
             return false
         }
         return userIDs.filter(matches).contains { userID in
-            !valid.userIDs.contains { $0.userID == userID && $0.isRevoked }
-                && authorities.contains { isCertified(as: userID, by: $0, at: time, now: now) }
+            !valid.disowns(userID) && authorities.contains { isCertified(as: userID, by: $0, at: time, now: now) }
         }
     }
 }

@@ -87,4 +87,12 @@ extension Component {
 extension ValidCertificate {
     /// Whether the owner claims `userID`, and has not taken it back.
     package func binds(_ userID: UserID) -> Bool { userIDs.contains { $0.userID == userID && !$0.isRevoked } }
+
+    /// Whether the owner has revoked `userID` or let it lapse. A revocation needs no binding beside it to count.
+    package func disowns(_ userID: UserID) -> Bool {
+        if let bound = userIDs.first(where: { $0.userID == userID }) { return bound.isRevoked }
+        return certificate.components.contains {
+            $0.userID == userID && $0.selfSignatures.contains(where: \.type.isRevocation)
+        }
+    }
 }

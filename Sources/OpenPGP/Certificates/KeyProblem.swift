@@ -6,6 +6,8 @@ package enum KeyProblem: Error, Equatable, Sendable {
     case weakSelfSignature(HashAlgorithm)
     case unknownCriticalSubpacket
     case notYetCreated(Time, now: Time)
+    /// The key exists, but its oldest self-signature is dated in the future.
+    case notYetBound(Time, now: Time)
     case expired(Time)
     case revoked(Revocation)
     case noEncryptionKey
@@ -33,6 +35,9 @@ extension KeyProblem: CustomStringConvertible {
         case .unknownCriticalSubpacket: "the \(noun)'s self-signature has an unknown critical subpacket"
         case .notYetCreated(let created, let now):
             "the \(noun) was made in the future, at \(created.dateAndTime), while the clock says \(now.dateAndTime)"
+        case .notYetBound(let signed, let now):
+            "the \(noun)'s self-signature is dated in the future, \(signed.dateAndTime), while the clock says "
+                + now.dateAndTime
         case .expired(let time): "the \(noun) expired on \(time.date)"
         case .revoked(let revocation): "the \(noun) was revoked on \(revocation.time.date) (\(revocation.reason))"
         case .noEncryptionKey: "it has no key for encryption"

@@ -39,6 +39,7 @@ package final class KeyringReader {
             guard let type = try reader.peekSignificant() else { return nil }
             if type == .signature, let revocation = try takeRevocation() { return .revocation(revocation) }
             if isAtStart, !type.isPrimaryKey, let content = Content(startingWith: type) {
+                if type == .signature { try? salvageRest() }
                 throw OpenPGPError.unexpected(content, wanted: .key)
             }
             if type.isPrimaryKey { builder.add(try reader.takeWhole()) }
@@ -53,6 +54,18 @@ package final class KeyringReader {
         looseRevocations = builder.looseRevocations.reversed()
         salvagedRevocations += builder.salvagedRevocations
         return builder.entry
+    }
+
+    /// Takes the revocations from the signatures and keys that follow, up to the data of a message.
+    private func salvageRest() throws {
+        while let type = try reader.peek() {
+            guard type == .signature || type.isPrimaryKey || Content(startingWith: type) == nil else { return }
+            if type != .signature {
+                try reader.take().drain()
+            } else if let revocation = try takeRevocation() {
+                salvagedRevocations.append(revocation)
+            }
+        }
     }
 
     /// Takes a signature packet. Nil unless it is a revocation.

@@ -50,19 +50,19 @@ extension PublicKey {
 }
 
 extension Component {
-    /// The self-signatures that bind the component or once did, the oldest first. A Direct Key signature that has been
-    /// revoked is not among them.
-    var bindings: [Signature] {
+    /// The self-signatures that bind the component or once did, the oldest first.
+    var bindings: [Signature] { unrevokedSignatures.filter { !$0.isDesignation }.sorted(by: Signature.isOlder) }
+
+    var designations: [Signature] { selfSignatures.filter(\.isDesignation) }
+
+    /// The self-signatures that are neither revocations nor Direct Key signatures that have been revoked.
+    var unrevokedSignatures: [Signature] {
         let cancellations: [Signature] = rank == 0 ? selfSignatures.filter { $0.type == .certificationRevocation } : []
         let cancelledUntil: Time? = cancellations.map(\.created).max()
         return selfSignatures.filter { signature in
-            let isCancelled: Bool = cancelledUntil.map { signature.created <= $0 } ?? false
-            return !signature.type.isRevocation && !signature.isDesignation && !isCancelled
+            !signature.type.isRevocation && cancelledUntil.map { $0 < signature.created } ?? true
         }
-        .sorted(by: Signature.isOlder)
     }
-
-    var designations: [Signature] { selfSignatures.filter(\.isDesignation) }
 
     /// The self-signature in force at `time`: the newest by then that the policy allows (RFC 9580, 5.2.3.10).
     /// Where none is that old the oldest stands in, because GnuPG drops the old one when it renews a key. One that is
@@ -74,8 +74,11 @@ extension Component {
             return .success(inForce)
         }
         guard let oldest = allowed.first else { return .failure(all.last?.bindingProblem ?? .noSelfSignature) }
-        let exists: Bool = oldest.created <= now + Policy.clockTolerance
-        return exists ? .success(oldest) : .failure(.notYetCreated(oldest.created, now: now))
+        guard oldest.created > now + Policy.clockTolerance else { return .success(oldest) }
+        let made: Time = (key ?? primary).created
+        return .failure(
+            made > now + Policy.clockTolerance ? .notYetCreated(made, now: now) : .notYetBound(oldest.created, now: now)
+        )
     }
 }
 

@@ -42,12 +42,13 @@ extension Certificate {
         }
     }
 
-    /// The hard revocation of `key`, which voids its signatures under every certificate: whoever has stolen a key can
-    /// bind it anywhere. Anyone can also bind another's key and revoke it, so a subkey's counts only with its consent.
+    /// The hard revocation of `key` or of the primary key above it, which voids it under every certificate: whoever has
+    /// stolen a key can bind it anywhere. Anyone can also bind another's key and revoke it, so a subkey is voided only
+    /// if it gave its consent.
     package func hardRevocation(of key: PublicKey) -> Revocation? {
         components.filter { $0.key?.fingerprint == key.fingerprint }.lazy.compactMap { component in
-            guard let revocation = component.revocation, revocation.reason.isHard else { return nil }
-            return component.rank == 0 || hasConsent(of: key) ? revocation : nil
+            let hard: Revocation? = [component.revocation, revocation].compactMap { $0 }.first(where: \.reason.isHard)
+            return hard != nil && (component.rank == 0 || hasConsent(of: key)) ? hard : nil
         }.first
     }
 
@@ -73,9 +74,12 @@ extension Certificate {
 
     /// Those of them that seem to be about this certificate. Only the revoker's key can tell whether they are genuine.
     package var uncheckedRevocations: [Signature] {
-        guard !pendingRevocations.isEmpty else { return [] }
-        return placed(pendingRevocationsByRevokers).sorted { $0.key < $1.key }.flatMap(\.value)
+        pendingRevocations.isEmpty ? [] : fitting(pendingRevocationsByRevokers)
     }
+
+    /// The pending revocations by any other key that seem to be about this certificate. The self-signature that names
+    /// their maker as a revoker may be yet to come.
+    package var fittingRevocations: [Signature] { fitting(pendingRevocations) }
 
     /// With `revocation` added, or nil unless it is this key's own revocation.
     package func adding(revocation: Signature) -> Certificate? {
@@ -156,6 +160,10 @@ extension Certificate {
         }
         return places
     }
+
+    private func fitting(_ revocations: [Signature]) -> [Signature] {
+        placed(revocations).sorted { $0.key < $1.key }.flatMap(\.value)
+    }
 }
 
 extension Component {
@@ -175,7 +183,8 @@ extension Component {
     /// revokers.
     fileprivate var decisiveRevocations: Component {
         let strongest: Signature? = selfSignatures.filter(\.type.revokesKey).min(by: Signature.voidsMore)
-        let last: Signature? = selfSignatures.filter { !$0.type.revokesKey }.max(by: Signature.isOlder)
+        let cancellations: [Signature] = selfSignatures.filter { $0.type == .certificationRevocation }
+        let last: Signature? = (cancellations + bindings.filter { $0.bindingProblem == nil }).max(by: Signature.isOlder)
         let withdrawal: Signature? = last?.type == .certificationRevocation ? last : nil
         let naming: [Signature] = designations.unique(by: \.designatedRevokers)
         let designated: DesignatedRevocation? = designatedRevocations.min {

@@ -48,7 +48,8 @@ package struct ValidCertificate: Sendable {
             for component in identities + [own] { _ = try component.binding(under: key, at: time, now: now).get() }
             throw .noSelfSignature
         }
-        let others: [Signature] = userIDs.filter { !$0.isRevoked }.map(\.binding) + primaryBindings + own.designations
+        let designations: [Signature] = own.unrevokedSignatures.filter(\.isDesignation)
+        let others: [Signature] = userIDs.filter { !$0.isRevoked }.map(\.binding) + primaryBindings + designations
         let renewal: Signature? = key.version == 6 ? nil : Self.renewal(of: binding, among: others, at: time)
         primaryKey = BoundKey(key, own, binding: binding, fallback: primaryBindings.last, renewal: renewal)
         subkeys = certificate.components.dropFirst().compactMap { component in

@@ -7,7 +7,8 @@ package struct Verifier {
     private let hardRevocation: (PublicKey) throws -> Revocation?
 
     /// `certificates` gives those that may hold a key. It gets nil for a signature that names no issuer.
-    /// `hardRevocation` gives one that is known apart from them, and is asked before a signature is called good.
+    /// `hardRevocation` gives one that is known apart from them, and is asked about the signing key and
+    /// its primary key before a signature is called good.
     package init(
         now: Time, certificates: @escaping (KeyHandle?) throws -> [Certificate],
         hardRevocation: @escaping (PublicKey) throws -> Revocation? = { _ in nil }
@@ -41,12 +42,19 @@ package struct Verifier {
         verdicts.sort { $0.rank.lexicographicallyPrecedes($1.rank) }
         if let good = verdicts.first(where: \.isGood), let signer = good.signer {
             if let stolen = verdicts.first(where: { $0.isUnderHardRevocation(of: signer.key) }) { return stolen }
-            let revoked: SignatureProblem? = try hardRevocation(signer.key).map { .key(.revoked($0)) }
-            return Verdict(signature: signature, signer: signer, problem: revoked)
+            let checked: [Verdict] = try verdicts.filter(\.isGood).map(heedingHardRevocations)
+            return try checked.first(where: \.isGood) ?? heedingHardRevocations(good)
         }
         return verdicts.first { $0.problem != .doesNotMatch }
             ?? verdicts.first { _ in signature.issuer != nil }
             ?? Verdict(signature: signature, signer: nil, problem: .unknownKey)
+    }
+
+    private func heedingHardRevocations(_ good: Verdict) throws -> Verdict {
+        guard let signer = good.signer,
+            let revocation = try hardRevocation(signer.key) ?? hardRevocation(signer.certificate.primaryKey)
+        else { return good }
+        return Verdict(signature: good.signature, signer: signer, problem: .key(.revoked(revocation)))
     }
 
     private func problem(

@@ -22,7 +22,7 @@ struct VerificationRule {
     func judge(_ signatures: [DocumentSignature], opening: Decrypter.Opening? = nil) throws -> Verifications {
         let now: Time = .now
         let all: KeyFile = files.reduce(into: KeyFile()) { $0.append($1.keys) }
-        let index: RevocationIndex = all.index()
+        let revocations = HardRevocations(in: all)
         var found: [KeyHandle?: [Certificate]] = [:]
         var result: Verifications = Verifications()
         for document in signatures {
@@ -31,18 +31,10 @@ struct VerificationRule {
             found[issuer] = candidates
             // It is the span that refuses a signature from the future, so that `--not-after` can allow one.
             let made: Time = (try? document.parsed.get().created) ?? now
-            // Each candidate is judged alone, and asks about all the others.
-            var revocations: [Fingerprint: Revocation?] = [:]
-            func hardRevocation(of key: PublicKey) throws -> Revocation? {
-                if let known = revocations[key.fingerprint] { return known }
-                let revocation: Revocation? =
-                    try candidates.compactMap { $0.hardRevocation(of: key) }.first ?? index.hardRevocation(of: key)
-                revocations[key.fingerprint] = .some(revocation)
-                return revocation
-            }
             func judge(by certificates: [Certificate]) throws -> (verdict: Verdict, problem: String?) {
                 let verifier = Verifier(
-                    now: max(now, made), certificates: { _ in certificates }, hardRevocation: hardRevocation)
+                    now: max(now, made), certificates: { _ in certificates },
+                    hardRevocation: { try revocations.revocation(of: $0) })
                 let verdict: Verdict = try verifier.verdict(on: document, opening: opening)
                 return (verdict, objection(to: verdict, made: made, now: now))
             }
