@@ -38,6 +38,7 @@ extension Keyring {
 extension Transaction {
     fileprivate func restore(_ head: BackupHead, with authentication: Authentication?) throws -> ImportReport {
         let addresses: [(String, Fingerprint)] = try head.addresses.filter { try fingerprints(.address($0.0)).isEmpty }
+        let own: [Fingerprint] = try fingerprints(.own)
         var input: VerifiedKeys = head.keys
         for row in head.revocationRows {
             if case .revocation(let revocation) = row { input.allRevocations.append(revocation) } else { try keep(row) }
@@ -49,10 +50,9 @@ extension Transaction {
         for (fingerprint, revocation) in head.spareRevocations {
             try change(fingerprint) { $0.spareRevocation = revocation }
         }
-        // Only the backup vouches for these, as for its marks. An own key has all its user IDs, and needs none.
-        for (fingerprint, revocation) in head.designatedRevocations {
+        // Only the backup vouches for these, as for its marks, so they do not touch a key that was the user's before.
+        for (fingerprint, revocation) in head.designatedRevocations where !own.contains(fingerprint) {
             try change(fingerprint) { key in
-                guard !key.hasSecrets else { return }
                 key.certificate = key.certificate.with(
                     designated: [revocation], pending: key.certificate.pendingRevocations)
             }

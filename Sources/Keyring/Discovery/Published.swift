@@ -69,7 +69,7 @@ extension Keyring {
 }
 
 extension Snapshot {
-    /// The stored certificates for which `publication` has a new revocation, or repeats one without the key.
+    /// The stored certificates for which `publication` has a new revocation, or has one without the key.
     fileprivate func keys(revokedBy publication: Publication, _ sought: Sought) throws -> [Certificate] {
         let index = RevocationIndex(publication.revocations, keys: [], for: publication.certificates)
         let copies: [Fingerprint: [Certificate]] = Dictionary(grouping: publication.certificates, by: \.fingerprint)
@@ -88,24 +88,28 @@ extension Snapshot {
             let isNews: Bool =
                 updated.verifiedRevocations.count > stored.verifiedRevocations.count
                 || updated.uncheckedRevocations.count > stored.pendingRevocations.count
-            let isRepeated: Bool = copy == nil && updated.verifiedRevocations.contains { served.contains($0.content) }
-            return isNews || isRepeated ? updated.reduced { _ in true } : nil
+            guard isNews || copy == nil else { return nil }
+            let bare: [Signature] = asked.contains(stored.fingerprint) ? index.unplaced : []
+            let kept: Certificate = updated.with(pending: updated.pendingRevocations + bare).reduced { _ in true }
+            let isServed: Bool = (kept.verifiedRevocations + kept.pendingRevocations).contains {
+                served.contains($0.content)
+            }
+            return isNews || isServed ? kept : nil
         }
     }
 }
 
 extension Certificate {
     /// The keys and the chosen user IDs, with what their owner and their designated revokers have signed. Anyone can
-    /// add the rest, without end. Pending afterwards are a few revocations in a revoker's name, the likeliest first,
-    /// and a few of other user IDs, which an older copy may yet bring.
+    /// add the rest, without end. Pending afterwards are a few revocations that a later copy may make count.
     func reduced(toUserIDs isKept: (UserID) -> Bool) -> Certificate {
         let dropped: [Signature] = components.filter { $0.userID.map(isKept) == false }.flatMap(\.selfSignatures)
-        let ofOtherUserIDs: [Signature] = (dropped + pendingRevocations)
-            .filter { $0.type == .certificationRevocation && $0.mayBeBy(fingerprint) }
-        let likeliestFirst: [Signature] = (uncheckedRevocations + pendingRevocationsByRevokers).unique(
-            by: \.packet.identity)
+        let ofOtherParts: [Signature] = (dropped + pendingRevocations)
+            .filter { $0.type.isRevocation && $0.type != .keyRevocation && $0.mayBeBy(fingerprint) }
+        let likeliestFirst: [Signature] = (uncheckedRevocations + pendingRevocationsByRevokers + fittingRevocations)
+            .unique(by: \.packet.identity)
         return filtered { !$0.selfSignatures.isEmpty && $0.userID.map(isKept) ?? ($0.key != nil) }
-            .withoutForeignPackets.with(pending: Array(likeliestFirst.prefix(256)) + ofOtherUserIDs.prefix(64))
+            .withoutForeignPackets.with(pending: Array(likeliestFirst.prefix(256)) + ofOtherParts.prefix(64))
     }
 }
 

@@ -66,7 +66,7 @@ extension KeyLog {
         }
         try changing {
             try records.write {
-                var appender = try Appender(to: records, noting: additions)
+                var appender = try Appender(to: records, noting: additions, at: time)
                 for candidate in candidates { try appender.append(candidate) }
                 try appender.appendRevocations(in: file, except: candidates.map(\.certificate))
                 try appender.finish()
@@ -105,9 +105,11 @@ private struct Appender {
     private(set) var tree: GrowingTree
     private(set) var additions: LogAdditions
     private let records: LogRecords
+    private let time: Time
     private var listings: [[UInt8]: Listed] = [:]
 
-    init(to records: LogRecords, noting additions: LogAdditions) throws {
+    init(to records: LogRecords, noting additions: LogAdditions, at time: Time) throws {
+        self.time = time
         self.records = records
         self.additions = additions
         tree = try GrowingTree(continuing: records, size: records.size())
@@ -115,19 +117,22 @@ private struct Appender {
 
     mutating func append(_ candidate: Candidate) throws {
         let key: Fingerprint = candidate.certificate.fingerprint
-        let addresses: [String] = try (candidate.evaluations.keys + records.addresses(of: key.keyID)).unique.sorted()
+        let listedUnder: [String] = try records.addresses(of: key.keyID)
+        // Key IDs can collide, so being listed under an address takes the whole fingerprint.
+        let entries: [Certificate] = try listedUnder.compactMap { try listed(under: $0).certificate(key) }
+        let waiting: [Signature] = try records.waitingRevocations(of: key)
+        let whole: Certificate = candidate.certificate.merging(entries).adding(revocations: waiting) { _ in nil }
+        try keepRevocations(of: candidate.certificate, beside: waiting)
+
         let before: Int = additions.entries.count
-        for address in addresses {
+        for address in (candidate.evaluations.keys + listedUnder).unique.sorted() {
             let listed: Listed = try listed(under: address)
-            // Key IDs can collide, so being listed under the address takes the whole fingerprint.
             let older: Certificate? = listed.certificate(key)
-            guard let evaluation = candidate.evaluations[address] ?? older.flatMap({ _ in listed.evaluation }) else {
-                continue
-            }
+            guard let evaluation = candidate.evaluations[address] ?? older.flatMap({ _ in listed.evaluation }),
+                older != nil || waiting.isEmpty || whole.hasValidUserID(for: address, at: time)
+            else { continue }
             let hasRivals: Bool = older == nil && !listed.indices.isEmpty
-            let merged: Certificate = (older?.merging(candidate.certificate) ?? candidate.certificate)
-                .adding(revocations: [], revoker: { _ in nil }).reduced { $0.hasAddress(address) }
-                .withoutUnrelatedRevocations
+            let merged: Certificate = whole.reduced { $0.hasAddress(address) }.withoutUnrelatedRevocations
             let bytes: Block = merged.essentialPackets.encoded
             var index: Int?
             if older.map({ Set($0.essentialPackets.map(\.identity)) }) != Set(merged.essentialPackets.map(\.identity)) {
@@ -193,6 +198,15 @@ private struct Appender {
             guard let address = listed.grownAddress, let evaluation = listed.evaluation else { continue }
             try records.save(LogRecords.Listing(evaluation: evaluation, indices: listed.indices), of: address)
         }
+    }
+
+    /// Keeps the revocations that may be in no entry: those of user IDs, and a few whose subject or revoker is unknown.
+    /// An older copy of the certificate then cannot bring back what they revoke.
+    private func keepRevocations(of certificate: Certificate, beside waiting: [Signature]) throws {
+        let ofUserIDs: [Signature] = certificate.verifiedRevocations.filter { $0.type == .certificationRevocation }
+        let pending: [Signature] = certificate.reduced { _ in true }.pendingRevocations
+        let all: [Signature] = (waiting + ofUserIDs + pending).unique(by: \.packet.identity)
+        if all.count > waiting.count { try records.save(waitingRevocations: all, of: certificate.fingerprint) }
     }
 
     private mutating func listed(under address: String) throws -> Listed {

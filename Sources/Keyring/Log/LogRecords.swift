@@ -20,6 +20,7 @@ final class LogRecords {
         case hash(Subtree)
         case address(String)
         case key(KeyID)
+        case revocations(Fingerprint)
     }
 
     private static let format: String = "cypher log 1"
@@ -99,6 +100,16 @@ final class LogRecords {
         try structure(.key(key)) { try $0.list().map { String(decoding: $0, as: UTF8.self) } } ?? []
     }
 
+    /// The revocations that came with a key, and that a later copy of it is held to. They may not have been verified.
+    func waitingRevocations(of key: Fingerprint) throws -> [Signature] {
+        try structure(.revocations(key)) { try $0.list().map { try Signature(Block($0)) } } ?? []
+    }
+
+    func save(waitingRevocations: [Signature], of key: Fingerprint) throws {
+        let bodies: [UInt8] = Fields.join(waitingRevocations.map { [UInt8](revealing: $0.packet.body) })
+        try put(Fields.join([bodies]), as: .revocations(key))
+    }
+
     /// Appends an entry, and returns its index. `evaluation` is that of `address`, whose listing the caller saves.
     func append(
         _ opening: Opening, of key: KeyID, for address: String, _ evaluation: VRF.Evaluation, to tree: inout GrowingTree
@@ -149,6 +160,7 @@ final class LogRecords {
             case .hash(let subtree): ("hash:", subtree.height.bigEndianBytes(1) + subtree.index.bigEndianBytes(8))
             case .address(let address): ("address:", VRF.input(for: address))
             case .key(let keyID): ("key:", keyID.bytes)
+            case .revocations(let key): ("revocations:", key.bytes)
             }
         return Array(kind.utf8) + rest
     }
