@@ -36,8 +36,7 @@ private struct Candidate: Sendable {
     init(_ certificate: Certificate, vrfKey: VRF.SecretKey, at time: Time) throws {
         self.certificate = certificate
         // An address with a sign in place of a letter would be listed under the address that it imitates.
-        for address in certificate.addresses
-        where certificate.hasValidUserID(for: address, at: time) && VRF.input(for: address) == Array(address.utf8) {
+        for address in certificate.validAddresses(at: time) where VRF.input(for: address) == Array(address.utf8) {
             evaluations[address] = try vrfKey.evaluate(VRF.input(for: address))
         }
     }
@@ -124,15 +123,20 @@ private struct Appender {
         let whole: Certificate = candidate.certificate.merging(entries).adding(revocations: waiting) { _ in nil }
         try keepRevocations(of: candidate.certificate, beside: waiting)
 
+        let valid: Set<String> = Set(
+            waiting.isEmpty ? Array(candidate.evaluations.keys) : whole.validAddresses(at: time))
+        let parts: [[UInt8]: Certificate] = whole.split { $0.address.map(VRF.input) }
+        var newAddresses: [String] = []
+
         let before: Int = additions.entries.count
         for address in (candidate.evaluations.keys + listedUnder).unique.sorted() {
             let listed: Listed = try listed(under: address)
             let older: Certificate? = listed.certificate(key)
             guard let evaluation = candidate.evaluations[address] ?? older.flatMap({ _ in listed.evaluation }),
-                older != nil || waiting.isEmpty || whole.hasValidUserID(for: address, at: time)
+                older != nil || valid.contains(address), let part = parts[VRF.input(for: address)]
             else { continue }
             let hasRivals: Bool = older == nil && !listed.indices.isEmpty
-            let merged: Certificate = whole.reduced { $0.hasAddress(address) }.withoutUnrelatedRevocations
+            let merged: Certificate = part.reduced { $0.hasAddress(address) }.withoutUnrelatedRevocations
             let bytes: Block = merged.essentialPackets.encoded
             var index: Int?
             if older.map({ Set($0.essentialPackets.map(\.identity)) }) != Set(merged.essentialPackets.map(\.identity)) {
@@ -141,12 +145,14 @@ private struct Appender {
                     listed.byteCount + bytes.count <= KeyAnswer.certificateLimit
                 else { throw LogError.addressFull(address) }
                 let opening = Opening([UInt8](revealing: bytes))
-                let appended: Int = try records.append(opening, of: key.keyID, for: address, evaluation, to: &tree)
+                let appended: Int = try records.append(opening, evaluation, to: &tree)
+                if older == nil { newAddresses.append(address) }
                 (index, listed.evaluation, listed.grownAddress) = (appended, evaluation, address)
                 listed.add(merged, at: appended, size: bytes.count)
             }
             additions.entries.append(.init(address: address, key: key, index: index, hasRivals: hasRivals))
         }
+        if !newAddresses.isEmpty { try records.save(addresses: (listedUnder + newAddresses).unique, of: key.keyID) }
         if additions.entries.count == before {
             additions.skipped.append(.init(name: nil, error: LogError.noAddress(key)))
         }
@@ -229,6 +235,12 @@ extension Candidate {
 }
 
 extension Certificate {
+    /// The addresses for which `hasValidUserID` holds, each once.
+    fileprivate func validAddresses(at time: Time) -> [String] {
+        let userIDs: [BoundUserID] = (try? validated(at: time))?.userIDs ?? []
+        return userIDs.filter { !$0.isRevoked }.compactMap(\.userID.address).unique { Array($0.utf8) }
+    }
+
     /// Whether the policy accepts a user ID with `address`, and that is not revoked. The key
     /// itself may be revoked or expired.
     func hasValidUserID(for address: String, at time: Time) -> Bool {

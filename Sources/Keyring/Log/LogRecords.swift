@@ -100,6 +100,10 @@ final class LogRecords {
         try structure(.key(key)) { try $0.list().map { String(decoding: $0, as: UTF8.self) } } ?? []
     }
 
+    func save(addresses: [String], of key: KeyID) throws {
+        try put(Fields.join([Fields.join(addresses.map { Array($0.utf8) })]), as: .key(key))
+    }
+
     /// The revocations that came with a key, and that a later copy of it is held to. They may not have been verified.
     func waitingRevocations(of key: Fingerprint) throws -> [Signature] {
         try structure(.revocations(key)) { try $0.list().map { try Signature(Block($0)) } } ?? []
@@ -110,14 +114,10 @@ final class LogRecords {
         try put(Fields.join([bodies]), as: .revocations(key))
     }
 
-    /// Appends an entry, and returns its index. `evaluation` is that of `address`, whose listing the caller saves.
-    func append(
-        _ opening: Opening, of key: KeyID, for address: String, _ evaluation: VRF.Evaluation, to tree: inout GrowingTree
-    ) throws -> Int {
+    /// Appends an entry, and returns its index. The caller saves the address's listing and the key's addresses.
+    func append(_ opening: Opening, _ evaluation: VRF.Evaluation, to tree: inout GrowingTree) throws -> Int {
         let index: Int = tree.size
-        let addresses: [[UInt8]] = try (addresses(of: key) + [address]).unique.map { Array($0.utf8) }
         try put(opening.salt + opening.certificate, as: .opening(index))
-        try put(Fields.join([Fields.join(addresses)]), as: .key(key))
         try append(opening.leaf(for: evaluation), to: &tree)
         return index
     }

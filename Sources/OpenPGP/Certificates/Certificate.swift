@@ -97,6 +97,16 @@ package struct Certificate: Sendable {
         with(components.filter { $0.rank == 0 || isKept($0) })
     }
 
+    /// For each group of user IDs, the keys with that group and no other identity.
+    package func split<Group: Hashable>(by group: (UserID) -> Group?) -> [Group: Certificate] {
+        let keys: [Component] = components.filter { $0.key != nil }
+        var groups: [Group: [Component]] = [:]
+        for component in components {
+            if let name = component.userID.flatMap(group) { groups[name, default: []].append(component) }
+        }
+        return groups.mapValues { with(keys + $0) }
+    }
+
     /// The certificate without what others can add: their signatures, and packets that are not understood.
     package var withoutForeignPackets: Certificate {
         changing { $0.foreignPackets = [] }.filtered { !$0.isUnknownSubkey }
