@@ -11,9 +11,14 @@ package protocol Keeper: AnyObject {
     func chooseProtection() throws -> Protection
     /// The store has been set up as chosen.
     func didSetUp(_ store: ProtectedStore, recoveryCode: SecretBytes?) throws
+    /// A row that the first release may have filed a revocation in is damaged.
+    func mayMissRevocations()
 }
 
 extension Keeper {
+    /// For a keeper that has nobody to tell.
+    package func mayMissRevocations() {}
+
     /// For a keeper that has no cache.
     package func authenticateAnew(_ store: ProtectedStore, to purpose: String) throws -> Authentication {
         try authenticate(store, to: purpose)

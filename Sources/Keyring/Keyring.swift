@@ -118,7 +118,7 @@ package final class Keyring {
 
     private func unshut(_ store: ProtectedStore) throws -> ProtectedStore {
         if store.isShut { _ = try authenticate(to: "open it under the privacy lock") }
-        if !isMigrated { try store.migrateCertificates() }
+        if !isMigrated, try !store.migrateCertificates() { keeper.mayMissRevocations() }
         isMigrated = true
         return store
     }

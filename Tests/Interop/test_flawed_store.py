@@ -2,12 +2,15 @@
 
 import json
 import shutil
+import sqlite3
 import time
+from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from packets import Key, split
+from packets import Key, Reason, split
 from programs import CYPHER, LETTER, PASSWORD, PROJECT, Cypher, GnuPG, execute, rpm_imports
 
 SAMPLE = PROJECT / "Fixtures/flawed-1"
@@ -43,6 +46,36 @@ def test_a_revocation_is_not_overlooked_where_the_store_cannot_be_written(old: C
     execute(words, CYPHER_HOME=old.home).assert_refused(1, "revocation")
     assert_whole(old)
     execute(words, CYPHER_HOME=old.home).assert_refused(17, "revoked")
+
+
+def with_one_record_removed(cypher: Cypher, folder: Path) -> Iterator[Cypher]:
+    with closing(sqlite3.connect(cypher.home / "store/store.db")) as database:
+        names = database.execute("SELECT name FROM records").fetchall()
+    for number, name in enumerate(names):
+        damaged = Cypher(folder / str(number))
+        shutil.copytree(cypher.home, damaged.home)
+        with closing(sqlite3.connect(damaged.home / "store/store.db")) as database, database:
+            database.execute("DELETE FROM records WHERE name = ?", name)
+        yield damaged
+
+
+def test_no_damage_hides_a_misfiled_revocation_in_silence(old: Cypher, tmp_path: Path) -> None:
+    outcomes = [each.attempt("encrypt", "-r", BOB, stdin=LETTER) for each in with_one_record_removed(old, tmp_path)]
+    accepted = [outcome for outcome in outcomes if outcome.status == 0]
+    assert accepted
+    assert all("may hold a revocation" in outcome.errors for outcome in accepted)
+
+
+def test_no_damage_hides_the_revocation_of_a_key_from_a_file_in_silence(old: Cypher, tmp_path: Path) -> None:
+    owner, stolen = Key("owner", MADE), Key("stolen", MADE)
+    revoked = owner.subkey(stolen, MADE) + owner.revocation(MADE, Reason.COMPROMISED, stolen)
+    old.run("import", stdin=owner.certificate("Owner") + revoked)
+    words = ["encrypt", "-R", old.file("thief", stolen.certificate("Thief"))]
+    old.attempt(*words, stdin=LETTER).assert_refused(17, "revoked")
+    outcomes = [each.attempt(*words, stdin=LETTER) for each in with_one_record_removed(old, tmp_path)]
+    accepted = [outcome for outcome in outcomes if outcome.status == 0]
+    assert accepted
+    assert all(outcome.errors.count("were not looked up") == 1 for outcome in accepted)
 
 
 def test_the_backup_restores(cypher: Cypher) -> None:

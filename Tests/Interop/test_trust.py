@@ -1,11 +1,12 @@
 """What the commands say and refuse where a key is not what it seems, or has been revoked somewhere else."""
 
+import base64
 import json
 import time
 
 import pytest
 
-from packets import Key, Reason, Tag, Type, packet, split, subpacket, with_false_secret
+from packets import Key, Reason, Tag, Type, counted, packet, split, subpacket, with_false_secret
 from programs import DAY, LETTER, Cypher, GnuPG, Word, user_id
 
 NOW = int(time.time())
@@ -281,6 +282,35 @@ def test_a_stolen_subkey_vouches_for_nothing_as_a_primary_key(
     assert cypher.attempt("encrypt", "-r", STOLEN.fingerprint, stdin=LETTER).status == unusable
     cypher.keygen("Me")
     assert cypher.attempt("certify", STOLEN.fingerprint, "--user-id", "Eve", "--yes").status == failed
+    assert ("revoked" in cypher.attempt("contact", "verify", "Eve", STOLEN.fingerprint).errors) == is_void
+
+
+@pytest.mark.parametrize(("authority", "subject"), [(STOLEN, BOSS), (BOSS, STOLEN)], ids=["authority", "subject"])
+def test_a_stolen_subkey_validates_no_user_id(cypher: Cypher, authority: Key, subject: Key) -> None:
+    certification = authority.signature(Type.CERTIFICATION, subject.framed + b"\xb4" + counted(b"Bob", 4), NOW - DAY)
+    certified = subject.public() + subject.user_id("Bob", MADE) + certification
+    for revocation, status in [(b"", 0), (ANN.revocation(MADE + 9, Reason.COMPROMISED, STOLEN), 107)]:
+        files = cypher.file("authorities", authority.certificate("Authority") + WITH_STOLEN + revocation)
+        assert cypher.attempt("sop", "validate-userid", "Bob", files, stdin=certified).status == status
+
+
+def link(packets: bytes) -> str:
+    return "cypher://import/v1/" + base64.urlsafe_b64encode(packets).decode().rstrip("=")
+
+
+@pytest.mark.parametrize("before", [b"", CERTIFICATE], ids=["bare", "after its key"])
+@pytest.mark.parametrize("after", [b"", packet(39, b"critical"), CERTIFICATE[:-9]], ids=["whole", "junk", "cut off"])
+def test_a_revocation_counts_in_any_link(cypher: Cypher, before: bytes, after: bytes) -> None:
+    cypher.run("import", stdin=CERTIFICATE)
+    cypher.run("import", "--yes", link(before + ANN.revocation(NOW, Reason.COMPROMISED) + after))
+    assert cypher.describe(ANN.fingerprint)["status"] == "revoked"
+
+
+@pytest.mark.parametrize("revocation", [b"", ANN.revocation(NOW, Reason.COMPROMISED)], ids=["plain", "revoked"])
+def test_a_damaged_link_brings_no_certificate(cypher: Cypher, revocation: bytes) -> None:
+    damaged = link(EVE.certificate("Eve") + revocation + CERTIFICATE[:-9])
+    cypher.attempt("import", "--yes", damaged).assert_refused(41, "damaged")
+    assert json.loads(cypher.run("list", "--json")) == []
 
 
 def test_the_fingerprint_of_a_stolen_key_is_not_met_by_its_thief(cypher: Cypher) -> None:
@@ -288,6 +318,7 @@ def test_the_fingerprint_of_a_stolen_key_is_not_met_by_its_thief(cypher: Cypher)
     words = ["verify", *signature(cypher, EVE), "--signer"]
     cypher.attempt(*words, ANN.fingerprint, stdin=LETTER).assert_refused(3, "revoked")
     cypher.attempt("encrypt", "-r", ANN.fingerprint, stdin=LETTER).assert_refused(17, "revoked")
+    cypher.attempt("export", ANN.fingerprint).assert_refused(61, "listed as a subkey")
     cypher.run(*words, EVE.fingerprint, stdin=LETTER)
 
 
@@ -295,6 +326,8 @@ def test_a_revoked_subkey_still_names_the_certificate_that_revoked_it(cypher: Cy
     cypher.run("import", stdin=WITH_STOLEN + ANN.revocation(NOW, Reason.COMPROMISED, STOLEN))
     cypher.run("verify", *signature(cypher), "--signer", STOLEN.fingerprint, stdin=LETTER)
     cypher.run("encrypt", "-r", STOLEN.fingerprint, stdin=LETTER)
+    cypher.run("import", stdin=ANN.revocation(NOW, Reason.COMPROMISED))
+    assert cypher.run("export", STOLEN.fingerprint) == cypher.run("export", ANN.fingerprint)
 
 
 def test_a_revoked_designation_sets_no_expiry(cypher: Cypher) -> None:

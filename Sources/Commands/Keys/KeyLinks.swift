@@ -56,6 +56,10 @@ extension Context {
     /// Nobody can read a link, so the user first sees what is in it.
     private func confirmedKeys(in link: String) throws -> KeyFile {
         let keys: KeyFile = try ImportLink.keys(in: link)
+        guard !keys.certificates.isEmpty else {
+            try confirm("import the revocations in this link")
+            return keys
+        }
         for certificate in try keys.wholeCertificates() {
             let names: [String] = certificate.userIDs.map(\.text.escapedForDisplay)
             try? Console.error.lines(names + ["  " + certificate.fingerprint.grouped])

@@ -16,24 +16,29 @@ extension SOP {
         let date: Time? = try arguments.date(.validateAt)
         let files: [KeyFile] = try call.signerFiles(arguments.values(.certificateFiles)).map(\.keys)
         let all: KeyFile = files.reduce(into: KeyFile()) { $0.append($1) }
-        let authorities: [Certificate] = try all.verified(holding: nil)
+        let given: [Certificate] = try all.verified(holding: nil)
         let matches: (UserID) -> Bool = arguments.has(.addrSpecOnly) ? { $0.hasAddress(text) } : { wanted.contains($0) }
 
         // The authorities' files may hold a revocation of a certificate, or the key of its revoker.
         let now: Time = .now
-        let copies: [Fingerprint: [Certificate]] = Dictionary(grouping: authorities, by: \.fingerprint)
+        let copies: [Fingerprint: [Certificate]] = Dictionary(grouping: given, by: \.fingerprint)
         let input: KeyFile = try call.certificates()
         let certificates: [Certificate] = try input.wholeCertificates().map { certificate in
             copies[certificate.fingerprint, default: []].reduce(certificate.withoutLocalCertifications) {
                 $0.adding(revocationsOf: $1)
             }
         }
+        var everything: KeyFile = all
+        everything.append(input)
+        let revocations = HardRevocations(in: everything, verified: given + certificates)
+        let authorities: [Certificate] = try given.filter { try revocations.revocation(of: $0.primaryKey) == nil }
         let bare: [Signature] = input.revocations + all.revocations
-        func isVouchedFor(_ certificate: Certificate) -> Bool {
-            certificate.with(pending: certificate.pendingRevocations + bare)
-                .hasUserID(where: matches, certifiedBy: authorities, at: date ?? now, now: now)
+        func isVouchedFor(_ certificate: Certificate) throws -> Bool {
+            try revocations.revocation(of: certificate.primaryKey) == nil
+                && certificate.with(pending: certificate.pendingRevocations + bare)
+                    .hasUserID(where: matches, certifiedBy: authorities, at: date ?? now, now: now)
         }
-        for certificate in try all.revoked(certificates) where !isVouchedFor(certificate) {
+        for certificate in try all.revoked(certificates) where try !isVouchedFor(certificate) {
             throw Failure(
                 .noMatchingUserID, "no authority vouches for '\(text)' on \(certificate.fingerprint)",
                 hint: "The certificate must be current, and carry a certification by one of them.")

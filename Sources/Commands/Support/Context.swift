@@ -14,6 +14,7 @@ package final class Context {
     /// Commands use `network()`.
     let ownNetwork: Network?
     private var opened: Keyring?
+    private var hasMissedRevocations: Bool = false
 
     init(_ arguments: Arguments, network: Network? = nil) throws {
         self.arguments = arguments
@@ -59,7 +60,11 @@ package final class Context {
         let named: [PublicKey] = holder.certificate.keys.filter {
             KeyHandle(parsing: query)?.matches($0.fingerprint) ?? false
         }
-        return try named.contains(where: \.algorithm.canSign) ? keyring().key(query) : listedKey(query)
+        guard named.contains(where: \.algorithm.canSign) else { return try listedKey(query) }
+        guard try HardRevocations().revocation(ofSubkey: query, of: holder, in: keyring()) == nil else {
+            throw KeyringError.onlyListed(query, by: [holder])
+        }
+        return try keyring().key(query)
     }
 
     /// The keyring, if there is a store and it can be read without a prompt.
@@ -71,23 +76,27 @@ package final class Context {
     /// The certificates with the revocations in `file`, and with those in the store if that opens without a prompt.
     func withKnownRevocations(_ certificates: [Certificate], from file: KeyFile) throws -> [Certificate] {
         guard !certificates.isEmpty else { return [] }
-        do {
-            if let keyring = try keyringWithoutPrompt() {
-                return try keyring.withKnownRevocations(certificates, from: file)
-            }
-            if try optionalKeyring()?.store() != nil {
-                Console.note("the store is under the privacy lock, so the revocations in it were not looked up")
-            }
-        } catch {
-            Console.warning("the revocations in the store were not looked up: \(Failure(error).cause)")
-        }
-        return try file.revoked(certificates)
+        return try lookUpRevocations { try $0.withKnownRevocations(certificates, from: file) }
+            ?? file.revoked(certificates)
     }
 
-    /// The hard revocation of a key that came in a file. The store need not open for that, and `withKnownRevocations`
-    /// has said so if it does not.
+    /// The hard revocation of a key that came in a file. The store is asked too if it opens without a prompt.
     func hardRevocation(of key: PublicKey, beside files: HardRevocations) throws -> Revocation? {
-        try (try? files.revocation(of: key, in: keyringWithoutPrompt())) ?? files.revocation(of: key)
+        try lookUpRevocations { try files.revocation(of: key, in: $0) } ?? files.revocation(of: key)
+    }
+
+    /// Nil without a store, or if it cannot be read. The user is told of that once.
+    private func lookUpRevocations<Value>(_ body: (Keyring) throws -> Value?) -> Value? {
+        do {
+            if let keyring = try keyringWithoutPrompt() { return try body(keyring) }
+            guard !hasMissedRevocations, try optionalKeyring()?.store() != nil else { return nil }
+            Console.note("the store is under the privacy lock, so the revocations in it were not looked up")
+        } catch {
+            guard !hasMissedRevocations else { return nil }
+            Console.warning("the revocations in the store were not looked up: \(Failure(error).cause)")
+        }
+        hasMissedRevocations = true
+        return nil
     }
 
     /// Where the command's data goes: `--output`, or else standard output.

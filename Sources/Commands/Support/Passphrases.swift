@@ -74,6 +74,11 @@ final class Passphrases: Keeper {
         return .standard(passphrase: try firstPassphrase(), newRecoveryCode: codeOutlet != nil)
     }
 
+    func mayMissRevocations() {
+        Console.warning(
+            "a damaged part of the store may hold a revocation, which does not count. Run 'cypher store check'.")
+    }
+
     func didSetUp(_ store: ProtectedStore, recoveryCode: SecretBytes?) throws {
         if let recoveryCode, let codeOutlet {
             codeOutlet.deliverOrWarn(recoveryCode)

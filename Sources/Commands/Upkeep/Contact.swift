@@ -27,6 +27,9 @@ extension Command<Context> {
         }
         let (key, moved, kept) = try context.keyring().markVerified(arguments.required(.key), fingerprint: fingerprint)
         Console.error.note("Verified \(key.name.escapedForDisplay).")
+        if let revocation = try HardRevocations().revocation(of: key.certificate.primaryKey, in: context.keyring()) {
+            Console.warning("\(KeyProblem.revoked(revocation)), so it cannot be used")
+        }
         for address in moved { Console.note("\(address) now leads to this key, and no longer to another") }
         for address in kept {
             Console.warning(

@@ -28,13 +28,19 @@ package final class HardRevocations {
     }
 
     /// The hard revocation of a key on which trust in `stored` would rest: its primary key, or the subkey by which
-    /// `query` names it. A subkey that only this certificate has revoked still names it.
+    /// `query` names it.
     package func revocation(voiding stored: StoredKey, namedBy query: String, in keyring: Keyring) throws
         -> Revocation?
     {
-        if let revocation = try revocation(of: stored.certificate.primaryKey, in: keyring) { return revocation }
+        try revocation(of: stored.certificate.primaryKey, in: keyring)
+            ?? revocation(ofSubkey: query, of: stored, in: keyring)
+    }
+
+    /// The hard revocation of the subkey that `query` names, if it does. One in `stored` itself does not count, since a
+    /// certificate goes on answering to the subkeys that it has revoked.
+    package func revocation(ofSubkey query: String, of stored: StoredKey, in keyring: Keyring) throws -> Revocation? {
         guard let handle = KeyHandle(parsing: query) else { return nil }
-        return try stored.certificate.keys.filter { handle.matches($0.fingerprint) }
+        return try stored.certificate.keys.dropFirst().filter { handle.matches($0.fingerprint) }
             .flatMap { try all(of: $0, in: keyring) }.first { $0.holder != stored.fingerprint }?.revocation
     }
 
@@ -49,11 +55,14 @@ package final class HardRevocations {
         return revoked
     }
 
-    /// The key alone is among them, since its revocation may have come without its certificate.
+    /// The key alone stands in for its own certificate, since its revocation may have come without that.
     private func holding(_ key: PublicKey, _ store: Snapshot?) throws -> [Certificate] {
         let stored: [Fingerprint] = try store?.fingerprints(.keyID(key.fingerprint.keyID)) ?? []
-        return try (holders[key.fingerprint, default: []] + stored).unique.compactMap { try certificate($0, store) }
-            + [revoked(Certificate(unsigned: key), store)]
+        let holding: [Certificate] = try (holders[key.fingerprint, default: []] + stored).unique.compactMap {
+            try certificate($0, store)
+        }
+        guard !holding.contains(where: { $0.fingerprint == key.fingerprint }) else { return holding }
+        return try holding + [revoked(Certificate(unsigned: key), store)]
     }
 
     /// All copies of one certificate, joined with the revocations that stand apart from them.
@@ -62,7 +71,10 @@ package final class HardRevocations {
         let given: [Certificate] =
             verified[fingerprint] ?? copies[fingerprint, default: []].compactMap { try? $0.verified() }
         let stored: [Certificate] = try store?.key(fingerprint).map { [$0.certificate] } ?? []
-        let whole: Certificate? = try (stored + given).joined().first.map { try revoked($0, store) }
+        // The store's own revocations have been tried on what it holds.
+        let whole: Certificate? =
+            try copies.isEmpty && index.isEmpty
+            ? stored.first : (stored + given).joined().first.map { try revoked($0, store) }
         certificates[fingerprint] = .some(whole)
         return whole
     }

@@ -36,13 +36,15 @@ package enum ImportLink {
         return Intake(MemorySource(bytes))
     }
 
+    /// Of a link that is damaged, only the revocations are taken.
     package static func keys(in text: String) throws -> KeyFile {
         var keys: KeyFile = KeyFile()
         try keys.read(contents(of: text))
         guard !keys.certificates.contains(where: \.hasSecrets) else {
             throw Problem.holdsSecret
         }
-        guard keys.skipped.isEmpty, !keys.certificates.isEmpty else { throw Problem.damaged }
-        return keys
+        guard !keys.skipped.isEmpty else { return keys }
+        guard !keys.allRevocations.isEmpty else { throw Problem.damaged }
+        return keys.revocationsAlone(because: Problem.damaged)
     }
 }

@@ -69,6 +69,14 @@ package struct KeyFile: Sendable {
         salvagedRevocations += other.salvagedRevocations
     }
 
+    /// With everything but the revocations skipped.
+    func revocationsAlone(because error: any Error) -> KeyFile {
+        var salvaged = KeyFile()
+        salvaged.salvagedRevocations = allRevocations
+        salvaged.skipped = [Skipped(name: nil, error: error)]
+        return salvaged
+    }
+
     /// Everyone in the file, to encrypt to. Nobody is left out without a word: one that cannot be read throws.
     package func recipientCertificates() throws -> [Certificate] {
         if let unreadable = skipped.first(where: \.isKey) { throw unreadable.error }

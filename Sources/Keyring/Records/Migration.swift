@@ -11,38 +11,44 @@ extension Domain {
 }
 
 extension ProtectedStore {
-    /// A store that cannot be written to stays as it is, unless that would leave a revocation unheeded.
-    func migrateCertificates() throws {
-        guard try read({ try !$0.keys(in: .wholeCertificates).isEmpty }) else { return }
+    /// A store that cannot be written to stays as it is, unless that would leave a revocation unheeded. Returns false
+    /// if a row is damaged, which may hold a revocation of any key.
+    func migrateCertificates() throws -> Bool {
+        guard try read({ try !$0.keys(in: .wholeCertificates).isEmpty }) else { return true }
         do {
             try write { transaction in
-                let certificates: [Certificate] = try transaction.unmigratedCertificates()
+                let certificates: [Certificate] = try transaction.unmigratedCertificates().readable
                 for certificate in certificates {
                     try transaction.remove(in: .wholeCertificates, key: certificate.fingerprint.bytes)
                 }
                 _ = try Merger(transaction, origin: .store).merge(certificates)
             }
         } catch let error as StoreError {
-            guard let revoked = try read({ try $0.keyWithUnheededRevocation() }) else { return }
-            throw KeyringError.unheededRevocation(revoked, error)
+            if let revoked = try read({ try $0.keyWithUnheededRevocation() }) {
+                throw KeyringError.unheededRevocation(revoked, error)
+            }
         }
+        return try read { try !$0.unmigratedCertificates().hasDamage }
     }
 }
 
 extension Snapshot {
-    /// A row that is damaged stays where it is, for `store check` to report, and costs no other key.
-    fileprivate func unmigratedCertificates() throws -> [Certificate] {
-        try keys(in: .wholeCertificates).compactMap(Fingerprint.init).compactMap { fingerprint in
+    /// A row that is damaged stays where it is, for `store check` to report.
+    fileprivate func unmigratedCertificates() throws -> (readable: [Certificate], hasDamage: Bool) {
+        var hasDamage: Bool = false
+        let readable: [Certificate] = try keys(in: .wholeCertificates).compactMap(Fingerprint.init).compactMap {
             do {
-                return try key(fingerprint).map(wholeCertificate)
+                return try key($0).map(wholeCertificate)
             } catch SealingError.damaged {
+                hasDamage = true
                 return nil
             }
         }
+        return (readable, hasDamage)
     }
 
     fileprivate func keyWithUnheededRevocation() throws -> Fingerprint? {
-        let pending: [Signature] = try unmigratedCertificates().flatMap(\.pendingRevocations)
+        let pending: [Signature] = try unmigratedCertificates().readable.flatMap(\.pendingRevocations)
         guard !pending.isEmpty else { return nil }
         let misfiled = RevocationIndex(pending, keys: [])
         return try allKeys().map(\.certificate).first { certificate in
