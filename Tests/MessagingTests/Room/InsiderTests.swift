@@ -47,7 +47,8 @@ private final class Insider {
                 var window = ReplayWindow(try epoch.chain(ofHost: frame.header.sender, from: start), width: 64)
                 return try? window.take(frame.header.sequence, frame.open)
             }
-            return plain.first.flatMap { text in ["before", "during", "after"].first { text.text.contains($0) } }
+            // Bytes are compared, since the random bytes after a word can decode as an accent on its last letter.
+            return plain.first.flatMap { text in ["before", "during", "after"].first { text.array.contains($0.bytes) } }
         }
     }
 
@@ -92,7 +93,7 @@ private final class Insider {
         try say("after")
         #expect(scene.ann.heard(from: "Bob") == ["before", "during", "after"] && bob.members == ["Ann", "Bob"])
         #expect(try Set(mal.readableLines()) == ["during"])
-        #expect(try mal.follow().allSatisfy { !$0.encoded.text.contains("after") })
+        #expect(try mal.follow().allSatisfy { !$0.encoded.array.contains("after".bytes) })
         #expect(mal.keys.epoch < scene.host.epoch)
     }
 
