@@ -170,6 +170,11 @@ def test_inspect_reads_what_only_gnupg_writes(cypher: Cypher, gpg: GnuPG) -> Non
     assert b"subkeys only" in cypher.run("inspect", stdin=gpg.run("--export-secret-subkeys"))
 
 
+def scan(image: Path) -> bytes:
+    """Only QR codes are looked for, since their random modules can also read as a linear barcode."""
+    return execute(["zbarimg", "-Sdisable", "-Sqrcode.enable", "--quiet", "--raw", "--nodbus", image]).checked()
+
+
 def test_a_code_has_room_for_a_key_with_a_history(cypher: Cypher) -> None:
     key = cypher.keygen("Ann", "--profile", "advanced")
     cypher.run("userid", "add", key, "Old")
@@ -177,7 +182,7 @@ def test_a_code_has_room_for_a_key_with_a_history(cypher: Cypher) -> None:
     cypher.run("expire", key, "1y")
     cypher.run("revoke", key, "--user-id", "Old", "--yes")
     cypher.run("export", key, "--qr", "-o", cypher.folder / "key.png")
-    link = execute(["zbarimg", "--quiet", "--raw", "--nodbus", cypher.folder / "key.png"]).checked()
+    link = scan(cypher.folder / "key.png")
     bob = Cypher(cypher.folder / "bob")
     assert user_id("Ann").encode() in bob.run("inspect", stdin=link)
     bob.run("import", "--yes", stdin=link)
@@ -192,7 +197,7 @@ def test_a_code_has_room_for_a_key_with_a_history(cypher: Cypher) -> None:
 def test_a_scanned_code_imports(cypher: Cypher, profile: str) -> None:
     key = cypher.keygen("Ann", "--profile", profile)
     cypher.run("export", key, "--qr", "-o", cypher.folder / "key.png")
-    link = execute(["zbarimg", "--quiet", "--raw", "--nodbus", cypher.folder / "key.png"]).checked().decode().strip()
+    link = scan(cypher.folder / "key.png").decode().strip()
     assert link.startswith("cypher://import/v1/")
     assert "=" not in link
 
@@ -202,9 +207,7 @@ def test_a_scanned_code_imports(cypher: Cypher, profile: str) -> None:
         " ".join("0 0 0 0" if cell in lit else "1 1 1 1" for cell in line) for line in lines for lit in ["█▀", "█▄"]
     ]
     image = f"P1 {4 * len(lines[0])} {4 * len(rows)}\n" + "".join(f"{row}\n" * 4 for row in rows)
-    assert (
-        link.encode() in execute(["zbarimg", "--quiet", "--nodbus", cypher.file("key.pbm", image.encode())]).checked()
-    )
+    assert link.encode() in scan(cypher.file("key.pbm", image.encode()))
 
     bob = Cypher(cypher.folder / "bob")
     bob.attempt("import", link).assert_refused(19, key[:4] + " " + key[4:8])
