@@ -82,11 +82,11 @@ package final class Keyring {
         return resealed.recoveryCode
     }
 
-    /// Uses an authentication that was made outside the keyring, so that the user is not asked again.
-    func adopt(_ made: Authentication) throws {
+    /// Carries on with the store that a recovery has just made, without asking for its passphrase.
+    package func resume(after recovery: Resealed) throws {
         opened = nil
         guard let store = try store() else { throw SealingError.noStore }
-        authentication = .success(try store.accept(made))
+        authentication = .success(try store.accept(recovery.authentication))
     }
 
     /// Asks for nothing.

@@ -20,9 +20,7 @@ extension Command<Context> {
         let query: String? = arguments.value(.query)
         let keys: [StoredKey] = try query.map(context.keyring().search) ?? context.keyring().allKeys()
         if let query, keys.isEmpty { throw KeyringError.unknownKey(query) }
-        for key in keys where query.map(key.isNamed) == false {
-            Console.note("\(query ?? "") is listed as a subkey by \(key.fingerprint)")
-        }
+        if let query { for key in keys { key.noteIfOnlyListing(query) } }
         let now: Time = .now
         let summaries: [KeySummary] = keys.map { KeySummary($0, at: now) }
         if arguments.has(.json) {

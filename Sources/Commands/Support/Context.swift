@@ -49,7 +49,7 @@ package final class Context {
     /// The stored key to show or to handle. An encryption subkey finds the certificate that lists it.
     func listedKey(_ query: String) throws -> StoredKey {
         let key: StoredKey = try keyring().key(orEncryptionSubkey: query)
-        if !key.isNamed(by: query) { Console.note("\(query) is listed as a subkey by \(key.fingerprint)") }
+        key.noteIfOnlyListing(query)
         return key
     }
 
@@ -60,11 +60,13 @@ package final class Context {
         let named: [PublicKey] = holder.certificate.keys.filter {
             KeyHandle(parsing: query)?.matches($0.fingerprint) ?? false
         }
-        guard named.contains(where: \.algorithm.canSign) else { return try listedKey(query) }
-        guard try HardRevocations().revocation(ofSubkey: query, of: holder, in: keyring()) == nil else {
-            throw KeyringError.onlyListed(query, by: [holder])
+        guard named.contains(where: \.algorithm.canSign) else {
+            holder.noteIfOnlyListing(query)
+            return holder
         }
-        return try keyring().key(query)
+        let voiding: Revocation? = try HardRevocations().revocation(ofSubkey: query, of: holder, in: keyring())
+        guard voiding == nil, holder.isNamed(by: query) else { throw KeyringError.onlyListed(query, by: [holder]) }
+        return holder
     }
 
     /// The keyring, if there is a store and it can be read without a prompt.

@@ -6,6 +6,11 @@ import Terminal
 // What a key needs next, on standard error.
 
 extension StoredKey {
+    /// Says so if `query` has found this key only by a subkey that anyone could have listed.
+    func noteIfOnlyListing(_ query: String) {
+        if !isNamed(by: query) { Console.note("\(query) is listed as a subkey by \(fingerprint)") }
+    }
+
     /// Warns where the key, or the last of the subkeys in use, has less than 30 days left.
     func warnIfExpiring(_ used: [PublicKey], at now: Time) {
         guard let valid = try? certificate.validated(at: now) else { return }

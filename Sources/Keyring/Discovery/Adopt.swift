@@ -73,6 +73,6 @@ extension Certificate {
     /// Whether mail to `address` can be encrypted to it.
     func serves(_ address: String, at time: Time) -> Bool {
         guard let valid = try? validated(at: time), (try? valid.recipient()) != nil else { return false }
-        return valid.userIDs.contains { !$0.isRevoked && $0.userID.hasAddress(address) }
+        return valid.binds(address: address)
     }
 }

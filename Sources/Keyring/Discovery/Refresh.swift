@@ -27,8 +27,8 @@ package struct Refreshment: Sendable {
 
 extension Keyring {
     /// Merges what `sources` have for a stored key: renewals, subkeys and revocations, but no other key and no new
-    /// user ID. All are asked whatever another did, since a revocation may have reached only one and proves itself. What a source fails with is reported in
-    /// the result; only the store's own errors are thrown.
+    /// user ID. All are asked whatever another did, since a revocation may have reached only one and proves itself.
+    /// What a source fails with is reported in the result; only the store's own errors are thrown.
     package func refresh(_ key: StoredKey, from sources: [any KeySource]) throws -> Refreshment {
         var result: Refreshment = Refreshment(key: key)
         var copies: [Certificate] = []

@@ -244,6 +244,6 @@ extension Certificate {
     /// Whether the policy accepts a user ID with `address`, and that is not revoked. The key
     /// itself may be revoked or expired.
     func hasValidUserID(for address: String, at time: Time) -> Bool {
-        (try? validated(at: time))?.userIDs.contains { !$0.isRevoked && $0.userID.hasAddress(address) } ?? false
+        (try? validated(at: time))?.binds(address: address) ?? false
     }
 }

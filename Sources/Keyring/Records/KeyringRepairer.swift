@@ -41,9 +41,6 @@ package final class KeyringRepairer: Repairer {
 }
 
 extension Keyring {
-    /// Carries on with the store that a recovery has just made, without asking for its passphrase.
-    package func resume(after recovery: Resealed) throws { try adopt(recovery.authentication) }
-
     /// The secrets whose certificate a recovery has lost. No backup holds them until that is imported again.
     package func orphanedSecrets() throws -> [Fingerprint] { try read { try $0.orphanedSecrets() } ?? [] }
 }

@@ -4,7 +4,8 @@ import Sealing
 
 /// A certificate, and what the store knows about it. One row holds it all, so one look-up decides about a key.
 package struct StoredKey: Sendable {
-    /// What the owner and the designated revokers have signed. Signatures by others are stored apart, since anyone can add them.
+    /// What the owner and the designated revokers have signed. Signatures by others are stored apart, since anyone
+    /// can add them.
     package internal(set) var certificate: Certificate
     /// The keys and subkeys whose secrets are sealed in the store.
     package internal(set) var secrets: [Fingerprint] = []

@@ -88,6 +88,9 @@ extension ValidCertificate {
     /// Whether the owner claims `userID`, and has not taken it back.
     package func binds(_ userID: UserID) -> Bool { userIDs.contains { $0.userID == userID && !$0.isRevoked } }
 
+    /// The same for any user ID with `address`.
+    package func binds(address: String) -> Bool { userIDs.contains { !$0.isRevoked && $0.userID.hasAddress(address) } }
+
     /// Whether the owner has revoked `userID` or let it lapse. A revocation needs no binding beside it to count.
     package func disowns(_ userID: UserID) -> Bool {
         if let bound = userIDs.first(where: { $0.userID == userID }) { return bound.isRevoked }

@@ -101,7 +101,7 @@ package struct Certifier {
     /// mark, which rpm refuses. An export can then leave the old one out and lose none of the key's history.
     package func withoutCriticalExpiries(_ certificate: Certificate) throws -> Certificate {
         try checkOwns(certificate)
-        guard key.publicKey.version == 4, key.publicKey.algorithm == .edDSALegacy else { return certificate }
+        guard key.publicKey.isKeptReadableToRPM else { return certificate }
         let copies: [Component] = try certificate.components.map { component in
             let mended: Set<Time> = Set(component.bindings.filter { !$0.hasCriticalExpiry }.map(\.created))
             let due: [Signature] = component.bindings.filter {

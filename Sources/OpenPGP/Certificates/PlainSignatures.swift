@@ -36,13 +36,17 @@ extension Signature {
     }
 
     /// The algorithm-specific fields, with each MPI as RFC 9580, 3.2 writes it.
-    var plainValue: [UInt8] {
-        let written = [UInt8](revealing: value)
-        guard publicKeyAlgorithm != .ed25519, publicKeyAlgorithm != .ed448 else { return written }
+    var plainValue: [UInt8] { numbers?.flatMap(MPI.encode) ?? [UInt8](revealing: value) }
+
+    /// Whether the algorithm-specific fields are one octet string, and no MPIs.
+    var hasNativeValue: Bool { publicKeyAlgorithm == .ed25519 || publicKeyAlgorithm == .ed448 }
+
+    /// The MPIs of the algorithm-specific fields. Nil if those are anything else.
+    var numbers: [[UInt8]]? {
+        guard !hasNativeValue else { return nil }
         var fields = Cursor(value)
         let numbers: [[UInt8]]? = try? (0..<(publicKeyAlgorithm.isRSA ? 1 : 2)).map { _ in try fields.mpi() }
-        guard let numbers, fields.isAtEnd else { return written }
-        return numbers.flatMap(MPI.encode)
+        return fields.isAtEnd ? numbers : nil
     }
 
     /// The bytes of the unhashed area as it came, with any subpackets that parsing has passed over.

@@ -44,7 +44,7 @@ extension PublicKey {
     /// Why nothing is encrypted to this key.
     var encryptingProblem: KeyProblem? {
         if !isSupported { return .unsupportedAlgorithm(algorithmName) }
-        if case .elGamal = material { return .outdatedAlgorithm("ElGamal") }
+        if isElGamal { return .outdatedAlgorithm("ElGamal") }
         return isTooShort ? .tooShort(algorithmName) : algorithm.canEncrypt ? nil : .noEncryptionKey
     }
 }

@@ -31,7 +31,7 @@ extension Certificate {
         guard primaryKey.version == 4 else {
             return changing { $0.selfSignatures = $0.plainSelfSignatures(under: primaryKey) }.packets
         }
-        let isForRPM: Bool = primaryKey.algorithm == .edDSALegacy
+        let isForRPM: Bool = primaryKey.isKeptReadableToRPM
         var own: Certificate = filtered { component in
             guard component.rank == 2, component.selfSignatures.isEmpty else { return true }
             return component.key.map { !isForRPM || isWanted($0) } ?? false
@@ -56,7 +56,7 @@ extension Certificate {
 
     /// Whether rpm refuses it over a self-signature that the next renewal would replace.
     package var needsRenewalForRPM: Bool {
-        guard primaryKey.version == 4, primaryKey.algorithm == .edDSALegacy else { return false }
+        guard primaryKey.isKeptReadableToRPM else { return false }
         return components.contains { component in
             let bindings: [Signature] = component.bindings
             let newest: [Signature] = bindings.filter { $0.created == bindings.last?.created }
@@ -108,6 +108,9 @@ extension Component {
 }
 
 extension PublicKey {
+    /// Whether a certificate with this primary key is written so that rpm reads it. Those of the default profile are.
+    var isKeptReadableToRPM: Bool { version == 4 && algorithm == .edDSALegacy }
+
     fileprivate var isReadByGnuPG: Bool {
         let numbers: [[UInt8]]
         switch material {
@@ -139,15 +142,8 @@ extension Signature {
         guard (hashed + unhashed).allSatisfy(\.isReadByGnuPG),
             !hasMalformedUnhashedSubpacket
         else { return false }
-        let isOpaque: Bool = publicKeyAlgorithm == .ed25519 || publicKeyAlgorithm == .ed448
-        guard !isOpaque else { return value.count <= Self.longestNumber }
-        var fields = Cursor(value)
-        for _ in 0..<(publicKeyAlgorithm.isRSA ? 1 : 2) {
-            guard let bits = try? fields.length(width: 2), bits <= 8 * Self.longestNumber,
-                (try? fields.block((bits + 7) / 8)) != nil
-            else { return false }
-        }
-        return publicKeyAlgorithm.canSign && fields.isAtEnd
+        guard !hasNativeValue else { return value.count <= Self.longestNumber }
+        return publicKeyAlgorithm.canSign && numbers?.allSatisfy { $0.count <= Self.longestNumber } == true
     }
 
     /// rpm knows three algorithms and three kinds of subpacket, and takes each of those once.
@@ -156,12 +152,12 @@ extension Signature {
         let all: [Subpacket] = hashed + unhashed
         return [.rsa, .dsa, .edDSALegacy].contains(publicKeyAlgorithm)
             && hashed.allSatisfy { !$0.isCritical || known.contains($0.kind) }
-            && hasPlainUnhashedArea
+            && hasUsualUnhashedArea
             && all.count { $0.kind == .creationTime } <= 1 && all.count { $0.kind == .keyFlags } <= 1
     }
 
     /// Whether the unhashed area is short and holds only what programs put there: the issuer and a back-signature.
-    private var hasPlainUnhashedArea: Bool {
+    private var hasUsualUnhashedArea: Bool {
         let usual: [Subpacket.Kind?] = [.issuerKeyID, .issuerFingerprint, .embeddedSignature]
         return unhashedSize <= 4096 && !hasMalformedUnhashedSubpacket
             && unhashed.allSatisfy { !$0.isCritical && usual.contains($0.kind) }

@@ -136,8 +136,11 @@ extension Certificate {
     /// With these designated revocations too, and with `pending` in place of its pending ones.
     package func with(designated: [DesignatedRevocation] = [], pending: [Signature]) -> Certificate {
         let bySubject: [[UInt8]: [DesignatedRevocation]] = Dictionary(grouping: designated, by: \.subject)
-        let revoked: Certificate = changing { $0.designatedRevocations += bySubject[$0.identity, default: []] }
-        return Certificate(primaryKey: primaryKey, components: revoked.components, pendingRevocations: pending)
+        var revoked: [Component] = components
+        for position in revoked.indices {
+            revoked[position].designatedRevocations += bySubject[components[position].identity, default: []]
+        }
+        return Certificate(primaryKey: primaryKey, components: revoked, pendingRevocations: pending)
     }
 
     /// Without the pending revocations that nothing ties to this certificate. Anyone can make unchecked ones, so only
