@@ -17,7 +17,7 @@ COMPLETIONS := bash:share/bash-completion/completions/cypher fish:share/fish/ven
 
 RELEASE := .build/release
 VENV := .build/venv
-REQUIRE := Sources/System/require
+REQUIRE := Sources/Packaging/require
 
 # Libraries to link in, where the system has their archives: loading shared ones is a third of a short run.
 # `make STATIC=` keeps them all shared. libsodium must stay shared, as its archive has symbols of libargon2's.
@@ -43,7 +43,7 @@ FUZZ_FLAGS := -c release --sanitize=fuzzer --sanitize=address -Xswiftc -sanitize
 SECONDS ?= 60
 
 SWIFT_FILES := Package.swift Sources Tests
-SHELL_FILES := Tests/Fuzz/run Tests/Tor/run .ci/run $(REQUIRE) Sources/System/deb Sources/System/outdated docs/demo
+SHELL_FILES := Tests/Fuzz/run Tests/Tor/run .ci/run $(REQUIRE) Sources/Packaging/deb Sources/Packaging/outdated docs/demo
 PYTHON_FILES := Tests Fixtures/generate
 
 export PYTHONDONTWRITEBYTECODE := 1
@@ -63,7 +63,7 @@ build: need-build ## Build .build/release/cypher
 		|| { rm -f $(addprefix $(RELEASE)/,$(PRODUCTS)) && echo "$$sums" >$(ARCHIVES)/sums; }
 	@for product in $(PRODUCTS); do swift build $(RELEASE_FLAGS) --product $$product || exit; done
 	@for link in $(LINKS); do ln -sf cypher $(RELEASE)/$$link || exit; done
-	@Sources/System/outdated $(ARCHIVES)
+	@Sources/Packaging/outdated $(ARCHIVES)
 
 demo: build ## Make a key, encrypt, sign and revoke in a throwaway home
 	@docs/demo $(RELEASE)
@@ -136,7 +136,7 @@ uninstall: ## Remove what install added; keys stay
 deb: build need-deb ## Build a Debian package in .build
 	@rm -rf .build/deb
 	@$(MAKE) --no-print-directory --old-file=build install DESTDIR=.build/deb/root PREFIX=/usr
-	@Sources/System/deb $(PACKAGE) .build/deb $(ARCHIVES)
+	@Sources/Packaging/deb $(PACKAGE) .build/deb $(ARCHIVES)
 
 clean: ## Remove everything that was built or downloaded
 	rm -rf .build
@@ -144,7 +144,7 @@ clean: ## Remove everything that was built or downloaded
 help: ## Show this list
 	@awk -F ':.* ## ' '/^[a-z-]+:.* ## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
 
-# One group of Sources/System/packages.
+# One group of Sources/Packaging/packages.
 need-%:
 	@$(REQUIRE) $*
 

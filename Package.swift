@@ -2,19 +2,36 @@
 
 import PackageDescription
 
-/// A C library, seen through the module map in `Sources/System`.
-func system(_ name: String) -> Target {
-    .systemLibrary(name: name, path: "Sources/System/\(name)")
+/// The folders of Sources, from the top down. A target imports only from its own layer and from those below.
+enum Layer: String {
+    case programs = "Programs"
+    case subcommands = "Subcommands"
+    case workflows = "Workflows"
+    case protection = "Protection"
+    case protocols = "Protocols"
+    case base = "Base"
 }
 
-/// A layer of the product. docs/architecture.md says which way imports may point.
-func layer(_ name: String, on dependencies: [Target.Dependency]) -> Target {
-    .target(name: name, dependencies: dependencies, swiftSettings: [.treatAllWarnings(as: .error)])
+func library(_ name: String, in layer: Layer, on dependencies: [Target.Dependency]) -> Target {
+    .target(
+        name: name, dependencies: dependencies, path: "Sources/\(layer.rawValue)/\(name)",
+        swiftSettings: [.treatAllWarnings(as: .error)])
 }
 
 func program(_ name: String, on dependencies: [Target.Dependency]) -> Target {
     .executableTarget(
-        name: name, dependencies: dependencies + ["CAllocator"], swiftSettings: [.treatAllWarnings(as: .error)])
+        name: name, dependencies: dependencies + ["CAllocator"], path: "Sources/\(Layer.programs.rawValue)/\(name)",
+        swiftSettings: [.treatAllWarnings(as: .error)])
+}
+
+/// C code of this project.
+func clang(_ name: String) -> Target {
+    .target(name: name, path: "Sources/\(Layer.base.rawValue)/\(name)")
+}
+
+/// A C library of the system, seen through a module map.
+func system(_ name: String) -> Target {
+    .systemLibrary(name: name, path: "Sources/\(Layer.base.rawValue)/System/\(name)")
 }
 
 func tests(of layer: String, with others: [Target.Dependency] = []) -> Target {
@@ -38,35 +55,36 @@ let package: Package = Package(
         system("CTSS2"),
         system("CWslay"),
 
-        .target(name: "CAllocator"),
-        .target(name: "CArguments"),
-        .target(name: "CBase64"),
+        clang("CAllocator"),
+        clang("CArguments"),
+        clang("CBase64"),
 
-        layer("Primitives", on: ["CArgon2", "CBase64", "CCompression", "CGcrypt", "CNettle", "CSodium"]),
+        library("Primitives", in: .base, on: ["CArgon2", "CBase64", "CCompression", "CGcrypt", "CNettle", "CSodium"]),
 
-        layer("OpenPGP", on: ["Primitives"]),
-        layer("Messaging", on: ["Primitives"]),
-        layer("Transparency", on: ["Primitives"]),
+        library("OpenPGP", in: .protocols, on: ["Primitives"]),
+        library("Messaging", in: .protocols, on: ["Primitives"]),
+        library("Transparency", in: .protocols, on: ["Primitives"]),
 
-        layer("Platform", on: ["CArguments", "CLinux", "Primitives"]),
+        library("Platform", in: .base, on: ["CArguments", "CLinux", "Primitives"]),
 
-        layer("Terminal", on: ["CQRencode", "Platform", "Primitives"]),
+        library("Terminal", in: .subcommands, on: ["CQRencode", "Platform", "Primitives"]),
 
-        layer("Store", on: ["CSQLite", "Platform", "Primitives"]),
-        layer("Sealing", on: ["Platform", "Primitives", "Store"]),
+        library("Store", in: .protection, on: ["CSQLite", "Platform", "Primitives"]),
+        library("Sealing", in: .protection, on: ["Platform", "Primitives", "Store"]),
 
-        layer("Keyring", on: ["OpenPGP", "Platform", "Primitives", "Sealing", "Store", "Transparency"]),
+        library(
+            "Keyring", in: .workflows, on: ["OpenPGP", "Platform", "Primitives", "Sealing", "Store", "Transparency"]),
 
-        layer(
-            "Commands",
+        library(
+            "Commands", in: .subcommands,
             on: [
                 "Keyring", "Messaging", "OpenPGP", "Platform", "Primitives", "Sealing", "Store", "Terminal",
                 "Transparency",
             ]),
         program("cypher", on: ["Commands"]),
 
-        layer(
-            "Networking",
+        library(
+            "Networking", in: .base,
             on: [
                 "CCurl", "CMicroHTTPD", "CSockets", "CWslay", "Commands", "Keyring", "Messaging", "Platform",
                 "Primitives", "Terminal",

@@ -41,7 +41,7 @@ def outdated(folder: Path, **scripts: str) -> Outcome:
         tool.chmod(0o755)
     for name in ["libgcrypt.a", "libgmp.a"]:
         (folder / name).touch()
-    return execute([PROJECT / "Sources/System/outdated", folder], PATH=tools)
+    return execute([PROJECT / "Sources/Packaging/outdated", folder], PATH=tools)
 
 
 OWNERS = """[ "$*" = '--search */libgcrypt.a */libgmp.a' ] || exit 1

@@ -21,12 +21,14 @@ import Testing
     }
 
     @discardableResult
-    private func fetch(_ sought: Sought = .address(address), accepting: Bool = false) throws -> [Fingerprint] {
-        try home.keyring.fetch(sought, from: sources(), acceptingChange: accepting, at: .now) { _, _ in }
+    private func fetch(_ target: LookupTarget = .address(address), accepting: Bool = false) throws -> [Fingerprint] {
+        try home.keyring.fetch(target, from: sources(), acceptingChange: accepting, at: .now) { _, _ in }
             .report.entries.map(\.key.fingerprint)
     }
 
-    private func refresh() throws -> Refreshment { try home.keyring.refresh(home.keyring.key("Bob"), from: sources()) }
+    private func refresh() throws -> RefreshResult {
+        try home.keyring.refresh(home.keyring.key("Bob"), from: sources())
+    }
 
     private func expectRefusal(_ phrase: String, at place: SourceLocation = #_sourceLocation, _ body: () throws -> Any)
     {
@@ -60,8 +62,8 @@ import Testing
     }
 
     @Test func aKeyIDIsNotEnoughToAskFor() {
-        #expect(Sought(bob.fingerprint.keyID.description) == nil && Sought("Bob") == nil)
-        #expect(Sought("0x\(bob.fingerprint)") == .fingerprint(bob.fingerprint))
+        #expect(LookupTarget(bob.fingerprint.keyID.description) == nil && LookupTarget("Bob") == nil)
+        #expect(LookupTarget("0x\(bob.fingerprint)") == .fingerprint(bob.fingerprint))
     }
 
     @Test func theDirectMethodFollowsAnUnknownHost() throws {
@@ -128,14 +130,14 @@ import Testing
 
     @Test(arguments: [false, true])
     func aRevocationIsKeptWhileItsSuccessorWaits(isImported: Bool) throws {
-        let heir = try NewKey("<bob@example.org>")
-        try home.receive(bob.packets + (isImported ? heir.packets : []))
-        web.pages[Self.advanced] = .keys(try bob.revoked().packets + heir.packets)
+        let newHolder = try NewKey("<bob@example.org>")
+        try home.receive(bob.packets + (isImported ? newHolder.packets : []))
+        web.pages[Self.advanced] = .keys(try bob.revoked().packets + newHolder.packets)
         expectRefusal("has changed") { try fetch() }
         #expect(try home.keyring.key("Bob").certificate.revocation != nil)
         try fetch(accepting: true)
         try fetch()
-        #expect(try home.recipient(Self.address) == heir.fingerprint)
+        #expect(try home.recipient(Self.address) == newHolder.fingerprint)
     }
 
     @Test func aRefreshAddsNoUserIDAndTakesARevocationThatHasNone() throws {

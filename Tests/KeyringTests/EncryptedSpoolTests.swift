@@ -7,7 +7,7 @@ import Testing
 
 /// One at a time, since a test finds the spool's file among the open ones.
 @Suite(.serialized) struct EncryptedSpoolTests {
-    static let piece = Block.preferredCount
+    static let piece = Block.preferredSize
 
     @Test(arguments: [0, 1, piece - 1, piece, 2 * piece, 2 * piece + 1, 4 * piece + 77])
     func whatIsWrittenIsReplayed(count: Int) throws {
@@ -23,7 +23,7 @@ import Testing
         let found = (3..<Int32(1024)).first { descriptor in
             var status = stat()
             return fstat(descriptor, &status) == 0 && status.st_nlink == 0
-                && status.st_size == pieces * (Self.piece + AEAD.tagCount)
+                && status.st_size == pieces * (Self.piece + AEAD.tagSize)
         }
         let file = FileHandle(fileDescriptor: try #require(found))
         try file.seek(toOffset: 0)

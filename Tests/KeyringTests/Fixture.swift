@@ -12,11 +12,11 @@ struct Fixture {
 
     init() throws {
         folder = try TemporaryFolder()
-        keyring = Keyring(home: Home(folder: folder.path), keeper: Unattended())
+        keyring = Keyring(home: Home(folder: folder.path), keeper: FixedPassphrase())
     }
 
     /// The same store, as another process would open it.
-    func reopened() -> Keyring { Keyring(home: keyring.home, keeper: Unattended()) }
+    func reopened() -> Keyring { Keyring(home: keyring.home, keeper: FixedPassphrase()) }
 
     @discardableResult
     func add(_ key: NewKey) throws -> StoredKey { try keyring.add(key) { _ in } }
@@ -24,7 +24,7 @@ struct Fixture {
     @discardableResult
     func receive(_ packets: [Packet]) throws -> ImportReport {
         var file = KeyFile()
-        try file.read(Intake(MemorySource(Block(packets.encoded)), threads: Resources.system.threads) { _ in })
+        try file.read(InputReader(MemorySource(Block(packets.encoded)), threads: Resources.system.threads) { _ in })
         return try keyring.importKeys(file) { packet, _ in try packet.unlock(with: NewKey.password, .system) }
     }
 

@@ -84,8 +84,8 @@ import Testing
         return try home.keyring.sources(.keyserver, keyserver: KeyserverURL("hkps://keys.example.org"), http: web)
     }
 
-    private func fetch(_ sought: Sought, serving packets: [Packet]) throws {
-        _ = try home.keyring.fetch(sought, from: keyserver(serving: packets), acceptingChange: false, at: .now) {
+    private func fetch(_ target: LookupTarget, serving packets: [Packet]) throws {
+        _ = try home.keyring.fetch(target, from: keyserver(serving: packets), acceptingChange: false, at: .now) {
             _, _ in
         }
     }

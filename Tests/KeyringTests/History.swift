@@ -162,7 +162,7 @@ extension SecretKey {
 extension KeyFile {
     init(_ packets: [Packet]) throws {
         self.init()
-        try read(Intake(MemorySource(packets.encoded)))
+        try read(InputReader(MemorySource(packets.encoded)))
     }
 
     func certificate(_ fingerprint: Fingerprint) throws -> Certificate? {

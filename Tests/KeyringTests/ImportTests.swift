@@ -41,7 +41,7 @@ import Testing
         try home.receive(ann.packets)
         let planted = try NewKey("Mallory").secretPackets().filter { $0.type == .secretSubkey }
         #expect(throws: OpenPGPError.self) { try home.receive(ann.packets + planted) }
-        #expect(try home.keyring.key("Ann").standing == .unverified)
+        #expect(try home.keyring.key("Ann").trust == .unverified)
 
         // Beside the owner's own secrets it stays, since it may open old messages.
         try home.receive(ann.secretPackets() + planted)
@@ -77,7 +77,7 @@ extension ImportTests {
         }
         try home.receive(certificate.packets)
         #expect(throws: OpenPGPError.self) { try home.receive(packets([], 1)) }
-        #expect(try home.keyring.key("Ann").standing == .unverified)
+        #expect(try home.keyring.key("Ann").trust == .unverified)
 
         for filler: UInt8 in [2, 3] { try home.receive(packets(ann.secrets, filler)) }
         #expect(try home.keyring.secretKey(quantum, to: "compare").fields.block.first == 2)

@@ -6,7 +6,7 @@ import Testing
 
 struct PrivacyLockTests {
     /// Knows one passphrase, and counts how often it is wanted.
-    private final class Counting: Keeper {
+    private final class Counting: PassphraseProvider {
         var passphrase = "herons"
         var asked = 0
 

@@ -62,7 +62,7 @@ import Testing
     @Test func endlesslyMixedBlanksAreRefusedOnlyInsideALine() throws {
         let blanks = String(repeating: " \t", count: 40_000)
         #expect(try IntakeOutcome(message("a\(blanks)\n").bytes, pieces: 500).texts == ["a".bytes])
-        #expect(throws: IntakeError.overLimit(.mixedBlanks)) { try write("a\(blanks)b".bytes, pieces: 500) }
+        #expect(throws: InputError.overLimit(.mixedBlanks)) { try write("a\(blanks)b".bytes, pieces: 500) }
     }
 
     @Test func readsHashHeaders() throws {
@@ -76,7 +76,7 @@ import Testing
         "Hash: SHA256\u{B}pay", "Hash: SHA256\rpay", "Hash: SHA256\npay Bob", "NotDashEscaped: yes", "\u{A0}",
     ])
     func refusesAnyOtherHeader(header: String) {
-        #expect(throws: IntakeError.badCleartextHeader) { try IntakeOutcome(message("a\n", headers: header + "\n")) }
+        #expect(throws: InputError.badCleartextHeader) { try IntakeOutcome(message("a\n", headers: header + "\n")) }
     }
 
     @Test func textOutsideIsReportedAndLeftOut() throws {
@@ -99,11 +99,11 @@ import Testing
         }
         let altered = [" ", "\\n", "\r"].map { clean.replacing("\n", with: $0) }
         for input in altered + ["> " + clean.replacing("\n", with: "\n> "), "x" + clean, "- " + clean] {
-            #expect(throws: IntakeError.alteredCleartext) { try IntakeOutcome(input) }
+            #expect(throws: InputError.alteredCleartext) { try IntakeOutcome(input) }
         }
     }
 
     @Test func aMissingSignatureIsRefused() {
-        #expect(throws: IntakeError.cutOffArmor) { try IntakeOutcome("-----BEGIN PGP SIGNED MESSAGE-----\n\na\n") }
+        #expect(throws: InputError.cutOffArmor) { try IntakeOutcome("-----BEGIN PGP SIGNED MESSAGE-----\n\na\n") }
     }
 }

@@ -70,28 +70,28 @@ import Testing
     @Test func everyCutBeforeTheEndLineIsRefused() throws {
         let armor = try IntakeSample.armor(IntakeSample.packet(count: 60), comments: ["Ann"]).bytes
         for count in 0..<armor.count - 6 {
-            #expect(throws: IntakeError.self, "\(count)") { try IntakeOutcome(Array(armor.prefix(count))) }
+            #expect(throws: InputError.self, "\(count)") { try IntakeOutcome(Array(armor.prefix(count))) }
         }
-        #expect(throws: IntakeError.cutOffArmor) { try IntakeOutcome(Array(armor.prefix(100))) }
-        #expect(throws: IntakeError.cutOffArmor) { try IntakeOutcome(armor.prefix(110) + "\n".bytes + armor) }
+        #expect(throws: InputError.cutOffArmor) { try IntakeOutcome(Array(armor.prefix(100))) }
+        #expect(throws: InputError.cutOffArmor) { try IntakeOutcome(armor.prefix(110) + "\n".bytes + armor) }
     }
 
     @Test(arguments: ["*", "=", "-", "\0"])
     func aStrangerInTheDataIsRefusedAndStaysSo(stranger: String) throws {
         var armor = try IntakeSample.armor(IntakeSample.packet(count: 2000)).bytes
         armor.replaceSubrange(1000..<1003, with: (stranger + "zz").bytes)
-        let intake = Intake(MemorySource(armor))
-        guard case .packets(let source, _) = try intake.next() else { throw IntakeError.empty }
-        #expect(throws: IntakeError.damagedArmor) { try source.drain() }
-        #expect(throws: IntakeError.damagedArmor) { try source.next() }
-        #expect(throws: IntakeError.damagedArmor) { try intake.next() }
+        let intake = InputReader(MemorySource(armor))
+        guard case .packets(let source, _) = try intake.next() else { throw InputError.empty }
+        #expect(throws: InputError.damagedArmor) { try source.drain() }
+        #expect(throws: InputError.damagedArmor) { try source.next() }
+        #expect(throws: InputError.damagedArmor) { try intake.next() }
     }
 
     @Test(arguments: [(1000, 0), (2_000_000, 1)])
     func onlyLongArmorAsksForAThread(count: Int, requests: Int) throws {
         let (bytes, threads) = (IntakeSample.packet(count: count), CountingThreads())
-        let intake = Intake(MemorySource(try IntakeSample.armor(bytes).bytes), threads: threads)
-        guard case .packets(let source, _) = try intake.next() else { throw IntakeError.empty }
+        let intake = InputReader(MemorySource(try IntakeSample.armor(bytes).bytes), threads: threads)
+        guard case .packets(let source, _) = try intake.next() else { throw InputError.empty }
         #expect(try source.collect(limit: .max)?.constantTimeEquals(bytes) == true)
         #expect(try intake.next() == nil)
         #expect(threads.requests.withLock { $0 } == requests)
@@ -99,7 +99,7 @@ import Testing
 
     @Test func endlessHeadersAreRefused() {
         let armor = "-----BEGIN PGP MESSAGE-----\n" + String(repeating: "Comment: more\n", count: 5000)
-        #expect(throws: IntakeError.overLimit(.armorHeaders)) { try IntakeOutcome(armor) }
+        #expect(throws: InputError.overLimit(.armorHeaders)) { try IntakeOutcome(armor) }
     }
 }
 

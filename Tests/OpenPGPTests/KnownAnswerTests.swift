@@ -39,8 +39,8 @@ import Testing
             """)
         let signature = try Signature(Block(packet.dropFirst(2)))
         #expect(key.fingerprint.bytes == hex("C959BDBAFA32A2F89A153B678CFDE12197965A9A"))
-        #expect(signature.holds(over: "OpenPGP".bytes, by: key))
-        #expect(!signature.holds(over: "OpenPGQ".bytes, by: key))
+        #expect(signature.isValid(over: "OpenPGP".bytes, by: key))
+        #expect(!signature.isValid(over: "OpenPGQ".bytes, by: key))
     }
 
     @Test func version6Certificate() throws {

@@ -173,7 +173,7 @@ import Testing
 
 /// `start`, and then one block of zeros over and over.
 private final class EndlessSource: Source {
-    private let zeros = Block([UInt8](repeating: 0, count: Block.preferredCount))
+    private let zeros = Block([UInt8](repeating: 0, count: Block.preferredSize))
     private var start: Block?
 
     init(start: Block) { self.start = start }

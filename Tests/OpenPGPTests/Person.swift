@@ -82,7 +82,7 @@ extension SecretKey {
     static func new(_ algorithm: PublicKeyAlgorithm, _ oid: [UInt8], version: UInt8) throws -> SecretKey {
         guard case .weierstrass(let curve) = Curve(oid: oid) else { throw CryptoError.invalidKey }
         let scalar = curve.generateSecretKey()
-        let strength = UInt8(min(curve.fieldCount, 64) / 16 - 2)
+        let strength = UInt8(min(curve.fieldSize, 64) / 16 - 2)
         let fields =
             oid.prefixed(lengthWidth: 1) + MPI.encode(try curve.publicKey(secretKey: scalar))
             + (algorithm == .ecdh ? [3, 1, 8 + strength, 7 + strength] : [])

@@ -56,7 +56,9 @@ import Testing
 
     @Test func cleartextSurvivesARoundTrip() throws {
         let message = try written("- a  \nb".bytes) { try signers(asText: true).cleartext(to: $0) }
-        guard case .cleartext(let reader) = try Intake(MemorySource(message)).next() else { throw OpenPGPError.notText }
+        guard case .cleartext(let reader) = try InputReader(MemorySource(message)).next() else {
+            throw OpenPGPError.notText
+        }
         let output = MemorySink()
         let signatures = try reader.read(into: Quarantine(output, isProvisional: true, .inline), .inline)
         #expect(try problems(signatures) == [nil, nil])

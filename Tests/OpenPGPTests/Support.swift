@@ -146,7 +146,7 @@ extension Packet {
 
 extension SessionKey {
     static func random(_ cipher: SymmetricAlgorithm = .aes128) throws -> SessionKey {
-        SessionKey(cipher: cipher, key: Random.secret(try cipher.primitive().keyCount))
+        SessionKey(cipher: cipher, key: Random.secret(try cipher.primitive().keySize))
     }
 
     var decrypter: Decrypter {

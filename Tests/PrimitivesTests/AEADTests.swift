@@ -50,8 +50,8 @@ import Testing
 
     @Test(arguments: AEAD.Mode.allCases, [BlockCipher.aes256, .twofish, .camellia192])
     func seamsChangeNothing(mode: AEAD.Mode, cipher: BlockCipher) throws {
-        let aead = try AEAD(cipher, mode, key: Random.secret(cipher.keyCount))
-        let nonce = counting(mode.nonceCount)
+        let aead = try AEAD(cipher, mode, key: Random.secret(cipher.keySize))
+        let nonce = counting(mode.nonceSize)
         for count in [0, 1, 15, 16, 17, 31, 32, 33, 200, 1000] {
             let sealed = try aead.seal([Block(counting(count))], nonce: nonce, associatedData: [1]).array
             for largest in [1, 7, 17, 50, 300] {
@@ -66,7 +66,7 @@ import Testing
     @Test(arguments: AEAD.Mode.allCases)
     func refusesAnyChangeAndStaysUsable(mode: AEAD.Mode) throws {
         let aead = try AEAD(.aes256, mode, key: Random.secret(32))
-        let nonce = counting(mode.nonceCount)
+        let nonce = counting(mode.nonceSize)
         let sealed = try aead.sealSecret("attack at dawn, or so".secret, nonce: nonce, associatedData: [1])
         var forgeries = [(sealed, nonce.flipped(at: 0), [UInt8(1)]), (sealed, nonce, [2]), (sealed, nonce, [])]
         forgeries += sealed.indices.map { (sealed.flipped(at: $0), nonce, [1]) }
@@ -86,7 +86,7 @@ import Testing
 
     @Test(arguments: [BlockCipher.aes128, .aes192, .aes256], [0, 1, 16, 1000])
     func nettleSealsGCMAsLibgcryptDoes(cipher: BlockCipher, count: Int) throws {
-        let (key, plaintext, nonce) = (SecretBytes(counting(cipher.keyCount)), Block(counting(count)), allOnes(12))
+        let (key, plaintext, nonce) = (SecretBytes(counting(cipher.keySize)), Block(counting(count)), allOnes(12))
         let sealed = try NettleGCM(key: key).seal(plaintext, nonce: nonce, associatedData: counting(count % 19))
         let usual = try AEAD(cipher, .gcm, key: key).seal(
             [plaintext], nonce: nonce, associatedData: counting(count % 19))

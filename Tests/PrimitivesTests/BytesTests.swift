@@ -26,8 +26,8 @@ import Testing
     }
 
     @Test func aSliceKeepsItsBufferFromReuse() {
-        let slice = Block(allOnes(Block.preferredCount)).suffix(2)
-        for _ in 0..<4 { #expect(Block(zeros(Block.preferredCount)).isAllZeros) }
+        let slice = Block(allOnes(Block.preferredSize)).suffix(2)
+        for _ in 0..<4 { #expect(Block(zeros(Block.preferredSize)).isAllZeros) }
         Block.wipeSpareBuffers()
         #expect(slice.array == [0xFF, 0xFF])
     }

@@ -17,7 +17,7 @@ import Testing
         (.camellia256, "5f76de47e1e376198f5ccbf11b632a3b0fcf8b38"),
     ])
     func cfbMatchesKnownAnswers(cipher: BlockCipher, ciphertext: String) throws {
-        try expectCFB(cipher, key: counting(cipher.keyCount), gives: ciphertext)
+        try expectCFB(cipher, key: counting(cipher.keySize), gives: ciphertext)
     }
 
     /// The Twofish paper's answer for a zero key and block, which CFB gives for zeros under a zero IV.
@@ -35,7 +35,7 @@ import Testing
 
     @Test(arguments: BlockCipher.allCases)
     func cfbRunsOnAcrossSeams(cipher: BlockCipher) throws {
-        let key = Random.secret(cipher.keyCount)
+        let key = Random.secret(cipher.keySize)
         let ciphertext = try CFB(cipher, key: key).encrypt(chopped(counting(500), seed: 1, largest: 40))
         let reader = try CFB(cipher, key: key)
         let parts = try chopped(ciphertext.array, seed: 2, largest: 23).map { try reader.decrypt([$0]) }
@@ -44,8 +44,8 @@ import Testing
 
     @Test(arguments: BlockCipher.allCases)
     func refusesWrongLengths(cipher: BlockCipher) {
-        #expect(throws: CryptoError.invalidKey) { try CFB(cipher, key: Random.secret(cipher.keyCount - 1)) }
-        #expect(throws: CryptoError.invalidKey) { try CFB(cipher, key: Random.secret(cipher.keyCount), iv: [0]) }
+        #expect(throws: CryptoError.invalidKey) { try CFB(cipher, key: Random.secret(cipher.keySize - 1)) }
+        #expect(throws: CryptoError.invalidKey) { try CFB(cipher, key: Random.secret(cipher.keySize), iv: [0]) }
     }
 
     /// RFC 3394, 4.1 to 4.3.
@@ -54,8 +54,8 @@ import Testing
         (24, "96778b25ae6ca435f92b5b97c050aed2468ab8a17ad84e5d"),
         (32, "64e8c3f9ce0f5ba263e9777905818a2a93c8191e7d6e8ae7"),
     ])
-    func keyWrapMatchesTheSpecification(keyCount: Int, wrapped: String) throws {
-        let (key, inner) = (SecretBytes(counting(keyCount)), secret(hex: "00112233445566778899aabbccddeeff"))
+    func keyWrapMatchesTheSpecification(keySize: Int, wrapped: String) throws {
+        let (key, inner) = (SecretBytes(counting(keySize)), secret(hex: "00112233445566778899aabbccddeeff"))
         #expect(try KeyWrap.wrap(inner, under: key) == hex(wrapped))
         #expect(try KeyWrap.unwrap(hex(wrapped), under: key) == inner)
         for damaged in [hex(wrapped).flipped(at: 9), hex(wrapped) + [0], Array(hex(wrapped).prefix(16)), []] {
@@ -64,7 +64,7 @@ import Testing
     }
 
     private func expectCFB(_ cipher: BlockCipher, key: [UInt8], gives ciphertext: String) throws {
-        func start() throws -> CFB { try CFB(cipher, key: SecretBytes(key), iv: counting(cipher.blockCount)) }
+        func start() throws -> CFB { try CFB(cipher, key: SecretBytes(key), iv: counting(cipher.blockSize)) }
         #expect(try start().encrypt([Block(counting(20))]).array == hex(ciphertext))
         #expect(try start().decryptSecret(hex(ciphertext)).array == counting(20))
     }

@@ -41,7 +41,7 @@ import Testing
     ])
     func givesLongOutputInBlocks(format: Decompressor.Format, stream: [UInt8]) throws {
         let decompressor = try decompressor(format, stream)
-        let expected = [UInt8](repeating: 0x61, count: Block.preferredCount)
+        let expected = [UInt8](repeating: 0x61, count: Block.preferredSize)
         for _ in 0..<3 { #expect(try decompressor.next()?.constantTimeEquals(expected) == true) }
         #expect(try decompressor.next() == nil)
     }

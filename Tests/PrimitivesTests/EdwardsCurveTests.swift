@@ -69,10 +69,10 @@ import Testing
         ),
     ])
     func refusesAnUnreducedScalar(curve: EdwardsCurve, order: String) throws {
-        let seed = SecretBytes(counting(curve.keyCount))
+        let seed = SecretBytes(counting(curve.keySize))
         var signature = try curve.sign([], seed: seed)
         var carry = 0
-        for (index, byte) in zip(curve.keyCount..., hex(order)) {
+        for (index, byte) in zip(curve.keySize..., hex(order)) {
             carry = carry >> 8 + Int(signature[index]) + Int(byte)
             signature[index] = UInt8(truncatingIfNeeded: carry)
         }
@@ -88,7 +88,7 @@ import Testing
         (.ed448, ed448SmallOrder + ed448SmallOrder.map { $0.flipped(at: 56, mask: 0x80) }),
     ])
     func refusesKeysOfSmallOrder(curve: EdwardsCurve, keys: [[UInt8]]) {
-        let signature = [1] + zeros(2 * curve.keyCount - 1)
+        let signature = [1] + zeros(2 * curve.keySize - 1)
         for key in keys {
             #expect((0..<16).allSatisfy { !curve.verify(signature, of: [$0], publicKey: key) })
         }

@@ -15,7 +15,7 @@ import Testing
         ),
     ])
     func matchesTheSpecification(curve: MontgomeryCurve, base: UInt8, product: String) throws {
-        let point = [base] + zeros(curve.keyCount - 1)
+        let point = [base] + zeros(curve.keySize - 1)
         #expect(try curve.publicKey(secretKey: SecretBytes(point)) == hex(product))
         #expect(try curve.sharedSecret(secretKey: SecretBytes(point), publicKey: point).array == hex(product))
     }
@@ -51,7 +51,7 @@ import Testing
         for point in points.map(hex) {
             #expect(throws: CryptoError.invalidKey) {
                 try curve.sharedSecret(
-                    secretKey: curve.generateSecretKey(), publicKey: point + zeros(curve.keyCount - point.count))
+                    secretKey: curve.generateSecretKey(), publicKey: point + zeros(curve.keySize - point.count))
             }
         }
     }

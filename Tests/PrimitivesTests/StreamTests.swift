@@ -44,9 +44,9 @@ import Testing
 
     @Test func memoryReplaysInBlocks() throws {
         let sink = MemorySink()
-        try MemorySource(zeros(Block.preferredCount + 1)).copy(to: sink)
+        try MemorySource(zeros(Block.preferredSize + 1)).copy(to: sink)
         let replay = sink.replay()
         #expect(
-            try [replay.next()?.count, replay.next()?.count, replay.next()?.count] == [Block.preferredCount, 1, nil])
+            try [replay.next()?.count, replay.next()?.count, replay.next()?.count] == [Block.preferredSize, 1, nil])
     }
 }

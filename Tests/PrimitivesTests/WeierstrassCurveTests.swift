@@ -6,8 +6,8 @@ import Testing
     @Test(arguments: WeierstrassVector.all)
     func matchesKnownAnswers(vector: WeierstrassVector) throws {
         let (curve, publicKey, digest) = (vector.curve, hex(vector.publicKey), digestOfABC(.sha384))
-        let key = SecretBytes(counting(curve.fieldCount))
-        let peer = SecretBytes(counting(curve.fieldCount + 1))
+        let key = SecretBytes(counting(curve.fieldSize))
+        let peer = SecretBytes(counting(curve.fieldSize + 1))
         #expect(try curve.publicKey(secretKey: key) == publicKey)
         #expect(try curve.publicKey(secretKey: key.dropFirst()) == publicKey)
         #expect(try curve.sharedSecret(secretKey: peer, publicKey: publicKey).array == hex(vector.sharedSecret))
@@ -54,7 +54,7 @@ import Testing
 
     @Test(arguments: WeierstrassVector.all)
     func refusesBadPoints(vector: WeierstrassVector) {
-        let (curve, good, width) = (vector.curve, hex(vector.publicKey), vector.curve.fieldCount)
+        let (curve, good, width) = (vector.curve, hex(vector.publicKey), vector.curve.fieldSize)
         let (r, s) = (Array(hex(vector.signature).prefix(width)), Array(hex(vector.signature).suffix(width)))
         let misshapen: [[UInt8]] = [
             [], [0], [4], good + [0], good.dropLast(), [2] + good[1...width], good.flipped(at: 0),
@@ -71,7 +71,7 @@ import Testing
     @Test(arguments: WeierstrassVector.all)
     func refusesScalarsOutOfRange(vector: WeierstrassVector) {
         let (curve, point) = (vector.curve, hex(vector.publicKey))
-        for number in [[], zeros(curve.fieldCount), allOnes(curve.fieldCount), allOnes(70_000)] {
+        for number in [[], zeros(curve.fieldSize), allOnes(curve.fieldSize), allOnes(70_000)] {
             let key = SecretBytes(number)
             #expect(throws: CryptoError.invalidKey) { try curve.publicKey(secretKey: key) }
             #expect(throws: CryptoError.invalidKey) { try curve.sharedSecret(secretKey: key, publicKey: point) }

@@ -1,6 +1,6 @@
 import Primitives
 
-/// Computed with Python's `cryptography` for the secret key whose `fieldCount` bytes count up from zero.
+/// Computed with Python's `cryptography` for the secret key whose `fieldSize` bytes count up from zero.
 struct WeierstrassVector {
     let curve: WeierstrassCurve
     let publicKey: String

@@ -36,12 +36,12 @@ struct RenewalTests {
     @Test func theLockShutsDomainsUntilThePassphraseIsGiven() throws {
         #expect(try note(in: reseal(lock: true)) == "Annabelle")
         let store = try fixture.open()
-        #expect(store.hasPrivacyLock && store.isShut)
+        #expect(store.hasPrivacyLock && store.isPrivacyLocked)
         #expect(throws: SealingError.privacyLocked) { try note(in: store) }
         #expect(throws: SealingError.privacyLocked) { try store.read { try $0.keys(in: .settings) } }
         #expect(throws: SealingError.privacyLocked) { try store.write { try $0.put([1], in: .settings, key: [1]) } }
         #expect(throws: SealingError.wrongPassphrase) { try store.authenticate(passphrase: "two".secret) }
-        #expect(store.isShut)
+        #expect(store.isPrivacyLocked)
         #expect(try store.check(with: store.authenticate(passphrase: "one".secret)) == [])
         #expect(try note(in: store) == "Annabelle")
 
@@ -84,7 +84,7 @@ struct RenewalTests {
         try reseal(lock: true)
         try fixture.loseDevice()
         try fixture.recover(with: code)
-        #expect(try fixture.open().isShut && fixture.unseal("one") == Fixture.secret)
+        #expect(try fixture.open().isPrivacyLocked && fixture.unseal("one") == Fixture.secret)
         #expect(throws: SealingError.noPassphrase) { try reseal(as: .device(newRecoveryCode: false), lock: true) }
         try reseal(as: .device(newRecoveryCode: false))
         #expect(try note(in: fixture.open()) == "Annabelle")

@@ -2,7 +2,7 @@ import OpenPGP
 import Primitives
 import TestSupport
 
-/// Sends the input through `Intake` as it is, inside fresh and damaged armor, and as a cleartext message's text.
+/// Sends the input through `InputReader` as it is, inside fresh and damaged armor, and as a cleartext message's text.
 func checkArmor(_ input: [UInt8]) throws {
     let whole = try unlessRefused { try IntakeSection.all(in: input.whole) }
     let chopped = try unlessRefused { try IntakeSection.all(in: input.chopped) }
@@ -82,7 +82,7 @@ struct IntakeSection: Equatable {
 
     static func all(in source: any Source) throws -> (sections: [IntakeSection], repairs: [Repair]) {
         let repairs = Locked<[Repair]>([])
-        let intake = Intake(source) { repair in repairs.withLock { $0.append(repair) } }
+        let intake = InputReader(source) { repair in repairs.withLock { $0.append(repair) } }
         var sections: [IntakeSection] = []
         while let section = try intake.next() {
             switch section {

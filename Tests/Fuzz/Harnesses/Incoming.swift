@@ -30,7 +30,9 @@ func checkIncoming(_ input: [UInt8]) throws {
             "a message does not depend on how it is cut into reads")
     }
 
-    guard let detached = try unlessRefused({ try DetachedSignatures(reading: Intake(input.whole)) }) else { return }
+    guard let detached = try unlessRefused({ try DetachedSignatures(reading: InputReader(input.whole)) }) else {
+        return
+    }
     try require(plain.report == nil, "a signed message does not pass for a detached signature")
     let signatures = try unlessRefused { try detached.over("Another text".bytes.whole, threads: SingleThread()) } ?? []
     let verifier = Verifier(now: judgingTime) { _ in try signers.get() }
@@ -43,7 +45,7 @@ extension Reading {
     fileprivate init(_ source: any Source, through incoming: Incoming) throws {
         var incoming = incoming
         incoming.maxDecompressed = 1 << 20
-        try self.init { try incoming.read(Intake(source), into: $0) }
+        try self.init { try incoming.read(InputReader(source), into: $0) }
     }
 }
 

@@ -55,7 +55,7 @@ private func checkOrderDoesNotMatter(of input: [UInt8], in file: KeyFile, _ cert
     }
     guard let reversed = try KeyFile(reading: parts.reversed().map(\.encoded.array)) else { return }
     try require(
-        try Standing.of(reversed.verified(holding: nil)) == Standing.of(certificates),
+        try Trust.of(reversed.verified(holding: nil)) == Trust.of(certificates),
         "neither the order of copies nor their split into inputs matters")
 }
 
@@ -63,7 +63,7 @@ private func checkNobodyIsLeftOut(of file: KeyFile, _ certificates: [Certificate
     guard let recipients = try unlessRefused(file.recipientCertificates) else { return }
     try require(
         Set(recipients.map(\.fingerprint)) == Set(file.certificates.map(\.fingerprint)), "no recipient is left out")
-    try require(Standing.of(recipients) == Standing.of(certificates), "a recipient is judged as a signer is")
+    try require(Trust.of(recipients) == Trust.of(certificates), "a recipient is judged as a signer is")
 }
 
 private func checkSecretsTravel(in file: KeyFile) throws {
@@ -84,7 +84,7 @@ private func checkSecretsTravel(in file: KeyFile) throws {
 private func checkExport(of certificate: Certificate, from file: KeyFile) throws {
     let holders = try file.verified(holding: .keyID(certificate.fingerprint.keyID))
     try require(
-        Standing.of(holders)[certificate.fingerprint] == Standing(certificate), "a key ID finds the whole certificate")
+        Trust.of(holders)[certificate.fingerprint] == Trust(certificate), "a key ID finds the whole certificate")
     _ = certificate.partReadByGnuPG
     try checkComesBack(certificate, in: KeyFile(reading: [certificate.portablePackets(at: judgingTime).encoded.array]))
 }
@@ -93,17 +93,17 @@ private func checkExport(of certificate: Certificate, from file: KeyFile) throws
 func checkComesBack(_ certificate: Certificate, in written: KeyFile?) throws {
     guard var file = written, file.skipped.isEmpty else { return try require(false, "what is written can be read") }
     if !certificate.designatedRevocations.isEmpty {
-        try file.read(Intake(SampleRevocations.shared.get().revoker.encoded.array.whole))
+        try file.read(InputReader(SampleRevocations.shared.get().revoker.encoded.array.whole))
     }
     let read = try file.verified(holding: .fingerprint(certificate.fingerprint))
-    let (before, after) = (Standing(certificate), Standing.of(read)[certificate.fingerprint])
+    let (before, after) = (Trust(certificate), Trust.of(read)[certificate.fingerprint])
     // A revoker's revocation that had no key beside it may have come to count.
     guard certificate.uncheckedRevocations.isEmpty || certificate.designatedRevocations.isEmpty else { return }
     try require(after == before, "a certificate that is written keeps its revocations, expiry and recipients")
 }
 
 /// What commands decide by.
-private struct Standing: Equatable {
+private struct Trust: Equatable {
     let revocations: [Fingerprint: Revocation]
     let revokers: Set<Fingerprint>
     let expires: Time?
@@ -119,8 +119,8 @@ private struct Standing: Equatable {
         recipients = (try? valid?.recipient().keys.map(\.fingerprint)) ?? []
     }
 
-    static func of(_ certificates: [Certificate]) -> [Fingerprint: Standing] {
-        certificates.reduce(into: [:]) { $0[$1.fingerprint] = Standing($1) }
+    static func of(_ certificates: [Certificate]) -> [Fingerprint: Trust] {
+        certificates.reduce(into: [:]) { $0[$1.fingerprint] = Trust($1) }
     }
 }
 
@@ -129,7 +129,7 @@ extension KeyFile {
     fileprivate init?(reading inputs: [[UInt8]]) throws {
         self.init()
         for input in inputs {
-            guard try unlessRefused({ try read(Intake(input.whole)) }) != nil else { return nil }
+            guard try unlessRefused({ try read(InputReader(input.whole)) }) != nil else { return nil }
         }
         for skip in skipped { _ = try unlessRefused { () throws -> Bool? in throw skip.error } }
     }

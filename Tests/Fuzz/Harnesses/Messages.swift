@@ -90,7 +90,7 @@ struct Reading {
 
     init(cleartext: [UInt8]) throws {
         try self.init { output in
-            guard case .cleartext(let reader) = try Intake(cleartext.whole).next() else { return ([], nil) }
+            guard case .cleartext(let reader) = try InputReader(cleartext.whole).next() else { return ([], nil) }
             return (try reader.read(into: output, .scarce), nil)
         }
     }

@@ -10,7 +10,7 @@ enum Container: CaseIterable {
     static let sessionKey = SessionKey(cipher: .aes128, key: "sixteen byte key".secret)
 
     /// The least that the formats allow.
-    private static let chunkCount = 64
+    private static let chunkSize = 64
 
     func packet(around contents: [UInt8]) throws -> [UInt8] {
         let packet =
@@ -36,7 +36,7 @@ enum Container: CaseIterable {
         let parameters = [2, SymmetricAlgorithm.aes128.id, id.id, 0]
         let salt = [UInt8](repeating: 1, count: 32)
         let info = [0xD2] + parameters
-        let derived = try HKDF.derive(from: sessionKey.key, salt: salt, info: info, count: 16 + mode.nonceCount - 8)
+        let derived = try HKDF.derive(from: sessionKey.key, salt: salt, info: info, count: 16 + mode.nonceSize - 8)
         let chunks = try chunks(of: contents, mode, key: derived.prefix(16), iv: derived.dropFirst(16).array) { _ in
             info
         }
@@ -55,7 +55,7 @@ enum Container: CaseIterable {
         of contents: [UInt8], _ mode: AEAD.Mode, key: SecretBytes, iv: [UInt8], associatedData: ([UInt8]) -> [UInt8]
     ) throws -> [UInt8] {
         let cipher = try AEAD(.aes128, mode, key: key)
-        let pieces = stride(from: 0, to: contents.count, by: chunkCount).map { contents[$0...].prefix(chunkCount) }
+        let pieces = stride(from: 0, to: contents.count, by: chunkSize).map { contents[$0...].prefix(chunkSize) }
         return try (pieces + [[]]).enumerated().flatMap { number, piece in
             let index = number.bigEndianBytes(8)
             let total = piece.isEmpty ? contents.count.bigEndianBytes(8) : []

@@ -25,7 +25,7 @@ func unlessRefused<Value>(_ body: () throws -> Value?) throws -> Value? {
 /// The errors that bad input may cause.
 protocol Refusal: Error, CustomStringConvertible {}
 
-extension IntakeError: Refusal {}
+extension InputError: Refusal {}
 extension OpenPGPError: Refusal {}
 extension KeyringError: Refusal {}
 extension KeyProblem: Refusal {}

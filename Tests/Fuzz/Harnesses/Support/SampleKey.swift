@@ -74,13 +74,13 @@ extension SecretKey {
     static func scalar(_ count: Int) -> [UInt8] { [UInt8](repeating: 0x48, count: count) }
 
     fileprivate static func edwards(_ curve: EdwardsCurve, version: UInt8) throws -> SecretKey {
-        let seed = scalar(curve.keyCount)
+        let seed = scalar(curve.keySize)
         let point = try curve.publicKey(seed: SecretBytes(seed))
         return try SecretKey(curve == .ed448 ? .ed448 : .ed25519, version: version, fields: point, secret: seed)
     }
 
     fileprivate static func montgomery(_ curve: MontgomeryCurve, version: UInt8) throws -> SecretKey {
-        let secret = scalar(curve.keyCount)
+        let secret = scalar(curve.keySize)
         let point = try curve.publicKey(secretKey: SecretBytes(secret))
         return try SecretKey(curve == .x448 ? .x448 : .x25519, version: version, fields: point, secret: secret)
     }
@@ -100,7 +100,7 @@ extension SecretKey {
     fileprivate static func prime(
         _ algorithm: PublicKeyAlgorithm, _ curve: WeierstrassCurve, oid: [UInt8], version: UInt8
     ) throws -> SecretKey {
-        let secret = scalar(curve.fieldCount)
+        let secret = scalar(curve.fieldSize)
         let point = try curve.publicKey(secretKey: SecretBytes(secret))
         let fields = oid.prefixed(lengthWidth: 1) + mpi(point) + (algorithm == .ecdh ? kdfParameters : [])
         return try SecretKey(algorithm, version: version, fields: fields, secret: mpi(secret))

@@ -1,0 +1,160 @@
+import Glibc
+import Messaging
+import Platform
+import Primitives
+
+/// A TCP connection that never blocks: what cannot be sent yet waits in a queue. Releasing it closes it.
+final class Connection {
+    enum Event {
+        case received([UInt8])
+        /// The other side has taken some of a backlog.
+        case drained
+        /// No address could be reached, for this cause. Nothing follows.
+        case unreachable(String)
+        /// Nothing follows.
+        case ended
+    }
+
+    private static let chunk: Int = 64 << 10
+
+    /// The bytes that the kernel has not taken yet.
+    private(set) var backlog: Int = 0
+    /// Nothing is read meanwhile, so TCP slows the other side down.
+    var isPaused: Bool = false { didSet { scheduleFlush() } }
+
+    private let loop: EventLoop
+    private let handler: (Event) throws -> Void
+    private var socket: (file: File, watch: EventLoop.Watch)?
+    /// The addresses left to try, until something has been sent.
+    private var untried: [SocketAddress]?
+    private var queue: [Parcel] = []
+    /// How much of the first parcel the kernel has taken.
+    private var written: Int = 0
+    private var isFlushScheduled: Bool = false
+    private var isFinishing: Bool = false
+
+    init(accepted file: File, on loop: EventLoop, handler: @escaping (Event) throws -> Void) throws {
+        (self.loop, self.handler) = (loop, handler)
+        try adopt(file, waitingFor: .reading)
+    }
+
+    /// Sends `greeting` to the first of the host's addresses that answers.
+    init(to address: HostAndPort, greeting: [UInt8], on loop: EventLoop, handler: @escaping (Event) throws -> Void) {
+        (self.loop, self.handler) = (loop, handler)
+        (untried, queue, backlog) = (SocketAddress.resolve(address), [Parcel(greeting, on: loop)], greeting.count)
+        loop.after(.zero) { [weak self] in try self?.dial(after: "the name is unknown") }
+    }
+
+    /// Small pieces are gathered, so that they leave in one write.
+    func send(_ bytes: [UInt8]) {
+        guard !bytes.isEmpty else { return }
+        if let count = queue.last?.bytes.count, count + bytes.count <= Self.chunk,
+            isKnownUniquelyReferenced(&queue[queue.count - 1])
+        {
+            queue.last?.append(bytes)
+        } else {
+            queue.append(Parcel(bytes, on: loop))
+        }
+        backlog += bytes.count
+        scheduleFlush()
+    }
+
+    /// For what goes to other connections too. It is copied only if it is small.
+    func send(shared parcel: Parcel) {
+        guard parcel.bytes.count > Self.chunk / 4 else { return send(parcel.bytes) }
+        queue.append(parcel)
+        backlog += parcel.bytes.count
+        scheduleFlush()
+    }
+
+    /// Gives up what has not been sent, after which the other side can make no sense of more.
+    func discardBacklog() { (queue, written, backlog) = ([], 0, 0) }
+
+    /// Sends a few bytes past the queue, which is not wiped. The queue must be empty.
+    func send(secret: SecretBytes) throws { try socket?.file.write(secret) }
+
+    /// Sends what is queued and then the end, while reading goes on. Closing with input unread would reset the
+    /// connection, and the other side might lose the last words.
+    func finish() {
+        isFinishing = true
+        scheduleFlush()
+    }
+
+    private func dial(after cause: String) throws {
+        socket = nil
+        guard let address = untried?.first else { return try handler(.unreachable(cause)) }
+        untried?.removeFirst()
+        do {
+            try adopt(address.startConnecting(), waitingFor: .writing)
+        } catch let error as SystemError {
+            try dial(after: error.reason)
+        }
+    }
+
+    private func adopt(_ file: File, waitingFor interest: EventLoop.Readiness) throws {
+        let watch = EventLoop.Watch(file, on: loop) { [weak self] in try self?.handle($0) }
+        try watch.wait(for: interest)
+        socket = (file, watch)
+    }
+
+    private func handle(_ readiness: EventLoop.Readiness) throws {
+        if untried != nil {
+            if let error = write() { return try dial(after: error.reason) }
+            untried = nil
+            return flush()
+        }
+        if readiness.contains(.writing) {
+            flush()
+            try handler(.drained)
+        }
+        if readiness.contains(.reading), !isPaused { try read() }
+    }
+
+    /// Once a turn, so that no connection can keep the others waiting.
+    private func read() throws {
+        guard let descriptor = socket?.file.descriptor else { return }
+        var isOver: Bool = false
+        let bytes: [UInt8] = withUnsafeTemporaryAllocation(of: UInt8.self, capacity: Self.chunk) { buffer in
+            let count: Int = recv(descriptor, buffer.baseAddress, buffer.count, 0)
+            isOver = count == 0 || count < 0 && errno != EAGAIN && errno != EINTR
+            return Array(buffer.prefix(max(0, count)))
+        }
+        if isOver { socket = nil }
+        if isOver || !bytes.isEmpty { try handler(isOver ? .ended : .received(bytes)) }
+    }
+
+    private func scheduleFlush() {
+        guard !isFlushScheduled else { return }
+        isFlushScheduled = true
+        loop.beforeWaiting { [weak self] in
+            self?.isFlushScheduled = false
+            self?.flush()
+        }
+    }
+
+    /// After a failed write the reading goes on, to get what has already arrived and then the end.
+    private func flush() {
+        guard untried == nil, let (file, watch) = socket else { return }
+        if write() != nil { discardBacklog() }
+        if isFinishing, queue.isEmpty { shutdown(file.descriptor, Int32(SHUT_WR)) }
+        let reading: EventLoop.Readiness = isPaused ? [] : .reading
+        do {
+            try watch.wait(for: queue.isEmpty ? reading : reading.union(.writing))
+        } catch {
+            socket = nil
+            loop.after(.zero) { [weak self] in try self?.handler(.ended) }
+        }
+    }
+
+    /// Writes as much as the kernel takes.
+    private func write() -> SystemError? {
+        while let descriptor = socket?.file.descriptor, let rest = queue.first?.bytes.dropFirst(written) {
+            let count: Int = rest.withPointer { Glibc.send(descriptor, $0.start, $0.count, Int32(MSG_NOSIGNAL)) }
+            guard count >= 0 else { return errno == EAGAIN ? nil : SystemError("send", code: errno) }
+            backlog -= count
+            written = count < rest.count ? written + count : 0
+            if count == rest.count { queue.removeFirst() }
+        }
+        return nil
+    }
+}

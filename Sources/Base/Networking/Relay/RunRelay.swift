@@ -1,0 +1,24 @@
+import Commands
+import Messaging
+import Platform
+import Terminal
+
+/// The body of `cypher relay`. Only a signal or a failure ends it.
+@Sendable func runRelay(_ arguments: Arguments, _: Context) throws {
+    let settings = try RelaySettings(arguments)
+    let listener: File = try .listening(on: settings.listen, for: RelayLimits.connections)
+    let loop = try EventLoop()
+    let server = try RelayServer(listener: listener, on: loop)
+    let bound: HostAndPort = try listener.localAddress()
+    Console.error.note("listening on \(bound)")
+
+    let service: OnionService? = settings.torControl.map { OnionService(for: bound, control: $0, on: loop) }
+    defer { extendLifetime((server, service)) }
+    while let service, service.url == nil { try loop.turn() }
+    if let service, let url = service.url {
+        Console.note("waiting for tor to publish \(url)")
+        while !service.isPublished { try loop.turn() }
+        Console.error.note("published at \(url)")
+    }
+    while true { try loop.turn() }
+}

@@ -1,0 +1,112 @@
+import Commands
+import Messaging
+import Primitives
+import Terminal
+
+/// The body of `cypher chat host` and `cypher chat join`.
+@Sendable func runChat(_ arguments: Arguments, _ context: Context) throws {
+    let settings = try TalkSettings(arguments)
+    let destination: Destination = try settings.destination(context)
+    let archive = ChatArchive(context)
+    if settings.keep != nil { try archive.open(asking: true) }
+    let invite: Invite = destination.invite ?? Invite(chatAt: "\(destination.relay)")
+    let link = try RelayLink(to: destination, channel: invite.channel(), changesCircuits: false)
+    try Conversation.run(over: link, settings) { view in
+        let chat = try Chat(
+            invite, as: settings.isHost ? .host : .guest, name: settings.name, keep: settings.keep, at: .now)
+        if settings.isHost { try view.show(invite) }
+        return ChatPresenter(chat, as: settings.name, view, archive)
+    }
+}
+
+private final class ChatPresenter: Presenter {
+    let ownName: Name
+    let expiry: Duration? = nil
+    private(set) var lastWords: String?
+
+    private let chat: Chat
+    private let view: ConversationView
+    private let archive: ChatArchive
+    private var peer: Name = .guest
+    private var safetyNumber: String?
+    private var isSecure: Bool = false
+    /// Whether the other side has ever asked for lines to be kept.
+    private var wasAskedToKeep: Bool = false
+
+    init(_ chat: Chat, as name: Name, _ view: ConversationView, _ archive: ChatArchive) {
+        (self.chat, ownName, self.view, self.archive) = (chat, name, view, archive)
+    }
+
+    var endpoint: any Endpoint<ChatEvent> { chat }
+
+    var status: String {
+        guard isSecure else {
+            return "no keys yet: lines wait until \(safetyNumber == nil ? "someone comes" : "\(peer) is back")"
+        }
+        let kept: String = chat.keeping.agreed.map { "kept for \(Lifetime.text($0))" } ?? "nothing is kept"
+        return "end-to-end encrypted with \(peer) | \(kept)"
+    }
+
+    var commands: [SlashCommand] {
+        [
+            SlashCommand("keep TIME|off", "keep later lines for \(Lifetime.expected), if both ask", run: keep),
+            SlashCommand("safety", "show the safety number") { [self] _ in
+                guard let safetyNumber else { throw Objection("nobody has come yet") }
+                view.note("safety number: \(safetyNumber)")
+            },
+        ]
+    }
+
+    func present(_ event: ChatEvent) throws {
+        switch event {
+        case .secured(let number):
+            if safetyNumber != nil { view.note("connected again, with new keys") }
+            view.note("safety number: \(number)")
+            (safetyNumber, isSecure) = (number, true)
+        case .interrupted:
+            isSecure = false
+            view.note("\(peer) is out of reach; lines wait until they are back")
+        case .exchangeTimedOut: view.note("someone connected, but no key was agreed within 10 seconds")
+        case .refused(let error): view.note("warning: \(error), and was refused")
+        case .met(let name):
+            peer = name.distinct(from: [ownName])
+            view.note("talking with \(peer)")
+        case .keeping(let keeping):
+            if keeping.mine != nil || keeping.theirs != nil || wasAskedToKeep { describe(keeping) }
+            wasAskedToKeep = wasAskedToKeep || keeping.theirs != nil
+        case .heard(let text, let expires):
+            if let expires { archive.add(text, from: peer, expires: expires) }
+            try view.show(text, from: "\(peer)")
+        case .said(let text, let expires):
+            if let expires { archive.add(text, from: ownName, expires: expires) }
+        case .peerLeft: lastWords = "\(peer) left"
+        }
+    }
+
+    func settle() {
+        do {
+            try archive.flush()
+        } catch {
+            view.note("warning: a line could not be kept: \(Failure(error).cause)")
+        }
+    }
+
+    private func keep(_ argument: String) throws {
+        let lifetime: Int? = Lifetime.seconds(argument)
+        guard lifetime != nil || argument == "off" else { throw Objection("give \(Lifetime.expected), or off") }
+        if lifetime != nil { try archive.open(asking: false) }
+        chat.keep(lifetime, at: .now)
+        if safetyNumber != nil { describe(chat.keeping) }
+    }
+
+    private func describe(_ keeping: Keeping) {
+        let (mine, theirs): (String?, String?) = (keeping.mine.map(Lifetime.text), keeping.theirs.map(Lifetime.text))
+        if let mine, mine == theirs {
+            view.note("from now on, both of you keep lines for \(mine)")
+        } else if let theirs {
+            view.note("nothing is kept: \(peer) asks to keep lines for \(theirs), and /keep \(theirs) agrees")
+        } else {
+            view.note("nothing is kept" + (mine.map { " unless \(peer) asks for \($0) too" } ?? ""))
+        }
+    }
+}

@@ -1,0 +1,158 @@
+import Commands
+import Messaging
+import Platform
+import Primitives
+import Terminal
+
+/// The body of `cypher room host` and `cypher room join`.
+@Sendable func runRoom(_ arguments: Arguments, _ context: Context) throws {
+    let settings = try TalkSettings(arguments)
+    let destination: Destination = try settings.destination(context)
+    guard let invite = destination.invite else {
+        let host = try RoomHost(
+            relay: "\(destination.relay)", name: settings.name, isHighSecurity: settings.isHighSecurity,
+            approvesAll: settings.approvesAll)
+        return try run(host.invite) { host }
+    }
+    try run(invite) { try RoomGuest(invite, name: settings.name, at: .now) }
+
+    /// A guest is made only once the relay is reached, since its patience runs from then.
+    func run(_ invite: Invite, as member: () throws -> any Room) throws {
+        let link = try RelayLink(to: destination, channel: invite.channel(), changesCircuits: true)
+        try Conversation.run(over: link, settings) { view in
+            let presenter = RoomPresenter(
+                try member(), settings, view, link, isOverTor: destination.relay.isOnion)
+            if settings.isHost { try view.show(invite, until: presenter.expiry) }
+            return presenter
+        }
+    }
+}
+
+private final class RoomPresenter: Presenter {
+    private(set) var ownName: Name
+    private(set) var lastWords: String?
+
+    private let room: any Room
+    private let view: ConversationView
+    private let link: RelayLink
+    private let isOverTor: Bool
+    /// How long messages and files stay.
+    private let lifetime: Duration
+    private var shelf: FileShelf = FileShelf()
+
+    init(_ room: any Room, _ settings: TalkSettings, _ view: ConversationView, _ link: RelayLink, isOverTor: Bool) {
+        (self.room, ownName, self.view, self.link, self.isOverTor) = (room, settings.name, view, link, isOverTor)
+        lifetime = room.timeInView(isHighSecurity: settings.isHighSecurity)
+    }
+
+    var endpoint: any Endpoint<RoomEvent> { erased(room) }
+    var expiry: Duration? { Uptime.now + lifetime }
+
+    var status: String {
+        let state: String =
+            switch room.members.count {
+            case 0: "not in yet: lines wait"
+            case 1: "nobody else is here"
+            case let count: "end-to-end encrypted, key \(room.epoch) | \(count) people"
+            }
+        let knocking: Int = (room as? RoomHost)?.waiting.count ?? 0
+        return state + (knocking > 0 ? " | \(knocking) at the door" : "") + " | \(isOverTor ? "over Tor" : "NO TOR")"
+            + " | shown for \(lifetime.components.seconds / 60) min"
+    }
+
+    func present(_ event: RoomEvent) throws {
+        switch event {
+        case .knocked(let member):
+            let name: Name = member.name
+            note("\(name) asks to come in (\(member.id.fingerprint)): /approve \(name) or /deny \(name)")
+        case .awaitingApproval: note("waiting for the host to let you in; your key is \(room.ownID.fingerprint)")
+        case .admitted(let name):
+            ownName = name
+            note(
+                "joined as \(name), with "
+                    + room.members.filter { $0.name != name }.map { "\($0.name)" }.listed(with: "and"))
+        case .joined(let name): note("\(name) joined")
+        case .left(let name, .goodbye): note("\(name) left")
+        case .left(let name, .kicked): note("\(name) was removed by the host")
+        case .left(let name, .lost): note("\(name) was out of reach for too long, and is out")
+        case .heard(let text, let name): try view.show(text, from: "\(name)", until: expiry)
+        case .file(let file, let name):
+            let number: Int = shelf.add(file, until: Uptime.now + lifetime)
+            note("\(name) sent \(file.name) (\(ByteCount(file.contents.count))): /save \(number) writes it to disk")
+        case .sent(let fileName): note("sent \(fileName)")
+        case .rekeying(let name): note("new keys, as \(name) asked")
+        case .unheard: note("not all that you sent was delivered: \(MessagingError.emptyRoom)")
+        case .closed: lastWords = "the host closed the room"
+        }
+    }
+
+    func settle() { shelf.expire(at: Uptime.now) }
+
+    // MARK: Commands
+
+    var commands: [SlashCommand] {
+        [
+            SlashCommand("who", "list who is here, with their keys") { [self] _ in listMembers() },
+            SlashCommand("send FILE", "send a file of up to \(ByteCount(SharedFile.sizeLimit))", sends: true) {
+                [self] path in
+                guard !room.isBacklogged else { throw Objection("too much is still on its way") }
+                try room.send(FileShelf.read(path), at: .now)
+            },
+            SlashCommand("save N [PATH]", "write a file that was sent to you") { [self] in
+                note("saved \(try shelf.save($0))")
+            },
+            SlashCommand("rekey", "change the room's keys now") { [self] _ in try room.rekey(at: .now) },
+            SlashCommand("circuit", "move to a new connection and Tor circuit now") { [self] _ in link.changeCircuit()
+            },
+            SlashCommand("invite", "show the invite again (host)") { [self] _ in
+                try view.show(host.invite, until: expiry)
+            },
+            SlashCommand("approve NAME", "let someone in (host)") { [self] in try decide(on: $0, approving: true) },
+            SlashCommand("deny NAME", "turn someone away (host)") { [self] in try decide(on: $0, approving: false) },
+            SlashCommand("kick NAME", "remove someone, and change the keys (host)", run: kick),
+        ]
+    }
+
+    private var host: RoomHost {
+        get throws {
+            guard let host = room as? RoomHost else { throw Objection("only the host can do that") }
+            return host
+        }
+    }
+
+    private func listMembers() {
+        for (index, member) in room.members.enumerated() {
+            let roles: [String] = (index == 0 ? ["host"] : []) + (member.id == room.ownID ? ["you"] : [])
+            note(
+                "\(member.id.fingerprint)  \(member.name)"
+                    + (roles.isEmpty ? "" : " (\(roles.joined(separator: ", ")))"))
+        }
+        for member in (room as? RoomHost)?.waiting ?? [] {
+            note("\(member.id.fingerprint)  \(member.name) (at the door)")
+        }
+    }
+
+    private func decide(on name: String, approving: Bool) throws {
+        let waiting: [Member] = try host.waiting
+        guard
+            let member = name.isEmpty && waiting.count == 1
+                ? waiting.first : waiting.first(where: { $0.name.matches(name) })
+        else { throw Objection(waiting.isEmpty ? "nobody is at the door" : "name someone whom /who lists at the door") }
+        try host.decide(on: member.id, approving: approving, at: .now)
+        if !approving { note("\(member.name) was turned away") }
+    }
+
+    private func kick(_ name: String) throws {
+        let approvedAll: Bool = try host.approvesAll
+        guard let member = room.members.dropFirst().first(where: { $0.name.matches(name) }) else {
+            throw Objection("name a guest whom /who lists")
+        }
+        try host.kick(member.id, at: .now)
+        if approvedAll { note("\(member.name) still has the invite, so from now on newcomers need your /approve") }
+    }
+
+    private func note(_ text: String) { view.note(text, until: expiry) }
+}
+
+/// The compiler cannot convert between the two existential types directly.
+private func erased(_ room: some Room) -> any Endpoint<RoomEvent> { room }

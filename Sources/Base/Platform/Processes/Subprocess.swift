@@ -1,0 +1,148 @@
+import CLinux
+import Glibc
+import Primitives
+
+/// Another program, started without a shell. When the last reference goes, its pipes close and it is waited for.
+package final class Subprocess {
+    /// What one of the program's standard streams is.
+    package enum Stream {
+        case inherited
+        /// The other end is `input`, `output` or `errors`.
+        case pipe
+        /// `/dev/null`
+        case nothing
+        case file(File)
+    }
+
+    package private(set) var input: File?
+    package private(set) var output: File?
+    package private(set) var errors: File?
+
+    private let name: String
+    private var id: pid_t = 0
+    private var status: Int32?
+
+    /// A `program` without a slash is looked for on the PATH. `variables` change the environment; nil removes one.
+    package init(
+        _ program: String, _ arguments: [String] = [], variables: [String: String?] = [:],
+        input: Stream = .pipe, output: Stream = .pipe, errors: Stream = .inherited
+    ) throws(SystemError) {
+        name = program
+        var theirs: [File?] = [nil, nil, nil]
+        (self.input, theirs[0]) = try input.ends(named: "the input of \(program)", isInput: true)
+        (self.output, theirs[1]) = try output.ends(named: "the output of \(program)", isInput: false)
+        (self.errors, theirs[2]) = try errors.ends(named: "the errors of \(program)", isInput: false)
+        id = try spawn([program] + arguments, environment: environment(changedBy: variables), streams: theirs)
+    }
+
+    deinit {
+        (input, output, errors) = (nil, nil, nil)
+        if id != 0 { _ = try? wait() }
+    }
+
+    /// Lets the program see the end of its input.
+    package func closeInput() { input = nil }
+
+    package func signal(_ number: Int32) { if status == nil { kill(id, number) } }
+
+    /// Closes its input and waits for its end. The status is a shell's: 128 plus the number of a fatal signal.
+    /// Read its output first, or both may wait for ever.
+    @discardableResult
+    package func wait() throws(SystemError) -> Int32 {
+        if let status { return status }
+        closeInput()
+        var raw: Int32 = 0
+        try systemCall("wait for \(name)") { waitpid(id, &raw, 0) }
+        let ended: Int32 = raw & 0x7F == 0 ? (raw >> 8) & 0xFF : 128 + (raw & 0x7F)
+        status = ended
+        return ended
+    }
+
+    /// Reads the output to its end, then waits.
+    package func finish() throws(SystemError) -> (status: Int32, output: [UInt8]) {
+        closeInput()
+        var collected: [UInt8] = []
+        var buffer = [UInt8](repeating: 0, count: 64 << 10)
+        while let output {
+            let count: Int = try output.transfer("read", when: POLLIN) { read(output.descriptor, &buffer, 64 << 10) }
+            if count == 0 { break }
+            collected += buffer.prefix(count)
+        }
+        return (try wait(), collected)
+    }
+}
+
+extension ThisProcess {
+    /// Becomes `program`, found as a `Subprocess` is. It sees itself called `name`, or else `program`.
+    package static func replace(with program: String, _ arguments: [String], as name: String? = nil)
+        throws(SystemError) -> Never
+    {
+        Block.wipeSpareBuffers()
+        SignalCleanup.run()
+        let code: Int32 = withCStrings(([name ?? program] + arguments).map(\.utf8CString)) { words in
+            execvp(program, words)
+            return errno
+        }
+        throw SystemError("run \(program)", code: code)
+    }
+}
+
+extension Subprocess.Stream {
+    fileprivate func ends(named name: String, isInput: Bool) throws(SystemError) -> (ours: File?, theirs: File?) {
+        switch self {
+        case .inherited: return (nil, nil)
+        case .nothing: return (nil, try File(path: "/dev/null", flags: O_RDWR))
+        case .file(let file): return (nil, file)
+        case .pipe:
+            var descriptors: [Int32] = [-1, -1]
+            try systemCall("make a pipe") { cypher_pipe(&descriptors) }
+            let ends: [File] = descriptors.map { File(descriptor: $0, name: name) }
+            return isInput ? (ends[1], ends[0]) : (ends[0], ends[1])
+        }
+    }
+}
+
+/// A C string with its terminator, in any encoding.
+private typealias CString = ContiguousArray<CChar>
+
+/// Inherited variables are passed on byte for byte.
+private func environment(changedBy changes: [String: String?]) -> [CString] {
+    let inherited: [CString] = sequence(first: cypher_environment()) { $0 + 1 }.lazy.prefix { $0.pointee != nil }
+        .compactMap { $0.pointee.map { CString(UnsafeBufferPointer(start: $0, count: strlen($0) + 1)) } }
+    return inherited.filter { entry in !changes.keys.contains { entry.starts(with: "\($0)=".utf8CString.dropLast()) } }
+        + changes.compactMap { name, value in value.map { "\(name)=\($0)".utf8CString } }
+}
+
+/// The signals that `ThisProcess.harden` ignores get their default action back, and none is blocked.
+private func spawn(_ words: [String], environment: [CString], streams: [File?]) throws(SystemError) -> pid_t {
+    var actions: posix_spawn_file_actions_t = posix_spawn_file_actions_t()
+    posix_spawn_file_actions_init(&actions)
+    defer { posix_spawn_file_actions_destroy(&actions) }
+    for case (let number, let file?) in zip(STDIN_FILENO..., streams) {
+        posix_spawn_file_actions_adddup2(&actions, file.descriptor, number)
+    }
+
+    var attributes: posix_spawnattr_t = posix_spawnattr_t()
+    var signals: sigset_t = sigset_t()
+    posix_spawnattr_init(&attributes)
+    defer { posix_spawnattr_destroy(&attributes) }
+    posix_spawnattr_setsigmask(&attributes, &signals)
+    for number in [SIGPIPE, SIGXFSZ] { sigaddset(&signals, number) }
+    posix_spawnattr_setsigdefault(&attributes, &signals)
+    posix_spawnattr_setflags(&attributes, Int16(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF))
+
+    var id: pid_t = 0
+    defer { extendLifetime(streams) }
+    let code: Int32 = withCStrings(words.map(\.utf8CString)) { arguments in
+        withCStrings(environment) { posix_spawnp(&id, words[0], &actions, &attributes, arguments, $0) }
+    }
+    guard code == 0 else { throw SystemError("run \(words[0])", code: code) }
+    return id
+}
+
+/// Lends `strings` as a list that ends in a null pointer.
+private func withCStrings<Result>(_ strings: [CString], _ body: ([UnsafeMutablePointer<CChar>?]) -> Result) -> Result {
+    let list: [UnsafeMutablePointer<CChar>?] = strings.map { strdup(Array($0)) } + [nil]
+    defer { for string in list { free(string) } }
+    return body(list)
+}

@@ -1,0 +1,25 @@
+import CCompression
+
+/// Writes the simplest kind of PNG image (RFC 2083).
+package enum PNG {
+    private static let signature: [UInt8] = [0x89, 0x50, 0x4E, 0x47, 0x0D, 0x0A, 0x1A, 0x0A]
+
+    /// Each of `lines` has a bit for each pixel, set for white.
+    package static func bilevel(_ lines: [[UInt8]], width: Int) throws(CryptoError) -> [UInt8] {
+        let unfiltered: [UInt8] = lines.flatMap { [0] + $0 }
+        var count: uLongf = compressBound(uLong(unfiltered.count))
+        var compressed = [UInt8](repeating: 0, count: Int(count))
+        guard compress(&compressed, &count, unfiltered, uLong(unfiltered.count)) == Z_OK else {
+            throw .library("zlib cannot compress")
+        }
+        // One bit deep, grey, and the only methods of compression and filtering, without interlace.
+        let header: [UInt8] = width.bigEndianBytes(4) + lines.count.bigEndianBytes(4) + [1, 0, 0, 0, 0]
+        return signature + chunk("IHDR", header) + chunk("IDAT", Array(compressed.prefix(Int(count))))
+            + chunk("IEND", [])
+    }
+
+    private static func chunk(_ type: String, _ data: [UInt8]) -> [UInt8] {
+        let checked: [UInt8] = Array(type.utf8) + data
+        return data.count.bigEndianBytes(4) + checked + crc32(0, checked, uInt(checked.count)).bigEndianBytes(4)
+    }
+}

@@ -1,0 +1,112 @@
+import CGcrypt
+
+/// An argument of libgcrypt's public-key functions, kept as the pieces of its canonical encoding.
+struct SExpression: Sendable {
+    private let pieces: [any ByteString]
+
+    /// `(name children...)`
+    init(_ name: String, _ children: [SExpression]) {
+        self.init(name, pieces: children.flatMap(\.pieces))
+    }
+
+    /// `(name atoms...)`. No atom is empty.
+    init(_ name: String, atoms: any ByteString...) {
+        self.init(name, pieces: atoms.flatMap(Self.atom))
+    }
+
+    init(_ name: String, _ number: BigNumber) { self.init(name, atoms: number.secret()) }
+    init(_ name: String, word: String) { self.init(name, atoms: Array(word.utf8)) }
+
+    private init(_ name: String, pieces: [any ByteString]) {
+        self.pieces = [Array("(\(name.utf8.count):\(name)".utf8)] + pieces + [Array(")".utf8)]
+    }
+
+    /// A number to be signed, verified or encrypted as it stands.
+    static func data(_ value: BigNumber) -> SExpression {
+        SExpression("data", [SExpression("flags", word: "raw"), SExpression("value", value)])
+    }
+
+    private static func atom(_ bytes: any ByteString) -> [any ByteString] { [Array("\(bytes.count):".utf8), bytes] }
+
+    /// libgcrypt treats the numbers as secrets only if it parses them from memory that it knows as secure.
+    fileprivate func withParsed<Result>(isSecret: Bool = false, _ body: (gcry_sexp_t?) throws -> Result) throws
+        -> Result
+    {
+        Libraries.startGcrypt()
+        let text = SecretBytes(joining: pieces)
+        guard let copy = isSecret ? gcry_malloc_secure(text.count) : gcry_malloc(text.count) else {
+            Halt.outOfMemory.now()
+        }
+        defer { gcry_free(copy) }
+        text.withPointer { copy.copyMemory(from: $0.start, byteCount: $0.count) }
+        var parsed: gcry_sexp_t?
+        try check(gcry_sexp_new(&parsed, copy, text.count, 0))
+        defer { gcry_sexp_release(parsed) }
+        return try body(parsed)
+    }
+}
+
+/// A key as libgcrypt takes it. libgcrypt trusts its arguments, so every number here has been checked before.
+struct GcryptKey: Sendable {
+    /// The named numbers that an operation gives back.
+    final class Answer {
+        fileprivate var handle: gcry_sexp_t?
+
+        deinit { gcry_sexp_release(handle) }
+
+        func number(_ name: String) throws(CryptoError) -> BigNumber {
+            let list: gcry_sexp_t? = gcry_sexp_find_token(handle, name, 0)
+            defer { gcry_sexp_release(list) }
+            guard let number = gcry_sexp_nth_mpi(list, 1, Int32(GCRYMPI_FMT_USG.rawValue)) else {
+                throw .library("its answer lacks \(name)")
+            }
+            return BigNumber(owning: number)
+        }
+    }
+
+    private typealias Operation = (UnsafeMutablePointer<gcry_sexp_t?>?, gcry_sexp_t?, gcry_sexp_t?) -> gcry_error_t
+
+    private let algorithm: String
+    /// What the user is told if libgcrypt withholds the algorithm.
+    private let name: String
+    private let key: SExpression
+    private let isSecret: Bool
+
+    init(public algorithm: String, named name: String, _ parameters: [SExpression]) {
+        (self.algorithm, self.name, isSecret) = (algorithm, name, false)
+        key = SExpression("public-key", [SExpression(algorithm, parameters)])
+    }
+
+    init(secret algorithm: String, named name: String, _ parameters: [SExpression]) {
+        (self.algorithm, self.name, isSecret) = (algorithm, name, true)
+        key = SExpression("private-key", [SExpression(algorithm, parameters)])
+    }
+
+    func verify(_ signature: [SExpression], of value: BigNumber) throws -> Bool {
+        try SExpression("sig-val", [SExpression(algorithm, signature)]).withParsed { signature in
+            try SExpression.data(value).withParsed { data in
+                let status: gcry_error_t = try key.withParsed { gcry_pk_verify(signature, data, $0) }
+                return gcry_err_code(status) != GPG_ERR_BAD_SIGNATURE && unlessWithheld(name, status) == 0
+            }
+        }
+    }
+
+    func sign(_ data: SExpression) throws -> Answer { try run(gcry_pk_sign, on: data) }
+
+    func encrypt(_ value: BigNumber) throws -> Answer { try run(gcry_pk_encrypt, on: .data(value)) }
+
+    /// Blinded, and with no padding removed.
+    func decrypt(_ ciphertext: [SExpression]) throws -> BigNumber {
+        let fields: [SExpression] = [SExpression("flags", word: "raw"), SExpression(algorithm, ciphertext)]
+        return try run(gcry_pk_decrypt, on: SExpression("enc-val", fields)).number("value")
+    }
+
+    private func run(_ operation: Operation, on input: SExpression) throws -> Answer {
+        let answer = Answer()
+        let status: gcry_error_t = try input.withParsed(isSecret: true) { input in
+            try key.withParsed(isSecret: isSecret) { operation(&answer.handle, input, $0) }
+        }
+        try check(unlessWithheld(name, status))
+        return answer
+    }
+}

@@ -1,0 +1,96 @@
+import CGcrypt
+
+/// Authenticated encryption under one key. A sealed text is the ciphertext followed by a 16-byte tag.
+/// Opening throws `CryptoError.authenticationFailed` and releases nothing unless the tag holds.
+package final class AEAD {
+    package enum Mode: Sendable, CaseIterable {
+        case eax, ocb, gcm
+
+        package var nonceSize: Int {
+            switch self {
+            case .eax: 16
+            case .ocb: 15
+            case .gcm: 12
+            }
+        }
+
+        fileprivate var identifier: gcry_cipher_modes {
+            switch self {
+            case .eax: GCRY_CIPHER_MODE_EAX
+            case .ocb: GCRY_CIPHER_MODE_OCB
+            case .gcm: GCRY_CIPHER_MODE_GCM
+            }
+        }
+    }
+
+    package static let tagSize: Int = 16
+    private static let blockSize: Int = 16
+
+    private let cipher: CipherHandle
+    /// It is set only for GCM in FIPS mode, where every cipher but AES is withheld.
+    private let sealer: NettleGCM?
+
+    package init(_ algorithm: BlockCipher = .aes256, _ mode: Mode, key: SecretBytes) throws {
+        guard algorithm.blockSize == Self.blockSize else { throw CryptoError.invalidKey }
+        cipher = try CipherHandle(algorithm, mode: mode.identifier, key: key)
+        sealer = mode == .gcm && Libraries.isInFIPSMode ? try NettleGCM(key: key) : nil
+    }
+
+    /// Seals the concatenation of `parts`, without joining them first.
+    package func seal(_ parts: [Block], nonce: [UInt8], associatedData: [UInt8]) throws -> Block {
+        if let sealer { return try sealer.seal(parts.joinedBlock, nonce: nonce, associatedData: associatedData) }
+        let count: Int = parts.byteCount
+        return try Block(capacity: count + Self.tagSize) { output in
+            try run(.encrypt, on: parts, nonce: nonce, associatedData: associatedData, into: output)
+            try check(gcry_cipher_gettag(cipher.handle, output.dropFirst(count).start, Self.tagSize))
+            return output.count
+        }
+    }
+
+    package func sealSecret(_ secret: SecretBytes, nonce: [UInt8], associatedData: [UInt8]) throws -> [UInt8] {
+        [UInt8](revealing: try seal([secret.block], nonce: nonce, associatedData: associatedData))
+    }
+
+    package func open(_ parts: [Block], nonce: [UInt8], associatedData: [UInt8]) throws -> Block {
+        try Block(capacity: max(0, parts.byteCount - Self.tagSize)) { output in
+            try open(parts, nonce: nonce, associatedData: associatedData, into: output)
+            return output.count
+        }
+    }
+
+    package func openSecret(_ sealed: [UInt8], nonce: [UInt8], associatedData: [UInt8]) throws -> SecretBytes {
+        try SecretBytes(count: max(0, sealed.count - Self.tagSize)) {
+            try open([Block(sealed)], nonce: nonce, associatedData: associatedData, into: $0)
+        }
+    }
+
+    private func open(_ parts: [Block], nonce: [UInt8], associatedData: [UInt8], into output: MutableBytePointer) throws
+    {
+        var queue = BlockQueue(parts)
+        guard queue.count >= Self.tagSize else { throw CryptoError.authenticationFailed }
+        try run(.decrypt, on: queue.take(output.count), nonce: nonce, associatedData: associatedData, into: output)
+        let tag: Block = queue.take(Self.tagSize).joinedBlock
+        guard tag.withPointer({ gcry_cipher_checktag(cipher.handle, $0.start, $0.count) }) == 0 else {
+            throw CryptoError.authenticationFailed
+        }
+    }
+
+    /// OCB takes only whole blocks until it is told that the end comes, so the seams between parts are bridged.
+    private func run(
+        _ direction: CipherHandle.Direction, on parts: [Block], nonce: [UInt8], associatedData: [UInt8],
+        into output: MutableBytePointer
+    ) throws {
+        try check(gcry_cipher_ctl(cipher.handle, Int32(GCRYCTL_RESET.rawValue), nil, 0))
+        try cipher.start(iv: nonce)
+        try check(gcry_cipher_authenticate(cipher.handle, associatedData, associatedData.count))
+        var queue = BlockQueue(parts)
+        var output: MutableBytePointer = output
+        while queue.count > max(queue.contiguousCount, Self.blockSize) {
+            let whole: Int = max(queue.contiguousCount / Self.blockSize, 1) * Self.blockSize
+            try cipher.run(direction, on: queue.take(whole).joinedBlock, into: output)
+            output = output.dropFirst(whole)
+        }
+        try check(gcry_cipher_ctl(cipher.handle, Int32(GCRYCTL_FINALIZE.rawValue), nil, 0))
+        try cipher.run(direction, on: queue.take(queue.count).joinedBlock, into: output)
+    }
+}

@@ -1,0 +1,139 @@
+import CTSS2
+import Primitives
+
+/// A connection to a TPM 2.0. Nothing is kept in the TPM: each call flushes what it has loaded, on every path.
+final class Chip {
+    /// The key's parent is not this TPM's storage key.
+    struct ForeignKey: Error {}
+
+    /// What every call works with.
+    private struct Workspace {
+        let parent: ESYS_TR
+        let parentName: TPM2B_NAME
+        /// Salted to the parent, so that authorizations and shared secrets cross the bus encrypted.
+        let session: ESYS_TR
+    }
+
+    private static let none: ESYS_TR = ESYS_TR_NONE
+
+    private var tcti: OpaquePointer?
+    private var context: OpaquePointer?
+    /// Deriving the storage key is slow on real chips, so it is done once.
+    private var savedParent: TPMS_CONTEXT?
+
+    init(tcti name: String) throws {
+        try check(.connect, Tss2_TctiLdr_Initialize(name, &tcti))
+        try check(.connect, Esys_Initialize(&context, tcti, nil))
+    }
+
+    deinit {
+        Esys_Finalize(&context)
+        Tss2_TctiLdr_Finalize(&tcti)
+    }
+
+    func createKey(_ authorization: SecretBytes, countsFailures: Bool) throws -> KeyBlob {
+        var sensitive = TPM2B_SENSITIVE_CREATE()
+        defer { wipe(&sensitive) }
+        sensitive.sensitive.userAuth = try TPM2B_AUTH(holding: authorization)
+        return try withWorkspace { space in
+            var privateArea: UnsafeMutablePointer<TPM2B_PRIVATE>?
+            var publicArea: UnsafeMutablePointer<TPM2B_PUBLIC>?
+            try check(
+                .create,
+                Esys_Create(
+                    context, space.parent, space.session, Self.none, Self.none, &sensitive,
+                    [.agreementKey(countsFailures: countsFailures)], [TPM2B_DATA()], [TPML_PCR_SELECTION()],
+                    &privateArea, &publicArea, nil, nil, nil))
+            return try KeyBlob(parent: space.parentName, publicArea: take(publicArea), privateArea: take(privateArea))
+        }
+    }
+
+    /// The X coordinate of ECDH. Its last command is the only one that the authorization goes into.
+    func agree(_ key: KeyBlob, _ authorization: SecretBytes, with peer: [UInt8]) throws -> SecretBytes {
+        let point = TPM2B_ECC_POINT(size: 0, point: try TPMS_ECC_POINT(uncompressed: peer))
+        return try withKey(key, authorization) { handle, space in
+            var result: UnsafeMutablePointer<TPM2B_ECC_POINT>?
+            try check(.agree, Esys_ECDH_ZGen(context, handle, space.session, Self.none, Self.none, [point], &result))
+            var shared: TPM2B_ECC_POINT = try take(result)
+            defer { wipe(&shared) }
+            return shared.point.x.contents.leftPadded(to: TPMS_ECC_POINT.coordinateSize)
+        }
+    }
+
+    /// The same key with a private area that takes the authorization `new`.
+    func reauthorize(_ key: KeyBlob, from old: SecretBytes, to new: SecretBytes) throws -> KeyBlob {
+        var value = try TPM2B_AUTH(holding: new)
+        defer { wipe(&value) }
+        return try withKey(key, old) { handle, space in
+            var privateArea: UnsafeMutablePointer<TPM2B_PRIVATE>?
+            try check(
+                .reauthorize,
+                Esys_ObjectChangeAuth(
+                    context, handle, space.parent, space.session, Self.none, Self.none, &value, &privateArea))
+            return KeyBlob(parent: key.parent, publicArea: key.publicArea, privateArea: try take(privateArea))
+        }
+    }
+
+    /// Runs `body` while `key` is loaded and the library knows its authorization.
+    private func withKey<Result>(
+        _ key: KeyBlob, _ authorization: SecretBytes, _ body: (ESYS_TR, Workspace) throws -> Result
+    ) throws -> Result {
+        var value = try TPM2B_AUTH(holding: authorization)
+        defer { wipe(&value) }
+        return try withWorkspace { space in
+            guard key.parent.contents == space.parentName.contents else { throw ForeignKey() }
+            var handle: ESYS_TR = Self.none
+            try check(
+                .load,
+                Esys_Load(
+                    context, space.parent, space.session, Self.none, Self.none, [key.privateArea], [key.publicArea],
+                    &handle))
+            defer {
+                Esys_TR_SetAuth(context, handle, [TPM2B_AUTH()])
+                Esys_FlushContext(context, handle)
+            }
+            try check(.load, Esys_TR_SetAuth(context, handle, &value))
+            return try body(handle, space)
+        }
+    }
+
+    private func withWorkspace<Result>(_ body: (Workspace) throws -> Result) throws -> Result {
+        let parent: ESYS_TR = try loadParent()
+        defer { Esys_FlushContext(context, parent) }
+        if savedParent == nil {
+            var saved: UnsafeMutablePointer<TPMS_CONTEXT>?
+            try check(.primary, Esys_ContextSave(context, parent, &saved))
+            savedParent = try take(saved)
+        }
+        var name: UnsafeMutablePointer<TPM2B_NAME>?
+        try check(.primary, Esys_TR_GetName(context, parent, &name))
+        let parentName: TPM2B_NAME = try take(name)
+
+        var session: ESYS_TR = Self.none
+        let cipher = TPMT_SYM_DEF(
+            algorithm: TPM2_ALG_AES, keyBits: TPMU_SYM_KEY_BITS(aes: 128), mode: TPMU_SYM_MODE(aes: TPM2_ALG_CFB))
+        try check(
+            .session,
+            Esys_StartAuthSession(
+                context, parent, Self.none, Self.none, Self.none, Self.none, nil, TPM2_SE_HMAC, [cipher],
+                TPM2_ALG_SHA256, &session))
+        defer { Esys_FlushContext(context, session) }
+        let attributes: TPMA_SESSION = TPMA_SESSION_CONTINUESESSION | TPMA_SESSION_DECRYPT | TPMA_SESSION_ENCRYPT
+        try check(.session, Esys_TRSess_SetAttributes(context, session, attributes, 0xFF))
+        return try body(Workspace(parent: parent, parentName: parentName, session: session))
+    }
+
+    private func loadParent() throws -> ESYS_TR {
+        var handle: ESYS_TR = Self.none
+        if let savedParent {
+            try check(.primary, Esys_ContextLoad(context, [savedParent], &handle))
+        } else {
+            try check(
+                .primary,
+                Esys_CreatePrimary(
+                    context, ESYS_TR_RH_OWNER, ESYS_TR_PASSWORD, Self.none, Self.none, [TPM2B_SENSITIVE_CREATE()],
+                    [.storageKey], [TPM2B_DATA()], [TPML_PCR_SELECTION()], &handle, nil, nil, nil, nil))
+        }
+        return handle
+    }
+}

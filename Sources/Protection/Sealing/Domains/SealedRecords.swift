@@ -1,0 +1,71 @@
+import Primitives
+import Store
+
+/// One domain's records in the database. Each has a keyed hash for a name, and is encrypted and bound to that name.
+///
+/// A record's digest is its GCM tag. Whatever refers to a record keeps that digest, and gets the record only by
+/// giving it, so an older version is refused like a changed one.
+struct SealedRecords {
+    /// What a keyed hash stands for. The same bytes hash differently in each role.
+    enum Role: UInt8 {
+        case manifest, bucket, row, term
+    }
+
+    static let digestSize: Int = AEAD.tagSize
+    static let idSize: Int = 16
+
+    private let database: Database
+    private let box: Box
+    private let keyedHash: Hash
+    private let termHash: Hash
+    private let domainName: [UInt8]
+
+    init(of domain: Domain, in database: Database, masterKey: MasterKey) throws {
+        let keys: SecretBytes = try HKDF.derive(
+            from: masterKey.recordKey, info: Array("cypher domain v1".utf8), count: 2 * Box.keySize)
+        self.database = database
+        box = try Box(key: keys.prefix(Box.keySize))
+        keyedHash = try Hash(hmac: .sha256, key: keys.suffix(Box.keySize))
+        termHash = try Hash(hmac: .sha256, key: masterKey.termKey)
+        domainName = Array(domain.name.utf8)
+    }
+
+    func id(_ role: Role, _ bytes: [UInt8] = []) throws -> [UInt8] {
+        let hash = try Hash(continuing: role == .term ? termHash : keyedHash)
+        return Array(hash.update([role.rawValue]).update(bytes).digest().prefix(Self.idSize))
+    }
+
+    func read(_ id: [UInt8], digest: some ByteString, as part: @autoclosure () -> Part) throws -> Block {
+        let stored: Block?
+        do {
+            stored = try database.record(id)
+        } catch StoreError.damaged {
+            throw SealingError.damaged(part())
+        }
+        guard let sealed = stored, sealed.suffix(Self.digestSize).constantTimeEquals(digest) else {
+            throw SealingError.damaged(part())
+        }
+        return try reading(part()) { try box.open(sealed, boundTo: id + domainName) }
+    }
+
+    /// The digest of whatever is stored under `id`, which may be an older version. Nil if there is nothing readable.
+    func storedDigest(of id: [UInt8]) throws -> [UInt8]? {
+        do {
+            guard let sealed = try database.record(id), sealed.count >= Self.digestSize else { return nil }
+            return [UInt8](revealing: sealed.suffix(Self.digestSize))
+        } catch StoreError.damaged {
+            return nil
+        }
+    }
+
+    /// Returns the record's new digest.
+    func write(_ plaintext: Block, as id: [UInt8]) throws -> [UInt8] {
+        let sealed: Block = try box.seal(plaintext, boundTo: id + domainName)
+        try database.put(sealed, as: id)
+        return [UInt8](revealing: sealed.suffix(Self.digestSize))
+    }
+
+    func remove(_ id: [UInt8]) throws {
+        try database.remove(id)
+    }
+}

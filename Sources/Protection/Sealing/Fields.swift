@@ -1,0 +1,84 @@
+import Primitives
+
+/// The one encoding of the store's structures: byte strings in a fixed order, each behind a four-byte length.
+/// An absent part is an empty field.
+package struct Fields {
+    private static let lengthWidth: Int = 4
+
+    private var cursor: Cursor
+
+    init(_ encoded: Block) { cursor = Cursor(encoded) }
+
+    package static func join(_ fields: [[UInt8]]) -> [UInt8] {
+        var encoded: [UInt8] = []
+        for field in fields {
+            withUnsafeBytes(of: UInt32(field.count).bigEndian) { encoded.append(contentsOf: $0) }
+            encoded += field
+        }
+        return encoded
+    }
+
+    /// Reads a whole structure. Fields past those that `parse` knows come from a later release.
+    package static func read<Value>(_ encoded: Block, with parse: (inout Fields) throws -> Value) throws -> Value {
+        var fields = Fields(encoded)
+        let value: Value = try parse(&fields)
+        guard fields.isAtEnd else { throw SealingError.newerFeature }
+        return value
+    }
+
+    package var isAtEnd: Bool { cursor.isAtEnd }
+
+    package mutating func bytes() throws -> [UInt8] {
+        [UInt8](revealing: try block())
+    }
+
+    package mutating func number() throws -> UInt32 {
+        var field = Cursor(try block())
+        return try field.integer()
+    }
+
+    /// A case that this release does not know comes from a later one.
+    mutating func choice<Choice: RawRepresentable<String>>() throws -> Choice {
+        guard let choice = Choice(rawValue: try text()) else { throw SealingError.newerFeature }
+        return choice
+    }
+
+    package mutating func text() throws -> String {
+        String(decoding: try block(), as: UTF8.self)
+    }
+
+    mutating func nested<Value: FieldCodable>() throws -> Value {
+        try Value(decoding: block())
+    }
+
+    mutating func optional<Value: FieldCodable>() throws -> Value? {
+        let encoded: Block = try block()
+        return encoded.isEmpty ? nil : try Value(decoding: encoded)
+    }
+
+    /// A field that is itself any number of fields.
+    package mutating func list() throws -> [[UInt8]] {
+        var items = Fields(try block())
+        var list: [[UInt8]] = []
+        while !items.isAtEnd { list.append(try items.bytes()) }
+        return list
+    }
+
+    package mutating func block() throws -> Block {
+        try cursor.field(lengthWidth: Self.lengthWidth)
+    }
+}
+
+/// A value that is stored as `Fields`.
+package protocol FieldCodable {
+    init(from fields: inout Fields) throws
+    var fields: [[UInt8]] { get }
+}
+
+extension FieldCodable {
+    package init(decoding encoded: Block) throws {
+        self = try Fields.read(encoded, with: Self.init(from:))
+    }
+
+    package var encoded: [UInt8] { Fields.join(fields) }
+}

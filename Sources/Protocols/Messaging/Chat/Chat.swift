@@ -1,0 +1,210 @@
+import Primitives
+
+package enum ChatEvent {
+    /// New keys are in use.
+    case secured(safetyNumber: String)
+    /// The keys are wiped. Lines wait until there are new ones.
+    case interrupted
+    /// Someone came, and did not agree on a key in time.
+    case exchangeTimedOut
+    case refused(FrameError)
+    case met(Name)
+    /// The other side's wish has come or changed.
+    case keeping(Keeping)
+    /// A line with an expiry is to be kept until then.
+    case heard(Block, expires: Time?)
+    /// A line of this side's has started on its way.
+    case said(Block, expires: Time?)
+    case peerLeft
+}
+
+/// One side of a chat between two people (docs/chat.md). Lines arrive once and in order, over any number of
+/// connections.
+package final class Chat: Endpoint {
+    package private(set) var keeping: Keeping
+
+    private var link: ChatLink
+    private var jitter: Jitter
+    private var actions: [Action<ChatEvent>] = []
+    private var outbox: Outbox = Outbox()
+    private var inbox: Inbox<ChatItem> = Inbox()
+    /// What was typed before the other side's wish was known, which decides whether a line is kept. Nil from then on.
+    private var waiting: [ChatItem]? = []
+    private var waitingBytes: Int = 0
+    /// When to send a frame even if it carries only an acknowledgement.
+    private var nextFrame: Duration = .zero
+    /// When the other side was last heard, or else when the chat began.
+    private var lastHeard: Duration
+    private var isLeaving: Bool = false
+    private var hasPeerLeft: Bool = false
+    private var hasEnded: Bool = false
+
+    package init(_ invite: Invite, as role: Role, name: Name, keep: Int?, jitter: Jitter = Jitter(), at now: Moment)
+        throws
+    {
+        guard invite.kind == .chat else { throw MessagingError.badInvite }
+        self.jitter = jitter
+        link = try ChatLink(invite, as: role)
+        keeping = Keeping(mine: keep)
+        lastHeard = now.uptime
+        for item in [ChatItem.name(name), .wish(keep)] { outbox.append(item.encoded, at: now.uptime) }
+    }
+
+    // MARK: From the user
+
+    package var isBacklogged: Bool { outbox.isFull || waitingBytes >= 1 << 20 }
+
+    package func say(_ line: Block, at now: Moment) throws {
+        guard line.count <= lineLimit else { throw MessagingError.lineTooLong }
+        guard !isLeaving, !hasEnded else { throw MessagingError.tooLate }
+        submit(.line(line, sent: now.time, lifetime: nil), at: now)
+    }
+
+    /// Asks for later lines to be kept for one of `Keeping.lifetimes`, or not at all.
+    package func keep(_ lifetime: Int?, at now: Moment) { submit(.wish(lifetime), at: now) }
+
+    package func leave(at now: Moment) {
+        submit(.goodbye, at: now)
+        isLeaving = true
+    }
+
+    package func hangUp(at now: Moment) { link.isSecure ? leave(at: now) : end(isDelivered ? nil : .undelivered) }
+
+    private func submit(_ item: ChatItem, at now: Moment) {
+        guard !isLeaving else { return }
+        guard waiting != nil else { return queue(item, at: now) }
+        waiting?.append(item)
+        waitingBytes += item.encoded.count + 64
+    }
+
+    private func queue(_ item: ChatItem, at now: Moment) {
+        var item: ChatItem = item
+        if case .wish(let lifetime) = item { keeping.setMine(lifetime) }
+        if case .line(let text, _, _) = item {
+            item = .line(text, sent: now.time, lifetime: keeping.agreed)
+            report(.said(text, expires: keeping.agreed.map { now.time + $0 }))
+        }
+        outbox.append(item.encoded, at: now.uptime)
+    }
+
+    /// A goodbye does not count.
+    package var isDelivered: Bool { (waiting?.count ?? outbox.count) <= (isLeaving ? 1 : 0) }
+
+    // MARK: From the relay
+
+    package func handle(_ event: RelayEvent, at now: Moment) throws {
+        guard !hasEnded else { return }
+        switch event {
+        case .welcome(_, let others):
+            connectionLost()
+            for peer in others { try link.greet(peer, at: now) }
+        case .arrived(let peer): try link.greet(peer, at: now)
+        case .left(let peer): changeLink { $0.forget(peer) }
+        case .frame(let peer, let bytes):
+            do {
+                try take(link.receive(bytes, from: peer, at: now), at: now)
+            } catch {
+                report(.refused(FrameError(error)))
+                if FrameError(error) != .replayed { reconnect() }
+            }
+        }
+    }
+
+    package func connectionLost() { changeLink { $0.reset() } }
+
+    private func changeLink(_ change: (inout ChatLink) -> Void) {
+        let wasSecure: Bool = link.isSecure
+        change(&link)
+        if wasSecure, !link.isSecure, !hasPeerLeft { report(.interrupted) }
+    }
+
+    private func reconnect() {
+        connectionLost()
+        link.requests = []
+        actions.append(.reconnect)
+    }
+
+    private func take(_ arrival: ChatLink.PendingImport, at now: Moment) throws {
+        switch arrival {
+        case .nothing: return
+        case .secured(let safetyNumber):
+            report(.secured(safetyNumber: safetyNumber))
+            outbox.rewind()
+            nextFrame = now.uptime
+        case .plaintext(let plaintext):
+            var cursor = Cursor(plaintext)
+            outbox.acknowledge(before: try cursor.integer(), at: now.uptime)
+            guard !cursor.isAtEnd else { break }
+            let number: UInt64 = try cursor.integer()
+            inbox.insert(try ChatItem(cursor.rest()), as: number)
+            nextFrame = min(nextFrame, now.uptime + Timing.acknowledgement)
+            while !hasPeerLeft, let item = inbox.pop() { take(item, at: now) }
+        }
+        lastHeard = now.uptime
+    }
+
+    private func take(_ item: ChatItem, at now: Moment) {
+        switch item {
+        case .name(let name): if inbox.next == 1 { report(.met(name)) }
+        case .wish(let lifetime):
+            keeping.setTheirs(lifetime)
+            report(.keeping(keeping))
+            let early: [ChatItem] = waiting ?? []
+            (waiting, waitingBytes) = (nil, 0)
+            for item in early { queue(item, at: now) }
+        case .line(let text, let sent, let lifetime):
+            report(.heard(text, expires: keeping.expiry(ofLineSent: sent, lifetime: lifetime, at: now.time)))
+        case .goodbye:
+            if !isLeaving { report(.peerLeft) }
+            hasPeerLeft = true
+            leave(at: now)
+        }
+    }
+
+    // MARK: Time
+
+    package var deadline: Duration? { link.isSecure ? nextFrame : nil }
+
+    package func advance(to now: Moment) throws -> [Action<ChatEvent>] {
+        if !hasEnded { checkTimers(at: now.uptime) }
+        if !hasEnded, link.isSecure { try send(at: now.uptime) }
+        actions += link.requests.map(Action.send)
+        link.requests = []
+        // The last acknowledgement is never acknowledged, so a peer that has gone need not have seen the goodbye.
+        if hasPeerLeft, outbox.isEmpty || isDelivered && !link.isSecure { end(isDelivered ? nil : .undelivered) }
+        defer { actions = [] }
+        return actions
+    }
+
+    private func checkTimers(at now: Duration) {
+        if link.timeOut(at: now) {
+            guard link.hasMetPartner || link.role == .host else { return end(.keyExchangeFailed) }
+            report(.exchangeTimedOut)
+            if link.hasMetPartner { reconnect() }
+        }
+        if link.isSecure, now - lastHeard >= Timing.silence { reconnect() }
+        if isLeaving, isDelivered, link.hasMetPartner, !link.isSecure, now - lastHeard >= Timing.resend { end(nil) }
+        guard link.hasMetPartner || link.role == .guest, now - lastHeard >= Timing.patience else { return }
+        end(link.hasMetPartner ? .contactLost : .noAnswer)
+    }
+
+    private func send(at now: Duration) throws {
+        let acknowledgement: [UInt8] = inbox.next.bigEndianBytes(8)
+        var frames: [Block] = outbox.due(at: now).map {
+            Block(joining: [acknowledgement, $0.number.bigEndianBytes(8), $0.bytes])
+        }
+        if frames.isEmpty, now >= nextFrame || hasPeerLeft && outbox.isEmpty { frames = [Block(acknowledgement)] }
+        for frame in frames { try link.seal(frame) }
+        if !frames.isEmpty { nextFrame = now + jitter.heartbeat() }
+    }
+
+    private func report(_ event: ChatEvent) { actions.append(.report(event)) }
+
+    private func end(_ error: MessagingError?) {
+        guard !hasEnded else { return }
+        hasEnded = true
+        link.reset()
+        link.requests = []
+        actions.append(.end(error))
+    }
+}

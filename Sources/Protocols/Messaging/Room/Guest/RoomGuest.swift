@@ -1,0 +1,209 @@
+import Primitives
+
+/// Someone who joins a room by its invite.
+package final class RoomGuest: Room {
+    package let invite: Invite
+
+    private let signer: Signer
+    /// Until the guest is let in.
+    private var applicant: Applicant?
+    /// From then until it is out.
+    private var keys: GuestKeys?
+    private var roster: Roster = Roster()
+    private var queue: JitterQueue
+    private var actions: [Action<RoomEvent>] = []
+    /// Posts, until they come back in the host's stream.
+    private var outbox: Outbox = Outbox()
+    /// The connection on which the host was last heard. While there is none, frames go to everyone.
+    private var hostPeer: PeerID?
+    private var isConnected: Bool = false
+    /// When to send a frame even if there is no post for it.
+    private var nextFrame: Duration = .zero
+    private var lastHeard: Duration
+    private var connected: Duration = .zero
+    private var wasToldToWait: Bool = false
+    private var isLeaving: Bool = false
+    /// The last action, which waits for the last frames to go out.
+    private var ending: Action<RoomEvent>?
+
+    package init(_ invite: Invite, name: Name, jitter: Jitter = Jitter(), at now: Moment) throws {
+        self.invite = invite
+        signer = try Signer(name)
+        applicant = try Applicant(signer.member, invite)
+        queue = JitterQueue(jitter)
+        lastHeard = now.uptime
+    }
+
+    package var ownID: MemberID { signer.member.id }
+    package var members: [Member] { roster.members }
+    package var epoch: UInt32 { keys?.epoch ?? 0 }
+
+    // MARK: From the user
+
+    package var isBacklogged: Bool { outbox.isFull }
+
+    package func say(_ line: Block, at now: Moment) throws {
+        guard line.count <= lineLimit else { throw MessagingError.lineTooLong }
+        try post(.line(line), at: now)
+    }
+
+    package func send(_ file: SharedFile, at now: Moment) throws {
+        for content in file.posts { try post(content, at: now) }
+    }
+
+    package func rekey(at now: Moment) throws { try post(.rekey, at: now) }
+
+    package func leave(at now: Moment) throws {
+        if canPost { try post(.goodbye, at: now) }
+        isLeaving = true
+    }
+
+    package func hangUp(at now: Moment) throws { applicant == nil ? try leave(at: now) : end(deliveryError) }
+
+    private func post(_ content: Post.Content, at now: Moment) throws {
+        guard canPost else { throw MessagingError.tooLate }
+        outbox.append(try Post(content, number: outbox.end, by: signer).signed, at: now.uptime)
+    }
+
+    private var canPost: Bool { !isLeaving && !hasEnded }
+    private var hasEnded: Bool { applicant == nil && keys == nil }
+
+    /// A goodbye does not count.
+    package var isDelivered: Bool { outbox.count <= (isLeaving ? 1 : 0) }
+    private var deliveryError: MessagingError? { isDelivered ? nil : .undelivered }
+
+    // MARK: From the relay
+
+    package func handle(_ event: RelayEvent, at now: Moment) throws {
+        switch event {
+        case .welcome(_, let others):
+            (isConnected, connected) = (true, now.uptime)
+            if !others.contains(where: { $0 == hostPeer }) { hostPeer = nil }
+            queue.clear()
+            startOver(at: now.uptime)
+        case .arrived: if hostPeer == nil { nextFrame = min(nextFrame, now.uptime + Timing.acknowledgement) }
+        case .left(let peer):
+            guard peer == hostPeer else { return }
+            // The host may be back already, on a connection that has not been heard from.
+            hostPeer = nil
+            startOver(at: now.uptime)
+        case .frame(let peer, let bytes):
+            guard let frame = try? RoomFrame(bytes) else { return }
+            do {
+                try applicant == nil ? read(frame, from: peer, at: now) : apply(frame, from: peer, at: now)
+            } catch {
+                end(.hostMisbehaved)
+            }
+        }
+    }
+
+    package func connectionLost() { isConnected = false }
+
+    /// What was on its way to the host may be lost.
+    private func startOver(at now: Duration) {
+        outbox.rewind()
+        nextFrame = now
+    }
+
+    private func apply(_ frame: RoomFrame, from peer: PeerID, at now: Moment) throws {
+        guard let progress = try? applicant?.receive(frame) else { return }
+        lastHeard = now.uptime
+        switch progress {
+        case .verdict(.undecided):
+            if !wasToldToWait { report(.awaitingApproval) }
+            wasToldToWait = true
+        case .verdict(.approved): nextFrame = now.uptime
+        case .verdict(.denied): end(.denied)
+        case .verdict(.full): end(.roomFull)
+        case .verdict(.clocksDiffer): end(.clocksDiffer)
+        case .welcome(let welcome, let session, let exchangeKey):
+            for member in welcome.members { try roster.add(member) }
+            guard let name = roster[ownID]?.name else { throw FrameError.malformed }
+            keys = try GuestKeys(welcome, session: session, exchangeKey: exchangeKey, as: ownID)
+            (applicant, hostPeer, nextFrame) = (nil, peer, now.uptime)
+            report(.admitted(as: name))
+        }
+    }
+
+    private func read(_ frame: RoomFrame, from peer: PeerID, at now: Moment) throws {
+        guard (try? keys?.receive(frame)) != nil else { return }
+        if hostPeer != peer { outbox.rewind() }
+        (hostPeer, lastHeard) = (peer, now.uptime)
+        nextFrame = min(nextFrame, now.uptime + Timing.acknowledgement)
+        while let entry = try keys?.pop() { try take(entry, at: now.uptime) }
+    }
+
+    private func take(_ entry: Entry, at now: Duration) throws {
+        switch entry {
+        case .heartbeat, .key: break
+        case .post(let signed):
+            let post = try Post(signed, byOneOf: members)
+            if let event = try roster.read(post, as: ownID) { report(event) }
+            if post.author == ownID { outbox.acknowledge(before: post.number &+ 1, at: now) }
+        case .joined(let member):
+            try roster.add(member)
+            report(.joined(member.name))
+        case .left(ownID, let departure):
+            try acknowledgeAndEnd(
+                departure == .goodbye ? deliveryError : departure == .kicked ? .kicked : .contactLost, now)
+        case .left(let id, let departure):
+            guard let member = roster[id], member != members.first else { throw FrameError.malformed }
+            roster.remove(id)
+            report(.left(member.name, departure))
+        case .closed:
+            report(.closed)
+            try acknowledgeAndEnd(deliveryError, now)
+        }
+    }
+
+    private func acknowledgeAndEnd(_ error: MessagingError?, _ now: Duration) throws {
+        if let frame = try keys?.seal() { queue.send(frame, to: hostPeer, at: now) }
+        end(error)
+    }
+
+    // MARK: Time
+
+    package var deadline: Duration? { [queue.deadline, isSending ? nextFrame : nil].compactMap { $0 }.min() }
+
+    package func advance(to now: Moment) throws -> [Action<RoomEvent>] {
+        if isLeaving, isDelivered, keys != nil, hostPeer == nil, now.uptime - lastHeard >= Timing.resend { end(nil) }
+        if now.uptime - lastHeard >= Timing.patience { end(applicant == nil ? .contactLost : .noAnswer) }
+        if isSending, now.uptime - max(lastHeard, connected) >= Timing.silence {
+            isConnected = false
+            actions.append(.reconnect)
+        }
+        if isSending { try send(at: now) }
+        let requests: [RelayRequest] = queue.due(at: now.uptime)
+        if isConnected { actions += requests.map(Action.send) }
+        if let ending, queue.count == 0 {
+            actions.append(ending)
+            self.ending = nil
+        }
+        defer { actions = [] }
+        return actions
+    }
+
+    private var isSending: Bool { isConnected && !hasEnded }
+
+    private func send(at now: Moment) throws {
+        if let applicant {
+            guard now.uptime >= nextFrame else { return }
+            nextFrame = now.uptime + Applicant.repetition
+            return queue.send(try applicant.frame(at: now), to: nil, at: now.uptime)
+        }
+        var posts: [Block] = outbox.due(at: now.uptime).map(\.bytes)
+        if posts.isEmpty, now.uptime >= nextFrame { posts = [[]] }
+        for post in posts {
+            if let frame = try keys?.seal(post: post) { queue.send(frame, to: hostPeer, at: now.uptime) }
+            nextFrame = now.uptime + queue.jitter.heartbeat()
+        }
+    }
+
+    private func report(_ event: RoomEvent) { actions.append(.report(event)) }
+
+    /// Wipes the keys.
+    private func end(_ error: MessagingError?) {
+        guard !hasEnded else { return }
+        (applicant, keys, ending) = (nil, nil, .end(error))
+    }
+}

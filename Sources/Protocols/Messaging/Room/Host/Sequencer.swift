@@ -1,0 +1,98 @@
+import Primitives
+
+/// The host's stream of entries: it signs, seals and broadcasts each, keeps it for those who lack it, and changes the
+/// keys.
+struct Sequencer {
+    private static let postsPerEpoch: Int = 20
+    private static let epochLength: Duration = .seconds(60)
+
+    let signer: Signer
+    var queue: JitterQueue
+    var seats: [Seat] = []
+    private(set) var epoch: UInt32 = 0
+    /// A guest that has acknowledged all before this position has every post.
+    private(set) var endOfPosts: UInt64 = 0
+    private var chain: Chain = Chain(Random.secret(keySize))
+    private var link: SecretBytes = Random.secret(keySize)
+    private var posts: Int = 0
+    private var epochBegan: Duration = .zero
+    private var nextHeartbeat: Duration = .zero
+
+    init(_ signer: Signer, jitter: Jitter) {
+        self.signer = signer
+        queue = JitterQueue(jitter)
+    }
+
+    /// The seats of those who are members.
+    var guests: [Seat] { seats.filter { !$0.hasLeft } }
+    /// The sequence number of the next entry.
+    var position: UInt64 { chain.position }
+
+    mutating func append(_ entry: Entry, at now: Duration) throws {
+        guard !guests.isEmpty else { return }
+        let header = RoomFrame.Header(epoch: epoch, sequence: position, sender: signer.member.id)
+        let signed: Block = try signer.sign(entry.encoded, for: "entry", header.encoded)
+        let frame: [UInt8] = try RoomFrame(sealing: signed, header, key: chain.next()).encoded
+        let kept = Block(frame)
+        for seat in guests { seat.outbox.appendBroadcast(kept, at: now) }
+        queue.send(frame, to: nil, at: now)
+        nextHeartbeat = now + queue.jitter.heartbeat()
+        if case .post = entry { (posts, endOfPosts) = (posts + 1, position) }
+    }
+
+    mutating func rekeyIfDue(at now: Duration) throws {
+        guard !guests.isEmpty, posts >= Self.postsPerEpoch || now - epochBegan >= Self.epochLength else { return }
+        try rekey(at: now)
+    }
+
+    mutating func beatIfDue(at now: Duration) throws {
+        if now >= nextHeartbeat { try append(.heartbeat, at: now) }
+    }
+
+    /// Ends the epoch. It waits for nobody: a guest finds its key at the same place in the stream whenever it gets
+    /// there.
+    @discardableResult
+    mutating func rekey(at now: Duration) throws -> (epoch: Epoch, hostKey: ExchangeKey) {
+        guard epoch < .max else { throw FrameError.tooFarAhead }
+        let next = Epoch(number: epoch + 1, master: Random.secret(keySize))
+        let hostKey = try ExchangeKey()
+        let start: UInt64 = position + UInt64(guests.count)
+        for seat in guests {
+            let (key, pairwise) = try WrappedKey.wrap(next, from: hostKey, to: seat.exchangeKey, link: link)
+            try append(.key(key, to: seat.member.id, isLast: position + 1 == start), at: now)
+            try seat.begin(next, pairwise: pairwise, at: start)
+        }
+        chain = try next.chain(ofHost: signer.member.id, from: start)
+        link = try next.link()
+        (epoch, posts, epochBegan) = (next.number, 0, now)
+        return (next, hostKey)
+    }
+
+    /// Tells the others, and begins an epoch with the newcomer in it.
+    mutating func seat(
+        _ newcomer: Door.Newcomer, on peer: PeerID, among members: [Member], _ invite: Invite, at now: Duration
+    )
+        throws
+    {
+        try append(.joined(newcomer.member), at: now)
+        let (epoch, hostKey) = try rekey(at: now)
+        let (key, pairwise) = try WrappedKey.wrap(
+            epoch, from: hostKey, to: newcomer.exchangeKey, link: newcomer.session)
+        let welcome = Welcome(epoch: epoch.number, position: position, key: key, members: members)
+        let frame: [UInt8] = try JoinStep.welcome.frame(
+            JoinStep.welcome.box(welcome.encoded, key: newcomer.session), guest: newcomer.member.id, invite)
+        let seat = Seat(newcomer, peer: peer, from: position)
+        try seat.begin(epoch, pairwise: pairwise, at: position)
+        seat.welcome = (frame, now)
+        seats.append(seat)
+        queue.send(frame, to: peer, at: now)
+    }
+
+    /// Sends each guest what the broadcasts did not bring it.
+    mutating func catchUp(at now: Duration) {
+        for seat in seats {
+            guard let peer = seat.peer else { continue }
+            for item in seat.outbox.due(at: now) { queue.send([UInt8](revealing: item.bytes), to: peer, at: now) }
+        }
+    }
+}

@@ -1,0 +1,77 @@
+import Primitives
+
+/// All that a room sends through the relay: a header of 41 bytes, then padded content under ChaCha20-Poly1305.
+package struct RoomFrame {
+    /// The header without its nonce, which is also the associated data.
+    package struct Header {
+        private static let version: UInt8 = 1
+
+        /// 0 while someone joins.
+        package let epoch: UInt32
+        package let sequence: UInt64
+        package let sender: MemberID
+
+        var encoded: [UInt8] { [Self.version] + epoch.bigEndianBytes(4) + sequence.bigEndianBytes(8) + sender.bytes }
+
+        fileprivate static func read(_ cursor: inout Cursor) throws -> Header {
+            guard try cursor.byte() == version else { throw FrameError.malformed }
+            return Header(epoch: try cursor.integer(), sequence: try cursor.integer(), sender: try MemberID(&cursor))
+        }
+    }
+
+    /// The bucket of 64 KiB with all its variance, and the tag. Files go in pieces, so no frame needs more.
+    private static let sealedLimit: Int = (64 << 10) * 11 / 10 + ChaCha20Poly1305.tagSize
+
+    package let header: Header
+    private let nonce: [UInt8]
+    private let sealed: Block
+
+    init(sealing content: Block, _ header: Header, key: SecretBytes) throws {
+        self.header = header
+        nonce = Random.bytes(ChaCha20Poly1305.nonceSize)
+        sealed = Block(
+            try ChaCha20Poly1305(key: key).seal(Padding.pad(content), nonce: nonce, associatedData: header.encoded))
+    }
+
+    package init(_ bytes: [UInt8]) throws(FrameError) {
+        do {
+            var cursor = Cursor(bytes)
+            header = try Header.read(&cursor)
+            nonce = try cursor.bytes(ChaCha20Poly1305.nonceSize)
+            sealed = cursor.rest()
+        } catch {
+            throw .malformed
+        }
+        guard (ChaCha20Poly1305.tagSize...Self.sealedLimit).contains(sealed.count) else { throw .malformed }
+    }
+
+    package var encoded: [UInt8] { header.encoded + nonce + [UInt8](revealing: sealed) }
+
+    func open(with key: SecretBytes) throws -> Block {
+        try Padding.unpad(ChaCha20Poly1305(key: key).open(sealed, nonce: nonce, associatedData: header.encoded))
+    }
+}
+
+/// Holds each frame back for 0 to 300 ms, but lets none pass the one before it.
+struct JitterQueue {
+    var jitter: Jitter
+    private var waiting: [(due: Duration, request: RelayRequest)] = []
+
+    init(_ jitter: Jitter) { self.jitter = jitter }
+
+    var count: Int { waiting.count }
+    var deadline: Duration? { waiting.first?.due }
+
+    /// To everyone, where no `peer` is given.
+    mutating func send(_ frame: [UInt8], to peer: PeerID?, at now: Duration) {
+        waiting.append((now + jitter.frameDelay(), peer.map { .send(to: $0, frame) } ?? .broadcast(frame)))
+    }
+
+    mutating func due(at now: Duration) -> [RelayRequest] {
+        let due: [RelayRequest] = waiting.prefix { $0.due <= now }.map(\.request)
+        waiting.removeFirst(due.count)
+        return due
+    }
+
+    mutating func clear() { waiting = [] }
+}

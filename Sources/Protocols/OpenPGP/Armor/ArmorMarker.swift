@@ -1,0 +1,92 @@
+import Primitives
+
+/// A BEGIN or END line (RFC 9580, 6.2.1 and 6.2.3), however it is spaced and whatever became of its dashes.
+struct ArmorMarker {
+    enum Kind: Equatable {
+        case begin(ArmorLabel)
+        case end(ArmorLabel)
+        case cleartext
+    }
+
+    let kind: Kind
+    let length: Int
+    /// Empty only if the line is exactly as the RFC has it.
+    let repairs: [Repair]
+
+    /// The marker that starts at `offset`, if there is one.
+    init?(in input: Lookahead, at offset: Int = 0) throws {
+        var reader = MarkerReader(input: input, offset: offset)
+        guard try reader.readOpeningDashes(), let (kind, line) = try reader.readWords() else { return nil }
+        let isClosed: Bool = try reader.readClosingDashes(of: kind)
+        guard isClosed || kind.isEnd else { return nil }
+        self.kind = kind
+        length = reader.offset - offset
+        let isExact: Bool = try length == line.utf8.count && input.matches(line, at: offset)
+        repairs = isExact ? [] : reader.repairs.isEmpty ? [.markerLine] : reader.repairs
+    }
+}
+
+extension ArmorMarker.Kind {
+    var isEnd: Bool { if case .end = self { true } else { false } }
+}
+
+private struct MarkerReader {
+    /// Each marker by its letters. PGP 2 wrote "SECRET KEY BLOCK", and `gpg --enarmor` writes "ARMORED FILE".
+    private static let known: [String: (ArmorMarker.Kind, String)] = {
+        let aliases: [(String, ArmorLabel)] = [("SECRET KEY BLOCK", .privateKey), ("ARMORED FILE", .message)]
+        let lines: [(ArmorMarker.Kind, String)] = (ArmorLabel.allCases.map { ($0.rawValue, $0) } + aliases).flatMap {
+            [(.begin($1), "-----BEGIN PGP \($0)-----"), (.end($1), "-----END PGP \($0)-----")]
+        }
+        let all: [(ArmorMarker.Kind, String)] = lines + [(.cleartext, ArmorLabel.cleartextLine)]
+        // By bytes, since the first use of Unicode's tables would be a fiftieth of a short run.
+        func letters(of line: String) -> String { String(decoding: line.utf8.filter { $0 >= 0x41 }, as: UTF8.self) }
+        return Dictionary(uniqueKeysWithValues: all.map { (letters(of: $0.1), $0) })
+    }()
+
+    let input: Lookahead
+    var offset: Int
+    var repairs: [Repair] = []
+
+    mutating func readOpeningDashes() throws -> Bool {
+        guard try input.symbol(at: offset)?.kind == .dash else { return false }
+        if try input.matches("- -", at: offset) { repairs.append(.dashEscapes) }
+        for _ in 0..<12 {
+            guard let symbol = try input.symbol(at: offset) else { return false }
+            guard symbol.kind == .dash || symbol.kind == .blank || symbol.isHidden else {
+                return symbol.byte == UInt8(ascii: "B") || symbol.byte == UInt8(ascii: "E")
+            }
+            take(symbol)
+        }
+        return false
+    }
+
+    mutating func readWords() throws -> (ArmorMarker.Kind, String)? {
+        var letters: String = ""
+        for _ in 0..<64 {
+            guard let symbol = try input.symbol(at: offset), symbol.kind == .digit || symbol.isSpacing else { break }
+            take(symbol)
+            guard symbol.kind == .digit else { continue }
+            letters.unicodeScalars.append(Unicode.Scalar(symbol.byte))
+            if let marker = Self.known[letters] { return marker }
+        }
+        return nil
+    }
+
+    /// Takes up to five dashes, but leaves one for a block that follows at once.
+    mutating func readClosingDashes(of kind: ArmorMarker.Kind) throws -> Bool {
+        var dashes: Int = 0
+        for _ in 0..<12 where dashes < 5 {
+            guard let symbol = try input.symbol(at: offset) else { break }
+            guard symbol.kind == .dash || symbol.isHidden || symbol.kind == .blank && dashes == 0 else { break }
+            if kind.isEnd, try input.matches("BEGIN", at: offset + symbol.length) { break }
+            take(symbol)
+            if symbol.kind == .dash { dashes += 1 }
+        }
+        return dashes > 0
+    }
+
+    private mutating func take(_ symbol: ArmorSymbol) {
+        offset += symbol.length
+        if let repair = symbol.kind == .finalEquals ? .quotedPrintable : symbol.repair { repairs.append(repair) }
+    }
+}

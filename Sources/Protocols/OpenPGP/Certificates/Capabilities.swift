@@ -1,0 +1,83 @@
+import Primitives
+
+extension Subpacket {
+    /// LibrePGP's list of AEAD modes, which RFC 9580 reserves.
+    private static let reservedAEADPreferences: UInt8 = 34
+    /// Version 1 and version 2 SEIPD (RFC 9580, 5.2.3.32).
+    private static let knownFeatures: UInt8 = 0x09
+
+    /// Without the algorithms and features in it that are weak, deprecated or unknown. Nil if all of it must go.
+    var withoutOutdatedCapabilities: Subpacket? {
+        guard let kind else { return id == Self.reservedAEADPreferences ? nil : self }
+        let kept: [UInt8]
+        switch kind {
+        case .preferredCiphers: kept = body.filter { SymmetricAlgorithm($0).isCurrent }
+        case .preferredHashes: kept = body.filter { HashAlgorithm($0).isSupported && !HashAlgorithm($0).isWeak }
+        case .preferredCompression: kept = body.filter { $0 <= 3 }
+        case .features: kept = body.prefix(1).map { $0 & Self.knownFeatures }
+        case .preferredCiphersuites:
+            var pairs = Cursor(body)
+            kept = (0..<body.count / 2).compactMap { _ in try? Ciphersuite(from: &pairs) }
+                .filter { $0.cipher.isCurrent && $0.mode.isSupported }.flatMap(\.bytes)
+        default: return self
+        }
+        return Subpacket(kind, kept, critical: isCritical)
+    }
+}
+
+extension SymmetricAlgorithm {
+    fileprivate var isCurrent: Bool { keySize != nil && !isOutdated }
+}
+
+extension Signature {
+    fileprivate var advertisesOutdatedCapabilities: Bool {
+        hashed.contains { $0.withoutOutdatedCapabilities?.bytes != $0.bytes }
+    }
+}
+
+extension Component {
+    /// Whether the newest self-signature, or a back-signature in it, has a weak hash or advertises what is outdated.
+    package var needsNewBinding: Bool {
+        guard let newest = newestSelfSignature, !newest.type.isRevocation else { return false }
+        return newest.advertisesOutdatedCapabilities
+            || ([newest] + newest.embeddedSignatures).contains(where: \.hashAlgorithm.isWeak)
+    }
+
+    /// When the newest self-signature has `key` expire, whether or not the policy allows that signature.
+    package func statedExpiry(of key: PublicKey) -> Time? {
+        newestSelfSignature?.keyValidityPeriod.map { key.created + $0 }
+    }
+
+    fileprivate var newestSelfSignature: Signature? {
+        selfSignatures.filter { !$0.isDesignation }.max(by: Signature.isOlder)
+    }
+}
+
+extension Certificate {
+    /// Without the superseded self-signatures that advertise something outdated.
+    package var withoutOutdatedAdvertisements: Certificate {
+        changing { component in
+            let newest: [UInt8]? = component.newestSelfSignature?.identity
+            component.selfSignatures.removeAll {
+                $0.advertisesOutdatedCapabilities && !$0.type.isRevocation && $0.identity != newest
+            }
+        }
+    }
+
+    /// With only the revocations, the signatures that name a revoker, and the self-signature that binds each component
+    /// at `time`.
+    package func withoutSupersededBindings(at time: Time) -> Certificate {
+        changing { component in
+            guard let binding = try? component.binding(under: primaryKey, at: time, now: time).get() else { return }
+            let lasting: [Signature] = component.selfSignatures.filter {
+                $0.type.isRevocation || !$0.designatedRevokers.isEmpty
+            }
+            component.selfSignatures = lasting + [binding]
+        }
+    }
+
+    /// Why the primary key cannot make new self-signatures, whatever the old ones say.
+    package var renewalProblem: KeyProblem? {
+        revocation.map(KeyProblem.revoked) ?? primaryKey.signingProblem ?? (hasSelfSignature ? nil : .noSelfSignature)
+    }
+}

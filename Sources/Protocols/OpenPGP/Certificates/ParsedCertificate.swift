@@ -1,0 +1,108 @@
+import Primitives
+
+/// A certificate or a secret key as it was read. Nothing in it is believed until `verified` has run.
+package struct ParsedCertificate: Sendable {
+    package let primaryKey: PublicKey
+    package internal(set) var components: [Component]
+    /// The revocations among its packets that name another key as their maker, such as a designated revoker.
+    package internal(set) var revocations: [Signature] = []
+    /// The secret parts that came with it, stubs included.
+    package internal(set) var secrets: [SecretKeyPacket] = []
+    /// How many signatures by others were left out, past `Limit.foreignSignatures`.
+    package internal(set) var omittedSignatures: Int = 0
+    /// Why secret subkeys of an unknown version or algorithm were left out. Whoever imports the key should be told.
+    package internal(set) var omittedSecrets: [OpenPGPError] = []
+    /// False for what a store or a backup holds, which must be read whatever its size.
+    var isBounded: Bool = true
+
+    package var fingerprint: Fingerprint { primaryKey.fingerprint }
+    package var keys: [PublicKey] { components.compactMap(\.key) }
+
+    /// Every revocation in it, whoever is said to have made it.
+    package var allRevocations: [Signature] {
+        components.flatMap(\.selfSignatures).filter(\.type.isRevocation) + revocations
+    }
+
+    package func hasKey(_ handle: KeyHandle) -> Bool { keys.contains { handle.matches($0.fingerprint) } }
+
+    /// Verifies the self-signatures and drops the bad ones, along with what is then bound by none: anyone can append
+    /// a user ID or a subkey. A subkey that came with its secret always stays, since it may open old messages.
+    package func verified() throws -> Certificate {
+        try verified(beside: Certificate(unsigned: primaryKey))
+    }
+
+    /// Merges what verifies into `known`, which has the same primary key and whose signatures need no second check.
+    func verified(beside known: Certificate) throws -> Certificate {
+        guard primaryKey.isSupported else { throw OpenPGPError.unsupportedAlgorithm(primaryKey.algorithmName) }
+        let verifiedBefore: Set<[UInt8]> = Set(known.components.flatMap(\.selfSignatures).map(\.packet.identity))
+        var checked: [Component] = components.map { Component(subject: $0.subject, foreignPackets: $0.foreignPackets) }
+        var checker = SelfSignatureChecker(primaryKey: primaryKey, isBounded: isBounded)
+        var misplaced: [Signature] = []
+        for (position, component) in components.enumerated() {
+            for signature in component.selfSignatures.unique(by: \.packet.identity)
+            where !verifiedBefore.contains(signature.packet.identity) {
+                if let good = try checker.verified(signature, over: component) {
+                    checked[position].selfSignatures.append(good)
+                } else {
+                    misplaced.append(signature)
+                }
+            }
+        }
+
+        var search = SubjectSearch(primaryKey: primaryKey, components: components)
+        var pending: [Signature] = known.pendingRevocations + revocations
+        for signature in misplaced.filter(\.type.isRevocation) + misplaced.filter({ !$0.type.isRevocation }) {
+            if let found = search.subject(of: signature, by: primaryKey) {
+                checked[found.position].selfSignatures.append(found.signature)
+            } else if signature.type.isRevocation {
+                // Its subject may be in another copy, or be a key that has named this one as its revoker.
+                pending.append(signature)
+            }
+        }
+
+        var staying: Set<[UInt8]> = Set(known.components.map(\.identity))
+        staying.formUnion(secrets.filter { !$0.isStub }.map { Component(subject: .subkey($0.publicKey)).identity })
+        staying.formUnion(checked.filter { !$0.selfSignatures.isEmpty }.map(\.identity))
+        let kept: [Component] = checked.filter { $0.isUnknownSubkey || staying.contains($0.identity) }
+        return Certificate(primaryKey: primaryKey, components: known.components + kept, pendingRevocations: pending)
+    }
+}
+
+extension ParsedCertificate {
+    /// Reads one certificate that this program has written, with every revocation that is in its bytes.
+    init(stored bytes: Block) throws {
+        let reader = KeyringReader(MemorySource(bytes), isBounded: false)
+        guard case .certificate(let parsed) = try reader.next() else {
+            throw OpenPGPError.malformed("a stored certificate cannot be read")
+        }
+        self = parsed
+        while case .revocation(let revocation)? = try reader.next() { revocations.append(revocation) }
+    }
+}
+
+/// Verifies self-signatures where they stand, within the limits on what that may cost.
+private struct SelfSignatureChecker {
+    private let primaryKey: PublicKey
+    private let isBounded: Bool
+    private var hashedBytes: Int = 0
+    private var verifications: Int = 0
+
+    init(primaryKey: PublicKey, isBounded: Bool) {
+        self.primaryKey = primaryKey
+        self.isBounded = isBounded
+    }
+
+    /// The signature with the right digest prefix, or nil unless the primary key made it over `component`.
+    mutating func verified(_ signature: Signature, over component: Component) throws -> Signature? {
+        guard component.takes(signature.type) else { return nil }
+        let subject: [UInt8] = component.signedBytes(under: primaryKey, signatureVersion: signature.version)
+        hashedBytes += subject.count + signature.hashedFields.count
+        verifications += 1
+        if isBounded {
+            try Limit.selfSignatureWork.check(hashedBytes)
+            try Limit.selfSignatures.check(verifications)
+        }
+        let digest: [UInt8] = try signature.digest(over: subject)
+        return signature.isValid(digest: digest, by: primaryKey) ? try signature.withPrefix(of: digest) : nil
+    }
+}

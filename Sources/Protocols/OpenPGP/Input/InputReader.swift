@@ -1,0 +1,119 @@
+import Primitives
+
+/// The one way in for keys, messages and signatures: finds the OpenPGP data in an input, whatever happened to it
+/// on the way, or says what the input is instead. docs/input.md lists the cases.
+package final class InputReader {
+    package enum Section {
+        /// The label is nil for binary data and for the certificates of a keybox.
+        case packets(any Source, label: ArmorLabel?)
+        case cleartext(CleartextReader)
+    }
+
+    /// How many layers of UTF-16 and base64 may lie around the data.
+    static let encodingLimit: Int = 4
+
+    /// Reads a revocation in spite of GnuPG's guarding colon. Only for a caller that does not act on it.
+    package var passesGuard: Bool = false
+
+    private var input: Lookahead
+    private let threads: any Threads
+    private let log: RepairLog
+    private var encodings: Int = 0
+    private var previous: Section?
+
+    /// `repaired` hears of each kind of repair once, perhaps on another thread.
+    package init(
+        _ source: any Source, threads: any Threads = SingleThread(),
+        repaired: @escaping @Sendable (Repair) -> Void = { _ in }
+    ) {
+        input = Lookahead(source)
+        self.threads = threads
+        log = RepairLog(repaired)
+    }
+
+    /// The next section, after dropping what is unread of the last. The first call throws if there is none.
+    /// Text after the last section is noticed only by the call that returns nil.
+    package func next() throws -> Section? {
+        switch previous {
+        case .packets(let source, _): try source.drain()
+        case .cleartext(let reader): try reader.signatures().drain()
+        case nil: break
+        }
+        let section: Section? = try findSection()
+        previous = section ?? previous
+        return section
+    }
+
+    private func findSection() throws -> Section? {
+        while true {
+            try skipEmptyLines()
+            let prefix: Block = try input.peek(InputShape.prefixCount)
+            switch InputShape(prefix) {
+            case .packets: return packets(BinarySource(input))
+            case .unusualPackets where previous == nil: return packets(BinarySource(input))
+            case .foreign(let format) where previous == nil: throw InputError.foreign(format)
+            case .keybox:
+                log.report(.keybox)
+                return packets(KeyboxSource(input))
+            case .byteOrderMark:
+                if !log.has(.utf16) { log.report(.byteOrderMark) }
+                input.advance(3)
+            case .utf16(let isBigEndian): try unwrap(.utf16, with: UTF16Source(input, isBigEndian: isBigEndian))
+            case .base64: try unwrap(.extraBase64, with: ArmorReader(input, label: nil, log: log))
+            case .text, .unusualPackets, .foreign: return try findArmor(inTextStarting: prefix)
+            }
+        }
+    }
+
+    /// Passes the line end that a block leaves before whatever follows it.
+    private func skipEmptyLines() throws {
+        while previous != nil, let length = try input.lineEndLength(at: 0) { input.advance(length) }
+    }
+
+    private func packets(_ source: any Source) -> Section { .packets(SectionSource(source), label: nil) }
+
+    private func unwrap(_ encoding: Repair, with decoder: any Source) throws {
+        encodings += 1
+        guard encodings <= Self.encodingLimit else { throw InputError.overLimit(.encodings) }
+        log.report(encoding)
+        input = Lookahead(decoder)
+    }
+
+    private func findArmor(inTextStarting prefix: Block) throws -> Section? {
+        var search = MarkerSearch(input)
+        var passedMention: Bool = false
+        var passedSignatureLine: Bool = false
+        while let marker = try search.next() {
+            let isSignatureLine: Bool = !search.followsText && marker.kind == .begin(.signature)
+            if var section = try open(marker, foundBy: search) {
+                // A reader goes by the first BEGIN line, and takes a second for one of its headers.
+                if passedSignatureLine, case .packets(let source, _) = section {
+                    section = .packets(source, label: .signature)
+                }
+                if search.passedText || passedMention { reportText(before: section) }
+                return section
+            }
+            passedMention = true
+            passedSignatureLine = passedSignatureLine || isSignatureLine
+        }
+        guard previous != nil else { throw search.passedText ? InputError.foreign(.init(text: prefix)) : .empty }
+        if search.passedText { reportText(before: nil) }
+        return nil
+    }
+
+    private func open(_ marker: ArmorMarker, foundBy search: MarkerSearch) throws -> Section? {
+        guard case .begin(let label) = marker.kind else {
+            guard search.isAtLineStart, marker.repairs.isEmpty else { throw InputError.alteredCleartext }
+            return .cleartext(try CleartextReader(input, log: log))
+        }
+        guard passesGuard || !search.isGuarded || label != .publicKey else { throw InputError.guardedRevocation }
+        guard try ArmorHeaders.skip(in: input, log: log) else { return nil }
+        for repair in marker.repairs { log.report(repair) }
+        return .packets(SectionSource(try ArmorReader(input, label: label, log: log), threads: threads), label: label)
+    }
+
+    private func reportText(before section: Section?) {
+        let adjoinsCleartext: Bool = [previous, section].contains { if case .cleartext = $0 { true } else { false } }
+        log.report(adjoinsCleartext ? .unsignedText : .surroundingText)
+    }
+}

@@ -1,0 +1,112 @@
+import Primitives
+
+/// What the first bytes of an input, or of what follows a block, say about it.
+enum InputShape: Equatable {
+    case packets
+    /// Binary data that may be packets of a type or version unknown here.
+    case unusualPackets
+    case keybox
+    case byteOrderMark
+    case utf16(isBigEndian: Bool)
+    case base64
+    case text
+    case foreign(ForeignFormat)
+
+    /// How many bytes are looked at.
+    static let prefixCount: Int = 4096
+
+    init(_ prefix: Block) {
+        if prefix.starts(with: "-----".utf8) {
+            self = .text
+        } else if prefix.starts(with: [0xEF, 0xBB, 0xBF]) {
+            self = .byteOrderMark
+        } else if prefix.starts(with: [0xFF, 0xFE]) || prefix.starts(with: [0xFE, 0xFF]) {
+            self = .utf16(isBigEndian: prefix[0] == 0xFE)
+        } else if prefix.dropFirst(8).starts(with: "KBXf".utf8), prefix[0] == 0, prefix[4] == 1 {
+            self = .keybox
+        } else if let format = ForeignFormat(magicNumberOf: prefix) {
+            self = .foreign(format)
+        } else if prefix.leadingCount(while: { !$0.isControl }) < prefix.count {
+            self = Self.binary(prefix)
+        } else {
+            self = Self.wrapsOpenPGP(prefix) ? .base64 : .text
+        }
+    }
+
+    private static func binary(_ prefix: Block) -> InputShape {
+        if PacketOutline.opensData(prefix) { return prefix.hasWidenedLineEnds ? .foreign(.convertedBinary) : .packets }
+        if let isBigEndian = prefix.utf16ByteOrder { return .utf16(isBigEndian: isBigEndian) }
+        let startsHigh: Bool = prefix[0] >= 0x80
+        let isText: Bool = (startsHigh || prefix[0] == UInt8(ascii: "?")) && prefix.isUTF8
+        if startsHigh, !isText { return .unusualPackets }
+        return prefix.mentionsArmor ? .text : .foreign(isText ? .convertedBinary : .otherBinary)
+    }
+
+    private static func wrapsOpenPGP(_ prefix: Block) -> Bool {
+        guard !prefix.mentionsArmor else { return false }
+        let reader: ArmorReader? = try? ArmorReader(Lookahead(MemorySource(prefix)), label: nil, log: RepairLog())
+        guard let decoded = try? reader?.next() else { return false }
+        return holdsOpenPGP(decoded)
+    }
+
+    /// Whether there is positive evidence of OpenPGP, under whatever encodings.
+    static func holdsOpenPGP(_ prefix: Block) -> Bool {
+        switch InputShape(prefix) {
+        case .packets, .keybox, .base64: return true
+        case .unusualPackets, .foreign: return false
+        case .text: return prefix.mentionsArmor
+        case .byteOrderMark:
+            let rest: Block = prefix.dropFirst(3)
+            return rest.mentionsArmor || !rest.starts(with: prefix.prefix(3)) && holdsOpenPGP(rest)
+        case .utf16(let isBigEndian):
+            let text = UTF16Source(Lookahead(MemorySource(prefix)), isBigEndian: isBigEndian)
+            return (try? text.next()).map { $0.count < prefix.count && holdsOpenPGP($0) } ?? false
+        }
+    }
+}
+
+extension UInt8 {
+    /// A byte that text does not hold, and that every packet's version or algorithm is.
+    fileprivate var isControl: Bool { self < 0x20 && !(0x09...0x0D).contains(self) && self != 0x1B }
+}
+
+extension Block {
+    /// Whether a BEGIN line seems to be among the bytes.
+    var mentionsArmor: Bool {
+        var rest: Block = self
+        while let start = rest.position(ofText: "BEGIN") {
+            rest = rest.dropFirst(start + 5)
+            if rest.prefix(12).position(ofText: "PGP") != nil { return true }
+        }
+        return false
+    }
+
+    /// For UTF-16 without a byte-order mark, whether it is big-endian: most characters are ASCII beside a zero.
+    fileprivate var utf16ByteOrder: Bool? {
+        let pairs: StrideTo<Int> = stride(from: 0, to: count - 1, by: 2)
+        return [false, true].first { isBigEndian in
+            let (high, low): (Int, Int) = isBigEndian ? (0, 1) : (1, 0)
+            return pairs.count { self[$0 + high] == 0 && self[$0 + low] >= 0x09 } > Swift.max(4, count / 4)
+        }
+    }
+
+    /// Whether the bytes are UTF-8, apart from a character that the end may cut.
+    fileprivate var isUTF8: Bool {
+        (0...3).contains { cut in
+            let failed: Bool = transcode(
+                dropLast(cut).makeIterator(), from: UTF8.self, to: UTF8.self, stoppingOnError: true, into: { _ in })
+            return !failed && cut < count
+        }
+    }
+
+    /// Whether a key or an encrypted message has CR before each of several LFs, which chance does not bring about.
+    fileprivate var hasWidenedLineEnds: Bool {
+        guard let type = PacketOutline(self)?.type, [1, 3, 5, 6].contains(type) else { return false }
+        var (count, searched): (Int, Int) = (0, 1)
+        while let lineFeed = position(of: .lineFeed, from: searched) {
+            guard self[lineFeed - 1] == .carriageReturn else { return false }
+            (count, searched) = (count + 1, lineFeed + 1)
+        }
+        return count >= 4
+    }
+}

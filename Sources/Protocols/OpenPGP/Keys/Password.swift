@@ -1,0 +1,38 @@
+import Primitives
+
+extension SecretBytes {
+    /// The forms in which this password may have been used, the likeliest first: as it is, without the white space
+    /// at its end, and in Latin-1, which older programs took from the terminal.
+    package var spellings: [SecretBytes] {
+        var forms: [SecretBytes] = []
+        for form in [self, trimmed, latin1, trimmed.latin1] {
+            if let form, !forms.contains(form) { forms.append(form) }
+        }
+        return forms
+    }
+
+    /// Without spaces, tabs and line ends at the end.
+    package var trimmed: SecretBytes {
+        dropLast(block.reversed().prefix { $0 == 0x20 || (0x09...0x0D).contains($0) }.count)
+    }
+
+    /// Nil unless this is UTF-8 within U+0000 to U+00FF.
+    private var latin1: SecretBytes? {
+        var length: Int = 0
+        var cursor = Cursor(self)
+        let converted: SecretBytes? = try? SecretBytes(count: count) { output in
+            while !cursor.isAtEnd {
+                let lead: UInt8 = try cursor.byte()
+                if lead < 0x80 {
+                    output[length] = lead
+                } else {
+                    let trail: UInt8 = try cursor.byte()
+                    guard lead & 0xFE == 0xC2, trail & 0xC0 == 0x80 else { throw OpenPGPError.notText }
+                    output[length] = lead << 6 | trail & 0x3F
+                }
+                length += 1
+            }
+        }
+        return converted?.prefix(length)
+    }
+}

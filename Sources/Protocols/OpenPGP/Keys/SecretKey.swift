@@ -1,0 +1,96 @@
+import Primitives
+
+/// A secret key that is ready for use.
+package struct SecretKey: Sendable {
+    /// The kinds of key that can be generated.
+    package enum Kind: Sendable {
+        case ed25519Legacy, ed25519, ed448
+        case curve25519Legacy, x25519, x448
+    }
+
+    package let publicKey: PublicKey
+    /// The algorithm-specific secret fields, as in an unprotected packet (RFC 9580, 5.5.5). This is what a store seals.
+    package let fields: SecretBytes
+
+    package init(_ publicKey: PublicKey, fields: SecretBytes) {
+        self.publicKey = publicKey
+        self.fields = fields
+    }
+
+    package init(generating kind: Kind, version: UInt8, at time: Time) throws {
+        let algorithm: PublicKeyAlgorithm
+        let publicFields: [UInt8]
+        switch kind {
+        case .ed25519Legacy:
+            let seed: SecretBytes = EdwardsCurve.ed25519.generateSeed()
+            let point: [UInt8] = Curve.edwards(.ed25519).encodedPoint(try EdwardsCurve.ed25519.publicKey(seed: seed))
+            (algorithm, fields) = (.edDSALegacy, MPI.encodeSecret(seed))
+            publicFields = Curve.ed25519LegacyOID.prefixed(lengthWidth: 1) + point
+        case .curve25519Legacy:
+            let scalar: SecretBytes = MontgomeryCurve.x25519.generateSecretKey()
+            let point: [UInt8] = try MontgomeryCurve.x25519.publicKey(secretKey: scalar)
+            (algorithm, fields) = (.ecdh, MPI.encodeSecret(scalar.reversed()))
+            publicFields =
+                Curve.curve25519LegacyOID.prefixed(lengthWidth: 1) + Curve.montgomery(.x25519).encodedPoint(point)
+                + [3, 1, HashAlgorithm.sha256.id, SymmetricAlgorithm.aes128.id]
+        case .ed25519, .ed448:
+            let curve: EdwardsCurve = kind == .ed448 ? .ed448 : .ed25519
+            (algorithm, fields) = (kind == .ed448 ? .ed448 : .ed25519, curve.generateSeed())
+            publicFields = try curve.publicKey(seed: fields)
+        case .x25519, .x448:
+            let curve: MontgomeryCurve = kind == .x448 ? .x448 : .x25519
+            (algorithm, fields) = (kind == .x448 ? .x448 : .x25519, curve.generateSecretKey())
+            publicFields = try curve.publicKey(secretKey: fields)
+        }
+        publicKey = try PublicKey(version: version, created: time, algorithm: algorithm, fields: publicFields)
+    }
+
+    /// Whether the secret belongs to the public key. The secret of an unsupported algorithm cannot be checked,
+    /// and passes: see `PublicKey.isSupported`.
+    package var isConsistent: Bool {
+        switch publicKey.material {
+        case .rsa: (try? rsa()) != nil
+        case .elGamal: (try? elGamal()) != nil
+        case .ecdsa(let curve, let point): (try? curve.publicKey(secretKey: scalar())) == point
+        case .edDSA(let curve, let point): (try? curve.publicKey(seed: scalar())) == point
+        case .montgomery(let curve, let point): (try? curve.publicKey(secretKey: scalar())) == point
+        case .ecdh(let key): (try? key.publicPoint(of: scalar())) == key.point
+        case .dsa(let p, let q, let g, let y):
+            (try? DSA.PublicKey(p: p, q: q, g: g, y: y).belongs(to: numbers(1)[0])) == true
+        case .unsupported: true
+        }
+    }
+
+    /// The one secret of a key on a curve, in the form that primitives take (RFC 9580, 9.2.1).
+    func scalar() throws -> SecretBytes {
+        switch publicKey.material {
+        case .edDSA(let curve, _) where publicKey.algorithm == .edDSALegacy:
+            try numbers(1)[0].leftPadded(to: curve.keySize)
+        case .edDSA, .montgomery: fields
+        case .ecdh(let key) where key.curve == .montgomery(.x25519): try numbers(1)[0].leftPadded(to: 32).reversed()
+        case .ecdh(let key) where key.curve == .montgomery(.x448): try numbers(1)[0].leftPadded(to: 56)
+        default: try numbers(1)[0]
+        }
+    }
+
+    func rsa() throws -> RSA.SecretKey {
+        guard case .rsa(let n, let e) = publicKey.material else { throw CryptoError.invalidKey }
+        let secret: [SecretBytes] = try numbers(4)
+        return try RSA.SecretKey(
+            publicKey: RSA.PublicKey(n: n, e: e), d: secret[0], p: secret[1], q: secret[2], u: secret[3])
+    }
+
+    func elGamal() throws -> ElGamal.SecretKey {
+        guard case .elGamal(let p, let g, let y) = publicKey.material else { throw CryptoError.invalidKey }
+        return try ElGamal.SecretKey(p: p, g: g, y: y, x: numbers(1)[0])
+    }
+
+    /// Exactly `count` MPIs, which must fill the fields.
+    private func numbers(_ count: Int) throws -> [SecretBytes] {
+        var cursor = Cursor(fields)
+        guard let numbers = try? (0..<count).map({ _ in try cursor.secretMPI() }), cursor.isAtEnd else {
+            throw CryptoError.invalidKey
+        }
+        return numbers
+    }
+}

@@ -1,0 +1,96 @@
+import Primitives
+
+/// The key of one message.
+package struct SessionKey: Sendable {
+    /// Nil where the encrypted data names its cipher itself.
+    package let cipher: SymmetricAlgorithm?
+    package let key: SecretBytes
+
+    package init(cipher: SymmetricAlgorithm?, key: SecretBytes) {
+        self.cipher = cipher
+        self.key = key
+    }
+
+    /// Reads a cipher's ID and a key of its length.
+    init?(encoded: SecretBytes) {
+        guard let id = encoded.block.first, SymmetricAlgorithm(id).keySize == encoded.count - 1 else { return nil }
+        self.init(cipher: SymmetricAlgorithm(id), key: encoded.dropFirst())
+    }
+
+    /// The cipher's ID, if there is one, and the key.
+    var encoded: SecretBytes { SecretBytes(joining: [cipherOctets, key]) }
+
+    fileprivate var cipherOctets: [UInt8] { cipher.map { [$0.id] } ?? [] }
+}
+
+extension PublicKey {
+    /// The algorithm-specific fields of a session key packet (RFC 9580, 5.1.3 to 5.1.7).
+    func encrypt(_ sessionKey: SessionKey) throws -> [UInt8] {
+        let message = SecretBytes(joining: [sessionKey.encoded, sessionKey.key.checksum])
+        switch material {
+        case .rsa(let n, let e): return MPI.encode(try RSA.PublicKey(n: n, e: e).encrypt(message))
+        case .ecdh(let key): return try key.wrap(message, for: fingerprint)
+        case .montgomery(let curve, let point):
+            let secret: SecretBytes = curve.generateSecretKey()
+            let ephemeral: [UInt8] = try curve.publicKey(secretKey: secret)
+            let shared: SecretBytes = try curve.sharedSecret(secretKey: secret, publicKey: point)
+            let wrapped: [UInt8] = try KeyWrap.wrap(sessionKey.key, under: curve.wrappingKey(ephemeral, point, shared))
+            return ephemeral + (sessionKey.cipherOctets + wrapped).prefixed(lengthWidth: 1)
+        default: throw OpenPGPError.unsupportedAlgorithm("encrypting to \(algorithmName)")
+        }
+    }
+}
+
+extension SecretKey {
+    /// Nil for every kind of failure alike: telling them apart would make an oracle (RFC 9580, 13.5).
+    func decrypt(_ packet: PublicKeyEncryptedSessionKey) -> SessionKey? {
+        var fields = Cursor(packet.fields)
+        return try? decrypt(&fields, namesCipher: packet.version == 3)
+    }
+
+    private func decrypt(_ fields: inout Cursor, namesCipher: Bool) throws -> SessionKey? {
+        func sessionKey(_ message: SecretBytes) -> SessionKey? {
+            namesCipher ? SessionKey(encoded: message) : SessionKey(cipher: nil, key: message)
+        }
+        /// Every length is tried, so that the work does not depend on where the padding ends.
+        func unpadded(_ encoded: SecretBytes) -> SessionKey? {
+            let readings: [(message: SecretBytes, isValid: Bool)] = [16, 24, 32].map {
+                PKCS1.sessionKey(in: encoded, leadingCount: namesCipher ? 1 : 0, keySize: $0)
+            }
+            return readings.first(where: \.isValid).flatMap { sessionKey($0.message) }
+        }
+
+        switch publicKey.material {
+        case .rsa: return unpadded(try rsa().decrypt(fields.mpi()))
+        case .elGamal: return unpadded(try elGamal().decrypt(a: fields.mpi(), b: fields.mpi()))
+        case .ecdh(let key):
+            let message: SecretBytes = try key.unwrap(&fields, scalar: scalar(), for: publicKey.fingerprint)
+            guard let result = sessionKey(message.dropLast(2)), result.key.checksum == message.suffix(2) else {
+                return nil
+            }
+            return result
+        case .montgomery(let curve, let point):
+            let ephemeral: [UInt8] = try fields.bytes(curve.keySize)
+            var rest = Cursor(try fields.field(lengthWidth: 1))
+            let cipher: [UInt8] = try rest.bytes(namesCipher ? 1 : 0)
+            // The cipher's ID travels unprotected here, so only AES may be named (RFC 9580, 5.1.6).
+            guard cipher.allSatisfy({ SymmetricAlgorithm($0).isAES }) else { return nil }
+            let shared: SecretBytes = try curve.sharedSecret(secretKey: scalar(), publicKey: ephemeral)
+            let key: SecretBytes = try KeyWrap.unwrap(
+                [UInt8](revealing: rest.rest()), under: curve.wrappingKey(ephemeral, point, shared))
+            return sessionKey(SecretBytes(joining: [cipher, key]))
+        case .dsa, .ecdsa, .edDSA, .unsupported: return nil
+        }
+    }
+}
+
+extension MontgomeryCurve {
+    /// RFC 9580, 5.1.6 and 5.1.7.
+    fileprivate func wrappingKey(_ ephemeral: [UInt8], _ recipient: [UInt8], _ shared: SecretBytes) throws
+        -> SecretBytes
+    {
+        try HKDF.derive(
+            self == .x448 ? .sha512 : .sha256, from: SecretBytes(joining: [ephemeral, recipient, shared]),
+            info: Array("OpenPGP \(Curve.montgomery(self).name)".utf8), count: self == .x448 ? 32 : 16)
+    }
+}

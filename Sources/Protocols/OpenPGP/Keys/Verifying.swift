@@ -1,0 +1,81 @@
+import Primitives
+
+/// The mathematics of a signature alone. Whether it should be believed is the policy's question.
+extension Signature {
+    /// A hash that is ready for the signed data.
+    func startHash() throws -> Hash { try hashAlgorithm.start().update(salt) }
+
+    /// Ends a copy of `hash`, which has taken in the signed data, with this signature's trailer.
+    func digest(of hash: Hash, metadata: LiteralMetadata = .detached) throws -> [UInt8] {
+        try Self.digest(of: hash, hashedFields: hashedFields, version: version, type: type, metadata: metadata)
+    }
+
+    /// RFC 9580, 5.2.4. LibrePGP's version 5 also covers the fields of the Literal Data packet.
+    static func digest(
+        of data: Hash, hashedFields: Block, version: UInt8, type: SignatureType, metadata: LiteralMetadata
+    )
+        throws -> [UInt8]
+    {
+        let hash = try Hash(continuing: data).update(hashedFields)
+        switch version {
+        case 3: break
+        case 5: hash.update((type.isDocument ? metadata.bytes : []) + [5, 0xFF] + hashedFields.count.bigEndianBytes(8))
+        default: hash.update([version, 0xFF] + hashedFields.count.bigEndianBytes(4))
+        }
+        return hash.digest()
+    }
+
+    /// The digest that a signature over this key material is made of.
+    func digest(over subject: [UInt8]) throws -> [UInt8] { try digest(of: startHash().update(subject)) }
+
+    /// Whether `key` made this signature over key material.
+    func isValid(over subject: [UInt8], by key: PublicKey) -> Bool {
+        guard let digest = try? digest(over: subject) else { return false }
+        return isValid(digest: digest, by: key)
+    }
+
+    func isValid(digest: [UInt8], by key: PublicKey) -> Bool {
+        // RFC 9580, 10.3.2.2: old RSA and DSA keys made version 3 signatures.
+        let isOldForm: Bool = version == 3 && key.version == 4 && (key.algorithm.isRSA || key.algorithm == .dsa)
+        let fitsAlgorithm: Bool = publicKeyAlgorithm == key.algorithm || publicKeyAlgorithm.isRSA && key.algorithm.isRSA
+        guard version == key.version || isOldForm, fitsAlgorithm, key.algorithm.canSign else { return false }
+        // Nothing signs the prefix, and some programs have miswritten it. Only version 6 demands it (RFC 9580, 5.2.3.6).
+        guard version != 6 || hasPrefix(of: digest) else { return false }
+        var cursor = Cursor(value)
+        return (try? verify(digest, key, fields: &cursor)) == true && cursor.isAtEnd
+    }
+
+    /// Whether the two octets that repeat the start of the digest are those of `digest`. Anyone can make them so.
+    func hasPrefix(of digest: [UInt8]) -> Bool { digestPrefix.elementsEqual(digest.prefix(2)) }
+
+    /// The signature with the prefix of `digest`, which other programs may insist on.
+    func withPrefix(of digest: [UInt8]) throws -> Signature {
+        guard !hasPrefix(of: digest) else { return self }
+        let start: Block = packet.body.dropLast(digestPrefix.count + value.count)
+        return try Signature(Block(joining: [start, Array(digest.prefix(2)), value]))
+    }
+
+    /// The digest must be as long as the group is large (RFC 9580, 5.2.3.2 to 5.2.3.5). A revocation is exempt, since
+    /// to overlook one is worse than to believe a forged one.
+    private func verify(_ digest: [UInt8], _ key: PublicKey, fields: inout Cursor) throws -> Bool {
+        func hasDigest(ofBits bits: Int) -> Bool { type.isRevocation || 8 * digest.count >= bits }
+
+        switch key.material {
+        case .rsa(let n, let e):
+            return try RSA.PublicKey(n: n, e: e).verify(fields.mpi(), digest: digest, hash: hashAlgorithm.primitive())
+        case .dsa(let p, let q, let g, let y):
+            return try hasDigest(ofBits: MPI.bitCount(q))
+                && DSA.PublicKey(p: p, q: q, g: g, y: y).verify(r: fields.mpi(), s: fields.mpi(), digest: digest)
+        case .ecdsa(let curve, let point):
+            return try hasDigest(ofBits: 8 * min(curve.fieldSize, 64))
+                && curve.verify(r: fields.mpi(), s: fields.mpi(), digest: digest, publicKey: point)
+        case .edDSA(let curve, let point):
+            let half: Int = curve.keySize
+            let native: [UInt8] =
+                key.algorithm == .edDSALegacy
+                ? try fields.mpi().leftPadded(to: half) + fields.mpi().leftPadded(to: half) : try fields.bytes(2 * half)
+            return hasDigest(ofBits: curve == .ed448 ? 512 : 256) && curve.verify(native, of: digest, publicKey: point)
+        case .elGamal, .ecdh, .montgomery, .unsupported: return false
+        }
+    }
+}

@@ -1,0 +1,169 @@
+import Primitives
+
+/// Reads one message by the grammar of RFC 9580, 10.3, and streams its data into a quarantine. The caller releases
+/// that once it is content with the report.
+package final class MessageReader {
+    /// What was found around the data.
+    package struct Report {
+        /// Not yet verified.
+        package var signatures: [DocumentSignature] = []
+        /// Nil where the message was not encrypted.
+        package var opening: Decrypter.Opening?
+    }
+
+    /// Nil reads only messages that are not encrypted; anything else reads only those that are.
+    package var decrypter: Decrypter?
+    /// The most that may be decompressed. Nil allows what one layer of deflate could give, and 1 GiB more.
+    package var maxDecompressed: Int?
+    /// Whether data that is marked as text gets LF line ends.
+    package var restoresLineEnds: Bool = true
+    /// The label of the armor that the message is in, if any.
+    package var label: ArmorLabel?
+
+    private let output: Quarantine
+    private let resources: Resources
+    private var report: Report = Report()
+    /// The signatures that precede the data.
+    private var leading: [ReceivedSignature] = []
+    /// The one-pass signatures that still wait for their signature, the innermost last. Nil for an unreadable one.
+    private var announced: [OnePassSignature?] = []
+    private var document: (hasher: DocumentHasher, metadata: LiteralMetadata)?
+    /// The plaintext of the version 1 SEIPD packet that is being read, whose code is yet to come.
+    private var unauthenticated: SharedSource?
+    private var parser: SignatureParser = SignatureParser()
+    private let decompressed: DecompressionBudget = DecompressionBudget()
+
+    package init(into output: Quarantine, _ resources: Resources) {
+        self.output = output
+        self.resources = resources
+    }
+
+    package func read(_ source: any Source) throws -> Report {
+        try readSequence(source, depth: 0)
+        report.signatures += try leading.map {
+            try DocumentSignature($0, hashedBy: document?.hasher, document?.metadata)
+        }
+        return report
+    }
+
+    /// One message, which must fill `source`.
+    private func readSequence(_ source: any Source, depth: Int) throws {
+        try Limit.nesting.check(depth)
+        let reader = PacketReader(source)
+        let outerCount: Int = announced.count
+        while let type = try reader.peekSignificant(), type == .onePassSignature || type == .signature {
+            let body: Block = try reader.takeWhole().body
+            if type == .signature {
+                leading.append(try parser.parse(body))
+            } else {
+                announced.append(try? OnePassSignature(body))
+            }
+            try Limit.messageSignatures.check(leading.count + announced.count)
+        }
+        try readData(reader, depth: depth)
+        while announced.count > outerCount, let onePass = announced.popLast() {
+            guard try reader.peekSignificant() == .signature else {
+                throw OpenPGPError.malformed("the signature that should follow the data is missing")
+            }
+            let signature: ReceivedSignature = try parser.parse(reader.takeWhole().body)
+            let isAsAnnounced: Bool = (try? onePass?.announces(signature.parsed.get())) == true
+            report.signatures.append(
+                try DocumentSignature(signature, hashedBy: isAsAnnounced ? document?.hasher : nil, document?.metadata))
+        }
+        if let type = try reader.peekSignificant() {
+            throw OpenPGPError.malformed("a \(type) packet after the end of the message")
+        }
+    }
+
+    private func readData(_ reader: PacketReader, depth: Int) throws {
+        let wanted: Content = decrypter == nil ? .signedMessage : .encryptedMessage
+        // A reader takes the text above a signature block for what was signed, so that block must bring none of its own.
+        if label == .signature, let type = try reader.peekSignificant(), type.isData || type.startsEncryptedMessage {
+            throw OpenPGPError.malformed("a block that is labelled as a signature holds a message")
+        }
+        switch try reader.peekSignificant() {
+        case .literalData?:
+            guard decrypter == nil || report.opening != nil else {
+                let isSigned: Bool = leading.count + announced.count > 0
+                throw OpenPGPError.unexpected(isSigned ? .signedMessage : .unencryptedMessage, wanted: wanted)
+            }
+            try readLiteralData(BufferedSource(reader.take()))
+        case .compressedData?: try readCompressedData(BufferedSource(reader.take()), depth: depth)
+        case let type? where type.startsEncryptedMessage:
+            guard let decrypter else { throw OpenPGPError.unexpected(.encryptedMessage, wanted: wanted) }
+            try readEncryptedData(EncryptedMessage(from: reader), with: decrypter, depth: depth)
+        case let type?:
+            guard depth == 0, let content = Content(startingWith: type) else {
+                throw OpenPGPError.malformed("a \(type) packet where a message's data should be")
+            }
+            throw OpenPGPError.unexpected(content, wanted: .message)
+        case nil:
+            guard depth == 0, announced.isEmpty, let first = leading.first else { throw OpenPGPError.truncated }
+            let isRevocation: Bool = (try? first.parsed.get().type) == .keyRevocation
+            throw OpenPGPError.unexpected(isRevocation ? .revocation : .detachedSignature, wanted: wanted)
+        }
+    }
+
+    private func readLiteralData(_ body: BufferedSource) throws {
+        let metadata = try LiteralMetadata(from: body)
+        let methods: [DocumentHasher.Method] =
+            leading.compactMap { try? $0.parsed.get().method } + announced.compactMap { $0?.method }
+        // No signature covers the mark, so it must not be able to change data that was signed as binary.
+        let isText: Bool = restoresLineEnds && metadata.isText && methods.allSatisfy(\.isText)
+        let sink: any Sink = UnfinishedSink(output)
+        let hasher = try DocumentHasher(methods, to: isText ? NativeTextSink(sink) : sink)
+        let input: any Sink = methods.isEmpty ? hasher : resources.threads.behind(hasher)
+        try body.copy(to: input)
+        try input.finish()
+        document = (hasher, metadata)
+    }
+
+    /// RFC 9580, 5.6.
+    private func readCompressedData(_ body: BufferedSource, depth: Int) throws {
+        guard let format = try Decompressor.Format(algorithm: body.octet()) else {
+            return try readSequence(body, depth: depth + 1)
+        }
+        let plain: any Source = try decompressed.metering(body, as: format, limit: maxDecompressed)
+        try readSequence(resources.threads.ahead(plain), depth: depth + 1)
+        // Some senders pad here, to hide the length.
+        try body.drain()
+    }
+
+    private func readEncryptedData(_ message: EncryptedMessage, with decrypter: Decrypter, depth: Int) throws {
+        // A prompt for an inner layer would show what changed ciphertext decrypts to, so the outer code comes first.
+        try unauthenticated.take()?.readAhead(into: resources.makeSpool())
+        let opening: Decrypter.Opening = try decrypter.open(message, resources)
+        report.opening = opening
+        let plaintext: any Source = try message.plaintext(with: opening.sessionKey, threads: resources.threads)
+        guard !message.authenticatesChunks else { return try readSequence(plaintext, depth: depth + 1) }
+
+        // What is wrong inside unauthenticated data must not be told, as it would tell of the plaintext
+        // (RFC 9580, 13.7). So the data is read to its end, and a wrong code is then the only error.
+        output.hold()
+        let shared = SharedSource(plaintext)
+        unauthenticated = shared
+        do {
+            try readSequence(shared, depth: depth + 1)
+        } catch {
+            try shared.drain()
+            throw error
+        }
+    }
+}
+
+/// A source that can be drained while a thread that reads ahead may still be at it.
+private final class SharedSource: Source {
+    private let upstream: Locked<any Source>
+
+    init(_ upstream: any Source) { self.upstream = Locked(upstream) }
+
+    func next() throws -> Block? { try upstream.withLock { try $0.next() } }
+
+    /// Reads to the end now, and hands out the rest from `spool`.
+    func readAhead(into spool: any Spool) throws {
+        try upstream.withLock {
+            try $0.copy(to: spool)
+            $0 = try spool.replay()
+        }
+    }
+}

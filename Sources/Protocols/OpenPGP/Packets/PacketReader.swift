@@ -1,0 +1,145 @@
+import Primitives
+
+/// Splits a stream into packets (RFC 9580, 4.2), in both header formats.
+package final class PacketReader {
+    private let source: BufferedSource
+    /// The packet that `peek` has found and `take` has not yet handed out.
+    private var upcoming: PacketBody?
+    private var ignored: Int = 0
+
+    package init(_ source: any Source) {
+        self.source = BufferedSource(source)
+    }
+
+    /// The type of the next packet, or nil at the end. The body before it must have been read to its end.
+    package func peek() throws -> PacketType? {
+        if upcoming == nil { upcoming = try readHeader() }
+        return upcoming?.type
+    }
+
+    /// Like `peek`, but passes over what a reader must ignore.
+    package func peekSignificant() throws -> PacketType? {
+        while let type = try peek() {
+            guard type.isFiller || type.isNonCritical else { return type }
+            ignored += 1
+            try Limit.ignoredPackets.check(ignored)
+            try take().drain()
+        }
+        return nil
+    }
+
+    /// The next packet's body, as a stream.
+    package func take() throws -> PacketBody {
+        guard try peek() != nil, let body = upcoming else { throw OpenPGPError.truncated }
+        upcoming = nil
+        return body
+    }
+
+    /// The next packet, whole.
+    package func takeWhole() throws -> Packet {
+        let body: PacketBody = try take()
+        try Limit.packetSize.check(body.statedLength ?? 0)
+        guard let bytes = try body.collect(limit: Limit.packetSize.maximum) else {
+            throw OpenPGPError.overLimit(.packetSize)
+        }
+        return Packet(body.type, bytes)
+    }
+
+    private func readHeader() throws -> PacketBody? {
+        guard let first = try source.next(upTo: 1)?.first else { return nil }
+        guard first & 0x80 != 0 else { throw OpenPGPError.malformed("bytes that are no packet") }
+        if first & 0x40 != 0 {
+            let type = PacketType(first & 0x3F)
+            let length: PacketBody.Length = try source.bodyLength()
+            if case .partial = length, !type.isData {
+                throw OpenPGPError.malformed("a \(type) packet with partial lengths")
+            }
+            return PacketBody(type, length, from: source)
+        }
+        let lengthType: UInt8 = first & 3
+        let length: PacketBody.Length = lengthType == 3 ? .indeterminate : .whole(try source.number(1 << lengthType))
+        return PacketBody(PacketType(first >> 2 & 0x0F), length, from: source)
+    }
+}
+
+/// The body of one packet, without the length headers between its parts.
+package final class PacketBody: Source {
+    fileprivate enum Length {
+        /// So many bytes, then the end.
+        case whole(Int)
+        /// So many bytes, then another length.
+        case partial(Int)
+        /// Up to the end of the stream.
+        case indeterminate
+    }
+
+    /// Shorter pieces are gathered, so that a body in one-byte parts costs later stages no more than any other.
+    private static let smallestPiece: Int = 512
+
+    package let type: PacketType
+    /// The length that the header gives. Nil for a body in parts, or one that runs to the end.
+    package private(set) var statedLength: Int?
+    private let source: BufferedSource
+    private var remaining: Length
+
+    fileprivate init(_ type: PacketType, _ length: Length, from source: BufferedSource) {
+        self.type = type
+        self.source = source
+        remaining = length
+        if case .whole(let count) = length { statedLength = count }
+    }
+
+    package func next() throws -> Block? {
+        guard let first = try nextPiece() else { return nil }
+        guard first.count < Self.smallestPiece else { return first }
+        var pieces: [Block] = [first]
+        var missing: Int = Self.smallestPiece - first.count
+        while missing > 0, let piece = try nextPiece(upTo: missing) {
+            pieces.append(piece)
+            missing -= piece.count
+        }
+        return pieces.joinedBlock
+    }
+
+    private func nextPiece(upTo limit: Int = .max) throws -> Block? {
+        if case .partial(0) = remaining { remaining = try source.bodyLength() }
+        switch remaining {
+        case .indeterminate: return try source.next(upTo: limit)
+        case .whole(0): return nil
+        case .whole(let count), .partial(let count):
+            guard let piece = try source.next(upTo: min(count, limit)) else { throw OpenPGPError.truncated }
+            let left: Int = count - piece.count
+            remaining = if case .whole = remaining { .whole(left) } else { .partial(left) }
+            return piece
+        }
+    }
+}
+
+extension BufferedSource {
+    /// Exactly `count` bytes.
+    func exactly(_ count: Int) throws -> [UInt8] {
+        let block: Block = try read(count)
+        guard block.count == count else { throw OpenPGPError.truncated }
+        return [UInt8](revealing: block)
+    }
+
+    func octet() throws -> UInt8 {
+        guard let octet = try next(upTo: 1)?.first else { throw OpenPGPError.truncated }
+        return octet
+    }
+
+    fileprivate func number(_ width: Int) throws -> Int {
+        try (0..<width).reduce(0) { number, _ in number << 8 | Int(try octet()) }
+    }
+
+    /// RFC 9580, 4.2.1.
+    fileprivate func bodyLength() throws -> PacketBody.Length {
+        let first: Int = try number(1)
+        switch first {
+        case ..<192: return .whole(first)
+        case ..<224: return .whole((first - 192) << 8 + (try number(1)) + 192)
+        case ..<255: return .partial(1 << (first & 0x1F))
+        default: return .whole(try number(4))
+        }
+    }
+}

@@ -1,0 +1,104 @@
+import Primitives
+
+/// Walks through packets, and into compressed ones, telling what each says of itself. It verifies and decrypts
+/// nothing, and hands out neither secret fields nor message data.
+package struct PacketSurvey {
+    package struct Entry {
+        package enum Detail {
+            case key(PublicKey, SecretKeyPacket.Protection?)
+            case userID(UserID)
+            case signature(Signature)
+            case onePassSignature(OnePassSignature)
+            case recipient(PublicKeyEncryptedSessionKey)
+            case password(SymmetricKeyEncryptedSessionKey)
+            /// The format of encrypted data, or the algorithm of compressed data.
+            case container(String)
+            /// `headerCount` of the packet's bytes come before the data.
+            case literalData(isText: Bool, headerCount: Int)
+            case unreadable(OpenPGPError)
+        }
+
+        package let type: PacketType
+        /// How many compressed packets lie around it.
+        package let depth: Int
+        /// Nil for a compressed packet, which is told before its contents are read.
+        package let length: Int?
+        package let detail: Detail?
+    }
+
+    private let budget: DecompressionBudget = DecompressionBudget()
+    private let visit: (Entry) throws -> Void
+
+    package static func walk(_ source: any Source, visit: @escaping (Entry) throws -> Void) throws {
+        try PacketSurvey(visit: visit).walk(source, depth: 0)
+    }
+
+    private func walk(_ source: any Source, depth: Int) throws {
+        try Limit.nesting.check(depth)
+        let reader = PacketReader(source)
+        var count: Int = 0
+        while let type = try reader.peek() {
+            // A decompressor can make packets out of nothing.
+            count += depth > 0 ? 1 : 0
+            try Limit.ignoredPackets.check(count)
+            if type == .compressedData {
+                try walkCompressed(BufferedSource(reader.take()), depth: depth)
+            } else if type.isData || type.isFiller {
+                let body = BufferedSource(try reader.take())
+                let start: Block = try body.peek(512)
+                var length: Int = 0
+                while let block = try body.next() { length += block.count }
+                try visit(Entry(type: type, depth: depth, length: length, detail: Self.detail(of: Packet(type, start))))
+            } else {
+                let packet: Packet = try reader.takeWhole()
+                try visit(Entry(type: type, depth: depth, length: packet.body.count, detail: Self.detail(of: packet)))
+            }
+        }
+    }
+
+    private func walkCompressed(_ body: BufferedSource, depth: Int) throws {
+        let format: Decompressor.Format? = try Decompressor.Format(algorithm: body.octet())
+        let name: String = format.map { $0 == .deflate ? "ZIP" : $0 == .zlib ? "ZLIB" : "BZip2" } ?? "uncompressed"
+        try visit(Entry(type: .compressedData, depth: depth, length: nil, detail: .container(name)))
+        try walk(format.map { try budget.metering(body, as: $0, limit: nil) } ?? body, depth: depth + 1)
+        try body.drain()
+    }
+
+    private static func detail(of packet: Packet) -> Entry.Detail? {
+        let body = BufferedSource(MemorySource(packet.body))
+        do {
+            switch packet.type {
+            case .publicKey, .publicSubkey: return .key(try PublicKey(packet.body), nil)
+            case .secretKey, .secretSubkey:
+                let secret = try SecretKeyPacket(packet)
+                return .key(secret.publicKey, secret.protection)
+            case .userID: return .userID(UserID(bytes: [UInt8](revealing: packet.body)))
+            case .signature: return .signature(try Signature(packet.body))
+            case .onePassSignature: return .onePassSignature(try OnePassSignature(packet.body))
+            case .publicKeyEncryptedSessionKey: return .recipient(try PublicKeyEncryptedSessionKey(packet.body))
+            case .symmetricKeyEncryptedSessionKey: return .password(try SymmetricKeyEncryptedSessionKey(packet.body))
+            case .literalData:
+                let metadata = try LiteralMetadata(from: body)
+                return .literalData(isText: metadata.isText, headerCount: metadata.bytes.count)
+            case _ where packet.type.isEncryptedData:
+                return .container(try EncryptedMessage(from: PacketReader(MemorySource([packet].encoded))).formatName)
+            default: return nil
+            }
+        } catch {
+            return .unreadable(error as? OpenPGPError ?? .malformed("\(error)"))
+        }
+    }
+}
+
+extension Decompressor.Format {
+    /// Nil for data that is not compressed after all (RFC 9580, 9.4).
+    init?(algorithm: UInt8) throws {
+        switch algorithm {
+        case 0: return nil
+        case 1: self = .deflate
+        case 2: self = .zlib
+        case 3: self = .bzip2
+        default: throw OpenPGPError.unsupportedAlgorithm("compression algorithm \(algorithm)")
+        }
+    }
+}

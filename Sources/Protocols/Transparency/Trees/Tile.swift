@@ -1,0 +1,95 @@
+import Primitives
+
+/// A file of up to 256 hashes or entries, which never changes (c2sp.org/tlog-tiles).
+package struct Tile: Hashable, Sendable {
+    package enum Row: Hashable, Sendable {
+        case entries
+        /// The hashes of the subtrees of height 8 × `level`.
+        case hashes(level: Int)
+    }
+
+    static let height: Int = 8
+    static let fullWidth: Int = 1 << height
+
+    package let row: Row
+    let index: Int
+    let width: Int
+
+    /// The tile of `row` that holds item number `item`, as it is in a tree of `size` leaves.
+    init(_ row: Row, holding item: Int, size: Int) {
+        precondition(item < row.count(size: size))
+        let index: Int = item / Self.fullWidth
+        self.init(row, index: index, width: min(Self.fullWidth, row.count(size: size) - index * Self.fullWidth))
+    }
+
+    private init(_ row: Row, index: Int, width: Int) {
+        self.row = row
+        self.index = index
+        self.width = width
+    }
+
+    /// Nil unless `path` is exactly how a tile is named, so that it is safe to use as the name of a file.
+    package init?(path: String) {
+        var parts: ArraySlice<Substring> = path.split(separator: "/").dropFirst()
+        guard let level = parts.popFirst() else { return nil }
+        let width: Int? = parts.dropLast().last?.hasSuffix(".p") == true ? Int(parts.removeLast()) : Self.fullWidth
+        guard let width, (1...Self.fullWidth).contains(width), let index = Int(parts.joined().filter(\.isNumber)),
+            index < Int.max / Self.fullWidth, (0...63).contains(Int(level) ?? 0)
+        else { return nil }
+        self.init(Int(level).map(Row.hashes) ?? .entries, index: index, width: width)
+        guard self.path == path else { return nil }
+    }
+
+    /// Those that a tree of `size` leaves has and one of `older` lacks.
+    package static func all(after older: Int, upTo size: Int) -> [Tile] {
+        let rows: [Row] = [.entries] + (0..<Int.bitWidth / height).map(Row.hashes)
+        return rows.filter { $0.count(size: older) < $0.count(size: size) }.flatMap { row in
+            stride(from: row.count(size: older) / fullWidth * fullWidth, to: row.count(size: size), by: fullWidth)
+                .map { Tile(row, holding: $0, size: size) }
+        }
+    }
+
+    package var isFull: Bool { width == Self.fullWidth }
+    var full: Tile { Tile(row, index: index, width: Self.fullWidth) }
+    /// The numbers of its entries or subtrees.
+    var items: Range<Int> { index * Self.fullWidth..<index * Self.fullWidth + width }
+
+    /// Below the log's URL: `tile/0/x001/234.p/56`.
+    package var path: String {
+        var groups: [String] = []
+        var rest: Int = index
+        repeat {
+            groups.append((groups.isEmpty ? "" : "x") + String(1000 + rest % 1000).dropFirst())
+            rest /= 1000
+        } while rest > 0
+        let name: String = if case .hashes(let level) = row { "\(level)" } else { "entries" }
+        return "tile/\(name)/\(groups.reversed().joined(separator: "/"))\(isFull ? "" : ".p/\(width)")"
+    }
+
+    /// The most bytes that it can have.
+    package var sizeLimit: Int { width * (row == .entries ? 2 + Int(UInt16.max) : MerkleHash.count) }
+
+    /// Each entry must be shorter than 64 KiB.
+    package func contents(from tree: some MerkleTree, entry: (Int) throws -> [UInt8]) throws -> [UInt8] {
+        try items.flatMap { item in
+            guard case .hashes(let level) = row else { return try entry(item).prefixed(lengthWidth: 2) }
+            return try tree.hash(of: Subtree(height: level * Self.height, index: item)).bytes
+        }
+    }
+
+    /// Its entries, or its hashes.
+    package func split(_ contents: [UInt8]) throws(ProofError) -> [[UInt8]] {
+        var cursor = Cursor(contents)
+        let items: [[UInt8]]? = try? (0..<width).map { _ in
+            try cursor.bytes(row == .entries ? cursor.length(width: 2) : MerkleHash.count)
+        }
+        guard let items, cursor.isAtEnd else { throw .malformed(.tile, "\(path) has the wrong length") }
+        return items
+    }
+}
+
+extension Tile.Row {
+    fileprivate func count(size: Int) -> Int {
+        if case .hashes(let level) = self { size >> (level * Tile.height) } else { size }
+    }
+}

@@ -1,0 +1,90 @@
+import Platform
+import Primitives
+import Terminal
+
+/// The program: its commands, and the way from a command line to an exit status.
+package enum Cypher {
+    package static let version: String = "0.1.0"
+
+    static let root: Command<Context> = Command(
+        name: "cypher",
+        summary: "Encrypt, sign and look after keys with OpenPGP",
+        examples: [
+            Example("Make your key", #"cypher keygen "Ann <ann@example.org>""#),
+            Example(
+                "Write to yourself, and read it", "echo hello | cypher encrypt -r ann@example.org | cypher decrypt"),
+        ],
+        options: [.version],
+        globalOptions: [.home, .passphraseFile, .yes],
+        subcommands: [
+            .encrypt, .decrypt, .sign, .verify,
+            .keygen, .list, .show, .export, .import, .inspect, .delete,
+            .expire, .rotate, .userID, .revoke, .contact, .certify, .backup, .restore,
+            .fetch, .refresh, .log,
+            .chat, .room, .relay,
+            .store, .unlock, .lock, .vault, .config,
+            .sop, .git,
+            .tutorial, .help, .completions, .selftest, .complete, .manual,
+        ]
+    ) { arguments, _ in
+        guard arguments.has(.version) else { return try root.route().printHelp() }
+        try Console.output.line("cypher \(version)")
+    }
+
+    /// Started through a link of another name, it is another program.
+    private static func program(named name: String) -> Command<Context> {
+        switch name {
+        case "cypher-sop": .sop(named: name)
+        case "cypher-gpg": .gpg
+        default: root
+        }
+    }
+
+    /// Only `cypher-net` has a `network`.
+    package static func main(network: Network? = nil) -> Never {
+        ThisProcess.harden()
+        Halt.handle { halt in ThisProcess.exit(status { throw halt }) }
+        let words: [String] = ThisProcess.arguments
+        let name: String = words.first?.split(separator: "/").last.map(String.init) ?? ""
+        ThisProcess.exit(status { try run(Array(words.dropFirst()), as: program(named: name), network: network) })
+    }
+
+    /// Runs one command line, given without the program's name.
+    static func run(_ words: [String], as program: Command<Context> = root, network: Network? = nil) throws {
+        let invocation: Invocation<Context>
+        do {
+            invocation = try program.parse(words)
+        } catch {
+            throw GnuPGHabit.explaining(error, in: words) ?? Failure(error)
+        }
+        try invocation.run(Context(invocation.arguments, network: network))
+    }
+
+    /// Runs `body`, and tells the user if it fails.
+    static func status(of body: () throws -> Void) -> Int32 {
+        do {
+            try body()
+            return 0
+        } catch {
+            let failure = Failure(error)
+            failure.report()
+            return failure.status.rawValue
+        }
+    }
+}
+
+/// The headings of `cypher help`.
+enum Section {
+    static let messages: String = "Messages"
+    static let keys: String = "Keys"
+    static let finding: String = "Finding keys"
+    static let upkeep: String = "Looking after keys"
+    static let talking: String = "Talking"
+    static let store: String = "The store"
+    static let programs: String = "For other programs"
+    static let learning: String = "Learning it"
+}
+
+extension Option {
+    fileprivate static let version: Option = .flag("version", short: "V", help: "Show the version")
+}

@@ -1,0 +1,92 @@
+import Keyring
+import OpenPGP
+import Platform
+import Primitives
+
+extension KeyringError: Explained {
+    var failure: Failure {
+        switch self {
+        case .unknownKey: failure(.missingInput, "'cypher list' shows the stored keys, and 'cypher import' adds one.")
+        case .onlyListed(_, let holders):
+            failure(
+                .missingInput, choices: holders.map(\.choice),
+                "If you mean a certificate above, name it by its own fingerprint.")
+        case .notOwnKey: failure(.missingInput, "'cypher list' shows which keys are your own.")
+        case .noOwnKey: failure(.missingInput, "Make one with 'cypher keygen \"Name <address>\"'.")
+        case .ambiguous(_, let matches):
+            failure(.ambiguous, choices: matches.map(\.choice), "Name the one you mean by its fingerprint.")
+        case .lostHolder(_, _, let others):
+            failure(
+                .missingInput, choices: others.map(\.choice),
+                "Import that key again. If the address now belongs to a key above, run 'cypher contact verify'.")
+        case .unusableRecipient(_, let key, let problem, let others):
+            failure(
+                problem.status(else: .cannotEncrypt), choices: others.map(\.choice),
+                !others.isEmpty
+                    ? Self.otherKeys : key.isOwn ? problem.ownerHint(key.fingerprint) : problem.recipientHint)
+        case .revokedUserID(_, _, let others):
+            failure(
+                .cannotEncrypt, choices: others.map(\.choice),
+                others.isEmpty ? "Ask its owner where to write now." : Self.otherKeys)
+        case .noPrimarySecret: failure(.cannotSign, "Do this where the primary key is, or import it here.")
+        case .noRevocation: failure(.missingInput, "One is stored with each secret primary key that can sign.")
+        case .unknownSubkey(_, let key), .unknownUserID(_, let key):
+            failure(.missingInput, "'cypher show \(key)' lists them.")
+        case .revocationOfUnknownKey: failure(.missingInput, Self.keptRevocation)
+        case .revocationWithoutSubject: failure(.badData, Self.keptRevocation)
+        case .unheededRevocation: failure(.other, "Run any command once where the store can be written to.")
+        case .badRevocation, .noSelfSignature, .noKeysInInput: failure(.badData, "Ask its owner for a new copy.")
+        case .changedMeanwhile: failure(.other, "Look at it again with 'cypher show'.")
+        case .changedInFuture: failure(.other, "Check this machine's clock.")
+        case .cannotChange(let key, let problem):
+            failure(
+                problem.status(else: .cannotSign),
+                KeyStatus(problem) == .expired ? problem.ownerHint(key) : "Make a new key with 'cypher keygen'.")
+        case .noUserIDLeft(let key): failure(.other, "Add one with 'cypher userid add \(key) USERID'.")
+        case .userIDExists(_, let key): failure(.other, "'cypher show \(key)' lists them.")
+        case .otherFingerprint(_, let matches):
+            failure(.other, choices: matches.map(\.choice), "Do not use it until its owner has confirmed it.")
+        case .certifyingOwnKey: failure(.incompatibleOptions, "Choose another of your keys with --key.")
+        case .severalMessages: failure(.badData, "Put each message in a file of its own.")
+        case .unreadableSetting(let name): failure(.badData, "Reset it with 'cypher config unset \(name)'.")
+        }
+    }
+
+    private static let keptRevocation: String = "It has been kept, and counts once you import the certificate."
+    private static let otherKeys: String =
+        "The keys above claim the same address. Compare one's fingerprint with its owner, then run "
+        + "'cypher contact verify'."
+}
+
+extension StoredKey {
+    /// One line by which to tell it from others.
+    var choice: String { "\(fingerprint)  \(name)  (\(KeyStatus(certificate.problem(at: .now))), \(trust))" }
+}
+
+extension BackupError: Explained {
+    var failure: Failure {
+        switch self {
+        case .notABackup: failure(.badData, "'cypher decrypt' shows what it holds.")
+        case .newerFormat: failure(.other, "Install a newer cypher.")
+        case .damaged: failure(.badData, "'cypher decrypt FILE | cypher import' still recovers its keys.")
+        case .wouldNotRestore:
+            failure(.other, "Run 'cypher store check', and save each key with 'cypher export --secret'.")
+        case .nothingToBackUp: failure(.missingInput, "Check --home and CYPHER_HOME.")
+        }
+    }
+}
+
+extension GnuPGHome.Refusal: Explained {
+    var failure: Failure {
+        switch self {
+        case .noKeys: failure(.missingInput, "Name its home: 'cypher import --from-gnupg HOMEDIR'.")
+        case .failed: failure(.other, "Export the keys with gpg yourself, and import that file.")
+        }
+    }
+}
+
+extension ImportLink.Problem: Explained {
+    var failure: Failure {
+        failure(.badData, self == .holdsSecret ? "Whoever made it should revoke that key." : "Scan the code again.")
+    }
+}

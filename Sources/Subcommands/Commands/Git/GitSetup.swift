@@ -1,0 +1,56 @@
+import Keyring
+import Platform
+import Primitives
+import Terminal
+
+extension Command<Context> {
+    static let git: Self = Command(
+        name: "git",
+        summary: "Sign commits and tags with cypher",
+        examples: gitSetup.examples,
+        subcommands: [.gitSetup],
+        section: Section.programs
+    )
+
+    private static let gitSetup: Self = Command(
+        name: "setup",
+        summary: "Make git sign and verify through cypher",
+        details: """
+            Points gpg.program at cypher-gpg, in this repository or for all of yours. git then signs with the key \
+            that has your git address, unless user.signingkey or --key names another.
+            """,
+        examples: [Example("Set this repository up, and sign a commit", "cypher git setup\ngit commit -S")],
+        options: [.global, .gitKey]
+    ) { arguments, context in
+        let program = Path(try ThisProcess.executablePath()).parent / "cypher-gpg"
+        guard try program.exists() else {
+            throw Failure(.missingInput, "\(program) is missing", hint: "Make it a link to cypher, or install again.")
+        }
+        let key: StoredKey? = try arguments.value(.gitKey).map { try context.keyring().ownKey($0) }
+        let settings: [(name: String, value: String)] =
+            [("gpg.program", program.text), ("gpg.format", "openpgp")]
+            + (key.map { [("user.signingkey", $0.fingerprint.description)] } ?? [])
+        for (name, value) in settings {
+            try setInGit(name, to: value, globally: arguments.has(.global))
+            Console.error.note("Set \(name) to \(value.escapedForDisplay).")
+        }
+        if arguments.has(.home) { Console.note("git passes no --home: set CYPHER_HOME for it") }
+        let always: String = "git config \(arguments.has(.global) ? "--global " : "")commit.gpgsign true"
+        Console.nextSteps([("Sign one commit:", "git commit -S"), ("Sign them all:", always)])
+    }
+}
+
+private func setInGit(_ name: String, to value: String, globally: Bool) throws {
+    let words: [String] = ["config", globally ? "--global" : "--local", "--replace-all", name, value]
+    let git = try Subprocess("git", words, input: .nothing, output: .nothing, errors: .pipe)
+    let said: Block = try git.errors.map(FileSource.init)?.next() ?? []
+    guard try git.wait() != 0 else { return }
+    throw Failure(
+        .other, "git cannot set \(name): " + String(decoding: said.prefix { $0 != 0x0A }, as: UTF8.self),
+        hint: globally ? "See 'git config --global --list'." : "Run this in a repository, or pass --global.")
+}
+
+extension Option {
+    fileprivate static let global: Option = .flag("global", help: "Set up all of your repositories")
+    fileprivate static let gitKey: Option = .value("key", short: "k", "KEY", kind: .key, help: "Sign with this key")
+}

@@ -1,0 +1,94 @@
+import Platform
+import Terminal
+
+extension Command<Context> {
+    static let tutorial: Self = Command(
+        name: "tutorial",
+        summary: "Learn the main commands in five minutes, on practice keys",
+        details: """
+            It runs real commands in a temporary folder, which it removes when it ends, also on Ctrl-C. Your own \
+            store is neither read nor changed. With no terminal, or with --yes, it does not wait between steps.
+            """,
+        examples: [Example("Take the tour", "cypher tutorial")],
+        section: Section.learning
+    ) { arguments, _ in
+        try ScratchFolder.with { folder in
+            let isAttended: Bool = !arguments.has(.yes) && File.standardOutput.isTerminal
+            let stage = try Stage(in: folder, prompt: isAttended ? Prompt() : nil)
+            try stage.say(
+                """
+                Ann and Bob want to write to each other in private. You will see each command that they type, and \
+                what it really prints. Their keys live in a temporary folder; yours are not touched.
+                """)
+            if stage.waits { try stage.say("Press Enter to run each command, or Ctrl-C to leave.") }
+            try stage.makeKeys()
+            try stage.meet()
+            try stage.encrypt()
+            try stage.sign()
+            try stage.revoke()
+            try stage.heading("Your turn")
+            try stage.say(
+                """
+                The practice keys end here. Make your own with 'cypher keygen "Name <address>"', or bring it along \
+                with 'cypher import --from-gnupg'. Then back it up with 'cypher backup -o FILE'. 'cypher help' lists \
+                all the commands.
+                """)
+        }
+    }
+}
+
+extension Stage {
+    fileprivate func makeKeys() throws {
+        try heading("1. Making a key")
+        try say(
+            """
+            A key has a secret half, which stays sealed in your store, and a certificate, which you give to others. \
+            The long number is its fingerprint. These practice keys have no passphrase, and you need not \
+            keep their recovery codes.
+            """)
+        try run(as: "ann", #"keygen "Ann <ann@example.org>" --no-passphrase"#)
+        try run(as: "bob", #"keygen "Bob <bob@example.org>" --no-passphrase"#)
+    }
+
+    fileprivate func meet() throws {
+        try heading("2. Meeting a contact")
+        try say("They exchange certificates. Mail will do, since a certificate is public.")
+        try run(as: "ann", "export ann@example.org -o ann.asc")
+        try run(as: "bob", "export bob@example.org -o bob.asc")
+        try run(as: "bob", "import ann.asc")
+        try run(as: "ann", "import bob.asc")
+        try say("Anyone can put Bob's name on a key. So Ann calls him, he reads out his fingerprint, and she types it.")
+        try run(as: "ann", "contact verify bob@example.org \(fingerprint(of: "bob"))")
+        try run(as: "ann", "list")
+    }
+
+    fileprivate func encrypt() throws {
+        try heading("3. Encrypting")
+        try say("Only Bob's secret key will open this letter. Ann signs it too, so that he knows who wrote it.")
+        try write("Meet me at noon.", to: "letter.txt", as: "ann")
+        try run(as: "ann", "encrypt letter.txt -r bob@example.org --sign -o letter.asc")
+        try run(as: "bob", "inspect letter.asc")
+        try say("Bob has not compared Ann's fingerprint yet, and cypher reminds him.")
+        try run(as: "bob", "decrypt letter.asc")
+    }
+
+    fileprivate func sign() throws {
+        try heading("4. Signing")
+        try say("A signature in a file of its own lets anyone check a file that is not secret.")
+        try write("Pay 100.", to: "order.txt", as: "ann")
+        try run(as: "ann", "sign order.txt -o order.txt.sig")
+        try run(as: "bob", "verify order.txt.sig")
+        try say("If the file changes on its way, the check fails.")
+        try write("Pay 900.", to: "order.txt", as: "eve")
+        try run(as: "bob", "verify order.txt.sig", failingWith: .noGoodSignature)
+    }
+
+    fileprivate func revoke() throws {
+        try heading("5. Revoking")
+        try say("Ann's secret key has been stolen. She revokes it, which cannot be undone, and tells her contacts.")
+        try run(as: "ann", "revoke ann@example.org --reason compromised --yes -o revoked.asc")
+        try run(as: "bob", "import revoked.asc")
+        try say("From now on, cypher will not let Bob write to that key.")
+        try run(as: "bob", "encrypt letter.txt -r ann@example.org", failingWith: .cannotEncrypt)
+    }
+}

@@ -1,0 +1,116 @@
+import Keyring
+import Primitives
+import Sealing
+import Terminal
+
+extension Command<Context> {
+    static let storeRecover: Self = Command(
+        name: "recover",
+        summary: "Open the store with its recovery code",
+        details: """
+            For a lost passphrase, device secret or TPM, or a store that was copied to this machine. Every key is \
+            sealed again for this machine, under a new passphrase. The code stays valid.
+
+            A store that was in a TPM goes into this machine's. If that cannot take it, cypher warns you and uses the \
+            software enclave, unless you pass --enclave tpm.
+
+            From a damaged store, cypher keeps what can be read, and lists what is lost.
+            """,
+        examples: [Example("Type the code, and choose a new passphrase", "cypher store recover")],
+        options: [.recoveryCodeFile, .newPassphraseFile, .enclave]
+    ) { arguments, context in
+        let enclave: EnclaveKind? = try arguments.choice(.enclave)
+        let code: SecretBytes =
+            try arguments.value(.recoveryCodeFile).map { try SecretFile(context.files.open($0)).secret }
+            ?? Prompt.needed(for: "the recovery code", or: .recoveryCodeFile).secret("Recovery code: ")
+        var isProven = true
+        let repairer = KeyringRepairer()
+        let recovery: Resealed
+        do {
+            recovery = try ProtectedStore.recover(context.home(), code: code, into: enclave, repairer: repairer) {
+                mode in
+                mode.needsPassphrase || arguments.has(.newPassphraseFile)
+                    ? try context.passphrases.newProtection(.standard, newRecoveryCode: false)
+                    : .device(newRecoveryCode: false)
+            } consulting: { concern in
+                if case .unproven = concern { isProven = false }
+                if case .tpm(let error) = concern, enclave != nil { throw error }
+                try context.warn(of: concern)
+            }
+        } catch {
+            throw Failure(endingRecovery: error)
+        }
+        Console.error.note("The store is recovered, and bound to this machine.")
+        describeLosses(recovery.lost, repairer)
+        guard !isProven else { return }
+        do {
+            let keyring = try context.keyring()
+            try keyring.resume(after: recovery)
+            describeContents(try keyring.allKeys())
+        } catch {
+            Console.warning("the recovered store could not be gone through: \(error)")
+        }
+    }
+
+    private static func describeLosses(_ lost: [Part], _ repairer: KeyringRepairer) {
+        for part in lost {
+            switch part {
+            case .manifest, .rowList:
+                Console.warning("left behind as damaged: \(part), so rows there may be missing or out of date")
+            default: Console.warning("left behind as damaged: \(part)")
+            }
+        }
+        if repairer.keylessItemCount > 0 {
+            Console.warning(
+                "the vault's key is lost, and with it all of the vault's items (\(repairer.keylessItemCount))")
+        }
+        for name in repairer.lostItems { Console.warning("the vault item '\(name.escapedForDisplay)' is lost") }
+        repairer.orphanedSecrets.warnOfLostCertificates()
+    }
+
+    /// Shows what a store holds that someone else may have put there.
+    private static func describeContents(_ keys: [StoredKey]) {
+        let trusted = keys.filter { $0.trust != .unverified }
+        Console.error.note("Check that these keys are yours, or that you have verified them:")
+        for key in trusted {
+            Console.error.note("  \(key.fingerprint)  \(key.trust)  \(key.name.escapedForDisplay)")
+        }
+        Console.error.note("Unverified contacts: \(keys.count - trusted.count).")
+    }
+}
+
+extension Context {
+    /// Returns to go on. Where going on could do harm, a user at a terminal is asked.
+    fileprivate func warn(of concern: RecoveryConcern) throws {
+        func ask(_ action: String) throws { if Prompt() != nil { try confirm(action) } }
+        switch concern {
+        case .unproven(let found):
+            Console.warning(
+                "a code of an earlier cypher cannot prove that this store is yours. It found a store in "
+                    + "\(found.mode?.rawValue ?? "no") mode, in the \(found.enclave) enclave, with the privacy lock "
+                    + "\(found.hasPrivacyLock ? "on" : "off"). 'cypher store recovery-code' makes a code that can.")
+            if found.mode == .device, !arguments.has(.newPassphraseFile) { try ask("recover it with no passphrase") }
+        case .damage(let error):
+            Console.warning("\(error)")
+            try ask("keep what can be read and erase the rest")
+        case .lostSecret(let part):
+            let loss = part.leadsToVaultKey ? "The vault's key and all of its items are lost" : "A secret may be lost"
+            guard Prompt() != nil || arguments.has(.yes) else {
+                throw SealingError.damaged(part).failure(
+                    .badData, "\(loss). Copy the store's folder somewhere safe. With --yes, the rest is recovered.")
+            }
+            try confirm("go on without it", warning: "\(loss) for good, as \(part) is damaged.")
+        case .tpm(let error):
+            Console.warning("\(error)")
+            try ask("recover into the software enclave")
+            Console.warning("the store goes into the software enclave: 'cypher store enclave tpm' moves it back")
+        }
+    }
+}
+
+extension Option {
+    fileprivate static let recoveryCodeFile: Option = .value(
+        "recovery-code-file", "PATH", kind: .file, help: "Read the recovery code from PATH")
+    fileprivate static let enclave: Option = .value(
+        "enclave", "ENCLAVE", kind: .cases(of: EnclaveKind.self), help: "Recover into this enclave, or not at all")
+}

@@ -1,0 +1,94 @@
+import Keyring
+import OpenPGP
+import Primitives
+import Terminal
+
+/// What became of a document's signatures, in words and as JSON.
+struct Findings {
+    let verdicts: [Verdict]
+    /// Of the signers that are stored. The others came from a file.
+    let trustByKey: [Fingerprint: Trust]
+    let namesSigners: Bool
+
+    var isGood: Bool { verdicts.contains(where: \.isGood) }
+
+    func requireValid() throws(Failure) {
+        guard !isGood else { return }
+        // A signature that was checked says more than one that could not be.
+        guard let telling = verdicts.first(where: { $0.signer != nil }) ?? verdicts.first else {
+            throw Failure(.noGoodSignature, "the message is not signed", hint: "Ask the sender to sign it.")
+        }
+        throw Failure(
+            verdicts.allSatisfy(\.isUnsupported) ? .unsupportedAlgorithm : .noGoodSignature,
+            verdicts.count == 1 ? complaint(about: telling) : "none of the \(verdicts.count) signatures is good",
+            choices: verdicts.count == 1 ? [] : verdicts.map(complaint), hint: hint(for: telling))
+    }
+
+    /// On standard error. With a signer named, the signatures of others are of no interest.
+    func report() {
+        let style: Style = Console.error.style
+        for verdict in verdicts where !namesSigners || verdict.problem != .unknownKey {
+            guard verdict.isGood, let certificate = verdict.signer?.certificate, let made = verdict.signature?.created
+            else {
+                Console.warning(complaint(about: verdict))
+                continue
+            }
+            let trust: String = trustByKey[certificate.fingerprint]?.label(style) ?? "key from a file"
+            Console.error.note(
+                "\(style.green("Good signature")) from \(certificate.name.escapedForDisplay) (\(trust))")
+            Console.error.note(style.dim("  key \(certificate.fingerprint), signed \(made.dateAndTime)"))
+            if let revocation = certificate.revocation { Console.note("since then, \(KeyProblem.revoked(revocation))") }
+        }
+    }
+
+    /// On standard error, also beside JSON.
+    func warnOfDoubts() {
+        let signers: [Certificate] = verdicts.filter(\.isGood).compactMap(\.signer?.certificate)
+        for certificate in signers.unique(by: \.fingerprint) { certificate.warnOfDoubts() }
+    }
+
+    var json: JSON {
+        ["valid": .bool(isGood), "signatures": .array(verdicts.map(json))]
+    }
+
+    private func json(_ verdict: Verdict) -> JSON {
+        let certificate: Certificate? = verdict.signer?.certificate
+        return [
+            "status": .string(verdict.isGood ? "good" : verdict.signer == nil ? "unknown" : "bad"),
+            "problem": JSON(verdict.problem?.description),
+            "fingerprint": JSON(certificate?.fingerprint.description),
+            "signingKey": JSON(verdict.signer?.key.fingerprint.description ?? verdict.signature?.issuer?.description),
+            "userID": JSON(certificate?.name),
+            "trust": JSON(certificate.map { (trustByKey[$0.fingerprint] ?? .unverified).rawValue }),
+            "created": JSON(verdict.signature?.created.rfc3339),
+        ]
+    }
+
+    private func complaint(about verdict: Verdict) -> String {
+        let issuer: String = verdict.signature?.issuer.map { "the key \($0)" } ?? "an unnamed key"
+        let problem: String = verdict.problem?.description ?? ""
+        if let signer = verdict.signer { return "BAD signature in the name of \(signer.certificate.name): \(problem)" }
+        guard verdict.problem == .unknownKey else { return "a signature cannot be checked: \(problem)" }
+        return "signed by \(issuer), which is " + (namesSigners ? "not a named signer" : "not in the store")
+    }
+
+    private func hint(for verdict: Verdict) -> String {
+        switch verdict.problem {
+        case .unknownKey where namesSigners: "Check whom the data comes from, and that their certificate is current."
+        case .unknownKey: "Import the signer's certificate, or pass it with --signer-file CERTFILE."
+        case .doesNotMatch: "Do not rely on the data: it is not what was signed."
+        case .inFuture: "Check this machine's clock, and the signer's."
+        case .key(let problem) where KeyStatus(problem) == .expired: "If the key was renewed, import it again."
+        default: "Ask the signer for a new signature."
+        }
+    }
+}
+
+extension Verdict {
+    fileprivate var isUnsupported: Bool {
+        switch problem {
+        case .unreadable(.unsupportedAlgorithm), .key(.unsupportedAlgorithm): true
+        default: false
+        }
+    }
+}

@@ -1,0 +1,88 @@
+/// What a value names, for help and completion.
+package enum ValueKind: Sendable, Equatable {
+    case text
+    case file
+    case folder
+    /// A stored key.
+    case key
+    /// One of these words. The parser refuses any other.
+    case choice([String])
+    /// Any text, most often one of these words.
+    case suggested([String])
+}
+
+/// A `--name`, with or without a value.
+package struct Option: Sendable, Equatable {
+    package struct Value: Sendable, Equatable {
+        /// What help calls it: `FILE`.
+        package let placeholder: String
+        package let kind: ValueKind
+        package let repeats: Bool
+    }
+
+    /// Without the dashes.
+    package let name: String
+    package let short: Character?
+    /// Other long names, which help leaves out.
+    package let aliases: [String]
+    /// Nil for a flag.
+    package let value: Value?
+    package let help: String
+
+    /// Every command takes it.
+    package static let help: Option = .flag("help", short: "h", help: "Show this help")
+
+    package static func flag(_ name: String, short: Character? = nil, aliases: [String] = [], help: String) -> Option {
+        Option(name: name, short: short, aliases: aliases, value: nil, help: help)
+    }
+
+    package static func value(
+        _ name: String, short: Character? = nil, aliases: [String] = [], _ placeholder: String,
+        kind: ValueKind = .text, repeats: Bool = false, help: String
+    ) -> Option {
+        let value = Value(placeholder: placeholder, kind: kind, repeats: repeats)
+        return Option(name: name, short: short, aliases: aliases, value: value, help: help)
+    }
+
+    /// As it is typed: `--output`.
+    package var spelling: String { "--" + name }
+
+    func answers(to longName: String) -> Bool { name == longName || aliases.contains(longName) }
+}
+
+/// An argument that is known by its position.
+package struct Operand: Sendable, Equatable {
+    package enum Count: Sendable { case required, optional, many, oneOrMore }
+
+    /// What help calls it, and unique in its command: `FILE`.
+    package let name: String
+    package let kind: ValueKind
+    package let count: Count
+    package let help: String
+
+    package static func required(_ name: String, kind: ValueKind = .text, help: String) -> Operand {
+        Operand(name: name, kind: kind, count: .required, help: help)
+    }
+
+    package static func optional(_ name: String, kind: ValueKind = .text, help: String) -> Operand {
+        Operand(name: name, kind: kind, count: .optional, help: help)
+    }
+
+    /// Any number, none included.
+    package static func many(_ name: String, kind: ValueKind = .text, help: String) -> Operand {
+        Operand(name: name, kind: kind, count: .many, help: help)
+    }
+
+    package static func oneOrMore(_ name: String, kind: ValueKind = .text, help: String) -> Operand {
+        Operand(name: name, kind: kind, count: .oneOrMore, help: help)
+    }
+
+    package var isRequired: Bool { count == .required || count == .oneOrMore }
+    package var repeats: Bool { count == .many || count == .oneOrMore }
+
+    /// As a usage line shows it: `[FILE...]`.
+    package var synopsis: String {
+        let text: String = repeats ? name + "..." : name
+        return isRequired ? text : "[\(text)]"
+    }
+}

@@ -1,0 +1,92 @@
+import Glibc
+import Platform
+import Primitives
+
+package enum PromptError: Error, CustomStringConvertible {
+    /// Ctrl-D, or the terminal went away.
+    case noAnswer
+    case tooLong
+
+    package var description: String {
+        switch self {
+        case .noAnswer: "no answer was given"
+        case .tooLong: "the answer is too long"
+        }
+    }
+}
+
+/// Talks to the user on the controlling terminal, so that the standard streams stay free for data and out of logs.
+/// Questions are shown as they are given: end them with ": ", and escape what others wrote.
+package struct Prompt: Sendable {
+    /// The kernel cuts a line at 4095 bytes without a word, so one of that length may not be what was typed.
+    private static let longest: Int = 4094
+
+    private let terminal: File
+
+    /// Nil when the process has no terminal.
+    package init?() {
+        guard let terminal = try? File(path: "/dev/tty", flags: O_RDWR) else { return nil }
+        self.init(terminal: terminal)
+    }
+
+    package init(terminal: File) { self.terminal = terminal }
+
+    /// Asks for a line that is not shown as it is typed.
+    package func secret(_ question: String) throws -> SecretBytes {
+        defer { try? say("") }
+        return try terminal.withoutEcho { try ask(question) }
+    }
+
+    package func line(_ question: String) throws -> String {
+        String(decoding: try ask(question).block, as: UTF8.self)
+    }
+
+    /// Adds "[y/N]" to the question, and asks until the answer is clear. Ctrl-D is always a no.
+    package func confirm(_ question: String, default fallback: Bool = false) throws -> Bool {
+        do {
+            while true {
+                let answer: String = try line("\(question) \(fallback ? "[Y/n]" : "[y/N]") ")
+                switch answer.filter({ !$0.isWhitespace }).lowercased() {
+                case "": return fallback
+                case "y", "yes": return true
+                case "n", "no": return false
+                default: try say("Please answer yes or no.")
+                }
+            }
+        } catch PromptError.noAnswer {
+            try? say("")
+            return false
+        }
+    }
+
+    package func say(_ text: String) throws { try Console(terminal).line(text) }
+
+    /// Shows a secret on a line of its own, straight from guarded memory.
+    package func show(_ secret: SecretBytes, after prefix: String = "") throws {
+        let line = SecretBytes(joining: [Array(prefix.utf8), secret, Array("\n".utf8)])
+        try StatusLine.shared.hidden { try terminal.write(line) }
+    }
+
+    private func ask(_ question: String) throws -> SecretBytes {
+        try StatusLine.shared.hidden {
+            try terminal.write(Array(question.utf8))
+            return try readLine()
+        }
+    }
+
+    /// Reads by the byte, to leave the next line alone, and always to the line's end, so that the shell gets none of it.
+    private func readLine() throws -> SecretBytes {
+        var count: Int = 0
+        let buffer = try SecretBytes(count: Self.longest + 2) { buffer in
+            while true {
+                let byte: MutableBytePointer = buffer.dropFirst(Self.longest + 1)
+                guard try terminal.read(into: byte) == 1 else { throw PromptError.noAnswer }
+                if byte[0] == UInt8(ascii: "\n") { return }
+                buffer[min(count, Self.longest)] = byte[0]
+                count += 1
+            }
+        }
+        guard count <= Self.longest else { throw PromptError.tooLong }
+        return SecretBytes(buffer.prefix(count))
+    }
+}

@@ -1,0 +1,126 @@
+import Primitives
+
+/// What the user has entered.
+package enum ConversationInput: Equatable, Sendable {
+    /// Without its line ending. From a pipe it may be empty, or not UTF-8.
+    case line(SecretBytes)
+    /// A piped line over the limit, which is left out.
+    case tooLong
+    /// The end of the input, or Ctrl-D.
+    case end
+}
+
+/// A conversation on a whole terminal: the transcript, a status line and the input line. It is only a model, which
+/// takes the keyboard's bytes and gives the bytes that draw it.
+struct ConversationScreen {
+    /// The alternate screen, which has no scroll-back, and bracketed paste.
+    static let entering: StaticString = "\u{1B}[?1049h\u{1B}[?2004h"
+    /// It clears first, for terminals that have no alternate screen.
+    static let leaving: StaticString = "\u{1B}[0m\u{1B}[H\u{1B}[J\u{1B}[?2004l\u{1B}[?1049l"
+
+    var status: String = "" { didSet { isFooterStale = isFooterStale || status != oldValue } }
+
+    private let style: Style
+    private var (columns, rows): (Int, Int) = (80, 24)
+    private var transcript: Transcript = Transcript()
+    private var line: InputLine
+    private var decoder: KeyDecoder = KeyDecoder()
+    /// How many rows the user has scrolled back.
+    private var scroll: Int = 0
+    private var isLineFull: Bool = false
+    private var isTranscriptStale: Bool = true
+    private var isFooterStale: Bool = true
+
+    init(longestLine: Int, style: Style) {
+        line = InputLine(limit: longestLine)
+        self.style = style
+    }
+
+    var nextExpiry: Duration? { transcript.nextExpiry }
+
+    /// Also has everything drawn anew.
+    mutating func resize(columns: Int, rows: Int) {
+        (self.columns, self.rows, isTranscriptStale) = (max(8, columns), max(3, rows), true)
+    }
+
+    /// Without a speaker, it is a note.
+    mutating func add(_ text: Block, from speaker: String?, until expiry: Duration?) {
+        let entry = Transcript.Entry(
+            speaker: speaker.map { Block($0.escapedForDisplay) }, text: text.escapedForDisplay(), expiry: expiry)
+        transcript.append(entry)
+        if scroll > 0 { scroll += entry.rows(columns: columns).count }
+        isTranscriptStale = true
+    }
+
+    /// Forgets the transcript and what is being typed.
+    mutating func wipe() {
+        (transcript, decoder, scroll, isTranscriptStale) = (Transcript(), KeyDecoder(), 0, true)
+        _ = line.take()
+    }
+
+    mutating func type(_ bytes: Block) -> [ConversationInput] {
+        var inputs: [ConversationInput] = []
+        for key in decoder.decode(bytes) {
+            isFooterStale = true
+            switch key {
+            case .deleteOrEnd where line.text.isEmpty: return inputs + [.end]
+            case .enter:
+                if !line.text.isEmpty { inputs.append(.line(line.take())) }
+                isLineFull = false
+                move(by: -scroll)
+            case .up: move(by: 1)
+            case .down: move(by: -1)
+            case .pageUp: move(by: max(1, rows - 3))
+            case .pageDown: move(by: -max(1, rows - 3))
+            case .redraw: isTranscriptStale = true
+            default: isLineFull = !line.edit(key)
+            }
+        }
+        return inputs
+    }
+
+    /// What brings the terminal up to date: nothing if it is. Typing leaves the transcript alone.
+    mutating func draw(at now: Duration) -> Block {
+        if transcript.expire(at: now) { isTranscriptStale = true }
+        defer { (isTranscriptStale, isFooterStale) = (false, false) }
+        guard isTranscriptStale || isFooterStale else { return [] }
+        let upper: [Block] = isTranscriptStale ? drawTranscript() : []
+        return Block(joining: upper + drawFooter())
+    }
+
+    private mutating func move(by count: Int) {
+        guard count != 0 else { return }
+        (scroll, isTranscriptStale) = (max(0, scroll + count), true)
+    }
+
+    private mutating func drawTranscript() -> [Block] {
+        let height: Int = rows - 2
+        let last: [Transcript.Row] = transcript.lastRows(height + scroll, columns: columns)
+        scroll = max(0, last.count - height)
+        var parts: [Block] = [Block("\u{1B}[H\u{1B}[J")]
+        for (index, row) in last.prefix(height).enumerated() {
+            let position = Block("\u{1B}[\(index + 1)H")
+            switch row.start {
+            case .speaker(let name): parts += [position] + styled(1, [name, Block(":")]) + [Block(" ")]
+            case .mark: parts += [position] + styled(36, [Block("* ")])
+            case .indent: parts += [position, Block("".padded(to: Transcript.indent))]
+            case .wrapped: break
+            }
+            parts += row.isNote ? styled(36, [row.text]) : [row.text]
+        }
+        return parts
+    }
+
+    /// The last column stays empty, since writing there would scroll some terminals.
+    private func drawFooter() -> [Block] {
+        let remark: String = isLineFull ? "[the line is full] " : scroll > 0 ? "[scrolled back] " : ""
+        let bar = Block(" \(remark)\(status.escapedForDisplay)".padded(to: columns)).prefix(columns: columns)
+        let (before, after) = line.visible(in: columns - 3)
+        return [Block("\u{1B}[\(rows - 1)H\u{1B}[K\u{1B}[7m"), bar, Block("\u{1B}[0m\u{1B}[\(rows)H\u{1B}[K> ")]
+            + [before, after, Block("\u{1B}[\(rows);\(before.displayWidth + 3)H")]
+    }
+
+    private func styled(_ code: Int, _ parts: [Block]) -> [Block] {
+        style.isEnabled ? [Block("\u{1B}[\(code)m")] + parts + [Block("\u{1B}[0m")] : parts
+    }
+}

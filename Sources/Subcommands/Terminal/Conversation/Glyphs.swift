@@ -1,0 +1,76 @@
+import Primitives
+
+/// A character with the marks that join it, by its place in some text. The text itself stays in wiped memory.
+struct Glyph {
+    let range: Range<Int>
+    let width: Int
+}
+
+extension Block {
+    /// The UTF-8 character at `start` and its length. A byte that begins none gives nil and 1.
+    func scalar(at start: Int) -> (scalar: Unicode.Scalar?, count: Int) {
+        let first: UInt8 = self[start]
+        guard first >= 0x80 else { return (Unicode.Scalar(first), 1) }
+        var bytes: Iterator = dropFirst(start).makeIterator()
+        var decoder = UTF8()
+        guard case .scalarValue(let scalar) = decoder.decode(&bytes) else { return (nil, 1) }
+        return (scalar, UTF8.width(scalar))
+    }
+
+    var glyphs: [Glyph] {
+        var glyphs: [Glyph] = []
+        var start: Int = 0
+        while start < count {
+            let (scalar, length) = self.scalar(at: start)
+            let width: Int = scalar?.displayWidth ?? 1
+            if width == 0, let last = glyphs.popLast() {
+                glyphs.append(Glyph(range: last.range.lowerBound..<start + length, width: last.width))
+            } else {
+                glyphs.append(Glyph(range: start..<start + length, width: width))
+            }
+            start += length
+        }
+        return glyphs
+    }
+
+    /// As `String.escapedForDisplay`, and with bytes that are not UTF-8 spelled as `\xFF`. A tab becomes `tab`.
+    func escapedForDisplay(tab: Block = [0x20]) -> Block {
+        var parts: [any ByteString] = []
+        var (safe, start): (Int, Int) = (0, 0)
+        while start < count {
+            let (scalar, length) = self.scalar(at: start)
+            if scalar?.isUnsafeToDisplay ?? true {
+                let spelled: String = scalar.map { String($0).escapedForDisplay } ?? "\\x" + [self[start]].hex
+                parts += [slice(safe..<start), scalar == "\t" ? tab : Block(spelled)]
+                safe = start + length
+            }
+            start += length
+        }
+        return parts.isEmpty ? self : Block(joining: parts + [dropFirst(safe)])
+    }
+
+    func slice(_ range: Range<Int>) -> Block { dropFirst(range.lowerBound).prefix(range.count) }
+
+    /// As much of the start as fits into `columns`.
+    func prefix(columns: Int) -> Block { prefix(glyphs.fitting(columns).byteCount) }
+
+    /// As much of the end as fits into `columns`.
+    func suffix(columns: Int) -> Block { suffix(glyphs.reversed().fitting(columns).byteCount) }
+
+    var displayWidth: Int { glyphs.reduce(0) { $0 + $1.width } }
+
+    init(_ text: String) { self.init(Array(text.utf8)) }
+}
+
+extension Collection<Glyph> {
+    /// As many from the start as fit into `columns`.
+    func fitting(_ columns: Int) -> SubSequence {
+        var room: Int = columns
+        return prefix { glyph in
+            room -= glyph.width
+            return room >= 0
+        }
+    }
+
+    fileprivate var byteCount: Int { reduce(0) { $0 + $1.range.count } }
+}

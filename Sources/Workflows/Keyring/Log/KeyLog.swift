@@ -1,0 +1,92 @@
+import Platform
+import Primitives
+import Transparency
+
+/// A log of keys, as its operator has it.
+///
+/// An entry exists once the database has committed it. Its tiles are written after that, and last the checkpoint
+/// that shows it to the world. So all that is ever published or signed is a prefix of one list.
+package final class KeyLog {
+    let folder: LogFolder
+    let records: LogRecords
+
+    /// Writes nothing.
+    package init(in root: Path) throws {
+        folder = LogFolder(root: root)
+        records = try LogRecords(in: folder)
+    }
+
+    /// Makes the keys and entry 0. `origin` must be fit to name a key.
+    package static func create(in root: Path, origin: String) throws -> VerifierKey {
+        let folder = LogFolder(root: root)
+        guard try folder.isFree() else { throw LogError.folderTaken(root) }
+        try root.makeFolder(permissions: 0o755)
+        let isNew: Bool = try LogRecords.create(in: folder, origin: origin) {
+            try folder.signingKey.write(Random.secret(32))
+            try folder.vrfKey.write(Random.secret(32))
+            return try VRF.SecretKey(seed: folder.seed(folder.vrfKey)).publicKey.leaf
+        }
+        guard isNew else { throw LogError.folderTaken(root) }
+        return try KeyLog(in: root).verifierKey()
+    }
+
+    /// The key that the published checkpoint is signed with.
+    package func verifierKey() throws -> VerifierKey {
+        try changing { try signer().verifier }
+    }
+
+    /// Replaces the signing key, and signs the same tree again.
+    package func rotateKey() throws -> VerifierKey {
+        try changing {
+            try folder.signingKey.write(Random.secret(32))
+            return try signer().verifier
+        }
+    }
+
+    /// Runs `body` as the log's only writer, between two calls of `publish`. The first finishes what a crash has cut
+    /// short, and refuses a database that has lost entries.
+    func changing<Value>(_ body: () throws -> Value) throws -> Value {
+        try folder.private.withLock {
+            try publish()
+            let value: Value = try body()
+            try publish()
+            return value
+        }
+    }
+
+    /// Whether the database has just the entries that the published checkpoint covers.
+    func isPublished() throws -> Bool {
+        let published: Checkpoint? = try folder.publishedCheckpoint()
+        return try records.read { try records.head(size: records.size()) } == published?.head
+    }
+
+    /// Under another key, entries would go where no client looks.
+    func vrfKey() throws -> VRF.SecretKey {
+        let key = try VRF.SecretKey(seed: folder.seed(folder.vrfKey))
+        guard try records.read({ try records.leaf(0) }) == key.publicKey.leaf else {
+            throw LogError.damaged(folder.root, "\(folder.vrfKey) is not the key in entry 0")
+        }
+        return key
+    }
+
+    private func signer() throws -> NoteSigner {
+        try NoteSigner(name: records.read(records.origin), seed: folder.seed(folder.signingKey))
+    }
+
+    /// A checkpoint that is up to date is left alone, with any cosignatures that have been added to it.
+    private func publish() throws {
+        let (signer, published): (NoteSigner, Checkpoint?) = (try signer(), try folder.publishedCheckpoint())
+        try records.read {
+            let head: TreeHead = try records.head(size: records.size())
+            if let published {
+                guard published.head.size <= head.size, try records.head(size: published.head.size) == published.head
+                else { throw LogError.wouldFork(folder.root) }
+                if published.head == head, (try? published.note.isSigned(by: signer.verifier)) == true { return }
+            }
+            let tiles: [Tile] = Tile.all(after: published?.head.size ?? 0, upTo: head.size)
+            for tile in tiles { try folder.publish(tile.contents(from: records, entry: records.leaf), as: tile.path) }
+            try folder.publish(Checkpoint(head, signedBy: signer).note.bytes, as: LogFolder.checkpointName)
+            for tile in tiles where tile.isFull { try folder.dropPartialTiles(of: tile) }
+        }
+    }
+}

@@ -1,0 +1,195 @@
+import OpenPGP
+import Platform
+import Primitives
+import Sealing
+import Store
+import Transparency
+
+/// A log's database, which alone decides what the log holds. docs/transparency.md lists the records.
+final class LogRecords {
+    /// What the log has for one address.
+    struct Listing {
+        let evaluation: VRF.Evaluation
+        var indices: [Int] = []
+    }
+
+    private enum Name {
+        case format, origin, size
+        case leaf(Int)
+        case opening(Int)
+        case hash(Subtree)
+        case address(String)
+        case key(KeyID)
+        case revocations(Fingerprint)
+    }
+
+    private static let format: String = "cypher log 1"
+
+    private let folder: LogFolder
+    private let database: Database
+    /// The tree's upper rows, which every proof passes through. They are 1 in 128 of its hashes.
+    private var upperHashes: [Subtree: MerkleHash] = [:]
+
+    private init(_ database: Database, in folder: LogFolder) {
+        self.database = database
+        self.folder = folder
+    }
+
+    convenience init(in folder: LogFolder) throws {
+        guard let database = try Self.explaining(folder, { try Database.open(in: folder.private) }) else {
+            throw LogError.noLog(folder.root)
+        }
+        self.init(database, in: folder)
+        guard try read({ try text(.format) }) == Self.format else { throw LogError.newerFormat(folder.root) }
+    }
+
+    /// The log exists once `firstLeaf` has returned and its entry is on the disk. False if there was one already.
+    static func create(in folder: LogFolder, origin: String, firstLeaf: () throws -> [UInt8]) throws -> Bool {
+        var isNew: Bool = false
+        _ = try explaining(folder) {
+            try Database.open(in: folder.private) { database in
+                let records = LogRecords(database, in: folder)
+                try records.put(Array(format.utf8), as: .format)
+                try records.put(Array(origin.utf8), as: .origin)
+                var tree = GrowingTree()
+                try records.append(firstLeaf(), to: &tree)
+                isNew = true
+            }
+        }
+        return isNew
+    }
+
+    func read<Value>(_ body: () throws -> Value) throws -> Value {
+        try Self.explaining(folder) { try database.read(body) }
+    }
+
+    func write<Value>(_ body: () throws -> Value) throws -> Value {
+        try Self.explaining(folder) {
+            try database.favorReaders()
+            return try database.write(body)
+        }
+    }
+
+    func origin() throws -> String { try text(.origin) }
+    func size() throws -> Int { try number(required(.size)) }
+    func leaf(_ index: Int) throws -> [UInt8] { try required(.leaf(index)) }
+
+    func opening(_ index: Int) throws -> Opening {
+        var record = Cursor(try required(.opening(index)))
+        guard let opening = try Opening(salt: record.bytes(Opening.saltSize), certificate: Array(record.rest())) else {
+            throw folder.unreadableRecord
+        }
+        return opening
+    }
+
+    func listing(of address: String) throws -> Listing? {
+        try structure(.address(address)) { fields in
+            try Listing(
+                evaluation: VRF.Evaluation(output: fields.bytes(), proof: fields.bytes()),
+                indices: fields.list().map(number))
+        }
+    }
+
+    func save(_ listing: Listing, of address: String) throws {
+        let indices: [UInt8] = Fields.join(listing.indices.map { $0.bigEndianBytes(8) })
+        try put(Fields.join([listing.evaluation.output, listing.evaluation.proof, indices]), as: .address(address))
+    }
+
+    /// Those under which a key of this ID is listed.
+    func addresses(of key: KeyID) throws -> [String] {
+        try structure(.key(key)) { try $0.list().map { String(decoding: $0, as: UTF8.self) } } ?? []
+    }
+
+    func save(addresses: [String], of key: KeyID) throws {
+        try put(Fields.join([Fields.join(addresses.map { Array($0.utf8) })]), as: .key(key))
+    }
+
+    /// The revocations that came with a key, and that a later copy of it is held to. They may not have been verified.
+    func waitingRevocations(of key: Fingerprint) throws -> [Signature] {
+        try structure(.revocations(key)) { try $0.list().map { try Signature(Block($0)) } } ?? []
+    }
+
+    func save(waitingRevocations: [Signature], of key: Fingerprint) throws {
+        let bodies: [UInt8] = Fields.join(waitingRevocations.map { [UInt8](revealing: $0.packet.body) })
+        try put(Fields.join([bodies]), as: .revocations(key))
+    }
+
+    /// Appends an entry, and returns its index. The caller saves the address's listing and the key's addresses.
+    func append(_ opening: Opening, _ evaluation: VRF.Evaluation, to tree: inout GrowingTree) throws -> Int {
+        let index: Int = tree.size
+        try put(opening.salt + opening.certificate, as: .opening(index))
+        try append(opening.leaf(for: evaluation), to: &tree)
+        return index
+    }
+
+    private func append(_ leaf: [UInt8], to tree: inout GrowingTree) throws {
+        try put(leaf, as: .leaf(tree.size))
+        for (subtree, hash) in tree.append(MerkleHash(leaf: leaf)) { try put(hash.bytes, as: .hash(subtree)) }
+        try put(tree.size.bigEndianBytes(8), as: .size)
+    }
+
+    private func put(_ body: [UInt8], as name: Name) throws { try database.put(Block(body), as: Self.bytes(of: name)) }
+
+    private func required(_ name: Name) throws -> [UInt8] {
+        guard let body = try database.record(Self.bytes(of: name)) else {
+            throw LogError.damaged(folder.root, "its database lacks the record \(name)")
+        }
+        return [UInt8](revealing: body)
+    }
+
+    private func text(_ name: Name) throws -> String { String(decoding: try required(name), as: UTF8.self) }
+
+    private func structure<Value>(_ name: Name, with parse: (inout Fields) throws -> Value) throws -> Value? {
+        try database.record(Self.bytes(of: name)).map { try Fields.read($0, with: parse) }
+    }
+
+    private func number(_ bytes: [UInt8]) throws -> Int {
+        var field = Cursor(bytes)
+        guard let number = Int(exactly: try field.integer(UInt64.self)) else { throw folder.unreadableRecord }
+        return number
+    }
+
+    private static func bytes(of name: Name) -> [UInt8] {
+        let (kind, rest): (String, [UInt8]) =
+            switch name {
+            case .format: ("format", [])
+            case .origin: ("origin", [])
+            case .size: ("size", [])
+            case .leaf(let index): ("leaf:", index.bigEndianBytes(8))
+            case .opening(let index): ("opening:", index.bigEndianBytes(8))
+            case .hash(let subtree): ("hash:", subtree.height.bigEndianBytes(1) + subtree.index.bigEndianBytes(8))
+            case .address(let address): ("address:", VRF.input(for: address))
+            case .key(let keyID): ("key:", keyID.bytes)
+            case .revocations(let key): ("revocations:", key.bytes)
+            }
+        return Array(kind.utf8) + rest
+    }
+
+    /// The layers below speak of the user's store.
+    private static func explaining<Value>(_ folder: LogFolder, _ body: () throws -> Value) throws -> Value {
+        do {
+            return try body()
+        } catch StoreError.damaged(_, let reason) {
+            throw LogError.damaged(folder.root, reason)
+        } catch StoreError.newerFormat, SealingError.newerFeature {
+            throw LogError.newerFormat(folder.root)
+        } catch let error as StoreError {
+            throw LogError.unusable(folder.root, error)
+        } catch is Cursor.Truncated {
+            throw folder.unreadableRecord
+        }
+    }
+}
+
+extension LogRecords: MerkleTree {
+    func hash(of subtree: Subtree) throws -> MerkleHash {
+        if let hash = upperHashes[subtree] { return hash }
+        guard let hash = MerkleHash(try required(.hash(subtree))) else { throw folder.unreadableRecord }
+        if subtree.height >= 8 { upperHashes[subtree] = hash }
+        return hash
+    }
+}
+
+extension LogFolder {
+    fileprivate var unreadableRecord: LogError { .damaged(root, "a record in its database cannot be read") }
+}
