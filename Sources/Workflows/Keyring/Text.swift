@@ -1,4 +1,3 @@
-import OpenPGP
 import Primitives
 
 extension String {
@@ -28,8 +27,4 @@ extension SecretBytes {
         return rest
     }
 
-    package var isUTF8: Bool {
-        let check = UTF8Check(DiscardingSink())
-        return (try? check.write(block)) != nil && (try? check.finish()) != nil
-    }
 }

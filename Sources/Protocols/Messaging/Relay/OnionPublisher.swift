@@ -104,13 +104,7 @@ package struct OnionPublisher {
     /// A line of `text`, and then `secret` in hexadecimal.
     private mutating func command(_ text: String, _ secret: SecretBytes? = nil, awaiting next: Awaited) -> SecretBytes {
         awaited = next
-        let bytes: Block = secret?.block ?? []
-        let digits: [UInt8] = Array("0123456789ABCDEF".utf8)
-        let hex = SecretBytes(count: 2 * bytes.count) { output in
-            for (index, byte) in bytes.enumerated() {
-                (output[2 * index], output[2 * index + 1]) = (digits[Int(byte >> 4)], digits[Int(byte & 15)])
-            }
-        }
-        return SecretBytes(joining: [Array(text.utf8), hex, Array("\r\n".utf8)])
+        let digits: Block = secret?.hexDigits.block ?? []
+        return SecretBytes(joining: [Array(text.utf8), digits, Array("\r\n".utf8)])
     }
 }

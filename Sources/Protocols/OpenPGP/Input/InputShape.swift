@@ -37,7 +37,7 @@ enum InputShape: Equatable {
         if PacketOutline.opensData(prefix) { return prefix.hasWidenedLineEnds ? .foreign(.convertedBinary) : .packets }
         if let isBigEndian = prefix.utf16ByteOrder { return .utf16(isBigEndian: isBigEndian) }
         let startsHigh: Bool = prefix[0] >= 0x80
-        let isText: Bool = (startsHigh || prefix[0] == UInt8(ascii: "?")) && prefix.isUTF8
+        let isText: Bool = (startsHigh || prefix[0] == UInt8(ascii: "?")) && prefix.isUTF8BeforeItsEnd
         if startsHigh, !isText { return .unusualPackets }
         return prefix.mentionsArmor ? .text : .foreign(isText ? .convertedBinary : .otherBinary)
     }
@@ -91,13 +91,7 @@ extension Block {
     }
 
     /// Whether the bytes are UTF-8, apart from a character that the end may cut.
-    fileprivate var isUTF8: Bool {
-        (0...3).contains { cut in
-            let failed: Bool = transcode(
-                dropLast(cut).makeIterator(), from: UTF8.self, to: UTF8.self, stoppingOnError: true, into: { _ in })
-            return !failed && cut < count
-        }
-    }
+    fileprivate var isUTF8BeforeItsEnd: Bool { (0...3).contains { $0 < count && dropLast($0).isUTF8 } }
 
     /// Whether a key or an encrypted message has CR before each of several LFs, which chance does not bring about.
     fileprivate var hasWidenedLineEnds: Bool {
