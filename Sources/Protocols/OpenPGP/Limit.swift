@@ -1,6 +1,6 @@
 import Primitives
 
-/// What input may cost. Each lies well above what real data needs; docs/limits.md lists them.
+/// A limit on what input may cost. Each lies well above what real data needs; docs/limits.md lists them.
 package enum Limit: Sendable, Equatable {
     case nesting
     case packetSize
@@ -12,7 +12,7 @@ package enum Limit: Sendable, Equatable {
     case selfSignatureWork
     /// The public-key operations spent on one certificate.
     case selfSignatures
-    /// Past this, further ones are left out and the certificate is still read.
+    /// Signatures by others. Past this limit, further ones are left out and the certificate is still read.
     case foreignSignatures
     case messageSignatures
     case messageSignatureSize
@@ -21,7 +21,7 @@ package enum Limit: Sendable, Equatable {
     case intendedRecipients
     case secretKeyAttempts
     case passwordAttempts
-    /// Memory times passes, in bytes.
+    /// Argon2's memory times its passes, in bytes.
     case argon2Work
     case chunkSize
     case decompressedSize(Int)

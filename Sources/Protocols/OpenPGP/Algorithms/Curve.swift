@@ -43,8 +43,8 @@ enum Curve: Sendable, Equatable {
         }
     }
 
-    /// A point as the primitives take it, from the contents of its MPI (RFC 9580, 11.2). LibrePGP gives its own
-    /// OIDs no prefix, so their leading zeros may be gone.
+    /// Converts the contents of an MPI to a point as the primitives take it (RFC 9580, 11.2). LibrePGP gives the points
+    /// of its own OIDs no prefix, so their leading zeros may be gone.
     func nativePoint(_ mpi: [UInt8]) -> [UInt8] {
         let width: Int
         switch self {
@@ -56,7 +56,7 @@ enum Curve: Sendable, Equatable {
         return mpi.leftPadded(to: width)
     }
 
-    /// The MPI of a native point.
+    /// Encodes a native point as an MPI.
     func encodedPoint(_ point: [UInt8]) -> [UInt8] {
         switch self {
         case .weierstrass: MPI.encode(point)

@@ -1,6 +1,6 @@
 import Primitives
 
-/// RFC 9580, 9.5.
+/// A hash algorithm ID (RFC 9580, 9.5).
 package struct HashAlgorithm: RegistryID, CustomStringConvertible {
     package let id: UInt8
 
@@ -35,7 +35,7 @@ package struct HashAlgorithm: RegistryID, CustomStringConvertible {
         description.hasPrefix("SHA3") ? description : description.filter { $0 != "-" }
     }
 
-    /// The length of a version 6 signature's salt. Nil where such a signature is not allowed.
+    /// The size of a version 6 signature's salt, or nil if such a signature may not use this hash.
     var saltSize: Int? { entry?.saltSize }
     var isSupported: Bool { entry != nil }
     package var isWeak: Bool { self == .md5 || self == .sha1 || self == .ripemd160 }

@@ -4,7 +4,7 @@ package protocol RegistryID: Hashable, Sendable {
     init(_ id: UInt8)
 }
 
-/// RFC 9580, 9.1.
+/// A public key algorithm ID (RFC 9580, 9.1).
 package struct PublicKeyAlgorithm: RegistryID, CustomStringConvertible {
     package let id: UInt8
 
@@ -17,7 +17,7 @@ package struct PublicKeyAlgorithm: RegistryID, CustomStringConvertible {
     package static let dsa: Self = Self(17)
     package static let ecdh: Self = Self(18)
     package static let ecdsa: Self = Self(19)
-    /// Only ever used here to decrypt: its signatures are broken.
+    /// Keys of this algorithm are only used to decrypt, since its signatures are broken.
     package static let elGamalEncryptOrSign: Self = Self(20)
     package static let edDSALegacy: Self = Self(22)
     package static let x25519: Self = Self(25)

@@ -1,6 +1,6 @@
 import Primitives
 
-/// RFC 9580, 9.3.
+/// A symmetric key algorithm ID (RFC 9580, 9.3).
 package struct SymmetricAlgorithm: RegistryID, CustomStringConvertible {
     package let id: UInt8
 
@@ -31,7 +31,7 @@ package struct SymmetricAlgorithm: RegistryID, CustomStringConvertible {
 
     var keySize: Int? { entry?.primitive.keySize }
     var isAES: Bool { (7...9).contains(id) }
-    /// Ciphers with 64-bit blocks, which a reader should warn of.
+    /// Whether the cipher has 64-bit blocks, which a reader should warn of.
     package var isOutdated: Bool { entry?.primitive.blockSize == 8 }
 
     func primitive() throws(OpenPGPError) -> BlockCipher {
@@ -40,7 +40,7 @@ package struct SymmetricAlgorithm: RegistryID, CustomStringConvertible {
     }
 }
 
-/// RFC 9580, 9.6.
+/// An AEAD algorithm ID (RFC 9580, 9.6).
 package struct AEADAlgorithm: RegistryID, CustomStringConvertible {
     package let id: UInt8
 

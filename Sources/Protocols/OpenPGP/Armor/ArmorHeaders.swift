@@ -1,13 +1,13 @@
 import Primitives
 
-/// What follows a BEGIN line, read far enough to tell where the headers (RFC 9580, 6.2.2) end and the data begins.
+/// Reads what follows a BEGIN line, far enough to tell where the headers (RFC 9580, 6.2.2) end and the data begins.
 ///
 /// The blank line between them is often lost, and sometimes every line end. Data holds no colon, so it lies after
 /// the last one, at the likeliest place where the digits decode to the start of a packet.
 struct ArmorHeaders {
     static let limit: Int = 64 << 10
 
-    /// What a symbol comes after, the likeliest start of the data first.
+    /// The kind of gap that a symbol follows. The one that most likely comes before the data is first.
     private enum Place: CaseIterable { case blankLine, lineEnd, space, text }
 
     private struct Entry {
@@ -22,12 +22,12 @@ struct ArmorHeaders {
     private var end: Int = 0
     private var hasHeaders: Bool = false
     private var hasLineEnds: Bool = false
-    private var hasSlip: Bool = false
+    private var hasMalformedHeader: Bool = false
     /// Whether the scan stopped in a header line that is longer than the limit.
     private var endsInHeader: Bool = false
     private var marker: ArmorMarker?
 
-    /// Moves `input` to the data. False if there is none because the BEGIN line was only mentioned in prose.
+    /// Moves `input` to the data. It returns false if there is none because the BEGIN line was only mentioned in prose.
     static func skip(in input: Lookahead, log: RepairLog) throws -> Bool {
         var headers = ArmorHeaders(input: input)
         try headers.scan()
@@ -46,7 +46,7 @@ struct ArmorHeaders {
             guard marker == nil else { return }
             if !symbol.isSpacing { entries.append(Entry(offset: end, kind: symbol.kind, place: place)) }
             end += symbol.length
-            dataRun = symbol.kind == .digit ? dataRun + 1 : symbol.isSpacing ? dataRun : 0
+            if !symbol.isSpacing { dataRun = symbol.kind == .digit ? dataRun + 1 : 0 }
             switch symbol.kind {
             case .lineEnd:
                 place = place == .lineEnd || place == .blankLine ? .blankLine : .lineEnd
@@ -56,7 +56,7 @@ struct ArmorHeaders {
             case .invisible: break
             case .finalEquals: place = place == .text ? .lineEnd : place
             case .colon:
-                if !isHeaderLine, try input.symbol(at: end)?.kind != .blank { hasSlip = true }
+                if !isHeaderLine, try input.symbol(at: end)?.kind != .blank { hasMalformedHeader = true }
                 if !isHeaderLine { longestRun = 4096 }
                 entries.removeAll()
                 (place, isHeaderLine, hasHeaders) = (.text, true, true)
@@ -72,7 +72,8 @@ struct ArmorHeaders {
     private func moveToData(log: RepairLog) throws -> Bool {
         let firstLine: Int? = entries.firstIndex { !hasHeaders || $0.place == .blankLine || $0.place == .lineEnd }
         let regular: Int? = firstLine.flatMap { entries[$0].place == .blankLine ? $0 : nil }
-        let places: [Place] = regular != nil ? [.blankLine] : hasHeaders ? Place.allCases : [.blankLine, .lineEnd]
+        let irregularPlaces: [Place] = hasHeaders ? Place.allCases : [.blankLine, .lineEnd]
+        let places: [Place] = regular == nil ? irregularPlaces : [.blankLine]
         let found: Int? = try firstPacket(among: places, preferring: firstLine)
         if found == nil, endsInHeader { throw InputError.overLimit(.armorHeaders) }
         if found == nil, try isProse() { return false }
@@ -83,7 +84,7 @@ struct ArmorHeaders {
         }
         if !hasLineEnds || entries[start].place == .space || entries[start].place == .text {
             log.report(.joinedLines)
-        } else if hasSlip || start != regular {
+        } else if hasMalformedHeader || start != regular {
             log.report(.headers)
         }
         input.advance(entries[start].offset)
@@ -117,6 +118,6 @@ struct ArmorHeaders {
         }
         var decoder = Base64Decoder()
         let bytes = Block(capacity: text.count + Base64Decoder.slack) { decoder.decode(text, into: $0).written }
-        return PacketOutline.opensData(bytes)
+        return PacketOutline.startsOpenPGP(bytes)
     }
 }

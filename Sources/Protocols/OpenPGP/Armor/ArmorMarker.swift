@@ -10,10 +10,10 @@ struct ArmorMarker {
 
     let kind: Kind
     let length: Int
-    /// Empty only if the line is exactly as the RFC has it.
+    /// The repairs that reading the line took. There are none only if it is exactly as the RFC has it.
     let repairs: [Repair]
 
-    /// The marker that starts at `offset`, if there is one.
+    /// Reads the marker that starts at `offset`, if there is one.
     init?(in input: Lookahead, at offset: Int = 0) throws {
         var reader = MarkerReader(input: input, offset: offset)
         guard try reader.readOpeningDashes(), let (kind, line) = try reader.readWords() else { return nil }
@@ -22,7 +22,8 @@ struct ArmorMarker {
         self.kind = kind
         length = reader.offset - offset
         let isExact: Bool = try length == line.utf8.count && input.matches(line, at: offset)
-        repairs = isExact ? [] : reader.repairs.isEmpty ? [.markerLine] : reader.repairs
+        let needed: [Repair] = reader.repairs.isEmpty ? [.markerLine] : reader.repairs
+        repairs = isExact ? [] : needed
     }
 }
 
@@ -31,14 +32,14 @@ extension ArmorMarker.Kind {
 }
 
 private struct MarkerReader {
-    /// Each marker by its letters. PGP 2 wrote "SECRET KEY BLOCK", and `gpg --enarmor` writes "ARMORED FILE".
+    /// The markers, keyed by their letters. PGP 2 wrote "SECRET KEY BLOCK", and `gpg --enarmor` writes "ARMORED FILE".
     private static let known: [String: (ArmorMarker.Kind, String)] = {
         let aliases: [(String, ArmorLabel)] = [("SECRET KEY BLOCK", .privateKey), ("ARMORED FILE", .message)]
         let lines: [(ArmorMarker.Kind, String)] = (ArmorLabel.allCases.map { ($0.rawValue, $0) } + aliases).flatMap {
             [(.begin($1), "-----BEGIN PGP \($0)-----"), (.end($1), "-----END PGP \($0)-----")]
         }
         let all: [(ArmorMarker.Kind, String)] = lines + [(.cleartext, ArmorLabel.cleartextLine)]
-        // By bytes, since the first use of Unicode's tables would be a fiftieth of a short run.
+        // This goes by bytes, since the first use of Unicode's tables would be a fiftieth of a short run.
         func letters(of line: String) -> String { String(decoding: line.utf8.filter { $0 >= 0x41 }, as: UTF8.self) }
         return Dictionary(uniqueKeysWithValues: all.map { (letters(of: $0.1), $0) })
     }()

@@ -7,13 +7,13 @@ final class ArmorReader: Source {
     private enum Stage { case data, trailer, ended }
 
     private let input: Lookahead
-    /// Nil for base64 without BEGIN and END lines, which runs to the end of the input.
+    /// The label, or nil for base64 without BEGIN and END lines, which runs to the end of the input.
     private let label: ArmorLabel?
     private let log: RepairLog
     private let checksum: Hash
     private var decoder: Base64Decoder = Base64Decoder()
     private var stage: Stage = .data
-    /// What has stood since the last digit.
+    /// The spacing that has been passed since the last digit.
     private var gap: Gap = Gap()
 
     private struct Gap {
@@ -63,7 +63,8 @@ final class ArmorReader: Source {
         return written
     }
 
-    /// The next symbol. Data has no use for an encoded byte that is not armor, so that `=` stands for itself.
+    /// Returns the next symbol. Data holds only armor's characters, so an `=` that would encode another stands for
+    /// itself.
     private func nextSymbol() throws -> ArmorSymbol? {
         let symbol: ArmorSymbol? = try input.symbolMindingChecksum()
         return symbol?.repair == .quotedPrintable && symbol?.kind == .other ? .plainEquals : symbol
@@ -87,7 +88,7 @@ final class ArmorReader: Source {
         gap = Gap()
     }
 
-    /// The padding, the checksum and the END line.
+    /// Reads the padding, the checksum and the END line.
     private func readTrailer() throws {
         var equalsSigns: Int = 0
         var stated: [UInt8] = []
@@ -107,7 +108,7 @@ final class ArmorReader: Source {
         try readEndLine()
         guard let padding = decoder.padding else { throw InputError.damagedArmor }
         if equalsSigns + gap.finalEquals - (stated.isEmpty ? 0 : 1) < padding { log.report(.missingPadding) }
-        // A checksum is no reason to refuse (6.1): the packets carry their own protection.
+        // A checksum is no reason to refuse (RFC 9580, 6.1): the packets carry their own protection.
         let actual: String = Base64.standard.encode(checksum.digest())
         if !stated.isEmpty, !stated.elementsEqual(actual.utf8) { log.report(.wrongChecksum) }
     }

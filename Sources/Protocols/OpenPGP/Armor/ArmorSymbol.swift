@@ -11,15 +11,15 @@ struct ArmorSymbol {
     let kind: Kind
     /// The character in ASCII, where it is a digit.
     let byte: UInt8
-    /// How many bytes of input it takes.
+    /// How many bytes of input the symbol takes.
     let length: Int
     let repair: Repair?
 
     static let plainEquals: ArmorSymbol = ArmorSymbol(kind: .equals, byte: .equals, length: 1, repair: nil)
 
-    /// Whether a word goes on across it.
+    /// Whether a word goes on across the symbol.
     var isHidden: Bool { kind == .invisible || kind == .finalEquals }
-    /// Whether it may stand between words.
+    /// Whether the symbol may stand between words.
     var isSpacing: Bool { isHidden || kind == .blank || kind == .lineEnd || kind == .quote }
 }
 
@@ -31,7 +31,7 @@ private struct Unit {
 }
 
 extension Lookahead {
-    /// The symbol that starts at `offset`, or nil at the end.
+    /// Returns the symbol that starts at `offset`, or nil at the end.
     func symbol(at offset: Int = 0) throws -> ArmorSymbol? {
         guard let first = try byte(at: offset) else { return nil }
         if Base64.isDigit(first) { return ArmorSymbol(kind: .digit, byte: first, length: 1, repair: nil) }
@@ -45,14 +45,14 @@ extension Lookahead {
         return ArmorSymbol(kind: kind, byte: byte, length: unit.length, repair: unit.repair ?? repair)
     }
 
-    /// Like `symbol`, but a checksum such as `=3Dab` is told from quoted-printable by the END line after it.
+    /// Works like `symbol`, but tells a checksum such as `=3Dab` from quoted-printable by the END line after it.
     func symbolMindingChecksum(at offset: Int = 0) throws -> ArmorSymbol? {
         let symbol: ArmorSymbol? = try symbol(at: offset)
         return try symbol?.repair == .quotedPrintable && isBeforeEndLine(digits: 4, at: offset + 1)
             ? .plainEquals : symbol
     }
 
-    /// The length of the LF or CRLF at `offset`.
+    /// Returns the length of the LF or CRLF at `offset`, or nil if there is none.
     func lineEndLength(at offset: Int) throws -> Int? {
         let returns: Int = try byte(at: offset) == .carriageReturn ? 1 : 0
         return try byte(at: offset + returns) == .lineFeed ? returns + 1 : nil
@@ -91,7 +91,7 @@ extension Lookahead {
         }
     }
 
-    /// CR, CRLF, or the CRCRLF of a file that was converted twice.
+    /// Reads a CR, a CRLF, or the CRCRLF of a file that was converted twice.
     private func lineEnd(from first: Unit, at offset: Int) throws -> ArmorSymbol {
         var length: Int = first.length
         for returns in 1...3 {
@@ -106,7 +106,7 @@ extension Lookahead {
         return ArmorSymbol(kind: .lineEnd, byte: .lineFeed, length: first.length, repair: first.repair ?? .lineEnds)
     }
 
-    /// A code point of up to three bytes of UTF-8. Any other byte stands for itself, as in Latin-1.
+    /// Reads a code point of up to three bytes of UTF-8. Any other byte stands for itself, as in Latin-1.
     private func character(at offset: Int) throws -> Unit? {
         guard let lead = try unit(at: offset) else { return nil }
         guard (0xC2...0xEF).contains(lead.value) else { return lead }
@@ -128,7 +128,7 @@ extension Lookahead {
         return try (first == .backslash ? escape(at: offset) : nil) ?? Unit(value: UInt32(first))
     }
 
-    /// An escape of JSON or C, perhaps itself escaped again.
+    /// Reads an escape of JSON or C, which may itself have been escaped again.
     private func escape(at offset: Int) throws -> Unit? {
         var length: Int = 1
         while length < 4, try byte(at: offset + length) == .backslash { length += 1 }

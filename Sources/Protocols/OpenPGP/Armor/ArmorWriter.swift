@@ -2,8 +2,8 @@ import Primitives
 
 /// Writes ASCII armor (RFC 9580, 6.2) in lines of 64 digits.
 package final class ArmorWriter: Sink {
-    /// As many lines as make one block of text.
-    private static let batchCount: Int = Block.preferredSize / 65 * Base64.bytesPerLine
+    /// The size of the data whose lines fill one block of text.
+    private static let batchSize: Int = Block.preferredSize / 65 * Base64.bytesPerLine
 
     private let label: ArmorLabel
     private let wantsChecksum: Bool
@@ -11,7 +11,7 @@ package final class ArmorWriter: Sink {
     private let next: any Sink
     private var hasBegun: Bool = false
     private var checksum: Hash?
-    /// Less than a line.
+    /// The data that does not fill a line yet.
     private var held: Block = []
 
     package init(_ label: ArmorLabel, checksum: Bool, comments: [String] = [], to next: any Sink) {
@@ -34,8 +34,8 @@ package final class ArmorWriter: Sink {
         held = Block(rest.suffix(rest.count % Base64.bytesPerLine))
         rest = rest.dropLast(held.count)
         while !rest.isEmpty {
-            try next.write(Base64.lines(rest.prefix(Self.batchCount)))
-            rest = rest.dropFirst(Self.batchCount)
+            try next.write(Base64.lines(rest.prefix(Self.batchSize)))
+            rest = rest.dropFirst(Self.batchSize)
         }
     }
 

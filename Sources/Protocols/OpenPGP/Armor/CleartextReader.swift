@@ -7,9 +7,9 @@ package final class CleartextReader {
         "MD5", "SHA1", "RIPEMD160", "SHA224", "SHA256", "SHA384", "SHA512", "SHA3-256", "SHA3-512",
     ]
 
-    /// What the Hash headers list. They are a hint that nothing has signed (6.2.2.3).
+    /// The names in the Hash headers. They are a hint that nothing has signed (RFC 9580, 6.2.2.3).
     package let hashNames: [String]
-    /// Exactly what was signed, with line ends as they came.
+    /// The text exactly as it was signed, with line ends as they came.
     package let text: any Source
 
     private let input: Lookahead
@@ -30,7 +30,7 @@ package final class CleartextReader {
         text = SectionSource(SignedText(input, log: log))
     }
 
-    /// The signature packets. Any of `text` that is still unread is dropped.
+    /// Returns the signature packets. Any of `text` that is still unread is dropped.
     package func signatures() throws -> any Source {
         if let signatureBlock { return signatureBlock }
         try text.drain()
@@ -76,9 +76,10 @@ private final class SignedText: Source {
 
     func next() throws -> Block? {
         while let block = try nextTrimmed() {
-            let endCount: Int = block.last != .lineFeed ? 0 : block.dropLast().last == .carriageReturn ? 2 : 1
-            let text = Block(joining: [lineEnd, block.dropLast(endCount)])
-            lineEnd = block.suffix(endCount)
+            var endSize: Int = 0
+            if block.last == .lineFeed { endSize = block.dropLast().last == .carriageReturn ? 2 : 1 }
+            let text = Block(joining: [lineEnd, block.dropLast(endSize)])
+            lineEnd = block.suffix(endSize)
             if !text.isEmpty { return text }
         }
         return nil
@@ -93,7 +94,7 @@ private final class SignedText: Source {
         return nil
     }
 
-    /// A line starts with a dash: it is escaped (7.2), or begins the signature block.
+    /// Reads the dash at the start of a line, which is an escape (RFC 9580, 7.2) or begins the signature block.
     private func readDash() throws {
         if try input.matches("- ") {
             input.advance(2)
@@ -105,7 +106,7 @@ private final class SignedText: Source {
         }
     }
 
-    /// The text at hand, up to the next line that starts with a dash which is not plainly an escape.
+    /// Takes the buffered text up to the next line that starts with a dash which is not plainly an escape.
     private func linesUpToDash() throws -> Block {
         let text: Block = try input.available()
         guard !text.isEmpty else { throw InputError.cutOffArmor }
@@ -128,7 +129,7 @@ private final class SignedText: Source {
 }
 
 extension Block {
-    /// The bytes without `length` of them at each of the ascending `positions`.
+    /// Returns the bytes without `length` of them at each of the ascending `positions`.
     fileprivate func removing(_ length: Int, at positions: [Int]) -> Block {
         guard !positions.isEmpty else { return self }
         return Block(capacity: count) { output in
@@ -144,7 +145,7 @@ extension Block {
 }
 
 extension Lookahead {
-    /// The length of the rest of the line with its end, if that holds nothing but a few blanks.
+    /// Returns the length of the rest of the line with its end, if that holds nothing but a few blanks.
     fileprivate func blankRestOfLine() throws -> Int? {
         var blanks: Int = 0
         while blanks < 256, try byte(at: blanks)?.isBlank == true { blanks += 1 }

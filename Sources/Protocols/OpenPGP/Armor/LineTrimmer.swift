@@ -30,7 +30,7 @@ struct LineTrimmer {
         ready = Self.trimLines(text.dropLast(blanks), after: ready)
     }
 
-    /// Trimmed text. A CRLF is never split between two blocks.
+    /// Returns trimmed text, or nil if more must be fed. A CRLF is never split between two blocks.
     mutating func next() -> Block? {
         if let run = released.popLast() {
             let count: Int = min(run.count, Block.preferredSize)

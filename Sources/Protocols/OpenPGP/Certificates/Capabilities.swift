@@ -3,10 +3,8 @@ import Primitives
 extension Subpacket {
     /// LibrePGP's list of AEAD modes, which RFC 9580 reserves.
     private static let reservedAEADPreferences: UInt8 = 34
-    /// Version 1 and version 2 SEIPD (RFC 9580, 5.2.3.32).
-    private static let knownFeatures: UInt8 = 0x09
 
-    /// Without the algorithms and features in it that are weak, deprecated or unknown. Nil if all of it must go.
+    /// The subpacket without the algorithms and features that are weak, deprecated or unknown, or nil if it must go.
     var withoutOutdatedCapabilities: Subpacket? {
         guard let kind else { return id == Self.reservedAEADPreferences ? nil : self }
         let kept: [UInt8]
@@ -14,7 +12,7 @@ extension Subpacket {
         case .preferredCiphers: kept = body.filter { SymmetricAlgorithm($0).isCurrent }
         case .preferredHashes: kept = body.filter { HashAlgorithm($0).isSupported && !HashAlgorithm($0).isWeak }
         case .preferredCompression: kept = body.filter { $0 <= 3 }
-        case .features: kept = body.prefix(1).map { $0 & Self.knownFeatures }
+        case .features: kept = body.prefix(1).map { $0 & (Preferences.Feature.seipdV1 | Preferences.Feature.seipdV2) }
         case .preferredCiphersuites:
             var pairs = Cursor(body)
             kept = (0..<body.count / 2).compactMap { _ in try? Ciphersuite(from: &pairs) }
@@ -43,7 +41,7 @@ extension Component {
             || ([newest] + newest.embeddedSignatures).contains(where: \.hashAlgorithm.isWeak)
     }
 
-    /// When the newest self-signature has `key` expire, whether or not the policy allows that signature.
+    /// Returns the expiry that the newest self-signature gives `key`, whether or not the policy allows that signature.
     package func statedExpiry(of key: PublicKey) -> Time? {
         newestSelfSignature?.keyValidityPeriod.map { key.created + $0 }
     }
@@ -54,7 +52,7 @@ extension Component {
 }
 
 extension Certificate {
-    /// Without the superseded self-signatures that advertise something outdated.
+    /// The certificate without the superseded self-signatures that advertise something outdated.
     package var withoutOutdatedAdvertisements: Certificate {
         changing { component in
             let newest: [UInt8]? = component.newestSelfSignature?.identity
@@ -64,11 +62,10 @@ extension Certificate {
         }
     }
 
-    /// With only the revocations, the signatures that name a revoker, and the self-signature that binds each component
-    /// at `time`.
+    /// Keeps only the revocations, the signatures that name a revoker, and each component's binding at `time`.
     package func withoutSupersededBindings(at time: Time) -> Certificate {
         changing { component in
-            guard let binding = try? component.binding(under: primaryKey, at: time, now: time).get() else { return }
+            guard let binding = try? component.binding(under: primaryKey, at: time, now: time) else { return }
             let lasting: [Signature] = component.selfSignatures.filter {
                 $0.type.isRevocation || !$0.designatedRevokers.isEmpty
             }
@@ -76,8 +73,9 @@ extension Certificate {
         }
     }
 
-    /// Why the primary key cannot make new self-signatures, whatever the old ones say.
+    /// The reason why the primary key cannot make new self-signatures, whatever the old ones say.
     package var renewalProblem: KeyProblem? {
-        revocation.map(KeyProblem.revoked) ?? primaryKey.signingProblem ?? (hasSelfSignature ? nil : .noSelfSignature)
+        if let revocation { return .revoked(revocation) }
+        return primaryKey.signingProblem ?? (hasSelfSignature ? nil : .noSelfSignature)
     }
 }

@@ -4,13 +4,14 @@ import Primitives
 /// What it may be used for is decided by `validated(at:)`.
 package struct Certificate: Sendable {
     package let primaryKey: PublicKey
-    /// The primary key's own component first, then identities, then subkeys. Each is there once.
+    /// The primary key's own component, then user IDs and attributes, then subkeys. Each is there once.
     package private(set) var components: [Component] = []
-    /// Revocations that came with it and could not be verified, for want of their maker's key or of their subject.
-    /// They count once `adding(revocations:revoker:)` has verified them.
+    /// The revocations that could not be verified, because their issuer's key or their subject is missing. They count
+    /// once `adding(revocations:revoker:)` has verified them.
     package let pendingRevocations: [Signature]
 
-    /// `components` hold verified self-signatures only. Repeated ones are joined.
+    /// Joins repeated components and verifies nothing. The caller must guarantee that each self-signature was verified
+    /// against `primaryKey` or made by it, and that each designated revocation was verified.
     init(primaryKey: PublicKey, components parts: [Component], pendingRevocations: [Signature] = []) {
         self.primaryKey = primaryKey
         self.pendingRevocations = pendingRevocations.unique(by: \.packet.identity)
@@ -26,6 +27,7 @@ package struct Certificate: Sendable {
                 components.append(part)
             }
         }
+        // A revocation by someone else stays even past the limit, so that no flood can shut it out.
         var room: Int = Limit.foreignSignatures.maximum
         for position in components.indices {
             components[position].removeDuplicates(under: primaryKey)
@@ -36,11 +38,13 @@ package struct Certificate: Sendable {
         }
     }
 
-    /// The key alone, which can be revoked and is good for nothing else.
+    /// Makes a certificate without any signature, so the caller need guarantee nothing. It can be revoked, and
+    /// `validated(at:)` refuses it.
     package init(unsigned primaryKey: PublicKey) { self.init(primaryKey: primaryKey, components: []) }
 
-    /// Reads what `ownPackets` or `essentialPackets` wrote, and takes the self-signatures as verified. It is only for
-    /// bytes that are known to be unchanged. Whatever may hold other packets goes through `merging(stored:)`.
+    /// Takes the self-signatures in `bytes` as verified. The caller must guarantee that `bytes` are the `ownPackets` or
+    /// `essentialPackets` of a `Certificate`, and that nobody can have changed them since. Whatever may hold other
+    /// packets goes through `merging(stored:)`.
     package init(authenticated bytes: Block) throws {
         let parsed = try ParsedCertificate(stored: bytes)
         primaryKey = parsed.primaryKey
@@ -49,31 +53,33 @@ package struct Certificate: Sendable {
     }
 
     package var fingerprint: Fingerprint { primaryKey.fingerprint }
+    var primaryComponent: Component { components[0] }
 
     /// The primary key and the subkeys.
     package var keys: [PublicKey] { components.compactMap(\.key) }
     package var userIDs: [UserID] { components.compactMap(\.userID) }
-    /// Whether its armor gets a checksum, as all but version 6 does (RFC 9580, 6.1).
+    /// Whether the certificate's armor gets a checksum, as that of all but version 6 does (RFC 9580, 6.1).
     package var needsChecksum: Bool { primaryKey.version != 6 }
     package var hasSelfSignature: Bool { components.contains { !$0.selfSignatures.isEmpty } }
     package var hasForeignPackets: Bool { components.contains { !$0.foreignPackets.isEmpty } }
 
-    /// When the owner last changed it. Signatures that are dated too far ahead of `now` to count are passed over.
+    /// Returns when the owner last changed the certificate. Signatures that are dated in the future do not count.
     package func lastChange(asOf now: Time) -> Time {
         let times: [Time] = components.flatMap(\.selfSignatures).map(\.created)
-        return times.filter { $0 <= now + Policy.clockTolerance }.reduce(primaryKey.created, max)
+        return times.filter { !$0.isInFuture(at: now) }.reduce(primaryKey.created, max)
     }
 
     /// Whether `subkey` has ever agreed, by a back-signature, to belong to this certificate. Anyone can bind any key
     /// without that.
     package func hasConsent(of subkey: PublicKey) -> Bool {
-        guard let component = components.last(where: { $0.key?.fingerprint == subkey.fingerprint }) else {
-            return false
-        }
-        return component.selfSignatures.contains { component.endOfConsent(in: $0, under: primaryKey) != nil }
+        guard let component = lastComponent(of: subkey) else { return false }
+        return component.selfSignatures.contains { component.backSignatureExpiry(in: $0, under: primaryKey) != nil }
     }
 
-    /// Everything that any of them holds. A certificate with another primary key adds nothing.
+    /// A primary key may also be bound as its own subkey, and then this returns the subkey.
+    func lastComponent(of key: PublicKey) -> Component? { components.last { $0.key?.fingerprint == key.fingerprint } }
+
+    /// Returns everything that any of the copies holds. A certificate with another primary key adds nothing.
     package func merging(_ others: [Certificate]) -> Certificate {
         let copies: [Certificate] = [self] + others.filter { $0.primaryKey.body == primaryKey.body }
         guard copies.count > 1 else { return self }
@@ -84,20 +90,21 @@ package struct Certificate: Sendable {
 
     package func merging(_ other: Certificate) -> Certificate { merging([other]) }
 
-    /// Merges packets that were stored beside this certificate. A self-signature among them that this certificate
-    /// lacks is verified first: whoever stored it may not have known its algorithm.
+    /// Merges packets that were stored beside this certificate. A self-signature among them that this certificate lacks
+    /// is verified first: whoever stored it may not have known its algorithm. The limits on a certificate do not apply,
+    /// so the caller must guarantee that this program stored `bytes`.
     package func merging(stored bytes: Block) throws -> Certificate {
         let parsed = try ParsedCertificate(stored: bytes)
         guard parsed.primaryKey.body == primaryKey.body else { return self }
         return try parsed.verified(beside: self)
     }
 
-    /// The primary key with the components that `isKept` picks.
+    /// Returns the primary key with the components that `isKept` picks.
     package func filtered(_ isKept: (Component) -> Bool) -> Certificate {
-        with(components.filter { $0.rank == 0 || isKept($0) })
+        with(components.filter { $0.role == .primaryKey || isKept($0) })
     }
 
-    /// For each group of user IDs, the keys with that group and no other identity.
+    /// Returns, for each group of user IDs, a certificate with all keys and only the user IDs of that group.
     package func split<Group: Hashable>(by group: (UserID) -> Group?) -> [Group: Certificate] {
         let keys: [Component] = components.filter { $0.key != nil }
         var groups: [Group: [Component]] = [:]
@@ -112,55 +119,51 @@ package struct Certificate: Sendable {
         changing { $0.foreignPackets = [] }.filtered { !$0.isUnknownSubkey }
     }
 
-    /// A local certification means something only in the keyring that it came from (RFC 9580, 5.2.3.19).
+    /// The certificate without local certifications, which mean something only in the keyring that they came from (RFC
+    /// 9580, 5.2.3.19).
     package var withoutLocalCertifications: Certificate {
         guard hasForeignPackets else { return self }
-        return changing { component in
-            component.foreignPackets.removeAll {
-                $0.type == .signature && (try? Signature($0.body))?.isExportable == false
-            }
-        }
+        return changing { $0.foreignPackets.removeAll { $0.signature?.isExportable == false } }
     }
 
+    /// Adds a self-signature. The caller must guarantee that the primary key made it over `subject`.
     func adding(_ signature: Signature, to subject: Component.Subject) -> Certificate {
         with(components + [Component(subject: subject, selfSignatures: [signature])])
     }
 
-    /// The same key and pending revocations with other components.
+    /// Replaces the components. The caller must give the guarantee of `init(primaryKey:components:)`.
     func with(_ components: [Component]) -> Certificate {
         Certificate(primaryKey: primaryKey, components: components, pendingRevocations: pendingRevocations)
     }
 
-    /// The certificate after `change` has been made to each component.
+    /// Applies `change` to each component. It must add no signature that has not been verified.
     func changing(_ change: (inout Component) -> Void) -> Certificate {
-        with(
-            components.map { component in
-                var changed: Component = component
-                change(&changed)
-                return changed
-            })
+        var changed: [Component] = components
+        for position in changed.indices { change(&changed[position]) }
+        return with(changed)
     }
 }
 
 extension Certificate {
-    /// The whole certificate.
+    /// The packets of the whole certificate.
     package var packets: [Packet] { packets(withForeign: true) }
 
-    /// What the owner has signed.
+    /// The packets that the owner has signed, with those signatures.
     package var ownPackets: [Packet] {
         components.filter { !$0.isUnknownSubkey }.flatMap { [$0.packet] + $0.orderedSelfSignatures.map(\.packet) }
     }
 
-    /// All that a decision needs: what the owner has signed, and the revocations by designated revokers.
+    /// The packets that a decision needs: the owner's, and the revocations by designated revokers.
     package var essentialPackets: [Packet] { filtered { !$0.isUnknownSubkey }.packets(withForeign: false) }
 
     /// The packets that others have added, each after its component. `merging(stored:)` reads them.
     package var foreignPackets: [Packet] {
-        components.filter { $0.rank == 0 || !$0.foreignPackets.isEmpty }.flatMap { [$0.packet] + $0.foreignPackets }
+        let carriers: [Component] = components.filter { $0.role == .primaryKey || !$0.foreignPackets.isEmpty }
+        return carriers.flatMap { [$0.packet] + $0.foreignPackets }
     }
 
-    /// The transferable secret key (RFC 9580, 10.2), under `password` unless that is nil. `packets` are this
-    /// certificate's, and all of them unless given.
+    /// Returns the transferable secret key (RFC 9580, 10.2), under `password` unless that is nil. `packets` chooses
+    /// among this certificate's packets, and defaults to all of them.
     package func secretPackets(
         _ secrets: [SecretKey], in packets: [Packet]? = nil, password: SecretBytes?, cost: PasswordCost,
         _ resources: Resources
@@ -181,7 +184,8 @@ extension Certificate {
     }
 
     private func packets(withForeign: Bool) -> [Packet] {
-        let pending: [Int: [Signature]] = placed(withForeign ? pendingRevocations : uncheckedRevocations)
+        let pending: [Int: [Signature]] = groupedByLikelySubject(
+            withForeign ? pendingRevocations : uncheckedRevocations)
         return components.enumerated().flatMap { position, component in
             let byOthers: [Signature] =
                 component.designatedRevocations.map(\.signature) + pending[position, default: []]
@@ -192,8 +196,8 @@ extension Certificate {
 }
 
 extension Component {
-    /// Revocations come first, as the grammar has them.
-    var orderedSelfSignatures: [Signature] {
-        selfSignatures.filter(\.type.isRevocation) + selfSignatures.filter { !$0.type.isRevocation }
+    /// The self-signatures with the revocations first, as the grammar has them.
+    fileprivate var orderedSelfSignatures: [Signature] {
+        selfRevocations + selfSignatures.filter { !$0.type.isRevocation }
     }
 }

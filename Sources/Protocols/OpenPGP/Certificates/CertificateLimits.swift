@@ -2,7 +2,7 @@
 // the same measures are taken of the result.
 
 extension Packet {
-    /// What the packet counts for towards `Limit.certificateSize`. A tiny one takes far more memory than its bytes.
+    /// The packet's share of `Limit.certificateSize`. A tiny packet takes far more memory than its bytes.
     var footprint: Int { max(body.count, 256) }
 }
 
@@ -13,15 +13,15 @@ extension Certificate {
         try Limit.certificateComponents.check(own.count)
         try Limit.certificateSize.check(ownSize)
         try Limit.selfSignatures.check(own.reduce(0) { $0 + $1.selfSignatures.count })
-        try Limit.selfSignatureWork.check(
-            own.reduce(0) { work, component in
-                let subjectSize: Int = component.signedBytes(under: primaryKey).count
-                return component.selfSignatures.reduce(work) { $0 + subjectSize + $1.hashedFields.count }
-            })
+        let hashedSize: Int = own.reduce(0) { total, component in
+            let subjectSize: Int = component.signedBytes(under: primaryKey).count
+            return component.selfSignatures.reduce(total) { $0 + subjectSize + $1.hashedFields.count }
+        }
+        try Limit.selfSignatureWork.check(hashedSize)
     }
 
-    /// Leaves out those packets of others for which the limits have no room, the latest first. What anyone can add
-    /// thus never crowds out what the owner signs.
+    /// The certificate without those packets of others for which the limits have no room. The latest go first. What
+    /// anyone can add thus never crowds out what the owner signs.
     package var withinLimits: Certificate {
         var roomForComponents: Int = Limit.certificateComponents.maximum - components.count { !$0.isUnknownSubkey }
         var room: Int = Limit.certificateSize.maximum / 2 - ownSize
@@ -52,18 +52,19 @@ extension Certificate {
 }
 
 extension [Packet] {
-    /// The packets of others that `admits` takes, in their order. Revocations are offered first, and a certification
-    /// never stays where its maker's revocation has to go.
+    /// Returns the packets of others that `admits` takes, in their order. Revocations are offered first, and a
+    /// certification never stays if its issuer's revocation has to go.
     func admitted(by admits: (Packet) -> Bool) -> [Packet] {
         let revocations: [Signature?] = map(\.revocation)
-        let lost: Set<Int> = Set(indices.filter { revocations[$0] != nil && !admits(self[$0]) })
-        let silenced: Set<KeyID?> = Set(lost.map { revocations[$0]?.issuer?.keyID })
-        func isSilenced(_ packet: Packet) -> Bool {
-            !lost.isEmpty && silenced.contains((try? Signature(packet.body))?.issuer?.keyID)
+        let refused: Set<Int> = Set(indices.filter { revocations[$0] != nil && !admits(self[$0]) })
+        let refusedIssuers: Set<KeyID?> = Set(refused.map { revocations[$0]?.issuer?.keyID })
+        func isKept(_ index: Int) -> Bool {
+            if revocations[index] != nil { return !refused.contains(index) }
+            let packet: Packet = self[index]
+            let mayBeRevoked: Bool =
+                !refused.isEmpty && refusedIssuers.contains((try? Signature(packet.body))?.issuer?.keyID)
+            return !mayBeRevoked && admits(packet)
         }
-        return indices.filter {
-            revocations[$0] != nil ? !lost.contains($0) : !isSilenced(self[$0]) && admits(self[$0])
-        }
-        .map { self[$0] }
+        return indices.filter(isKept).map { self[$0] }
     }
 }

@@ -1,9 +1,9 @@
 import Primitives
 
-// What others say about a certificate's user IDs (RFC 9580, 5.2.1.4).
+// A certification is a statement that a user ID belongs to a key (RFC 9580, 5.2.1.4).
 
 extension ParsedCertificate {
-    /// Like `verified`, but a user ID that only others have signed stays. The policy still sees it as unbound.
+    /// Works like `verified`, but keeps a user ID that only others have signed. The policy still sees it as unbound.
     package func verifiedKeepingCertifiedUserIDs() throws -> Certificate {
         let certified: [Component] = components.filter { $0.userID != nil && !$0.foreignPackets.isEmpty }
             .map { Component(subject: $0.subject, foreignPackets: $0.foreignPackets) }
@@ -13,15 +13,28 @@ extension ParsedCertificate {
 }
 
 extension ValidCertificate {
-    /// Why the primary key may not certify at this certificate's time.
+    /// The reason why the primary key may not certify at this certificate's time, if there is one.
     package var certifyingProblem: KeyProblem? {
-        primaryKey.problem(at: time) ?? primaryKey.key.signingProblem
-            ?? (primaryKey.flags.contains(.certify) ? nil : .noSigningKey)
+        if let problem = primaryKey.problem(at: time) ?? primaryKey.key.signingProblem { return problem }
+        return primaryKey.flags.contains(.certify) ? nil : .noSigningKey
+    }
+
+    /// Whether the owner claims `userID`, and has not taken it back.
+    package func binds(_ userID: UserID) -> Bool { userIDs.contains { $0.userID == userID && !$0.isRevoked } }
+
+    /// Whether the owner claims a user ID with `address`, and has not taken it back.
+    package func binds(address: String) -> Bool { userIDs.contains { !$0.isRevoked && $0.userID.hasAddress(address) } }
+
+    /// Whether the owner has revoked `userID` or let it lapse. A revocation needs no binding beside it to count.
+    package func disowns(_ userID: UserID) -> Bool {
+        if let bound = userIDs.first(where: { $0.userID == userID }) { return bound.isRevoked }
+        return certificate.components.contains { $0.userID == userID && !$0.selfRevocations.isEmpty }
     }
 }
 
 extension Certificate {
-    /// With `userID` certified by `key`, and added if it was not there. The owner's key makes a self-signature.
+    /// Returns the certificate with `userID` certified by `key`, and added if it was not there. The owner's key makes a
+    /// self-signature.
     package func certified(as userID: UserID, by key: SecretKey, at time: Time) throws -> Certificate {
         let certifier = Certifier(primaryKey: key, at: time)
         guard key.publicKey.fingerprint != fingerprint else {
@@ -33,23 +46,29 @@ extension Certificate {
         return with(components + [component])
     }
 
-    /// Whether `authority`'s last word on `userID`, up to `time`, is a good certification. A revocation counts
-    /// whatever its hash and the state of its key, and also where it is pending.
+    /// Whether the newest signature by `authority` on `userID`, up to `time`, is a good certification. A revocation
+    /// counts whatever its hash and the state of its key, and also if it is pending.
     package func isCertified(as userID: UserID, by authority: Certificate, at time: Time, now: Time) -> Bool {
         guard let component = components.first(where: { $0.userID == userID }) else { return false }
-        func isMade(_ signature: Signature) -> Bool {
+        func isByAuthority(_ signature: Signature) -> Bool {
             signature.created <= time && signature.mayBeBy(authority.fingerprint)
                 && isValid(signature, over: component, by: authority.primaryKey)
         }
-        let made: [Signature] = (component.selfSignatures + component.foreignSignatures).filter(isMade)
-        guard !made.isEmpty, let last = (made + pendingRevocations.filter(isMade)).max(by: Signature.isOlder),
-            last.type.isCertification, last.bindingProblem == nil, last.expires.map({ time < $0 }) ?? true,
-            // Collisions in SHA-1 are enough to forge what someone else signs.
-            authority.fingerprint == fingerprint || !last.hashAlgorithm.isWeak,
-            let signer = try? authority.validated(at: last.created, now: now).primaryKey
-        else { return false }
-        return signer.problem(at: last.created, isPast: true) == nil && signer.key.verifyingProblem == nil
-            && signer.flags.contains(.certify)
+        let onUserID: [Signature] = (component.selfSignatures + component.foreignSignatures).filter(isByAuthority)
+        guard !onUserID.isEmpty else { return false }
+        let all: [Signature] = onUserID + pendingRevocations.filter(isByAuthority)
+        guard let newest = all.max(by: Signature.isOlder), newest.type.isCertification else { return false }
+        guard newest.bindingProblem == nil, !newest.hasExpired(at: time) else { return false }
+        // Collisions in SHA-1 are enough to forge what someone else signs.
+        let isSelfSignature: Bool = authority.fingerprint == fingerprint
+        guard isSelfSignature || !newest.hashAlgorithm.isWeak else { return false }
+        return authority.couldCertify(at: newest.created, now: now)
+    }
+
+    private func couldCertify(at time: Time, now: Time) -> Bool {
+        guard let signer = try? validated(at: time, now: now).primaryKey else { return false }
+        let wasUsable: Bool = signer.problem(at: time, isPast: true) == nil && signer.key.verifyingProblem == nil
+        return wasUsable && signer.flags.contains(.certify)
     }
 
     /// The keys that claim to have certified a user ID, each once. Nothing has been verified.
@@ -58,7 +77,7 @@ extension Certificate {
             .filter { !$0.matches(fingerprint) }.unique
     }
 
-    /// Without the signatures on user IDs that name one of `authorities` as their maker, and are by none of them.
+    /// Removes the signatures on user IDs that name one of `authorities` as their issuer, and are by none of them.
     package func withoutForgeries(ofAny authorities: [PublicKey]) -> Certificate {
         changing { component in
             guard component.userID != nil else { return }
@@ -72,30 +91,12 @@ extension Certificate {
     }
 
     private func isValid(_ signature: Signature, over component: Component, by key: PublicKey) -> Bool {
-        component.takes(signature.type)
-            && signature.isValid(
-                over: component.signedBytes(under: primaryKey, signatureVersion: signature.version), by: key)
+        guard component.canBeSubject(of: signature.type) else { return false }
+        let subject: [UInt8] = component.signedBytes(under: primaryKey, signatureVersion: signature.version)
+        return signature.isValid(over: subject, by: key)
     }
 }
 
 extension Component {
-    var foreignSignatures: [Signature] {
-        foreignPackets.filter { $0.type == .signature }.compactMap { try? Signature($0.body) }
-    }
-}
-
-extension ValidCertificate {
-    /// Whether the owner claims `userID`, and has not taken it back.
-    package func binds(_ userID: UserID) -> Bool { userIDs.contains { $0.userID == userID && !$0.isRevoked } }
-
-    /// The same for any user ID with `address`.
-    package func binds(address: String) -> Bool { userIDs.contains { !$0.isRevoked && $0.userID.hasAddress(address) } }
-
-    /// Whether the owner has revoked `userID` or let it lapse. A revocation needs no binding beside it to count.
-    package func disowns(_ userID: UserID) -> Bool {
-        if let bound = userIDs.first(where: { $0.userID == userID }) { return bound.isRevoked }
-        return certificate.components.contains {
-            $0.userID == userID && $0.selfSignatures.contains(where: \.type.isRevocation)
-        }
-    }
+    fileprivate var foreignSignatures: [Signature] { foreignPackets.compactMap(\.signature) }
 }

@@ -11,11 +11,14 @@ package struct Component: Sendable {
         case unknownSubkey(Block)
     }
 
+    /// The three kinds of component, in the order of the grammar.
+    enum Role: Int { case primaryKey, userIDOrAttribute, subkey }
+
     package let subject: Subject
-    /// By the primary key. In a `Certificate` each has been verified; before that they only claim to be.
+    /// The signatures by the primary key. In a `Certificate` each has been verified; before that, they only claim it.
     package internal(set) var selfSignatures: [Signature] = []
     var designatedRevocations: [DesignatedRevocation] = []
-    /// Signatures by others, and packets that are not understood. No decision rests on them.
+    /// Signatures by others, and packets that are not understood. The policy ignores them.
     package internal(set) var foreignPackets: [Packet] = []
 
     package var key: PublicKey? {
@@ -42,18 +45,23 @@ package struct Component: Sendable {
     /// The identity is equal for components with the same subject.
     package var identity: [UInt8] { packet.identity }
 
-    /// Where the grammar puts it: the primary key, then identities, then subkeys.
-    var rank: Int {
+    var role: Role {
         switch subject {
-        case .primaryKey: 0
-        case .userID, .userAttribute: 1
-        case .subkey, .unknownSubkey: 2
+        case .primaryKey: .primaryKey
+        case .userID, .userAttribute: .userIDOrAttribute
+        case .subkey, .unknownSubkey: .subkey
         }
     }
 
+    /// The key by which a certificate's components are sorted.
+    var rank: Int { role.rawValue }
+
+    var selfRevocations: [Signature] { selfSignatures.filter(\.type.isRevocation) }
+    var certificationRevocations: [Signature] { selfSignatures.filter { $0.type == .certificationRevocation } }
+
     /// Whether a signature of `type` can be about this component. On the primary key, a Certification Revocation
     /// cancels Direct Key signatures (RFC 9580, 5.2.1.13).
-    func takes(_ type: SignatureType) -> Bool {
+    func canBeSubject(of type: SignatureType) -> Bool {
         switch subject {
         case .primaryKey: type == .directKey || type == .keyRevocation || type == .certificationRevocation
         case .userID, .userAttribute: type.isCertification || type == .certificationRevocation
@@ -62,21 +70,22 @@ package struct Component: Sendable {
         }
     }
 
-    /// What a signature over this component hashes (RFC 9580, 5.2.4). Version 3 puts no header before an identity.
+    /// Returns what a signature over this component hashes (RFC 9580, 5.2.4). A version 3 signature puts no header
+    /// before a user ID or attribute.
     func signedBytes(under primary: PublicKey, signatureVersion: UInt8 = 4) -> [UInt8] {
-        func identity(_ mark: UInt8, _ body: [UInt8]) -> [UInt8] {
-            primary.framed + (signatureVersion == 3 ? body : [mark] + body.prefixed(lengthWidth: 4))
+        func framed(_ tag: UInt8, _ body: [UInt8]) -> [UInt8] {
+            signatureVersion == 3 ? body : [tag] + body.prefixed(lengthWidth: 4)
         }
         return switch subject {
         case .primaryKey, .unknownSubkey: primary.framed
-        case .userID(let userID): identity(0xB4, userID.bytes)
-        case .userAttribute(let body): identity(0xD1, [UInt8](revealing: body))
+        case .userID(let userID): primary.framed + framed(0xB4, userID.bytes)
+        case .userAttribute(let body): primary.framed + framed(0xD1, [UInt8](revealing: body))
         case .subkey(let key): primary.framed + key.framed
         }
     }
 
-    /// The signatures in `binding` by which the subkey has consented to being bound (RFC 9580, 5.2.1.9), whatever
-    /// the policy says of them.
+    /// Returns the signatures in `binding` by which the subkey has consented to being bound (RFC 9580, 5.2.1.9),
+    /// whatever the policy says of them.
     func backSignatures(in binding: Signature, under primary: PublicKey) -> [Signature] {
         guard case .subkey(let key) = subject else { return [] }
         return binding.embeddedSignatures.filter {
@@ -84,12 +93,13 @@ package struct Component: Sendable {
         }
     }
 
-    /// When the subkey's consent in `binding` ends. Nil if the policy accepts no back-signature in it. One that is
-    /// dated after `now` does not count yet.
-    func endOfConsent(in binding: Signature, under primary: PublicKey, now: Time? = nil) -> Time? {
-        backSignatures(in: binding, under: primary)
-            .filter { $0.bindingProblem == nil && $0.created <= (now ?? $0.created) + Policy.clockTolerance }
-            .map { $0.expires ?? Time(seconds: .max) }.max()
+    /// Returns when the last back-signature in `binding` expires, or nil if the policy accepts none. One that is dated
+    /// after `now` does not count yet.
+    func backSignatureExpiry(in binding: Signature, under primary: PublicKey, now: Time? = nil) -> Time? {
+        var accepted: [Signature] = backSignatures(in: binding, under: primary).filter { $0.bindingProblem == nil }
+        if let now { accepted.removeAll { $0.created.isInFuture(at: now) } }
+        let never = Time(seconds: .max)
+        return accepted.map { $0.expires ?? never }.max()
     }
 
     /// Leaves one of each signature. Anyone can change a signature's unhashed area, so copies that differ only there
@@ -105,8 +115,9 @@ package struct Component: Sendable {
             }
             let kept: Signature = unique[position]
             guard !kept.packet.body.elementsEqual(signature.packet.body) else { continue }
-            let ends: [Int] = [kept, signature].map { endOfConsent(in: $0, under: primary)?.seconds ?? .min }
-            unique[position] = plain(ends[0] < ends[1] ? signature : kept, under: primary)
+            let keptExpiry: Int = backSignatureExpiry(in: kept, under: primary)?.seconds ?? .min
+            let copyExpiry: Int = backSignatureExpiry(in: signature, under: primary)?.seconds ?? .min
+            unique[position] = plain(copyExpiry > keptExpiry ? signature : kept, under: primary)
         }
         selfSignatures = unique
         designatedRevocations = designatedRevocations.unique(by: \.signature.identity)

@@ -1,6 +1,6 @@
 import Primitives
 
-/// Why the policy does not let a key be used.
+/// A reason why the policy does not let a key be used.
 package enum KeyProblem: Error, Equatable, Sendable {
     case noSelfSignature
     case weakSelfSignature(HashAlgorithm)
@@ -14,7 +14,7 @@ package enum KeyProblem: Error, Equatable, Sendable {
     case noSigningKey
     case noBackSignature
     case noSecret
-    /// An algorithm that is known, and not allowed for this use.
+    /// The algorithm is known, but not allowed for this use.
     case outdatedAlgorithm(String)
     case tooShort(String)
     case unsupportedAlgorithm(String)

@@ -20,24 +20,24 @@ package final class KeyringReader {
     private let isBounded: Bool
     private var looseRevocations: [Signature] = []
     private var isAtStart: Bool = true
-    /// After an error in the framing, nothing says where the next packet starts.
-    private var isLost: Bool = false
+    /// Whether the framing was wrong, after which nothing says where the next packet starts.
+    private var hasLostFraming: Bool = false
 
-    /// Without `isBounded`, the limits on a certificate do not apply. That is for what a store or a backup holds.
+    /// Without `isBounded`, the limits on a certificate do not apply. That is only for what a store or a backup holds.
     package init(_ source: any Source, isBounded: Bool = true) {
         reader = PacketReader(source)
         self.isBounded = isBounded
     }
 
-    /// Throws if the data is something else than keys.
+    /// Returns the next entry, or nil at the end. It throws if the data is something other than keys.
     package func next() throws -> Entry? {
         if let revocation = looseRevocations.popLast() { return .revocation(revocation) }
-        guard !isLost else { return nil }
+        guard !hasLostFraming else { return nil }
         defer { isAtStart = false }
         var builder = CertificateBuilder(isBounded: isBounded)
         do {
             guard let type = try reader.peekSignificant() else { return nil }
-            if type == .signature, let revocation = try takeRevocation() { return .revocation(revocation) }
+            if type == .signature, let revocation = try reader.takeWhole().revocation { return .revocation(revocation) }
             if isAtStart, !type.isPrimaryKey, let content = Content(startingWith: type) {
                 if type == .signature { try? salvageRest() }
                 throw OpenPGPError.unexpected(content, wanted: .key)
@@ -48,7 +48,7 @@ package final class KeyringReader {
             }
         } catch let error as OpenPGPError {
             if case .unexpected = error { throw error }
-            isLost = true
+            hasLostFraming = true
             builder.fail(error)
         }
         looseRevocations = builder.looseRevocations.reversed()
@@ -62,16 +62,12 @@ package final class KeyringReader {
             guard type == .signature || type.isPrimaryKey || Content(startingWith: type) == nil else { return }
             if type != .signature {
                 try reader.take().drain()
-            } else if let revocation = try takeRevocation() {
+            } else if let revocation = try reader.takeWhole().revocation {
                 salvagedRevocations.append(revocation)
             }
         }
     }
 
-    /// Takes a signature packet. Nil unless it is a revocation.
-    private func takeRevocation() throws -> Signature? {
-        try reader.takeWhole().revocation
-    }
 }
 
 extension PacketType {
@@ -82,9 +78,12 @@ extension Packet {
     /// A copy to keep. The original is a slice, which holds on to the whole block that it was read in.
     fileprivate var detached: Packet { Packet(type, Block(body)) }
 
-    /// The revocation that the packet is, if it is one.
+    /// The packet as a signature, or nil if it is none or cannot be parsed.
+    var signature: Signature? { type == .signature ? try? Signature(body) : nil }
+
+    /// The packet as a revocation, or nil if it is none.
     var revocation: Signature? {
-        guard type == .signature, let signature = try? Signature(detached.body) else { return nil }
+        guard type == .signature, let signature = detached.signature else { return nil }
         return signature.type.isRevocation ? signature : nil
     }
 }
@@ -99,12 +98,12 @@ private struct CertificateBuilder {
     private var foreignCount: Int = 0
     /// Revocations of other keys that follow this one, as they do when files are joined.
     private(set) var looseRevocations: [Signature] = []
-    /// Once the certificate has failed, the other revocations among its packets.
+    /// The other revocations among the packets, which are collected once the certificate has failed.
     private(set) var salvagedRevocations: [Signature] = []
 
     init(isBounded: Bool) { self.isBounded = isBounded }
 
-    var name: String? { certificate?.fingerprint.description ?? firstUserID?.text }
+    private var name: String? { certificate?.fingerprint.description ?? firstUserID?.text }
 
     var entry: KeyringReader.Entry {
         if let certificate, failure == nil { return .certificate(certificate) }
@@ -163,8 +162,8 @@ private struct CertificateBuilder {
 
     private mutating func count(_ packet: Packet) { size += packet.footprint }
 
-    /// One of an unknown kind is left out whole, since nothing says where its secret starts. A damaged one fails the
-    /// whole key.
+    /// Returns nil for a subkey of an unknown kind, which is left out whole, since nothing says where its secret
+    /// starts. A damaged one fails the whole key.
     private mutating func secretSubkey(_ packet: Packet) throws -> SecretKeyPacket? {
         do {
             return try SecretKeyPacket(packet)
@@ -194,9 +193,9 @@ private struct CertificateBuilder {
     /// Revocations do not count towards the limit on foreign packets, so that no flood can shut one out.
     /// The digest prefix tells a revocation that is about this certificate from one of another.
     private mutating func placeSignature(ofAnother signature: Signature, _ primaryKey: PublicKey) {
+        let primary = Component(subject: .primaryKey(primaryKey))
         switch signature.type {
-        case .keyRevocation
-        where !Component(subject: .primaryKey(primaryKey)).fitsPrefix(of: signature, under: primaryKey):
+        case .keyRevocation where !primary.fitsPrefix(of: signature, under: primaryKey):
             looseRevocations.append(signature)
         case .keyRevocation, .subkeyRevocation: certificate?.revocations.append(signature)
         case .certificationRevocation:
@@ -222,7 +221,7 @@ private struct CertificateBuilder {
         certificate?.components[last].foreignPackets.append(packet)
     }
 
-    /// Anyone can add these, so too many of them must not make the certificate unusable.
+    /// Anyone can add foreign packets, so too many of them must not make the certificate unusable.
     private mutating func admitsForeign(_ packet: Packet) -> Bool {
         guard foreignCount < Limit.foreignSignatures.maximum,
             size + packet.body.count < Limit.certificateSize.maximum / 2

@@ -4,32 +4,28 @@ import Primitives
 package struct ParsedCertificate: Sendable {
     package let primaryKey: PublicKey
     package internal(set) var components: [Component]
-    /// The revocations among its packets that name another key as their maker, such as a designated revoker.
+    /// The revocations among its packets that name another key as their issuer, such as a designated revoker.
     package internal(set) var revocations: [Signature] = []
     /// The secret parts that came with it, stubs included.
     package internal(set) var secrets: [SecretKeyPacket] = []
     /// How many signatures by others were left out, past `Limit.foreignSignatures`.
     package internal(set) var omittedSignatures: Int = 0
-    /// Why secret subkeys of an unknown version or algorithm were left out. Whoever imports the key should be told.
+    /// The reasons why secret subkeys of an unknown version or algorithm were left out. The user should be told.
     package internal(set) var omittedSecrets: [OpenPGPError] = []
-    /// False for what a store or a backup holds, which must be read whatever its size.
+    /// Whether the limits on a certificate apply. What a store or a backup holds must be read whatever its size.
     var isBounded: Bool = true
 
     package var fingerprint: Fingerprint { primaryKey.fingerprint }
     package var keys: [PublicKey] { components.compactMap(\.key) }
 
-    /// Every revocation in it, whoever is said to have made it.
-    package var allRevocations: [Signature] {
-        components.flatMap(\.selfSignatures).filter(\.type.isRevocation) + revocations
-    }
+    /// Every revocation in the certificate, whoever is said to have made it.
+    package var allRevocations: [Signature] { components.flatMap(\.selfRevocations) + revocations }
 
     package func hasKey(_ handle: KeyHandle) -> Bool { keys.contains { handle.matches($0.fingerprint) } }
 
     /// Verifies the self-signatures and drops the bad ones, along with what is then bound by none: anyone can append
     /// a user ID or a subkey. A subkey that came with its secret always stays, since it may open old messages.
-    package func verified() throws -> Certificate {
-        try verified(beside: Certificate(unsigned: primaryKey))
-    }
+    package func verified() throws -> Certificate { try verified(beside: Certificate(unsigned: primaryKey)) }
 
     /// Merges what verifies into `known`, which has the same primary key and whose signatures need no second check.
     func verified(beside known: Certificate) throws -> Certificate {
@@ -39,8 +35,8 @@ package struct ParsedCertificate: Sendable {
         var checker = SelfSignatureChecker(primaryKey: primaryKey, isBounded: isBounded)
         var misplaced: [Signature] = []
         for (position, component) in components.enumerated() {
-            for signature in component.selfSignatures.unique(by: \.packet.identity)
-            where !verifiedBefore.contains(signature.packet.identity) {
+            let claimed: [Signature] = component.selfSignatures.unique(by: \.packet.identity)
+            for signature in claimed where !verifiedBefore.contains(signature.packet.identity) {
                 if let good = try checker.verified(signature, over: component) {
                     checked[position].selfSignatures.append(good)
                 } else {
@@ -49,6 +45,8 @@ package struct ParsedCertificate: Sendable {
             }
         }
 
+        // A signature that fails where it stands may be about another component. The search is limited, so the
+        // revocations go first.
         var search = SubjectSearch(primaryKey: primaryKey, components: components)
         var pending: [Signature] = known.pendingRevocations + revocations
         for signature in misplaced.filter(\.type.isRevocation) + misplaced.filter({ !$0.type.isRevocation }) {
@@ -60,9 +58,9 @@ package struct ParsedCertificate: Sendable {
             }
         }
 
-        var staying: Set<[UInt8]> = Set(known.components.map(\.identity))
-        staying.formUnion(secrets.filter { !$0.isStub }.map { Component(subject: .subkey($0.publicKey)).identity })
-        staying.formUnion(checked.filter { !$0.selfSignatures.isEmpty }.map(\.identity))
+        let withSecret: [Component] = secrets.filter { !$0.isStub }.map { Component(subject: .subkey($0.publicKey)) }
+        let selfSigned: [Component] = checked.filter { !$0.selfSignatures.isEmpty }
+        let staying: Set<[UInt8]> = Set((known.components + withSecret + selfSigned).map(\.identity))
         let kept: [Component] = checked.filter { $0.isUnknownSubkey || staying.contains($0.identity) }
         return Certificate(primaryKey: primaryKey, components: known.components + kept, pendingRevocations: pending)
     }
@@ -84,7 +82,7 @@ extension ParsedCertificate {
 private struct SelfSignatureChecker {
     private let primaryKey: PublicKey
     private let isBounded: Bool
-    private var hashedBytes: Int = 0
+    private var hashedSize: Int = 0
     private var verifications: Int = 0
 
     init(primaryKey: PublicKey, isBounded: Bool) {
@@ -92,14 +90,14 @@ private struct SelfSignatureChecker {
         self.isBounded = isBounded
     }
 
-    /// The signature with the right digest prefix, or nil unless the primary key made it over `component`.
+    /// Returns the signature with the right digest prefix, or nil unless the primary key made it over `component`.
     mutating func verified(_ signature: Signature, over component: Component) throws -> Signature? {
-        guard component.takes(signature.type) else { return nil }
+        guard component.canBeSubject(of: signature.type) else { return nil }
         let subject: [UInt8] = component.signedBytes(under: primaryKey, signatureVersion: signature.version)
-        hashedBytes += subject.count + signature.hashedFields.count
+        hashedSize += subject.count + signature.hashedFields.count
         verifications += 1
         if isBounded {
-            try Limit.selfSignatureWork.check(hashedBytes)
+            try Limit.selfSignatureWork.check(hashedSize)
             try Limit.selfSignatures.check(verifications)
         }
         let digest: [UInt8] = try signature.digest(over: subject)

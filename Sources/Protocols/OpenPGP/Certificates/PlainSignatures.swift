@@ -8,26 +8,27 @@ extension Component {
         selfSignatures.map { plain($0, under: primary) }
     }
 
-    /// The plain form of one of its verified self-signatures, with the back-signatures that hold.
+    /// Returns the plain form of one of the verified self-signatures, with its valid back-signatures.
     func plain(_ signature: Signature, under primary: PublicKey) -> Signature {
         guard let subkey = key, signature.unhashed.last(.embeddedSignature) != nil else {
             return signature.plain(by: primary)
         }
         let subject: [UInt8] = signedBytes(under: primary)
-        let consents: [Signature] = backSignatures(in: signature, under: primary)
-            .filter { consent in !signature.hashed.contains { $0.body.elementsEqual(consent.packet.body) } }
-            .compactMap { try? $0.withPrefix(of: $0.digest(over: subject)).plain(by: subkey) }
-        return signature.plain(by: primary, embedding: consents.unique(by: \.identity))
+        let unhashed: [Signature] = backSignatures(in: signature, under: primary).filter { embedded in
+            !signature.hashed.contains { $0.body.elementsEqual(embedded.packet.body) }
+        }
+        let repaired: [Signature] = unhashed.compactMap { try? $0.withPrefix(of: $0.digest(over: subject)) }
+        return signature.plain(by: primary, embedding: repaired.map { $0.plain(by: subkey) }.unique(by: \.identity))
     }
 }
 
 extension Signature {
-    /// The plain form of a signature that `maker` is known to have made. Its unhashed area holds `consents` and the
-    /// maker's name, and nothing else. LibrePGP's version 5 has other rules for numbers, and stays as it is.
-    func plain(by maker: PublicKey, embedding consents: [Signature] = []) -> Signature {
+    /// Returns the plain form of a signature that `issuer` is known to have made. Its unhashed area holds the issuer
+    /// and `backSignatures`, and nothing else. LibrePGP's version 5 has other rules for numbers, and stays as it is.
+    func plain(by issuer: PublicKey, embedding backSignatures: [Signature] = []) -> Signature {
         guard version != 5 else { return self }
         var head: Block = packet.body.dropLast(value.count)
-        if version != 3, let area = plainUnhashedArea(naming: maker, consents.map(Subpacket.init(embedding:))) {
+        if version != 3, let area = plainUnhashedArea(naming: issuer, backSignatures.map(Subpacket.init(embedding:))) {
             guard area.count <= UInt16.max else { return self }
             head = Block(joining: [hashedFields, area.prefixed(lengthWidth: areaLengthWidth), head.suffix(tailSize)])
         }
@@ -41,7 +42,7 @@ extension Signature {
     /// Whether the algorithm-specific fields are one octet string, and no MPIs.
     var hasNativeValue: Bool { publicKeyAlgorithm == .ed25519 || publicKeyAlgorithm == .ed448 }
 
-    /// The MPIs of the algorithm-specific fields. Nil if those are anything else.
+    /// The MPIs of the algorithm-specific fields, or nil if those fields are anything else.
     var numbers: [[UInt8]]? {
         guard !hasNativeValue else { return nil }
         var fields = Cursor(value)
@@ -49,7 +50,7 @@ extension Signature {
         return fields.isAtEnd ? numbers : nil
     }
 
-    /// The bytes of the unhashed area as it came, with any subpackets that parsing has passed over.
+    /// The size of the unhashed area as it came, with any subpackets that parsing has passed over.
     var unhashedSize: Int {
         version == 3 ? 0 : packet.body.count - hashedFields.count - areaLengthWidth - tailSize - value.count
     }
@@ -58,18 +59,18 @@ extension Signature {
 
     private var areaLengthWidth: Int { version == 6 ? 4 : 2 }
 
-    /// The bytes between the unhashed area and the algorithm-specific fields.
+    /// The size of what lies between the unhashed area and the algorithm-specific fields.
     private var tailSize: Int { digestPrefix.count + (version == 6 ? 1 + salt.count : 0) }
 
-    /// Nil if the area is plain already. GnuPG 2.2 and rpm find the maker of a version 4 signature by its key ID.
-    private func plainUnhashedArea(naming maker: PublicKey, _ consents: [Subpacket]) -> [UInt8]? {
-        let fingerprint = Subpacket(.issuerFingerprint, [maker.version] + maker.fingerprint.bytes)
-        let name: Subpacket = version == 6 ? fingerprint : Subpacket(.issuerKeyID, maker.fingerprint.keyID.bytes)
+    /// Returns nil if the area is plain already. GnuPG 2.2 and rpm find a version 4 signature's issuer by its key ID.
+    private func plainUnhashedArea(naming issuer: PublicKey, _ backSignatures: [Subpacket]) -> [UInt8]? {
+        let fingerprint = Subpacket(.issuerFingerprint, [issuer.version] + issuer.fingerprint.bytes)
+        let name: Subpacket = version == 6 ? fingerprint : Subpacket(.issuerKeyID, issuer.fingerprint.keyID.bytes)
         let present: [[UInt8]] = unhashed.map(\.bytes)
-        let isNamed: Bool = (hashed + unhashed).contains { $0.id == name.id && $0.body.elementsEqual(name.body) }
-        let isUsual: Bool =
-            Set(present).isSubset(of: ([name, fingerprint] + consents).map(\.bytes))
-            && Set(present).count == present.count && !hasMalformedUnhashedSubpacket
-        return isNamed && isUsual ? nil : ([name] + consents).flatMap(\.bytes)
+        let namesIssuer: Bool = (hashed + unhashed).contains { $0.id == name.id && $0.body.elementsEqual(name.body) }
+        let holdsOnlyExpected: Bool = Set(present).isSubset(of: ([name, fingerprint] + backSignatures).map(\.bytes))
+        let hasRepeats: Bool = Set(present).count != present.count
+        let isPlain: Bool = namesIssuer && holdsOnlyExpected && !hasRepeats && !hasMalformedUnhashedSubpacket
+        return isPlain ? nil : ([name] + backSignatures).flatMap(\.bytes)
     }
 }

@@ -5,23 +5,30 @@ package enum Policy {
     /// How far apart two clocks may be, in seconds.
     package static let clockTolerance: Int = 30 * 60
 
-    /// 2023-02-01. Very many keys were bound with SHA-1 before then, and forging a binding for an honest key takes
-    /// more than the collisions that are known.
+    /// SHA-1 self-signatures count only if they are dated before 2023-02-01. Very many keys were bound with SHA-1
+    /// before then, and forging a binding for an honest key takes more than the collisions that are known.
     static let endOfSHA1Bindings: Time = Time(seconds: 1_675_209_600)
 }
 
+extension Time {
+    /// Whether this time lies further ahead of `now` than two clocks may differ.
+    func isInFuture(at now: Time) -> Bool { self > now + Policy.clockTolerance }
+}
+
 extension Signature {
-    /// Orders signatures by their contents alone, never by the order in which they came. Within one second a
-    /// revocation is the last word, and after it the signature with the earliest expiry.
+    /// Orders signatures by their contents alone, never by the order in which they came. Within one second a revocation
+    /// counts as the newest, and next to it the signature with the earliest expiry.
     static func isOlder(_ left: Signature, _ right: Signature) -> Bool {
-        func age(_ signature: Signature) -> (Time, Int, Int) {
-            (signature.created, signature.type.isRevocation ? 1 : 0, -(signature.keyValidityPeriod ?? .max))
+        func sortKey(_ signature: Signature) -> (Time, Int, Int) {
+            let validityPeriod: Int = signature.keyValidityPeriod ?? .max
+            return (signature.created, signature.type.isRevocation ? 1 : 0, -validityPeriod)
         }
-        guard age(left) == age(right) else { return age(left) < age(right) }
+        if sortKey(left) != sortKey(right) { return sortKey(left) < sortKey(right) }
         return left.identity.lexicographicallyPrecedes(right.identity)
     }
 
-    /// Why this verified self-signature may not bind anything. A revocation is never asked: it counts regardless.
+    /// The reason why this verified self-signature may not bind anything. It does not apply to a revocation, which
+    /// counts regardless.
     var bindingProblem: KeyProblem? {
         if hasUnknownCriticalSubpacket { return .unknownCriticalSubpacket }
         let isOldSHA1: Bool = hashAlgorithm == .sha1 && created < Policy.endOfSHA1Bindings
@@ -30,22 +37,22 @@ extension Signature {
 }
 
 extension PublicKey {
-    /// Why no data signature by this key is believed.
+    /// The reason why no data signature by this key is accepted, if there is one.
     var verifyingProblem: KeyProblem? {
         if !isSupported { return .unsupportedAlgorithm(algorithmName) }
-        return isTooShort ? .tooShort(algorithmName) : algorithm.canSign ? nil : .noSigningKey
+        if isTooShort { return .tooShort(algorithmName) }
+        return algorithm.canSign ? nil : .noSigningKey
     }
 
-    /// Why no signature is made with this key.
-    var signingProblem: KeyProblem? {
-        algorithm == .dsa ? .outdatedAlgorithm("DSA") : verifyingProblem
-    }
+    /// The reason why this key may not make signatures, if there is one.
+    var signingProblem: KeyProblem? { algorithm == .dsa ? .outdatedAlgorithm("DSA") : verifyingProblem }
 
-    /// Why nothing is encrypted to this key.
+    /// The reason why nothing may be encrypted to this key, if there is one.
     var encryptingProblem: KeyProblem? {
         if !isSupported { return .unsupportedAlgorithm(algorithmName) }
         if isElGamal { return .outdatedAlgorithm("ElGamal") }
-        return isTooShort ? .tooShort(algorithmName) : algorithm.canEncrypt ? nil : .noEncryptionKey
+        if isTooShort { return .tooShort(algorithmName) }
+        return algorithm.canEncrypt ? nil : .noEncryptionKey
     }
 }
 
@@ -57,28 +64,25 @@ extension Component {
 
     /// The self-signatures that are neither revocations nor Direct Key signatures that have been revoked.
     var unrevokedSignatures: [Signature] {
-        let cancellations: [Signature] = rank == 0 ? selfSignatures.filter { $0.type == .certificationRevocation } : []
-        let cancelledUntil: Time? = cancellations.map(\.created).max()
-        return selfSignatures.filter { signature in
-            !signature.type.isRevocation && cancelledUntil.map { $0 < signature.created } ?? true
+        let signatures: [Signature] = selfSignatures.filter { !$0.type.isRevocation }
+        guard role == .primaryKey, let revokedUpTo = certificationRevocations.map(\.created).max() else {
+            return signatures
         }
+        return signatures.filter { $0.created > revokedUpTo }
     }
 
-    /// The self-signature in force at `time`: the newest by then that the policy allows (RFC 9580, 5.2.3.10).
-    /// Where none is that old the oldest stands in, because GnuPG drops the old one when it renews a key. One that is
+    /// Returns the self-signature in force at `time`: the newest by then that the policy allows (RFC 9580, 5.2.3.10).
+    /// If none is that old, the oldest stands in, because GnuPG drops the old one when it renews a key. One that is
     /// dated after `now` never does.
-    func binding(under primary: PublicKey, at time: Time, now: Time) -> Result<Signature, KeyProblem> {
+    func binding(under primary: PublicKey, at time: Time, now: Time) throws(KeyProblem) -> Signature {
+        let boundKey: PublicKey = key ?? primary
         let all: [Signature] = bindings
-        let allowed: [Signature] = all.filter { $0.bindingProblem == nil }.withoutCorrected(on: key ?? primary)
-        if let inForce = allowed.last(where: { $0.created <= time + Policy.clockTolerance }) {
-            return .success(inForce)
-        }
-        guard let oldest = allowed.first else { return .failure(all.last?.bindingProblem ?? .noSelfSignature) }
-        guard oldest.created > now + Policy.clockTolerance else { return .success(oldest) }
-        let made: Time = (key ?? primary).created
-        return .failure(
-            made > now + Policy.clockTolerance ? .notYetCreated(made, now: now) : .notYetBound(oldest.created, now: now)
-        )
+        let allowed: [Signature] = all.filter { $0.bindingProblem == nil }.withoutCorrected(on: boundKey)
+        if let inForce = allowed.last(where: { !$0.created.isInFuture(at: time) }) { return inForce }
+        guard let oldest = allowed.first else { throw all.last?.bindingProblem ?? .noSelfSignature }
+        guard oldest.created.isInFuture(at: now) else { return oldest }
+        if boundKey.created.isInFuture(at: now) { throw .notYetCreated(boundKey.created, now: now) }
+        throw .notYetBound(oldest.created, now: now)
     }
 }
 
@@ -87,7 +91,8 @@ extension [Signature] {
     /// same second, and is left out.
     fileprivate func withoutCorrected(on key: PublicKey) -> [Signature] {
         func statesPastExpiry(_ signature: Signature) -> Bool {
-            signature.keyValidityPeriod.map { key.created + $0 < signature.created } ?? false
+            guard let period = signature.keyValidityPeriod else { return false }
+            return key.created + period < signature.created
         }
         guard contains(where: statesPastExpiry) else { return self }
         let corrections: Set<Time> = Set(filter { !statesPastExpiry($0) }.map(\.created))

@@ -9,52 +9,54 @@ extension Certificate {
     /// GnuPG stores no certificate of more than 5 MiB, with what it adds itself.
     private static let sizeLimitOfGnuPG: Int = 4 << 20
 
-    /// The certificate without those of the owner's own packets that GnuPG 2.2 cannot read, which may be revocations.
-    /// It is only for a copy that comes with the whole. Nil if GnuPG cannot read the key even so.
+    /// The certificate without those of the owner's own packets that GnuPG 2.2 cannot read, or nil if GnuPG cannot read
+    /// the key even so. It may lack revocations, so it must only be given out beside the whole certificate.
     package var partReadByGnuPG: Certificate? {
         guard primaryKey.isReadByGnuPG else { return nil }
-        let readable: Certificate = changing { component in
-            let isPrimaryKey: Bool = component.rank == 0
+        let withReadableSignatures: Certificate = changing { component in
+            let isPrimaryKey: Bool = component.role == .primaryKey
             component.selfSignatures = component.plainSelfSignatures(under: primaryKey).filter {
                 $0.isReadByGnuPG && !(isPrimaryKey && $0.type == .certificationRevocation)
             }
             component.designatedRevocations.removeAll { !$0.signature.plain(by: $0.revoker).isReadByGnuPG }
         }
-        .filtered { $0.isReadByGnuPG && ($0.rank != 1 || !$0.selfSignatures.isEmpty) }
-        guard !readable.userIDs.isEmpty else { return nil }
-        return readable
+        let readable: Certificate = withReadableSignatures.filtered { component in
+            let isUnsignedUser: Bool = component.role == .userIDOrAttribute && component.selfSignatures.isEmpty
+            return component.isReadByGnuPG && !isUnsignedUser
+        }
+        return readable.userIDs.isEmpty ? nil : readable
     }
 
-    /// The packets that GnuPG 2.2 can read, and for an Ed25519 key rpm too. Only a version 4 key loses any. A verified
-    /// revocation always stays, and so does every subkey for which `isWanted` holds.
+    /// Returns the packets that GnuPG 2.2 can read, and for an Ed25519 key rpm too. Only a version 4 key loses any. A
+    /// verified revocation always stays, and so does every subkey for which `isWanted` holds.
     package func portablePackets(at time: Time, keeping isWanted: (PublicKey) -> Bool = { _ in false }) -> [Packet] {
         guard primaryKey.version == 4 else {
             return changing { $0.selfSignatures = $0.plainSelfSignatures(under: primaryKey) }.packets
         }
         let isForRPM: Bool = primaryKey.isKeptReadableToRPM
-        var own: Certificate = filtered { component in
-            guard component.rank == 2, component.selfSignatures.isEmpty else { return true }
-            return component.key.map { !isForRPM || isWanted($0) } ?? false
+        var kept: Certificate = filtered { component in
+            let isUnboundSubkey: Bool = component.role == .subkey && component.selfSignatures.isEmpty
+            guard isUnboundSubkey else { return true }
+            guard let subkey = component.key else { return false }
+            return !isForRPM || isWanted(subkey)
         }
-        if isForRPM, own.essentialPackets.encoded.count > Self.sizeLimitOfRPM {
-            own = own.withoutSupersededBindings(at: time)
+        if isForRPM, kept.essentialPackets.encoded.count > Self.sizeLimitOfRPM {
+            kept = kept.withoutSupersededBindings(at: time)
         }
 
-        let unchecked: [Int: [Signature]] = own.placed(own.uncheckedRevocations.filter(\.isReadByGnuPG))
-        let signed: [[Packet]] = own.components.enumerated().map { position, component in
-            let byOthers: [Signature] =
-                component.designatedRevocations.map { $0.signature.plain(by: $0.revoker) }
-                + unchecked[position, default: []]
-            return [component.packet]
-                + component.portableSignatures(and: byOthers, under: primaryKey, isForRPM).map(\.packet)
+        let unchecked: [Int: [Signature]] = kept.groupedByLikelySubject(
+            kept.uncheckedRevocations.filter(\.isReadByGnuPG))
+        let essential: [[Packet]] = kept.components.enumerated().map { position, component in
+            component.portablePackets(under: primaryKey, unchecked: unchecked[position, default: []])
         }
-        var room: Int = (isForRPM ? Self.sizeLimitOfRPM : Self.sizeLimitOfGnuPG) - signed.flatMap { $0 }.encoded.count
-        return zip(own.components, signed).flatMap {
-            $1 + $0.portableForeignPackets(under: primaryKey, isForRPM, room: &room)
+        let sizeLimit: Int = isForRPM ? Self.sizeLimitOfRPM : Self.sizeLimitOfGnuPG
+        var room: Int = sizeLimit - essential.flatMap { $0 }.encoded.count
+        return zip(kept.components, essential).flatMap { component, packets in
+            packets + component.portableForeignPackets(under: primaryKey, room: &room)
         }
     }
 
-    /// Whether rpm refuses it over a self-signature that the next renewal would replace.
+    /// Whether rpm refuses the certificate over a self-signature that the next renewal would replace.
     package var needsRenewalForRPM: Bool {
         guard primaryKey.isKeptReadableToRPM else { return false }
         return components.contains { component in
@@ -66,31 +68,33 @@ extension Certificate {
 }
 
 extension Component {
-    /// rpm wants a subkey's binding first, and a critical expiry in no signature, not even a superseded one.
-    fileprivate func portableSignatures(and byOthers: [Signature], under primary: PublicKey, _ isForRPM: Bool)
-        -> [Signature]
-    {
-        let plain: [Signature] = plainSelfSignatures(under: primary)
-        let revocations: [Signature] = byOthers + plain.filter(\.type.isRevocation)
-        var bindings: [Signature] = plain.filter { !$0.type.isRevocation }
-        guard isForRPM else { return revocations + bindings }
+    /// Returns the subject with its self-signatures and revocations. rpm wants a subkey's binding first, and a critical
+    /// expiry in no signature, not even a superseded one.
+    fileprivate func portablePackets(under primary: PublicKey, unchecked: [Signature]) -> [Packet] {
+        let isForRPM: Bool = primary.isKeptReadableToRPM
+        let own: [Signature] = plainSelfSignatures(under: primary)
+        let designated: [Signature] = designatedRevocations.map { $0.signature.plain(by: $0.revoker) }
+        let revocations: [Signature] = designated + unchecked + own.filter(\.type.isRevocation)
+        var bindings: [Signature] = own.filter { !$0.type.isRevocation }
         let successors: [Signature] = bindings.filter { !$0.hasCriticalExpiry && !$0.isDesignation }
-        if let latest = successors.map(\.created).max() {
+        if isForRPM, let latest = successors.map(\.created).max() {
             bindings.removeAll { $0.hasCriticalExpiry && $0.designatedRevokers.isEmpty && $0.created <= latest }
         }
-        return isSubkey ? bindings + revocations : revocations + bindings
+        let signatures: [Signature] = isForRPM && isSubkey ? bindings + revocations : revocations + bindings
+        return [packet] + signatures.map(\.packet)
     }
 
-    /// The signatures by others that can be read and that `room` bytes hold.
-    fileprivate func portableForeignPackets(under primary: PublicKey, _ isForRPM: Bool, room: inout Int) -> [Packet] {
+    /// Returns the signatures by others that can be read and that fit into `room` bytes, and reduces `room` by them.
+    fileprivate func portableForeignPackets(under primary: PublicKey, room: inout Int) -> [Packet] {
         foreignPackets.admitted { packet in
-            guard packet.type == .signature, let signature = try? Signature(packet.body) else { return false }
+            guard let signature = packet.signature else { return false }
             // GnuPG gives up at a Certification Revocation that follows the primary key, and at a signature in the
             // owner's name that stands in the wrong place.
-            let fitsHere: Bool = takes(signature.type) && (rank == 1 || signature.type != .certificationRevocation)
-            let isRead: Bool = signature.isReadByGnuPG && (!isForRPM || signature.isReadByRPM)
+            if signature.type == .certificationRevocation, role != .userIDOrAttribute { return false }
+            guard canBeSubject(of: signature.type), !signature.mayBeBy(primary.fingerprint) else { return false }
+            let isRead: Bool = signature.isReadByGnuPG && (!primary.isKeptReadableToRPM || signature.isReadByRPM)
             let size: Int = packet.header.count + packet.body.count
-            guard fitsHere, !signature.mayBeBy(primary.fingerprint), isRead, size <= room else { return false }
+            guard isRead, size <= room else { return false }
             room -= size
             return true
         }
@@ -134,26 +138,21 @@ extension Signature {
     var hasCriticalExpiry: Bool { hashed.contains { $0.kind == .keyExpirationTime && $0.isCritical } }
 
     fileprivate var isReadByGnuPG: Bool {
-        guard [3, 4].contains(packet.body.first), hashedFields.count <= Self.largestArea,
-            unhashedSize <= Self.largestArea
-        else {
-            return false
-        }
-        guard (hashed + unhashed).allSatisfy(\.isReadByGnuPG),
-            !hasMalformedUnhashedSubpacket
-        else { return false }
-        guard !hasNativeValue else { return value.count <= Self.longestNumber }
-        return publicKeyAlgorithm.canSign && numbers?.allSatisfy { $0.count <= Self.longestNumber } == true
+        guard [3, 4].contains(packet.body.first) else { return false }
+        guard hashedFields.count <= Self.largestArea, unhashedSize <= Self.largestArea else { return false }
+        guard (hashed + unhashed).allSatisfy(\.isReadByGnuPG), !hasMalformedUnhashedSubpacket else { return false }
+        if hasNativeValue { return value.count <= Self.longestNumber }
+        guard publicKeyAlgorithm.canSign, let numbers else { return false }
+        return numbers.allSatisfy { $0.count <= Self.longestNumber }
     }
 
     /// rpm knows three algorithms and three kinds of subpacket, and takes each of those once.
     fileprivate var isReadByRPM: Bool {
         let known: [Subpacket.Kind?] = [.creationTime, .issuerKeyID, .keyFlags]
         let all: [Subpacket] = hashed + unhashed
-        return [.rsa, .dsa, .edDSALegacy].contains(publicKeyAlgorithm)
-            && hashed.allSatisfy { !$0.isCritical || known.contains($0.kind) }
-            && hasUsualUnhashedArea
-            && all.count { $0.kind == .creationTime } <= 1 && all.count { $0.kind == .keyFlags } <= 1
+        guard [.rsa, .dsa, .edDSALegacy].contains(publicKeyAlgorithm), hasUsualUnhashedArea else { return false }
+        guard hashed.allSatisfy({ !$0.isCritical || known.contains($0.kind) }) else { return false }
+        return all.count { $0.kind == .creationTime } <= 1 && all.count { $0.kind == .keyFlags } <= 1
     }
 
     /// Whether the unhashed area is short and holds only what programs put there: the issuer and a back-signature.
@@ -165,6 +164,17 @@ extension Signature {
 }
 
 extension Subpacket {
+    /// LibrePGP's Key Block subpacket, whose contents GnuPG checks too.
+    private static let keyBlockID: UInt8 = 38
+
+    /// A notation has four octets of flags, the sizes of its name and its value, and then those two (RFC 9580, 5.2.3.24).
+    private var isWellFormedNotation: Bool {
+        guard body.count >= 8 else { return false }
+        let nameSize: Int = Int(body[4]) << 8 + Int(body[5])
+        let valueSize: Int = Int(body[6]) << 8 + Int(body[7])
+        return body.count == 8 + nameSize + valueSize
+    }
+
     /// Whether the body is as long as its type prescribes, for the types that GnuPG checks and parsing here does not.
     fileprivate var isReadByGnuPG: Bool {
         switch kind {
@@ -173,10 +183,8 @@ extension Subpacket {
         case .issuerFingerprint: body.count >= 21
         case .revocationReason: !body.isEmpty
         case .embeddedSignature: (try? Signature(body)) != nil
-        case .notation:
-            body.count >= 8 && body.count == 8 + [4, 6].reduce(0) { $0 + Int(body[$1]) << 8 + Int(body[$1 + 1]) }
-        // GnuPG also checks LibrePGP's Key Block subpacket.
-        default: id != 38
+        case .notation: isWellFormedNotation
+        default: id != Self.keyBlockID
         }
     }
 }

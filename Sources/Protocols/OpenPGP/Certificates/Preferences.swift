@@ -1,14 +1,14 @@
 import Primitives
 
-/// What a key's owner can read, the most wanted first (RFC 9580, 5.2.3.14, 5.2.3.15 and 5.2.3.32).
+/// The formats that a key's owner can read, the most wanted first (RFC 9580, 5.2.3.14, 5.2.3.15 and 5.2.3.32).
 package struct Preferences: Sendable {
-    private enum Feature {
+    enum Feature {
         static let seipdV1: UInt8 = 0x01
         static let seipdV2: UInt8 = 0x08
     }
 
     package let ciphers: [SymmetricAlgorithm]
-    /// Nil where the owner does not read version 2 SEIPD.
+    /// The AEAD ciphersuites, or nil if the owner does not read version 2 SEIPD.
     package let ciphersuites: [Ciphersuite]?
 
     package init(ciphers: [SymmetricAlgorithm], ciphersuites: [Ciphersuite]?) {
@@ -16,14 +16,20 @@ package struct Preferences: Sendable {
         self.ciphersuites = ciphersuites
     }
 
-    /// Each is taken from the first self-signature that states it. A version 6 key implies version 2 SEIPD.
+    /// Takes each preference from the first self-signature that states it. A version 6 key implies version 2 SEIPD.
     fileprivate init(statedIn bindings: [Signature], version: UInt8) {
         func stated(_ kind: Subpacket.Kind) -> Block? { bindings.compactMap { $0.hashed.last(kind)?.body }.first }
 
         var pairs = Cursor(stated(.preferredCiphersuites) ?? [])
-        let readsV2: Bool = stated(.features).map { $0.first ?? 0 }.map { $0 & Feature.seipdV2 != 0 } ?? (version == 6)
+        var readsV2: Bool = version == 6
+        if let features = stated(.features) { readsV2 = (features.first ?? 0) & Feature.seipdV2 != 0 }
         ciphers = stated(.preferredCiphers)?.prefix(64).map(SymmetricAlgorithm.init) ?? []
         ciphersuites = readsV2 ? (0..<64).compactMap { _ in try? Ciphersuite(from: &pairs) } : nil
+    }
+
+    /// Whether the owner has asked for `cipher`, or reads it as everyone does (RFC 9580, 12.2).
+    package func allows(_ cipher: SymmetricAlgorithm) -> Bool {
+        cipher == .aes128 || ciphers.contains(cipher) || (ciphersuites ?? []).contains { $0.cipher == cipher }
     }
 
     var subpackets: [Subpacket] {
@@ -42,13 +48,6 @@ extension ValidCertificate {
     }
 }
 
-extension Preferences {
-    /// Whether the owner has asked for `cipher`, or reads it as everyone does (RFC 9580, 12.2).
-    package func allows(_ cipher: SymmetricAlgorithm) -> Bool {
-        cipher == .aes128 || ciphers.contains(cipher) || (ciphersuites ?? []).contains { $0.cipher == cipher }
-    }
-}
-
 /// Someone a message may be encrypted to. Only the policy makes one.
 package struct Recipient: Sendable {
     package let primaryKey: PublicKey
@@ -61,8 +60,8 @@ package enum EncryptionFormat: Sendable, Equatable {
     case seipdV1(SymmetricAlgorithm)
     case seipdV2(Ciphersuite)
 
-    /// Version 2 if all readers take it, in the first reader's favourite AES that all of them list. Everyone reads
-    /// AES-128, and with version 2 reads it in OCB, listed or not (RFC 9580, 5.2.3.15 and 12.2).
+    /// Chooses version 2 if all readers take it, and the first reader's favourite AES that all of them list. Everyone
+    /// reads AES-128, and with version 2 reads it in OCB, listed or not (RFC 9580, 5.2.3.15 and 12.2).
     package init(for readers: [Preferences]) {
         func common<Choice: Equatable>(_ lists: [[Choice]], implicit: Choice, _ isAllowed: (Choice) -> Bool) -> Choice {
             lists.first?.first { choice in
@@ -70,10 +69,12 @@ package enum EncryptionFormat: Sendable, Equatable {
             } ?? implicit
         }
         let suites: [[Ciphersuite]] = readers.compactMap(\.ciphersuites)
-        self =
-            suites.count == readers.count
-            ? .seipdV2(common(suites, implicit: Ciphersuite(.aes128, .ocb)) { $0.cipher.isAES && $0.mode.isSupported })
-            : .seipdV1(common(readers.map(\.ciphers), implicit: .aes128, \.isAES))
+        if suites.count == readers.count {
+            let implicit = Ciphersuite(.aes128, .ocb)
+            self = .seipdV2(common(suites, implicit: implicit) { $0.cipher.isAES && $0.mode.isSupported })
+        } else {
+            self = .seipdV1(common(readers.map(\.ciphers), implicit: .aes128, \.isAES))
+        }
     }
 
     package var isVersion2: Bool { if case .seipdV2 = self { true } else { false } }

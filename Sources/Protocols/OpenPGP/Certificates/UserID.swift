@@ -5,7 +5,7 @@ package struct UserID: Hashable, Sendable {
     package init(_ text: String) { bytes = Array(text.utf8) }
     init(bytes: [UInt8]) { self.bytes = bytes }
 
-    /// UTF-8, or else Latin-1, which old keys used. It may hold anything: escape it before showing it.
+    /// The bytes read as UTF-8, or else as Latin-1, which old keys used. Escape the text before showing it.
     package var text: String {
         String(validating: bytes, as: UTF8.self) ?? String(String.UnicodeScalarView(bytes.map(Unicode.Scalar.init)))
     }
@@ -16,20 +16,20 @@ package struct UserID: Hashable, Sendable {
         return Self.isAddress(candidate) ? Self.folded(candidate) : nil
     }
 
-    /// Whether its address is `other`, but for case. Bytes are compared, as a mail server would.
+    /// Whether the address is `other`, apart from case. Bytes are compared, as a mail server would.
     package func hasAddress(_ other: String) -> Bool {
         address?.utf8.elementsEqual(Self.folded(other).utf8) ?? false
     }
 
-    /// A name or an address in lower case. The ohm, kelvin and angstrom signs stay as they are: they would turn into
-    /// letters, and let one address pass for another.
+    /// Returns a name or an address in lower case. The ohm, kelvin and angstrom signs stay as they are: they would turn
+    /// into letters, and let one address pass for another.
     package static func folded(_ text: some StringProtocol) -> String {
         let signs: [Unicode.Scalar] = ["\u{2126}", "\u{212A}", "\u{212B}"]
         guard text.unicodeScalars.contains(where: signs.contains) else { return text.lowercased() }
         return text.unicodeScalars.map { signs.contains($0) ? String($0) : $0.properties.lowercaseMapping }.joined()
     }
 
-    /// What stands before the address, with its comment and without.
+    /// The name before the address, with its comment and without.
     package var names: [String] {
         let name: Substring = parts.name
         guard name.last == ")", let open = Self.last("(", in: name) else { return name.isEmpty ? [] : [String(name)] }

@@ -1,10 +1,10 @@
 import Primitives
 
-/// Binary packets, passed on untouched. It follows their lengths only to stop where armor or a last line end was
+/// Passes binary packets on untouched. It follows their lengths only to stop where armor or a last line end was
 /// appended to them. Anything else that is no packet goes on to the parser, which names the fault.
 final class BinarySource: Source {
     private let input: Lookahead
-    /// How far ahead the next header is. Nil once the rest of the input is to be passed on.
+    /// The distance to the next header, or nil once all the rest of the input is to be passed on.
     private var boundary: Int? = 0
     private var isInPartialBody: Bool = false
 
@@ -25,7 +25,7 @@ final class BinarySource: Source {
         return block.isEmpty ? nil : block
     }
 
-    /// ASCII, or the first byte of a byte-order mark.
+    /// Whether `byte` is ASCII, or the first byte of a byte-order mark.
     private static func mayStartText(_ byte: UInt8) -> Bool { byte < 0x80 || byte == 0xEF || byte >= 0xFE }
 
     private func isAtText() throws -> Bool {
@@ -35,14 +35,14 @@ final class BinarySource: Source {
             let marks: [[UInt8]] = [[0xEF, 0xBB, 0xBF], [0xFF, 0xFE], [0xFE, 0xFF]]
             guard marks.contains(where: { start.starts(with: $0) }) else { return false }
         }
-        let prefix: Block = try input.peek(InputShape.prefixCount)
+        let prefix: Block = try input.peek(InputShape.prefixSize)
         return prefix.mentionsArmor || prefix.allSatisfy(\.isBlankOrLineEnd) || InputShape.holdsOpenPGP(prefix)
     }
 
-    /// The distance from the header in `bytes` to the next one.
+    /// Returns the distance from the header in `bytes` to the next one.
     private func step(over bytes: Block) -> Int? {
         guard let outline = PacketOutline(bytes, continuing: isInPartialBody) else { return nil }
         isInPartialBody = outline.isPartial
-        return outline.bodyCount.map { outline.headerCount + $0 }
+        return outline.bodySize.map { outline.headerSize + $0 }
     }
 }

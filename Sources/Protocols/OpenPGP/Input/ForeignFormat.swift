@@ -1,6 +1,6 @@
 import Primitives
 
-/// What people pass in place of OpenPGP data.
+/// A format that people pass in place of OpenPGP data.
 package enum ForeignFormat: Sendable, CustomStringConvertible {
     case sshKey, sshSignature, ageFile, ageKey, x509, pem, smime, agentKey, webPage
     case zip, pdf, gzip, image
@@ -27,13 +27,13 @@ package enum ForeignFormat: Sendable, CustomStringConvertible {
         ("<html", .webPage),
     ]
 
-    /// The binary format that `prefix` starts. Such a file is refused even if it has armor inside.
+    /// Recognises the binary format that `prefix` starts. Such a file is refused even if it has armor inside.
     init?(magicNumberOf prefix: Block) {
         guard let match = Self.magicNumbers.first(where: { prefix.starts(with: $0.0) }) else { return nil }
         self = match.1
     }
 
-    /// What a text without any armor is, judged by its start.
+    /// Guesses from its start what a text without any armor is.
     init(text prefix: Block) {
         let match: ForeignFormat? = Self.phrases.first { prefix.position(ofText: $0.0) != nil }?.1
         self = match ?? (prefix.starts(with: "age1".utf8) ? .ageKey : .plainText)

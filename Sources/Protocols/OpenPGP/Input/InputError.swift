@@ -1,6 +1,6 @@
 import Primitives
 
-/// Why the input cannot be read as OpenPGP.
+/// A reason why the input cannot be read as OpenPGP.
 package enum InputError: Error, Equatable, CustomStringConvertible {
     package enum Limit: Sendable { case armorHeaders, encodings, mixedBlanks }
 

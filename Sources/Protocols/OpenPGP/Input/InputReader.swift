@@ -1,7 +1,7 @@
 import Primitives
 
-/// The one way in for keys, messages and signatures: finds the OpenPGP data in an input, whatever happened to it
-/// on the way, or says what the input is instead. docs/input.md lists the cases.
+/// Finds the OpenPGP data in an input, whatever happened to it on the way, or says what the input is instead. All keys,
+/// messages and signatures are read through it. docs/input.md lists the cases.
 package final class InputReader {
     package enum Section {
         /// The label is nil for binary data and for the certificates of a keybox.
@@ -12,7 +12,7 @@ package final class InputReader {
     /// How many layers of UTF-16 and base64 may lie around the data.
     static let encodingLimit: Int = 4
 
-    /// Reads a revocation in spite of GnuPG's guarding colon. Only for a caller that does not act on it.
+    /// Whether a revocation is read in spite of GnuPG's guarding colon. A caller that sets this must not act on it.
     package var passesGuard: Bool = false
 
     private var input: Lookahead
@@ -21,7 +21,7 @@ package final class InputReader {
     private var encodings: Int = 0
     private var previous: Section?
 
-    /// `repaired` hears of each kind of repair once, perhaps on another thread.
+    /// `repaired` is called once for each kind of repair, perhaps on another thread.
     package init(
         _ source: any Source, threads: any Threads = SingleThread(),
         repaired: @escaping @Sendable (Repair) -> Void = { _ in }
@@ -31,7 +31,7 @@ package final class InputReader {
         log = RepairLog(repaired)
     }
 
-    /// The next section, after dropping what is unread of the last. The first call throws if there is none.
+    /// Returns the next section, after dropping what is unread of the last. The first call throws if there is none.
     /// Text after the last section is noticed only by the call that returns nil.
     package func next() throws -> Section? {
         switch previous {
@@ -47,7 +47,7 @@ package final class InputReader {
     private func findSection() throws -> Section? {
         while true {
             try skipEmptyLines()
-            let prefix: Block = try input.peek(InputShape.prefixCount)
+            let prefix: Block = try input.peek(InputShape.prefixSize)
             switch InputShape(prefix) {
             case .packets: return packets(BinarySource(input))
             case .unusualPackets where previous == nil: return packets(BinarySource(input))
@@ -65,7 +65,7 @@ package final class InputReader {
         }
     }
 
-    /// Passes the line end that a block leaves before whatever follows it.
+    /// Skips the line ends that a block leaves before whatever follows it.
     private func skipEmptyLines() throws {
         while previous != nil, let length = try input.lineEndLength(at: 0) { input.advance(length) }
     }
@@ -106,7 +106,7 @@ package final class InputReader {
             guard search.isAtLineStart, marker.repairs.isEmpty else { throw InputError.alteredCleartext }
             return .cleartext(try CleartextReader(input, log: log))
         }
-        guard passesGuard || !search.isGuarded || label != .publicKey else { throw InputError.guardedRevocation }
+        if search.isGuarded, label == .publicKey, !passesGuard { throw InputError.guardedRevocation }
         guard try ArmorHeaders.skip(in: input, log: log) else { return nil }
         for repair in marker.repairs { log.report(repair) }
         return .packets(SectionSource(try ArmorReader(input, label: label, log: log), threads: threads), label: label)

@@ -1,6 +1,6 @@
 import Primitives
 
-/// What the first bytes of an input, or of what follows a block, say about it.
+/// The kind of data that an input, or what follows a block, appears to be from its first bytes.
 enum InputShape: Equatable {
     case packets
     /// Binary data that may be packets of a type or version unknown here.
@@ -13,7 +13,7 @@ enum InputShape: Equatable {
     case foreign(ForeignFormat)
 
     /// How many bytes are looked at.
-    static let prefixCount: Int = 4096
+    static let prefixSize: Int = 4096
 
     init(_ prefix: Block) {
         if prefix.starts(with: "-----".utf8) {
@@ -34,7 +34,9 @@ enum InputShape: Equatable {
     }
 
     private static func binary(_ prefix: Block) -> InputShape {
-        if PacketOutline.opensData(prefix) { return prefix.hasWidenedLineEnds ? .foreign(.convertedBinary) : .packets }
+        if PacketOutline.startsOpenPGP(prefix) {
+            return prefix.hasWidenedLineEnds ? .foreign(.convertedBinary) : .packets
+        }
         if let isBigEndian = prefix.utf16ByteOrder { return .utf16(isBigEndian: isBigEndian) }
         let startsHigh: Bool = prefix[0] >= 0x80
         let isText: Bool = (startsHigh || prefix[0] == UInt8(ascii: "?")) && prefix.isUTF8BeforeItsEnd
@@ -60,13 +62,14 @@ enum InputShape: Equatable {
             return rest.mentionsArmor || !rest.starts(with: prefix.prefix(3)) && holdsOpenPGP(rest)
         case .utf16(let isBigEndian):
             let text = UTF16Source(Lookahead(MemorySource(prefix)), isBigEndian: isBigEndian)
-            return (try? text.next()).map { $0.count < prefix.count && holdsOpenPGP($0) } ?? false
+            guard let decoded = try? text.next() else { return false }
+            return decoded.count < prefix.count && holdsOpenPGP(decoded)
         }
     }
 }
 
 extension UInt8 {
-    /// A byte that text does not hold, and that every packet's version or algorithm is.
+    /// Whether this is a byte that text does not hold. Every packet's version or algorithm is such a byte.
     fileprivate var isControl: Bool { self < 0x20 && !(0x09...0x0D).contains(self) && self != 0x1B }
 }
 
@@ -81,7 +84,8 @@ extension Block {
         return false
     }
 
-    /// For UTF-16 without a byte-order mark, whether it is big-endian: most characters are ASCII beside a zero.
+    /// Whether UTF-16 without a byte-order mark is big-endian, or nil if the bytes are not UTF-16. Most of its
+    /// characters are ASCII beside a zero.
     fileprivate var utf16ByteOrder: Bool? {
         let pairs: StrideTo<Int> = stride(from: 0, to: count - 1, by: 2)
         return [false, true].first { isBigEndian in
@@ -95,11 +99,16 @@ extension Block {
 
     /// Whether a key or an encrypted message has CR before each of several LFs, which chance does not bring about.
     fileprivate var hasWidenedLineEnds: Bool {
-        guard let type = PacketOutline(self)?.type, [1, 3, 5, 6].contains(type) else { return false }
-        var (count, searched): (Int, Int) = (0, 1)
+        let types: [PacketType] = [
+            .publicKeyEncryptedSessionKey, .symmetricKeyEncryptedSessionKey, .secretKey, .publicKey,
+        ]
+        guard let type = PacketOutline(self)?.type, types.contains(type) else { return false }
+        var count: Int = 0
+        var searched: Int = 1
         while let lineFeed = position(of: .lineFeed, from: searched) {
             guard self[lineFeed - 1] == .carriageReturn else { return false }
-            (count, searched) = (count + 1, lineFeed + 1)
+            count += 1
+            searched = lineFeed + 1
         }
         return count >= 4
     }

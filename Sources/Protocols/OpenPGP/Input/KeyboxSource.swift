@@ -6,21 +6,21 @@ import Primitives
 /// and the offset and length of a certificate. Other blobs (the header, deleted ones, X.509) are skipped.
 final class KeyboxSource: Source {
     private let input: Lookahead
-    /// What is left of the current blob's certificate, and what follows that in the blob.
-    private var certificateCount: Int = 0
-    private var trailingCount: Int = 0
+    /// The unread size of the current blob's certificate, and the size of what follows that in the blob.
+    private var certificateSize: Int = 0
+    private var trailingSize: Int = 0
 
     init(_ input: Lookahead) { self.input = input }
 
     func next() throws -> Block? {
-        while certificateCount == 0 {
-            try skip(trailingCount)
-            trailingCount = 0
+        while certificateSize == 0 {
+            try skip(trailingSize)
+            trailingSize = 0
             guard try input.byte(at: 0) != nil else { return nil }
             do { try openBlob() } catch is Cursor.Truncated { throw InputError.damagedKeybox }
         }
-        let block: Block = try take(certificateCount)
-        certificateCount -= block.count
+        let block: Block = try take(certificateSize)
+        certificateSize -= block.count
         return block
     }
 
@@ -34,7 +34,8 @@ final class KeyboxSource: Source {
         let count: Int = try header.length(width: 4)
         guard offset >= 16, offset + count <= length else { throw InputError.damagedKeybox }
         try skip(offset)
-        (certificateCount, trailingCount) = (count, length - offset - count)
+        certificateSize = count
+        trailingSize = length - offset - count
     }
 
     private func skip(_ count: Int) throws {

@@ -17,13 +17,13 @@ final class Lookahead: Source {
         return position + offset < buffer.count ? buffer[position + offset] : nil
     }
 
-    /// The next `count` bytes, or fewer at the end.
+    /// Returns the next `count` bytes, or fewer at the end.
     func peek(_ count: Int) throws -> Block {
         _ = try byte(at: count - 1)
         return buffer.dropFirst(position).prefix(count)
     }
 
-    /// The bytes at hand, which are none only at the end.
+    /// Returns the buffered bytes, and reads first if there are none. The result is empty only at the end.
     func available() throws -> Block {
         _ = try byte(at: 0)
         return buffer.dropFirst(position)
@@ -38,7 +38,7 @@ final class Lookahead: Source {
         position += min(count, buffer.count - position)
     }
 
-    /// Removes up to `limit` of the bytes at hand.
+    /// Removes and returns up to `limit` of the buffered bytes.
     func take(_ limit: Int) -> Block {
         defer { advance(limit) }
         return buffer.dropFirst(position).prefix(limit)
@@ -76,12 +76,12 @@ extension UInt8 {
 }
 
 extension Block {
-    /// How many bytes at the start pass `test`. Much faster than going through the collection.
+    /// Counts the bytes at the start that pass `test`. This is much faster than going through the collection.
     func leadingCount(while test: (UInt8) -> Bool) -> Int {
         withPointer { bytes in (0..<bytes.count).first { !test(bytes.start[$0]) } ?? bytes.count }
     }
 
-    /// Where `text` first occurs.
+    /// Returns the position at which `text` first occurs.
     func position(ofText text: String) -> Int? {
         guard let first = text.utf8.first else { return 0 }
         var searched: Int = 0

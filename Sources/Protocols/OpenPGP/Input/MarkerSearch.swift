@@ -3,7 +3,7 @@ import Primitives
 /// Moves through text to the next BEGIN line, and notes what it passed.
 struct MarkerSearch {
     private let input: Lookahead
-    /// Whether there was more than blank space.
+    /// Whether the search has passed anything but blank space.
     private(set) var passedText: Bool = false
     /// Whether nothing at all stands before the marker on its line.
     private(set) var isAtLineStart: Bool = true
@@ -15,7 +15,7 @@ struct MarkerSearch {
 
     init(_ input: Lookahead) { self.input = input }
 
-    /// The next marker that opens something, which `input` then stands after. Nil at the end.
+    /// Moves `input` past the next BEGIN marker and returns that, or nil at the end.
     mutating func next() throws -> ArmorMarker? {
         var steps: Int = 0
         while let symbol = try input.symbol() {
@@ -25,7 +25,7 @@ struct MarkerSearch {
             }
             pass(symbol)
             steps += 1
-            if steps.isMultiple(of: 1024) { try leap() }
+            if steps.isMultiple(of: 1024) { try skipProse() }
         }
         return nil
     }
@@ -41,7 +41,7 @@ struct MarkerSearch {
     }
 
     /// Crosses long prose at the speed of a byte search, and lands well before the next marker.
-    private mutating func leap() throws {
+    private mutating func skipProse() throws {
         let text: Block = try input.available()
         let distance: Int = (text.position(ofText: "BEGIN") ?? text.count) - 256
         guard distance > 0 else { return }

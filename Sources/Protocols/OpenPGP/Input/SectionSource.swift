@@ -1,7 +1,7 @@
 import Primitives
 
-/// A section's data as its reader sees it. A failure stays one, so that damaged input never seems to end well, and
-/// decoding moves to another thread once the data has proved to be long.
+/// A section's data as its reader sees it. An error is thrown again on each later call, so that damaged input never
+/// seems to end well. Decoding moves to another thread once the data has proved to be long.
 final class SectionSource: Source {
     private var source: any Source
     private var threads: (any Threads)?

@@ -1,6 +1,6 @@
 import Primitives
 
-/// UTF-16 text as UTF-8. Nothing is guessed or replaced, since the text may be signed.
+/// Converts UTF-16 text to UTF-8. Nothing is guessed or replaced, since the text may be signed.
 final class UTF16Source: Source {
     private let input: Lookahead
     private let isBigEndian: Bool

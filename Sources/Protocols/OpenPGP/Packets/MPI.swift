@@ -26,19 +26,19 @@ extension Cursor {
         try secret((length(width: 2) + 7) / 8)
     }
 
-    /// A field behind a one-octet length.
+    /// Reads a field that follows a one-octet length.
     mutating func shortField() throws(Truncated) -> [UInt8] {
         try bytes(length(width: 1))
     }
 
-    /// RFC 9580, 3.5.
+    /// Reads a time field (RFC 9580, 3.5).
     mutating func time() throws(Truncated) -> Time {
         Time(seconds: try length(width: 4))
     }
 }
 
 extension [UInt8] {
-    /// An octet string with the leading zeros that its MPI dropped (RFC 9580, 11.3.1).
+    /// Restores the leading zeros that an octet string lost in its MPI (RFC 9580, 11.3.1).
     func leftPadded(to width: Int) -> [UInt8] {
         [UInt8](repeating: 0, count: Swift.max(0, width - count)) + self
     }

@@ -5,7 +5,7 @@ package struct OnePassSignature: Sendable {
     package let type: SignatureType
     package let hashAlgorithm: HashAlgorithm
     package let publicKeyAlgorithm: PublicKeyAlgorithm
-    /// Empty before version 6.
+    /// The signature's salt, which is empty before version 6.
     let salt: [UInt8]
     package let issuer: KeyHandle
 
@@ -41,7 +41,7 @@ package struct OnePassSignature: Sendable {
         return isVersion6 == (signature.version == 6) && method == signature.method
     }
 
-    /// `isLast` marks the one that the data follows.
+    /// `isLast` marks the One-Pass Signature packet that the data follows.
     func packet(isLast: Bool) -> Packet {
         let algorithms: [UInt8] = [type.id, hashAlgorithm.id, publicKeyAlgorithm.id]
         let fields: [UInt8] =

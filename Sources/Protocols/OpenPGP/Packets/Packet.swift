@@ -1,6 +1,6 @@
 import Primitives
 
-/// RFC 9580, 5.
+/// A packet type ID (RFC 9580, 5).
 package struct PacketType: RegistryID, CustomStringConvertible {
     package let id: UInt8
 
@@ -31,14 +31,14 @@ package struct PacketType: RegistryID, CustomStringConvertible {
 
     /// Whether a reader that does not know the type may go on (RFC 9580, 4.3).
     var isNonCritical: Bool { id >= 40 }
-    /// Packets that mean nothing wherever they stand.
+    /// Whether the packet means nothing, wherever it stands.
     package var isFiller: Bool { self == .marker || self == .padding || self == .trust }
 
     package var isEncryptedData: Bool {
         self == .integrityProtectedData || self == .ocbEncryptedData || self == .symmetricallyEncryptedData
     }
 
-    /// Only these may be of any length, and come in parts (RFC 9580, 4.2.1.4).
+    /// Whether the packet holds message data. Only those may be of any length, and come in parts (RFC 9580, 4.2.1.4).
     package var isData: Bool { self == .literalData || self == .compressedData || isEncryptedData }
 
     var startsEncryptedMessage: Bool {
@@ -86,7 +86,7 @@ package struct Packet: Sendable {
 
     var header: [UInt8] { [type.encoded] + Self.encodedLength(body.count) }
 
-    /// RFC 9580, 4.2.1. Subpackets share the encoding.
+    /// Encodes the length of a packet's body (RFC 9580, 4.2.1), or of a subpacket.
     static func encodedLength(_ count: Int) -> [UInt8] {
         switch count {
         case ..<192: count.bigEndianBytes(1)

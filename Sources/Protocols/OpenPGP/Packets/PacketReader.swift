@@ -11,13 +11,13 @@ package final class PacketReader {
         self.source = BufferedSource(source)
     }
 
-    /// The type of the next packet, or nil at the end. The body before it must have been read to its end.
+    /// Returns the type of the next packet, or nil at the end. The body before it must have been read to its end.
     package func peek() throws -> PacketType? {
         if upcoming == nil { upcoming = try readHeader() }
         return upcoming?.type
     }
 
-    /// Like `peek`, but passes over what a reader must ignore.
+    /// Works like `peek`, but passes over what a reader must ignore.
     package func peekSignificant() throws -> PacketType? {
         while let type = try peek() {
             guard type.isFiller || type.isNonCritical else { return type }
@@ -28,14 +28,14 @@ package final class PacketReader {
         return nil
     }
 
-    /// The next packet's body, as a stream.
+    /// Returns the next packet's body as a stream.
     package func take() throws -> PacketBody {
         guard try peek() != nil, let body = upcoming else { throw OpenPGPError.truncated }
         upcoming = nil
         return body
     }
 
-    /// The next packet, whole.
+    /// Reads the next packet into memory.
     package func takeWhole() throws -> Packet {
         let body: PacketBody = try take()
         try Limit.packetSize.check(body.statedLength ?? 0)
@@ -65,11 +65,11 @@ package final class PacketReader {
 /// The body of one packet, without the length headers between its parts.
 package final class PacketBody: Source {
     fileprivate enum Length {
-        /// So many bytes, then the end.
+        /// The body ends after this many bytes.
         case whole(Int)
-        /// So many bytes, then another length.
+        /// Another length follows after this many bytes.
         case partial(Int)
-        /// Up to the end of the stream.
+        /// The body runs to the end of the stream.
         case indeterminate
     }
 
@@ -77,7 +77,7 @@ package final class PacketBody: Source {
     private static let smallestPiece: Int = 512
 
     package let type: PacketType
-    /// The length that the header gives. Nil for a body in parts, or one that runs to the end.
+    /// The length that the header gives, or nil for a body that comes in parts or runs to the end.
     package private(set) var statedLength: Int?
     private let source: BufferedSource
     private var remaining: Length
@@ -116,7 +116,7 @@ package final class PacketBody: Source {
 }
 
 extension BufferedSource {
-    /// Exactly `count` bytes.
+    /// Reads exactly `count` bytes, or throws.
     func exactly(_ count: Int) throws -> [UInt8] {
         let block: Block = try read(count)
         guard block.count == count else { throw OpenPGPError.truncated }
@@ -132,7 +132,7 @@ extension BufferedSource {
         try (0..<width).reduce(0) { number, _ in number << 8 | Int(try octet()) }
     }
 
-    /// RFC 9580, 4.2.1.
+    /// Reads a body length in the OpenPGP format (RFC 9580, 4.2.1).
     fileprivate func bodyLength() throws -> PacketBody.Length {
         let first: Int = try number(1)
         switch first {

@@ -9,10 +9,10 @@ package struct PacketSequence {
     /// Whether a key, a signature or encrypted data is in a form that came before RFC 9580.
     private var hasOlderForm: Bool = false
 
-    /// Reads all of `intake`. Several blocks of keys or of signatures are joined.
-    package init(reading intake: InputReader, _ resources: Resources) throws {
+    /// Reads all of `input`. Several blocks of keys or of signatures are joined.
+    package init(reading input: InputReader, _ resources: Resources) throws {
         spool = resources.makeSpool()
-        while let section = try intake.next() {
+        while let section = try input.next() {
             guard case .packets(let source, _) = section else {
                 throw OpenPGPError.malformed("a cleartext signed message has no binary form")
             }
@@ -24,10 +24,11 @@ package struct PacketSequence {
 
     package var label: ArmorLabel {
         if types.contains(.secretKey) || types.contains(.secretSubkey) { return .privateKey }
-        return first == .publicKey ? .publicKey : types == [.signature] ? .signature : .message
+        if first == .publicKey { return .publicKey }
+        return types == [.signature] ? .signature : .message
     }
 
-    /// RFC 9580, 6.1.
+    /// Whether the armor gets a checksum, which only the older forms do (RFC 9580, 6.1).
     package var needsChecksum: Bool { hasOlderForm }
 
     package func bytes() throws -> any Source { try spool.replay() }
@@ -39,8 +40,8 @@ package struct PacketSequence {
                 of: [.publicKey, .secretKey, .publicSubkey, .secretSubkey, .userID, .userAttribute, .signature])
         }
         if first.startsEncryptedMessage { return dataPackets == 1 && types.allSatisfy(\.startsEncryptedMessage) }
-        return types == [.signature]
-            || dataPackets == 1 && types.isSubset(of: [.onePassSignature, .signature, .literalData, .compressedData])
+        if types == [.signature] { return true }
+        return dataPackets == 1 && types.isSubset(of: [.onePassSignature, .signature, .literalData, .compressedData])
     }
 
     private mutating func read(_ reader: PacketReader) throws {

@@ -13,15 +13,15 @@ package struct PacketSurvey {
             case password(SymmetricKeyEncryptedSessionKey)
             /// The format of encrypted data, or the algorithm of compressed data.
             case container(String)
-            /// `headerCount` of the packet's bytes come before the data.
-            case literalData(isText: Bool, headerCount: Int)
+            /// The first `headerSize` bytes of the packet come before the data.
+            case literalData(isText: Bool, headerSize: Int)
             case unreadable(OpenPGPError)
         }
 
         package let type: PacketType
-        /// How many compressed packets lie around it.
+        /// How many compressed packets lie around this one.
         package let depth: Int
-        /// Nil for a compressed packet, which is told before its contents are read.
+        /// The size of the body, or nil for a compressed packet, which is reported before its contents are read.
         package let length: Int?
         package let detail: Detail?
     }
@@ -58,7 +58,7 @@ package struct PacketSurvey {
 
     private func walkCompressed(_ body: BufferedSource, depth: Int) throws {
         let format: Decompressor.Format? = try Decompressor.Format(algorithm: body.octet())
-        let name: String = format.map { $0 == .deflate ? "ZIP" : $0 == .zlib ? "ZLIB" : "BZip2" } ?? "uncompressed"
+        let name: String = format?.name ?? "uncompressed"
         try visit(Entry(type: .compressedData, depth: depth, length: nil, detail: .container(name)))
         try walk(format.map { try budget.metering(body, as: $0, limit: nil) } ?? body, depth: depth + 1)
         try body.drain()
@@ -79,7 +79,7 @@ package struct PacketSurvey {
             case .symmetricKeyEncryptedSessionKey: return .password(try SymmetricKeyEncryptedSessionKey(packet.body))
             case .literalData:
                 let metadata = try LiteralMetadata(from: body)
-                return .literalData(isText: metadata.isText, headerCount: metadata.bytes.count)
+                return .literalData(isText: metadata.isText, headerSize: metadata.bytes.count)
             case _ where packet.type.isEncryptedData:
                 return .container(try EncryptedMessage(from: PacketReader(MemorySource([packet].encoded))).formatName)
             default: return nil
@@ -91,7 +91,7 @@ package struct PacketSurvey {
 }
 
 extension Decompressor.Format {
-    /// Nil for data that is not compressed after all (RFC 9580, 9.4).
+    /// Returns nil for the algorithm "uncompressed" (RFC 9580, 9.4).
     init?(algorithm: UInt8) throws {
         switch algorithm {
         case 0: return nil
@@ -99,6 +99,14 @@ extension Decompressor.Format {
         case 2: self = .zlib
         case 3: self = .bzip2
         default: throw OpenPGPError.unsupportedAlgorithm("compression algorithm \(algorithm)")
+        }
+    }
+
+    fileprivate var name: String {
+        switch self {
+        case .deflate: "ZIP"
+        case .zlib: "ZLIB"
+        case .bzip2: "BZip2"
         }
     }
 }

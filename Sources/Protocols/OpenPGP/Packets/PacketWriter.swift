@@ -4,11 +4,11 @@ import Primitives
 /// A body shorter than one part gets an ordinary length. No data is copied.
 final class PacketWriter: Sink {
     private static let partExponent: UInt8 = 18
-    private static let partCount: Int = 1 << Int(partExponent)
+    private static let partSize: Int = 1 << Int(partExponent)
 
     private let next: any Sink
     private var waiting: BlockQueue
-    /// The packet's first octet, until the first length takes it along.
+    /// The packet's first octet, until it is written together with the first length.
     private var unwritten: [UInt8]
 
     /// `fields` are the start of the body.
@@ -20,8 +20,8 @@ final class PacketWriter: Sink {
 
     func write(_ block: Block) throws {
         waiting.append(block)
-        while waiting.count >= Self.partCount {
-            try writePart(length: [0xE0 | Self.partExponent], count: Self.partCount)
+        while waiting.count >= Self.partSize {
+            try writePart(length: [0xE0 | Self.partExponent], count: Self.partSize)
         }
     }
 

@@ -2,9 +2,9 @@ import Primitives
 
 /// A session key for one recipient (RFC 9580, 5.1).
 package struct PublicKeyEncryptedSessionKey: Sendable {
-    /// 3 before version 1 SEIPD and LibrePGP's OCB packet; 6 before version 2 SEIPD.
+    /// The version is 3 before version 1 SEIPD and LibrePGP's OCB packet, and 6 before version 2 SEIPD.
     package let version: UInt8
-    /// Nil for a hidden recipient.
+    /// The recipient's key, or nil if the recipient is hidden.
     package let recipient: KeyHandle?
     package let algorithm: PublicKeyAlgorithm
     /// The algorithm-specific fields.
@@ -46,7 +46,8 @@ package struct PublicKeyEncryptedSessionKey: Sendable {
     }
 
     func couldBe(for key: PublicKey) -> Bool {
-        let fitsAlgorithm: Bool = algorithm == key.algorithm || algorithm.isRSA && key.algorithm.isRSA
-        return fitsAlgorithm && recipient?.matches(key.fingerprint) ?? true
+        let fitsAlgorithm: Bool = algorithm == key.algorithm || (algorithm.isRSA && key.algorithm.isRSA)
+        guard let recipient else { return fitsAlgorithm }
+        return fitsAlgorithm && recipient.matches(key.fingerprint)
     }
 }

@@ -1,6 +1,6 @@
 import Primitives
 
-/// RFC 9580, 5.2.1.
+/// A signature type ID (RFC 9580, 5.2.1).
 package struct SignatureType: RegistryID, CustomStringConvertible {
     package let id: UInt8
 
@@ -23,7 +23,7 @@ package struct SignatureType: RegistryID, CustomStringConvertible {
     package var revokesKey: Bool { self == .keyRevocation || self == .subkeyRevocation }
     package var isRevocation: Bool { revokesKey || self == .certificationRevocation }
 
-    /// Whether it is one of the types that bind or revoke the parts of a certificate.
+    /// Whether the type binds or revokes a component of a certificate.
     var isAboutKeys: Bool { isCertification || isRevocation || self == .directKey || self == .subkeyBinding }
 
     package var description: String {
@@ -50,7 +50,7 @@ package struct Signature: Sendable {
     package let publicKeyAlgorithm: PublicKeyAlgorithm
     package let hashAlgorithm: HashAlgorithm
     package let created: Time
-    /// Who claims to have made it: a hint, which only verifying confirms.
+    /// The key that claims to have made the signature. It is a hint, which only verifying confirms.
     package let issuer: KeyHandle?
     package let hashed: [Subpacket]
     let unhashed: [Subpacket]
@@ -84,7 +84,9 @@ package struct Signature: Sendable {
         publicKeyAlgorithm = PublicKeyAlgorithm(try cursor.byte())
         hashAlgorithm = HashAlgorithm(try cursor.byte())
         digestPrefix = try cursor.block(2)
-        (hashed, unhashed, salt) = ([], [], [])
+        hashed = []
+        unhashed = []
+        salt = []
         value = cursor.rest()
         packet = Packet(.signature, body)
     }
@@ -113,12 +115,12 @@ package struct Signature: Sendable {
         }
     }
 
-    /// About the bytes of memory that it takes. A subpacket of two octets takes many more once it is parsed.
+    /// Roughly the bytes of memory that the signature takes. A subpacket of two octets takes many more once parsed.
     var footprint: Int {
         MemoryLayout<Self>.stride + packet.body.count + MemoryLayout<Subpacket>.stride * (hashed.count + unhashed.count)
     }
 
-    /// Whether it names the key with `fingerprint` as its maker, or names none.
+    /// Whether the signature names the key with `fingerprint` as its issuer, or names no issuer.
     package func mayBeBy(_ fingerprint: Fingerprint) -> Bool { issuer?.matches(fingerprint) ?? true }
 
     private static func issuer(in area: [Subpacket], version: UInt8) throws -> KeyHandle? {
@@ -134,11 +136,16 @@ package struct Signature: Sendable {
     }
 }
 
-/// What the hashed subpackets say. Of several of a type the last counts (RFC 9580, 5.2.3.9).
+/// These properties read the hashed subpackets. Of several of one type, the last counts (RFC 9580, 5.2.3.9).
 extension Signature {
     package var expires: Time? { period(.expirationTime).map { created + $0 } }
 
-    /// The seconds from the key's creation to its expiry. Nil where it has none.
+    func hasExpired(at time: Time) -> Bool {
+        guard let expires else { return false }
+        return expires <= time
+    }
+
+    /// The seconds from the key's creation to its expiry, or nil if the signature states no expiry.
     var keyValidityPeriod: Int? { period(.keyExpirationTime) }
 
     var keyFlags: KeyFlags? { hashed.last(.keyFlags).map { KeyFlags(rawValue: $0.body.first ?? 0) } }
@@ -150,7 +157,7 @@ extension Signature {
         hashed.last(.revocationReason)?.body.first.map(RevocationReason.init) ?? .unspecified
     }
 
-    /// Nil stands for a recipient whose key is of an unknown version.
+    /// The recipients that the signer named. Nil stands for one whose key is of an unknown version.
     package var intendedRecipients: [Fingerprint?] {
         hashed.filter { $0.kind == .intendedRecipient }.map { subpacket in
             let sizes: [UInt8?: Int] = [4: 20, 5: 32, 6: 32]
@@ -158,23 +165,26 @@ extension Signature {
         }
     }
 
-    /// The keys that Revocation Key subpackets name, after a class with its first bit set and an algorithm.
+    /// The keys that Revocation Key subpackets name. The fingerprint follows a class octet, whose top bit must be set,
+    /// and an algorithm (RFC 9580, 5.2.3.23).
     var designatedRevokers: [Fingerprint] {
-        hashed.filter { $0.kind == .revocationKey && $0.body.first ?? 0 >= 0x80 }
+        hashed.filter { $0.kind == .revocationKey && ($0.body.first ?? 0) >= 0x80 }
             .compactMap { Fingerprint([UInt8](revealing: $0.body.dropFirst(2))) }
     }
 
-    /// Whether it is a Direct Key signature that only names a revoker, as GnuPG makes them. It says nothing of what
+    /// Whether this is a Direct Key signature that only names a revoker, as GnuPG makes them. It says nothing of what
     /// the key may do, so it neither binds the key nor supersedes a signature that does.
     var isDesignation: Bool { type == .directKey && keyFlags == nil && hashed.last(.revocationKey) != nil }
 
-    /// These prove themselves, so the unhashed area counts too. Only a few are looked at.
+    /// The first few embedded signatures. They prove themselves, so the unhashed area counts too.
     var embeddedSignatures: [Signature] {
         (hashed + unhashed).filter { $0.kind == .embeddedSignature }.prefix(4).compactMap { try? Signature($0.body) }
     }
 
+    /// A period of zero means that there is no expiry.
     private func period(_ kind: Subpacket.Kind) -> Int? {
-        hashed.last(kind).flatMap { $0.seconds == 0 ? nil : $0.seconds }
+        guard let seconds = hashed.last(kind)?.seconds, seconds != 0 else { return nil }
+        return seconds
     }
 }
 

@@ -1,6 +1,6 @@
 import Primitives
 
-/// RFC 9580, 5.2.3.7.
+/// A signature subpacket (RFC 9580, 5.2.3.7).
 package struct Subpacket: Sendable {
     /// The types that this implementation knows. Any other, if critical, voids its signature.
     package enum Kind: UInt8, Sendable {
@@ -62,7 +62,7 @@ package struct Subpacket: Sendable {
         body = try cursor.block(length - 1)
     }
 
-    /// The subpackets of a hashed or an unhashed area.
+    /// Parses a hashed or an unhashed area.
     static func parse(area: Block) throws -> [Subpacket] {
         var cursor = Cursor(area)
         var subpackets: [Subpacket] = []
@@ -87,7 +87,8 @@ package struct Subpacket: Sendable {
         }
     }
 
-    /// A critical notation is critical for its name, and no name is known here (RFC 9580, 5.2.3.24).
+    /// Whether the subpacket is critical and not understood. A critical notation is critical for its name, and no name
+    /// is known here (RFC 9580, 5.2.3.24).
     var voidsSignature: Bool { isCritical && (kind == nil || kind == .notation) }
 
     /// The body as a count of seconds.
@@ -97,7 +98,7 @@ package struct Subpacket: Sendable {
     var fingerprint: Fingerprint? { Fingerprint([UInt8](revealing: body.dropFirst())) }
 }
 
-/// What a key may be used for (RFC 9580, 5.2.3.29).
+/// The uses that a key is meant for (RFC 9580, 5.2.3.29).
 package struct KeyFlags: OptionSet, Sendable {
     package let rawValue: UInt8
 
@@ -107,7 +108,7 @@ package struct KeyFlags: OptionSet, Sendable {
     package static let sign: Self = Self(rawValue: 0x02)
     package static let encryptCommunications: Self = Self(rawValue: 0x04)
     package static let encryptStorage: Self = Self(rawValue: 0x08)
-    /// Either is enough.
+    /// Both encryption flags. A key needs only one of them.
     package static let encrypt: Self = [.encryptCommunications, .encryptStorage]
     package static let authenticate: Self = Self(rawValue: 0x20)
 
@@ -119,7 +120,7 @@ package struct KeyFlags: OptionSet, Sendable {
     }
 }
 
-/// RFC 9580, 5.2.3.31.
+/// The code of a Reason for Revocation subpacket (RFC 9580, 5.2.3.31).
 package struct RevocationReason: RegistryID, CustomStringConvertible {
     package let id: UInt8
 

@@ -4,7 +4,7 @@ import Primitives
 package struct SymmetricKeyEncryptedSessionKey: Sendable {
     package let version: UInt8
     package let cipher: SymmetricAlgorithm
-    /// Nil in version 4, which uses CFB.
+    /// The AEAD mode, or nil in version 4, which uses CFB.
     package let mode: AEADAlgorithm?
     package let stringToKey: StringToKey
     private let nonce: [UInt8]
@@ -51,7 +51,7 @@ package struct SymmetricKeyEncryptedSessionKey: Sendable {
         return Packet(.symmetricKeyEncryptedSessionKey, [6] + fields.prefixed(lengthWidth: 1) + sealed)
     }
 
-    /// Nil where the password is certainly wrong. Version 4 cannot be sure that it is right.
+    /// Returns nil if the password is certainly wrong. Version 4 cannot be sure that it is right.
     func decrypt(with password: SecretBytes, _ resources: Resources) throws -> SessionKey? {
         let derived: SecretBytes = try stringToKey.deriveKey(from: password, for: cipher, resources)
         guard let mode else {
