@@ -172,7 +172,8 @@ extension Certificate {
     /// Applies the policy at `time`. It throws if no self-signature that the policy allows binds the primary key.
     ///
     /// To ask about the past, give the present as `now`. A key that had expired at `time` then counts as renewed if a
-    /// later self-signature says so. GnuPG keeps only the newest, so the verdict must not depend on which others were seen.
+    /// later self-signature says so. GnuPG keeps only the newest, so the verdict must not depend on which others were
+    /// seen.
     package func validated(at time: Time, now: Time? = nil) throws(KeyProblem) -> ValidCertificate {
         let now: Time = max(time, now ?? time)
         var valid: ValidCertificate

@@ -117,3 +117,78 @@ package final class InputReader {
         log.report(adjoinsCleartext ? .unsignedText : .surroundingText)
     }
 }
+
+/// A section's data as its reader sees it. An error is thrown again on each later call, so that damaged input never
+/// seems to end well. Decoding moves to another thread once the data has proved to be long.
+final class SectionSource: Source {
+    private var source: any Source
+    private var threads: (any Threads)?
+    private var count: Int = 0
+    private var outcome: Result<Void, any Error>?
+
+    init(_ source: any Source, threads: (any Threads)? = nil) {
+        self.source = source
+        self.threads = threads
+    }
+
+    func next() throws -> Block? {
+        guard try outcome?.get() == nil else { return nil }
+        if count > 4 * Block.preferredSize, let threads = threads.take() { source = threads.ahead(source) }
+        do {
+            let block: Block? = try source.next()
+            if let block { count += block.count } else { outcome = .success(()) }
+            return block
+        } catch {
+            outcome = .failure(error)
+            throw error
+        }
+    }
+}
+
+/// Something irregular in the input that was read in the only way it can be meant. The user should hear of it.
+package enum Repair: Sendable, CustomStringConvertible {
+    case byteOrderMark, utf16, extraBase64, keybox
+    case lineEnds, joinedLines, escapes, indentation, quoting, quotedPrintable, oddSpaces, blankLines
+    case typographicDashes, dashEscapes, markerLine, headers, missingPadding, wrongChecksum
+    case surroundingText, unsignedText, unescapedDash
+
+    package var description: String {
+        switch self {
+        case .byteOrderMark: "skipped a byte-order mark"
+        case .utf16: "converted the input from UTF-16"
+        case .extraBase64: "decoded an extra layer of base64"
+        case .keybox: "read the certificates out of a GnuPG keybox"
+        case .lineEnds: "repaired unusual line ends in the armor"
+        case .joinedLines: "repaired armor whose lines were joined"
+        case .escapes: "undid backslash escapes in the armor"
+        case .indentation: "removed indentation from the armor"
+        case .quoting: "removed reply quoting from the armor"
+        case .quotedPrintable: "undid quoted-printable encoding in the armor"
+        case .oddSpaces: "removed no-break or invisible spaces from the armor"
+        case .blankLines: "skipped blank lines in the armor"
+        case .typographicDashes: "read typographic dashes in the armor as hyphens"
+        case .dashEscapes: "undid the dash-escaping of the armor"
+        case .markerLine: "repaired a malformed BEGIN or END line"
+        case .headers: "skipped malformed armor headers"
+        case .missingPadding: "restored the missing base64 padding"
+        case .wrongChecksum: "ignored an armor checksum that does not match"
+        case .surroundingText: "ignored text around the OpenPGP data"
+        case .unsignedText: "ignored text outside the signed message, which is not signed"
+        case .unescapedDash: "kept a line of the signed text whose leading dash is not escaped"
+        }
+    }
+}
+
+/// Passes on each kind of repair once.
+struct RepairLog: Sendable {
+    private let seen: Locked<Set<Repair>> = Locked([])
+    private let listener: @Sendable (Repair) -> Void
+
+    init(_ listener: @escaping @Sendable (Repair) -> Void = { _ in }) { self.listener = listener }
+
+    func has(_ repair: Repair) -> Bool { seen.withLock { $0.contains(repair) } }
+
+    func report(_ repair: Repair?) {
+        if let repair, seen.withLock({ $0.insert(repair).inserted }) { listener(repair) }
+    }
+}

@@ -35,7 +35,8 @@ package struct OnePassSignature: Sendable {
             version == 6 ? .fingerprint(try Fingerprint(from: &cursor, count: 32)) : .keyID(try KeyID(from: &cursor))
     }
 
-    /// Whether `signature` is the one that this packet promised. Version 6 goes only with version 6 (RFC 9580, 10.3.2.2).
+    /// Whether `signature` is the one that this packet promised. Version 6 goes only with version 6 (RFC 9580,
+    /// 10.3.2.2).
     func announces(_ signature: Signature) -> Bool {
         let isVersion6: Bool = if case .fingerprint = issuer { true } else { false }
         return isVersion6 == (signature.version == 6) && method == signature.method

@@ -32,14 +32,14 @@ package struct PacketType: RegistryID, CustomStringConvertible {
     /// Whether a reader that does not know the type may go on (RFC 9580, 4.3).
     var isNonCritical: Bool { id >= 40 }
     /// Whether the packet means nothing, wherever it stands.
-    package var isFiller: Bool { self == .marker || self == .padding || self == .trust }
+    var isFiller: Bool { self == .marker || self == .padding || self == .trust }
 
     package var isEncryptedData: Bool {
         self == .integrityProtectedData || self == .ocbEncryptedData || self == .symmetricallyEncryptedData
     }
 
     /// Whether the packet holds message data. Only those may be of any length, and come in parts (RFC 9580, 4.2.1.4).
-    package var isData: Bool { self == .literalData || self == .compressedData || isEncryptedData }
+    var isData: Bool { self == .literalData || self == .compressedData || isEncryptedData }
 
     var startsEncryptedMessage: Bool {
         self == .publicKeyEncryptedSessionKey || self == .symmetricKeyEncryptedSessionKey || isEncryptedData

@@ -99,9 +99,9 @@ extension Certificate {
         return adding(found.signature, to: .primaryKey(primaryKey))
     }
 
-    /// Verifies the pending revocations and `revocations`, and adds those that are by the primary key or by a designated
-    /// revoker. `revoker` must return the key with the given fingerprint, or nil if that is not at hand. The other
-    /// revocations are pending afterwards, except those that fail against the revoker's key.
+    /// Verifies the pending revocations and `revocations`, and adds those that are by the primary key or by a
+    /// designated revoker. `revoker` must return the key with the given fingerprint, or nil if that is not at hand. The
+    /// other revocations are pending afterwards, except those that fail against the revoker's key.
     package func adding(revocations: [Signature], revoker: (Fingerprint) throws -> PublicKey?) rethrows -> Certificate {
         guard !pendingRevocations.isEmpty || !revocations.isEmpty else { return self }
         let alreadyVerified: Set<[UInt8]> = Set(verifiedRevocations.map(\.content))
