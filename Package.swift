@@ -72,21 +72,38 @@ let package: Package = Package(
         library("Store", in: .protection, on: ["CSQLite", "Platform", "Primitives"]),
         library("Sealing", in: .protection, on: ["Platform", "Primitives", "Store"]),
 
+        library("Profiles", in: .workflows, on: ["OpenPGP", "Primitives"]),
+        library("Keyring", in: .workflows, on: ["OpenPGP", "Platform", "Primitives", "Profiles", "Sealing", "Store"]),
+        library("Vault", in: .workflows, on: ["Platform", "Primitives", "Sealing"]),
         library(
-            "Keyring", in: .workflows, on: ["OpenPGP", "Platform", "Primitives", "Sealing", "Store", "Transparency"]),
+            "Discovery", in: .workflows,
+            on: ["Keyring", "OpenPGP", "Platform", "Primitives", "Sealing", "Transparency"]),
+        library(
+            "KeyLog", in: .workflows, on: ["OpenPGP", "Platform", "Primitives", "Sealing", "Store", "Transparency"]),
+        library(
+            "Backup", in: .workflows,
+            on: ["Discovery", "Keyring", "OpenPGP", "Platform", "Primitives", "Profiles", "Sealing", "Vault"]),
+        library(
+            "SelfTest", in: .workflows,
+            on: ["Keyring", "OpenPGP", "Platform", "Primitives", "Profiles", "Sealing", "Store"]),
 
+        library("CommandSupport", in: .subcommands, on: ["OpenPGP", "Platform", "Primitives", "Profiles", "Terminal"]),
+        library(
+            "SOP", in: .subcommands,
+            on: ["CommandSupport", "OpenPGP", "Platform", "Primitives", "Profiles", "Terminal"]),
         library(
             "Commands", in: .subcommands,
             on: [
-                "Keyring", "Messaging", "OpenPGP", "Platform", "Primitives", "Sealing", "Store", "Terminal",
-                "Transparency",
+                "Backup", "CommandSupport", "Discovery", "KeyLog", "Keyring", "Messaging", "OpenPGP", "Platform",
+                "Primitives", "Profiles", "SOP", "Sealing", "SelfTest", "Store", "Terminal", "Transparency", "Vault",
             ]),
         program("cypher", on: ["Commands"]),
 
         library(
             "Networking", in: .base,
             on: [
-                "CCurl", "CMicroHTTPD", "CSockets", "CWslay", "Commands", "Keyring", "Messaging", "Platform",
+                "CCurl", "CMicroHTTPD", "CSockets", "CWslay", "CommandSupport", "Commands", "KeyLog", "Messaging",
+                "Platform",
                 "Primitives", "Terminal",
             ]),
         program("cypher-net", on: ["Commands", "Networking"]),
@@ -103,13 +120,15 @@ let package: Package = Package(
         tests(of: "Terminal"),
         tests(of: "Store"),
         tests(of: "Sealing", with: ["CSQLite", "Store"]),
-        tests(of: "Keyring", with: ["OpenPGP", "Platform", "Sealing"]),
+        .testTarget(
+            name: "WorkflowTests",
+            dependencies: ["Backup", "Discovery", "KeyLog", "Keyring", "Profiles", "SelfTest", "TestSupport", "Vault"]),
         .testTarget(
             name: "CommandTests", dependencies: ["Commands", "OpenPGP", "Platform", "Terminal", "TestSupport"]),
 
         .target(
             name: "Harnesses",
-            dependencies: ["Keyring", "Messaging", "OpenPGP", "Simulation", "TestSupport", "Transparency"],
+            dependencies: ["Backup", "Messaging", "OpenPGP", "Simulation", "TestSupport", "Transparency"],
             path: "Tests/Fuzz/Harnesses"),
         .executableTarget(name: "fuzzer", dependencies: ["Harnesses"], path: "Tests/Fuzz/Fuzzer"),
         .testTarget(name: "FuzzTests", dependencies: ["Harnesses"], path: "Tests/Fuzz/Tests"),

@@ -12,7 +12,7 @@ extension Resources {
     static let threaded = Resources(on: SystemThreads())
 
     init(on threads: any Threads, memory: Int = 1 << 30) {
-        self.init(threads: threads, makeSpool: { MemorySink() }, availableMemory: { memory })
+        self.init(threads: threads, clock: TestClock(.now), makeSpool: { MemorySink() }, availableMemory: { memory })
     }
 }
 

@@ -21,8 +21,13 @@ package enum OpenPGPError: Error, Equatable {
     case passwordNeeded
     case wrongMessagePassword
     case wrongKeyPassword(Fingerprint)
+    /// None of the passwords that were given opens this secret key.
+    case lockedKey(Fingerprint)
     case cannotEncrypt(to: Fingerprint, KeyProblem)
     case cannotSign(with: Fingerprint, KeyProblem)
+    case cannotCertify(with: Fingerprint, KeyProblem)
+    case noKeysInInput
+    case severalMessages
     /// Data that was to be signed as text is not UTF-8.
     case notText
 }
@@ -45,6 +50,10 @@ extension OpenPGPError: CustomStringConvertible {
         case .wrongKeyPassword(let key): "wrong password for the secret key \(key)"
         case .cannotEncrypt(let key, let problem): "cannot encrypt to \(key): \(problem)"
         case .cannotSign(let key, let problem): "cannot sign with \(key): \(problem)"
+        case .lockedKey(let key): "the secret key \(key) is locked, and no password that was given opens it"
+        case .cannotCertify(let key, let problem): "cannot certify with \(key): \(problem)"
+        case .noKeysInInput: "there is no key in the input"
+        case .severalMessages: "the input holds more than one message"
         case .notText: "the input is not UTF-8 text"
         }
     }

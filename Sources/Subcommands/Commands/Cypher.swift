@@ -1,10 +1,11 @@
+import CommandSupport
 import Platform
 import Primitives
+import SOP
 import Terminal
 
 /// The program: its commands, and the way from a command line to an exit status.
 package enum Cypher {
-    package static let version: String = "0.1.0"
 
     static let root: Command<Context> = Command(
         name: "cypher",
@@ -23,21 +24,25 @@ package enum Cypher {
             .fetch, .refresh, .log,
             .chat, .room, .relay,
             .store, .unlock, .lock, .vault, .config,
-            .sop, .git,
+            sop(named: "sop"), .git,
             .tutorial, .help, .completions, .selftest, .complete, .manual,
         ]
     ) { arguments, _ in
         guard arguments.has(.version) else { return try root.route().printHelp() }
-        try Console.output.line("cypher \(version)")
+        try Console.output.line("cypher \(cypherVersion)")
     }
 
     /// Started through a link of another name, it is another program.
     private static func program(named name: String) -> Command<Context> {
         switch name {
-        case "cypher-sop": .sop(named: name)
+        case "cypher-sop": sop(named: name)
         case "cypher-gpg": .gpg
         default: root
         }
+    }
+
+    private static func sop(named name: String) -> Command<Context> {
+        Command<Void>.sop(named: name, section: Section.programs).ignoringContext()
     }
 
     /// Only `cypher-net` has a `network`.

@@ -7,7 +7,7 @@ package enum KeyringError: Error {
     /// Certificates list this key as a subkey, but it has not consented to that.
     case onlyListed(String, by: [StoredKey])
     /// The key is stored, but none of its secrets is.
-    case notOwnKey(StoredKey)
+    case notOwnKey(String)
     case noOwnKey
     case ambiguous(String, matches: [StoredKey])
     /// The address is bound to a key that a recovery has had to leave behind. The others claim it too.
@@ -15,7 +15,6 @@ package enum KeyringError: Error {
     /// The key that `query` leads to cannot be written to. The others have the same address, and are not used unasked.
     case unusableRecipient(query: String, StoredKey, KeyProblem, others: [StoredKey])
     case revokedUserID(query: String, StoredKey, others: [StoredKey])
-    case noPrimarySecret(Fingerprint)
     case noRevocation(Fingerprint)
     case unknownSubkey(String, of: Fingerprint)
     case unknownUserID(String, of: Fingerprint)
@@ -28,16 +27,7 @@ package enum KeyringError: Error {
     case badRevocation(Fingerprint)
     case noSelfSignature
     case changedMeanwhile(Fingerprint)
-    /// The key was made or changed at this time, and no self-signature can be dated after that yet.
-    case changedInFuture(Fingerprint, Time)
-    case cannotChange(Fingerprint, KeyProblem)
-    /// Every user ID is revoked, and a version 4 key has nowhere else to state its expiry.
-    case noUserIDLeft(Fingerprint)
-    case userIDExists(String, on: Fingerprint)
     case otherFingerprint(query: String, matches: [StoredKey])
-    case certifyingOwnKey
-    case noKeysInInput
-    case severalMessages
     case unreadableSetting(String)
 }
 
@@ -46,13 +36,12 @@ extension KeyringError: CustomStringConvertible {
         switch self {
         case .unknownKey(let query): "no key matches '\(query)'"
         case .onlyListed(let query, _): "\(query) names no stored key: it is listed as a subkey, which anyone can do"
-        case .notOwnKey(let key): "there is no secret key for \(key.name), only the certificate"
+        case .notOwnKey(let name): "there is no secret key for \(name), only the certificate"
         case .noOwnKey: "you have no key of your own"
         case .ambiguous(let query, let matches): "'\(query)' matches \(matches.count) keys"
         case .lostHolder(let query, let key, _): "'\(query)' is bound to the key \(key), which the store has lost"
         case .unusableRecipient(let query, _, let problem, _): "cannot encrypt to \(query): \(problem)"
         case .revokedUserID(let query, _, _): "cannot encrypt to \(query): that user ID is revoked or no longer valid"
-        case .noPrimarySecret(let key): "the secret primary key of \(key) is not here, only subkeys"
         case .noRevocation(let key): "no revocation certificate is stored for \(key)"
         case .unknownSubkey(let query, let key): "\(key) has no subkey \(query)"
         case .unknownUserID(let query, let key): "\(key) has no user ID '\(query)'"
@@ -65,14 +54,7 @@ extension KeyringError: CustomStringConvertible {
         case .badRevocation(let key): "the revocation of \(key) was not made by that key, or is damaged"
         case .noSelfSignature: KeyProblem.noSelfSignature.description
         case .changedMeanwhile(let key): "another command has changed \(key) meanwhile"
-        case .changedInFuture(let key, let time): "\(key) was last changed in the future, at \(time.dateAndTime)"
-        case .cannotChange(let key, let problem): "cannot change \(key): \(problem)"
-        case .noUserIDLeft(let key): "cannot change when \(key) expires: it has no valid user ID"
-        case .userIDExists(let userID, let key): "\(key) already has the user ID '\(userID)'"
         case .otherFingerprint(let query, _): "that is not the fingerprint of the key stored for '\(query)'"
-        case .certifyingOwnKey: "a key cannot certify itself"
-        case .noKeysInInput: "there is no key in the input"
-        case .severalMessages: "the input holds more than one message"
         case .unreadableSetting(let name): "the setting \(name) has a value that cannot be read"
         }
     }

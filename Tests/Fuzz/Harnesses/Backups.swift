@@ -1,8 +1,9 @@
-import Keyring
+import Backup
 import OpenPGP
 import Platform
 import Primitives
 import TestSupport
+import Vault
 
 extension BackupError: Refusal {}
 extension VaultError: Refusal {}
@@ -120,7 +121,7 @@ func backupSeeds(files: [[UInt8]]) throws -> [[UInt8]] {
         decrypter.passwords = [samplePassword]
         let plaintext = MemorySink()
         let quarantine = Quarantine(plaintext, isProvisional: true, .scarce)
-        _ = try Incoming(decrypter: decrypter).read(InputReader(message.whole), into: quarantine)
+        _ = try Incoming(decrypter: decrypter, .system).read(InputReader(message.whole), into: quarantine)
         try quarantine.finish()
         return Record.all(in: plaintext.contents.array).records
     }

@@ -1,4 +1,3 @@
-import Keyring
 import OpenPGP
 import Primitives
 import TestSupport
@@ -7,12 +6,12 @@ import TestSupport
 func checkIncoming(_ input: [UInt8]) throws {
     let sections = try unlessRefused { try IntakeSection.all(in: input.whole).sections } ?? []
     let messages = sections.filter { $0.text != nil || !$0.packets.startsWithKey }
-    let plain = try Reading(input.whole, through: Incoming())
+    let plain = try Reading(input.whole, through: Incoming(.system))
     let opened = try decrypters(for: messages.first?.packets ?? []).map { decrypter in
         var decrypter = decrypter
         // `Incoming` offers Argon2 all the memory that the machine has.
         if messages.first?.packets.asksForCostlyArgon2 == true { decrypter.passwords = [] }
-        return try Reading(input.whole, through: Incoming(decrypter: decrypter))
+        return try Reading(input.whole, through: Incoming(decrypter: decrypter, .system))
     }
 
     try require(plain.report?.opening == nil, "nothing is decrypted without a secret")
@@ -24,7 +23,7 @@ func checkIncoming(_ input: [UInt8]) throws {
         try checkSignatures(of: reading)
     }
     if plain.report != nil {
-        let chopped = try Reading(input.chopped, through: Incoming())
+        let chopped = try Reading(input.chopped, through: Incoming(.system))
         try require(
             chopped.output == plain.output && chopped.report?.signatures.count == plain.report?.signatures.count,
             "a message does not depend on how it is cut into reads")

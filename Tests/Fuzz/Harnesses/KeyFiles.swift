@@ -1,4 +1,3 @@
-import Keyring
 import OpenPGP
 import Primitives
 import TestSupport

@@ -1,4 +1,3 @@
-import Keyring
 import Platform
 import Terminal
 

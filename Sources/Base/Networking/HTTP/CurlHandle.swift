@@ -1,5 +1,4 @@
 import CCurl
-import Keyring
 import Platform
 
 /// One of libcurl's easy handles. It makes one exchange at a time, and follows no redirect.

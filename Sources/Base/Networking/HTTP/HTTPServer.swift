@@ -1,6 +1,6 @@
 import CMicroHTTPD
 import Glibc
-import Keyring
+import KeyLog
 import Platform
 import Primitives
 

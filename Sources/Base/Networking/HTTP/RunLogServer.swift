@@ -1,5 +1,6 @@
+import CommandSupport
 import Commands
-import Keyring
+import KeyLog
 import Platform
 import Terminal
 

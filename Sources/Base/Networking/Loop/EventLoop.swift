@@ -1,5 +1,6 @@
 import CSockets
 import Glibc
+import Messaging
 import Platform
 
 /// Waits for descriptors and timers, on one thread. Times are those of `Uptime`.

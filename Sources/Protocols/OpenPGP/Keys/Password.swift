@@ -36,3 +36,21 @@ extension SecretBytes {
         return converted?.prefix(length)
     }
 }
+
+extension SecretBytes {
+    private static let whitespace: [[UInt8]] =
+        (Array(0x09...0x0D) + Array(0x2000...0x200A) + [
+            0x20, 0x85, 0xA0, 0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000,
+        ])
+        .compactMap { (value: UInt32) in Unicode.Scalar(value).map { Array($0.utf8) } }
+
+    /// Without any of Unicode's white space at the end.
+    package var withoutTrailingWhitespace: SecretBytes {
+        var rest: SecretBytes = self
+        while let space = Self.whitespace.first(where: { rest.suffix($0.count).constantTimeEquals($0) }) {
+            rest = rest.dropLast(space.count)
+        }
+        return rest
+    }
+
+}

@@ -54,7 +54,7 @@ extension Command<Context> {
         examples: [Example("Contact no keyserver", "cypher config unset keyserver")],
         operands: [.name]
     ) { arguments, context in
-        if try context.keyring().store() != nil { try arguments.preference().save(nil, in: context.keyring()) }
+        if try context.keyring().session.store() != nil { try arguments.preference().save(nil, in: context.keyring()) }
     }
 }
 

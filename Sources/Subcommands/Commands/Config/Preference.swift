@@ -1,3 +1,4 @@
+import Discovery
 import Keyring
 
 /// A setting as `cypher config` offers it.
@@ -30,14 +31,18 @@ struct Preference: Sendable {
 
     /// A stored value that cannot be read is an error: the default might undo what the user meant.
     func value(in keyring: Keyring) throws -> String? {
-        guard let setting else { return try keyring.privacyLock() ? "on" : "off" }
+        guard let setting else { return try keyring.session.privacyLock() ? "on" : "off" }
         guard let stored = try keyring.setting(setting) else { return fallback }
         guard read(stored) == stored else { throw KeyringError.unreadableSetting(name) }
         return stored
     }
 
     func save(_ value: String?, in keyring: Keyring) throws {
-        if let setting { try keyring.set(setting, to: value) } else { try keyring.setPrivacyLock(value == "on") }
+        if let setting {
+            try keyring.set(setting, to: value)
+        } else {
+            try keyring.session.setPrivacyLock(value == "on")
+        }
     }
 
     private static func toggle(_ setting: Setting?, _ meaning: String) -> Preference {

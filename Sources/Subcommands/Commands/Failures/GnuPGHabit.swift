@@ -1,3 +1,4 @@
+import CommandSupport
 import Terminal
 
 /// A gpg option, and what does its job here. docs/gpg.md has the same table for reading.

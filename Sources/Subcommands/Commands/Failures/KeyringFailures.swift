@@ -1,10 +1,13 @@
+import Backup
+import CommandSupport
 import Keyring
+import Messaging
 import OpenPGP
 import Platform
 import Primitives
 
 extension KeyringError: Explained {
-    var failure: Failure {
+    package var failure: Failure {
         switch self {
         case .unknownKey: failure(.missingInput, "'cypher list' shows the stored keys, and 'cypher import' adds one.")
         case .onlyListed(_, let holders):
@@ -28,26 +31,16 @@ extension KeyringError: Explained {
             failure(
                 .cannotEncrypt, choices: others.map(\.choice),
                 others.isEmpty ? "Ask its owner where to write now." : Self.otherKeys)
-        case .noPrimarySecret: failure(.cannotSign, "Do this where the primary key is, or import it here.")
         case .noRevocation: failure(.missingInput, "One is stored with each secret primary key that can sign.")
         case .unknownSubkey(_, let key), .unknownUserID(_, let key):
             failure(.missingInput, "'cypher show \(key)' lists them.")
         case .revocationOfUnknownKey: failure(.missingInput, Self.keptRevocation)
         case .revocationWithoutSubject: failure(.badData, Self.keptRevocation)
         case .unheededRevocation: failure(.other, "Run any command once where the store can be written to.")
-        case .badRevocation, .noSelfSignature, .noKeysInInput: failure(.badData, "Ask its owner for a new copy.")
+        case .badRevocation, .noSelfSignature: failure(.badData, "Ask its owner for a new copy.")
         case .changedMeanwhile: failure(.other, "Look at it again with 'cypher show'.")
-        case .changedInFuture: failure(.other, "Check this machine's clock.")
-        case .cannotChange(let key, let problem):
-            failure(
-                problem.status(else: .cannotSign),
-                KeyStatus(problem) == .expired ? problem.ownerHint(key) : "Make a new key with 'cypher keygen'.")
-        case .noUserIDLeft(let key): failure(.other, "Add one with 'cypher userid add \(key) USERID'.")
-        case .userIDExists(_, let key): failure(.other, "'cypher show \(key)' lists them.")
         case .otherFingerprint(_, let matches):
             failure(.other, choices: matches.map(\.choice), "Do not use it until its owner has confirmed it.")
-        case .certifyingOwnKey: failure(.incompatibleOptions, "Choose another of your keys with --key.")
-        case .severalMessages: failure(.badData, "Put each message in a file of its own.")
         case .unreadableSetting(let name): failure(.badData, "Reset it with 'cypher config unset \(name)'.")
         }
     }
@@ -64,7 +57,7 @@ extension StoredKey {
 }
 
 extension BackupError: Explained {
-    var failure: Failure {
+    package var failure: Failure {
         switch self {
         case .notABackup: failure(.badData, "'cypher decrypt' shows what it holds.")
         case .newerFormat: failure(.other, "Install a newer cypher.")
@@ -77,7 +70,7 @@ extension BackupError: Explained {
 }
 
 extension GnuPGHome.Refusal: Explained {
-    var failure: Failure {
+    package var failure: Failure {
         switch self {
         case .noKeys: failure(.missingInput, "Name its home: 'cypher import --from-gnupg HOMEDIR'.")
         case .failed: failure(.other, "Export the keys with gpg yourself, and import that file.")
@@ -86,7 +79,7 @@ extension GnuPGHome.Refusal: Explained {
 }
 
 extension ImportLink.Problem: Explained {
-    var failure: Failure {
+    package var failure: Failure {
         failure(.badData, self == .holdsSecret ? "Whoever made it should revoke that key." : "Scan the code again.")
     }
 }

@@ -1,8 +1,11 @@
+import CommandSupport
+import Discovery
+import KeyLog
 import Keyring
 import Transparency
 
 extension ProofError: Explained {
-    var failure: Failure {
+    package var failure: Failure {
         let distrust: String = "The server, or someone in between, may be lying. Tell the log's operator."
         return switch self {
         case .malformed(.verifierKey, _): failure(.badData, "Copy the whole key from the log's operator.")
@@ -19,7 +22,7 @@ extension ProofError: Explained {
 }
 
 extension PinError: Explained {
-    var failure: Failure {
+    package var failure: Failure {
         switch self {
         case .notPinned: failure(.missingInput, "'cypher log list' shows the pinned logs.")
         case .otherLog(let url, _): failure(.other, "If that log has ended, run 'cypher log unpin \(url)' first.")
@@ -36,7 +39,7 @@ extension PinError: Explained {
 }
 
 extension LogError: Explained {
-    var failure: Failure {
+    package var failure: Failure {
         let restore: String = "Restore the log's latest backup. If that lacks entries, start a log of another origin."
         return switch self {
         case .folderTaken:

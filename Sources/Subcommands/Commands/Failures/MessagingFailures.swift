@@ -1,7 +1,8 @@
+import CommandSupport
 import Messaging
 
 extension MessagingError: Explained {
-    var failure: Failure {
+    package var failure: Failure {
         switch self {
         case .badInvite: failure(.badData, "Copy all of it, from cypher:// to the end.")
         case .lineTooLong, .fileTooLarge: failure(.badData, "Send it in parts.")

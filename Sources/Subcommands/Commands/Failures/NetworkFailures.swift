@@ -1,17 +1,20 @@
+import CommandSupport
+import Discovery
 import Keyring
 import OpenPGP
 import Platform
+import Terminal
 
 extension Helper {
     static let reinstall: String = "Install cypher again: its helpers come with it."
 }
 
 extension Helper.Missing: Explained {
-    var failure: Failure { failure(.other, Helper.reinstall) }
+    package var failure: Failure { failure(.other, Helper.reinstall) }
 }
 
 extension HTTPError: Explained {
-    var failure: Failure {
+    package var failure: Failure {
         switch reason {
         case .unknownHost, .beyondProxy, .failed, .timedOut:
             failure(.other, "Check the name, the network and any proxy variables, or try again later.")
@@ -27,14 +30,14 @@ extension HTTPError: Explained {
 extension DiscoveryError: Explained {
     static let nameKeyserver: String = "Pass --keyserver URL, or run 'cypher config set keyserver URL'."
 
-    var failure: Failure {
+    package var failure: Failure {
         switch self {
         case .nowhereToAsk: failure(.missingArgument, "Only a keyserver can look that up. \(Self.nameKeyserver)")
         case .notFound: failure(.missingInput, "Ask its owner for the certificate, or name a keyserver that has it.")
         case .unreachableDomain: failure(.missingInput, "Check the address, the network and any proxy variables.")
         case .severalKeys(_, _, let keys):
             failure(
-                .ambiguous, choices: keys.prefix(ImportReport.few).map(\.description),
+                .ambiguous, choices: keys.prefix(Console.mostListed).map(\.description),
                 "Anyone may have put them there. Ask the owner for the fingerprint, and fetch that.")
         case .keyChanged(_, let old, let new):
             failure(

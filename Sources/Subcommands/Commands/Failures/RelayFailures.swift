@@ -1,9 +1,10 @@
+import CommandSupport
 import Messaging
 
 private let checkRelay: String = "Check the relay's address, and that 'cypher relay' runs there."
 
 extension RelayRefusal: Explained {
-    var failure: Failure {
+    package var failure: Failure {
         switch self {
         case .badRequest, .unknownPath, .notWebSocket: failure(.other, checkRelay)
         case .channelFull: failure(.other, "Try again when someone has left.")
@@ -14,7 +15,7 @@ extension RelayRefusal: Explained {
 }
 
 extension RelayError: Explained {
-    var failure: Failure {
+    package var failure: Failure {
         switch self {
         case .cannotListen: failure(.other, "Name an address of this machine and a free port. Port 0 picks one.")
         case .unreachable, .notRelay: failure(.other, checkRelay)
@@ -29,7 +30,7 @@ extension RelayError: Explained {
 }
 
 extension SOCKSError: Explained {
-    var failure: Failure {
+    package var failure: Failure {
         switch self {
         case .notSOCKS, .needsLogin: failure(.other, "Name tor's SocksPort with --socks HOST:PORT.")
         case .failed:
@@ -40,7 +41,7 @@ extension SOCKSError: Explained {
 }
 
 extension TorControlError: Explained {
-    var failure: Failure {
+    package var failure: Failure {
         switch self {
         case .unreachable:
             failure(.other, "Start tor with 'ControlPort 9051' and 'CookieAuthentication 1', or pass --tor-control.")

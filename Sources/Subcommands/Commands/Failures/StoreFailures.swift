@@ -1,3 +1,4 @@
+import CommandSupport
 import Platform
 import Sealing
 import Store
@@ -21,7 +22,7 @@ extension Failure {
 }
 
 extension SealingError: Explained {
-    var failure: Failure {
+    package var failure: Failure {
         switch self {
         case .noHome: failure(.missingArgument, "Pass --home DIR.")
         case .noStore, .noMode: failure(.missingInput, "'cypher keygen' or 'cypher import' sets the store up.")
@@ -50,7 +51,7 @@ extension SealingError: Explained {
 }
 
 extension TPMError: Explained {
-    var failure: Failure {
+    package var failure: Failure {
         let lost =
             "If the store's TPM is gone, 'cypher store recover' takes your recovery code. Without one, " + startAgain
         return switch self {
@@ -64,13 +65,13 @@ extension TPMError: Explained {
 }
 
 extension KernelKey.Unavailable: Explained {
-    var failure: Failure {
+    package var failure: Failure {
         failure(.other, "Many containers forbid it. Use --passphrase-file PATH or CYPHER_PASSPHRASE_FILE instead.")
     }
 }
 
 extension StoreError: Explained {
-    var failure: Failure {
+    package var failure: Failure {
         switch self {
         case .foreignJournal: failure(.badData, "Run the command again once that file is gone.")
         case .damaged:

@@ -1,7 +1,9 @@
+import CommandSupport
 import Keyring
+import Vault
 
 extension VaultError: Explained {
-    var failure: Failure {
+    package var failure: Failure {
         switch self {
         case .noSuchItem: failure(.missingInput, "It may have expired. 'cypher vault list' shows what there is.")
         case .nameTaken: failure(.outputExists, "Choose another name, or pass --force to replace it.")

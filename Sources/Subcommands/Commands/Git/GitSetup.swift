@@ -1,3 +1,4 @@
+import CommandSupport
 import Keyring
 import Platform
 import Primitives

@@ -2,6 +2,7 @@ import Keyring
 import OpenPGP
 import Platform
 import Primitives
+import Sealing
 import Terminal
 
 extension Command<Context> {
@@ -24,7 +25,8 @@ extension Command<Context> {
             case .data(let intake): intake
             }
         intake.passesGuard = true
-        let explainer = Explainer(keyring: try? Keyring(home: context.home(), keeper: FixedPassphrase()))
+        let explainer = Explainer(
+            keyring: try? Keyring(StoreSession(home: context.home(), passphrases: FixedPassphrase())))
         var objects: [JSON] = []
         var gap: [String] = []
         func paragraph(_ lines: [String]) throws {

@@ -1,3 +1,4 @@
+import CommandSupport
 import Keyring
 import OpenPGP
 import Terminal
@@ -30,7 +31,7 @@ extension Command<Context> {
                     + "Without it, messages to it can never be read again.",
                 byTyping: String(key.fingerprint.description.suffix(8)))
         } else {
-            guard !arguments.has(.secret) else { throw KeyringError.notOwnKey(key) }
+            guard !arguments.has(.secret) else { throw KeyringError.notOwnKey(key.name) }
             try context.confirm("delete the certificate \(name)")
         }
         try context.keyring().delete(key)

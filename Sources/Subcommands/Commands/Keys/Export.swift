@@ -1,3 +1,4 @@
+import CommandSupport
 import Keyring
 import OpenPGP
 import Primitives
@@ -40,7 +41,7 @@ extension Command<Context> {
         let packets: [Packet]
         switch part {
         case .secret?:
-            _ = try keyring.authenticate(to: "export a secret key")
+            _ = try keyring.session.authenticate(to: "export a secret key")
             let password: SecretBytes = try context.passwords.one(for: "the exported key")
             packets = try keys.flatMap { try keyring.exportSecret($0, in: certificate(of: $0), password: password) }
         case .revocation?: packets = try keys.flatMap { try $0.revocationCertificate() }

@@ -19,7 +19,7 @@ extension Command<Context> {
         options: [.fromGnuPG, .passwordFiles, .json] + .setUp,
         section: Section.keys
     ) { arguments, context in
-        try context.passphrases.checkOptions(against: context.keyring().store())
+        try context.passphrases.checkOptions(against: context.keyring().session.store())
         let paths: [String] = arguments.values(.files)
         let keys: KeyFile =
             arguments.has(.fromGnuPG) ? try context.keysFromGnuPG(homes: paths) : try context.keysToImport(from: paths)

@@ -1,7 +1,10 @@
+import CommandSupport
 import Keyring
+import Messaging
 import OpenPGP
 import Platform
 import Primitives
+import Profiles
 import Terminal
 
 extension Command<Context> {

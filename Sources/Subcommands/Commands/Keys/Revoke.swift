@@ -1,3 +1,4 @@
+import CommandSupport
 import Keyring
 import OpenPGP
 import Platform
@@ -30,9 +31,10 @@ extension Command<Context> {
         let output: OpenPGPOutput = try context.openPGPOutput()
         try context.confirm("revoke \(name.escapedForDisplay)", warning: "A revocation cannot be taken back.")
 
-        let revoked: Certificate = try keyring.revoking(subject, of: key, reason: reason)
+        let revoked: Certificate = try keyring.editor(of: key, from: keyring.wholeCertificate(of: key), to: "revoke")
+            .revoking(subject, reason: reason)
         try output.write(revoked.packetsToPublish(), of: [revoked])
-        let saved: StoredKey = try keyring.save(revoked)
+        let saved: StoredKey = try keyring.save(revoked).key
         try output.commit(durably: true)
         Console.error.note("Revoked \(name.escapedForDisplay).")
         saved.warnOfGaps(at: .now)
@@ -69,4 +71,23 @@ extension Option {
     fileprivate static let subkey: Option = .value("subkey", "FPR", help: "Revoke only this subkey")
     fileprivate static let userID: Option = .value("user-id", "USERID", help: "Revoke only this user ID")
     fileprivate static let reason: Option = .value("reason", "REASON", kind: .cases(of: Reason.self), help: "Say why")
+}
+
+extension Certificate {
+    fileprivate func subkey(_ query: String) throws -> PublicKey {
+        let handle: KeyHandle? = KeyHandle(parsing: query)
+        guard let subkey = keys.dropFirst().first(where: { handle?.matches($0.fingerprint) ?? false }) else {
+            throw KeyringError.unknownSubkey(query, of: fingerprint)
+        }
+        return subkey
+    }
+
+    /// The user ID that is exactly `query`, or else the only one that it names.
+    fileprivate func userID(_ query: String) throws -> UserID {
+        let named: [UserID] = userIDs.filter(KeyQuery(query).matches)
+        guard let userID = userIDs.first(where: { $0.text == query }) ?? (named.count == 1 ? named.first : nil) else {
+            throw KeyringError.unknownUserID(query, of: fingerprint)
+        }
+        return userID
+    }
 }

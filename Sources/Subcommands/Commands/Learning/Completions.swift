@@ -34,7 +34,9 @@ extension Command<Context> {
         let expanded: String? = try folder.map {
             try $0.hasPrefix("~/") ? (ThisProcess.variable("HOME") ?? "~") + $0.dropFirst() : $0
         }
-        return try Keyring(home: expanded.map(Home.init(folder:)) ?? .standard(), keeper: FixedPassphrase()).allKeys()
+        return try Keyring(
+            StoreSession(home: expanded.map(Home.init(folder:)) ?? .standard(), passphrases: FixedPassphrase())
+        ).allKeys()
     }
 }
 

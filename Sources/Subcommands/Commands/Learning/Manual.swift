@@ -1,3 +1,4 @@
+import CommandSupport
 import Platform
 import Terminal
 
@@ -7,7 +8,7 @@ extension Command<Context> {
         name: "manual", summary: "Write the manual pages into a folder", operands: [.folder], isHidden: true
     ) { arguments, _ in
         let folder = Path(try arguments.required(.folder))
-        let version: String = "cypher \(Cypher.version)"
+        let version: String = "cypher \(cypherVersion)"
         let root: Route<Context> = try Cypher.root.route()
         var main = ManualPage(root, version: version)
         main.add("ENVIRONMENT", list: environment)

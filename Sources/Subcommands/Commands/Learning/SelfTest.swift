@@ -1,5 +1,7 @@
+import CommandSupport
 import Keyring
 import Platform
+import SelfTest
 import Terminal
 
 extension Command<Context> {

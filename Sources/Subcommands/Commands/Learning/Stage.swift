@@ -1,3 +1,4 @@
+import CommandSupport
 import Keyring
 import OpenPGP
 import Platform
@@ -48,7 +49,8 @@ struct Stage {
 
     func fingerprint(of person: String) throws -> String {
         try folder.use {
-            try Keyring(home: Home(folder: person), keeper: FixedPassphrase()).key(person).fingerprint.description
+            try Keyring(StoreSession(home: Home(folder: person), passphrases: FixedPassphrase())).key(person)
+                .fingerprint.description
         }
     }
 

@@ -1,3 +1,5 @@
+import CommandSupport
+import KeyLog
 import Keyring
 import OpenPGP
 import Platform
@@ -31,7 +33,7 @@ extension Operand {
 
 extension LogAdditions {
     fileprivate func tell() {
-        if entries.count <= ImportReport.few {
+        if entries.count <= Console.mostListed {
             let rows: [[String]] = entries.map {
                 [$0.index.map { "entry \($0)" } ?? "unchanged", $0.key.description, $0.address.escapedForDisplay]
             }

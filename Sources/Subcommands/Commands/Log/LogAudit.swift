@@ -1,5 +1,8 @@
+import CommandSupport
+import Discovery
 import Keyring
 import OpenPGP
+import Platform
 import Terminal
 import Transparency
 

@@ -1,3 +1,4 @@
+import Discovery
 import Keyring
 import Primitives
 import Terminal

@@ -1,3 +1,4 @@
+import KeyLog
 import Keyring
 import Terminal
 import Transparency

@@ -1,3 +1,5 @@
+import CommandSupport
+import Discovery
 import Keyring
 import Terminal
 import Transparency

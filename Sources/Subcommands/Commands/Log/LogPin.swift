@@ -1,4 +1,7 @@
+import CommandSupport
+import Discovery
 import Keyring
+import Platform
 import Terminal
 import Transparency
 

@@ -1,3 +1,4 @@
+import CommandSupport
 import Keyring
 import OpenPGP
 import Platform
@@ -24,7 +25,7 @@ extension Command<Context> {
         defer { input.stop() }
         let output: Output = try context.output(isPrivate: true)
         let check = try SignatureCheck(context)
-        var incoming = Incoming(decrypter: try context.passwords.decrypter())
+        var incoming = Incoming(decrypter: try context.passwords.decrypter(), .system)
         incoming.decrypter?.keys = { try context.optionalKeyring()?.decryptionKeys($0) ?? [] }
         incoming.maxDecompressed = try arguments.bytes(.maxDecompressed)
 

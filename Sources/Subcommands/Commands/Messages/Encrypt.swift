@@ -1,7 +1,9 @@
+import CommandSupport
 import Keyring
 import OpenPGP
 import Platform
 import Primitives
+import Profiles
 import Terminal
 
 extension Command<Context> {
@@ -53,7 +55,7 @@ extension Context {
     fileprivate func recipients() throws -> [Recipient] {
         let now: Time = .now
         var queries: [String] = arguments.values(.recipient)
-        let (fromFiles, revocations): ([Recipient], HardRevocations) = try recipientsInFiles(at: now)
+        let (fromFiles, revocations): ([Recipient], KnownRevocations) = try recipientsInFiles(at: now)
         if queries.count + fromFiles.count > 0, let keyring = try optionalKeyring(), try keyring.encryptsToSelf() {
             queries += try signingKeys().map(\.fingerprint.description)
         }
@@ -69,7 +71,7 @@ extension Context {
     }
 
     /// The recipients, and the revocations in their files. A revocation counts for each, whichever file has it.
-    private func recipientsInFiles(at now: Time) throws -> ([Recipient], HardRevocations) {
+    private func recipientsInFiles(at now: Time) throws -> ([Recipient], KnownRevocations) {
         var all = KeyFile()
         var certificates: [Certificate] = []
         var paths: [Fingerprint: String] = [:]
@@ -80,10 +82,10 @@ extension Context {
             certificates += found
             all.append(file)
         }
-        let revocations = HardRevocations(in: all, verified: certificates)
-        let recipients: [Recipient] = try withKnownRevocations(certificates.joined(), from: all).map { certificate in
+        let revocations = KnownRevocations(in: all, verified: certificates)
+        let recipients: [Recipient] = try revocations.apply(to: certificates, store: self).map { certificate in
             let recipient: Recipient = try naming(paths[certificate.fingerprint] ?? "-") {
-                try certificate.recipient(at: now) { try hardRevocation(of: $0, beside: revocations) }
+                try revocations.recipient(certificate, at: now, store: self)
             }
             StoredKey(certificate).warnIfExpiring(recipient.keys, at: now)
             certificate.warnOfDoubts()

@@ -1,3 +1,4 @@
+import CommandSupport
 import Keyring
 import OpenPGP
 import Platform
@@ -10,8 +11,8 @@ struct SignatureCheck {
     private let context: Context
     /// Each with the revocations that the files have for it.
     private let named: [(query: String, certificate: Certificate, trust: Trust)]
-    private let inFiles: KeyFile
-    private let hardRevocations: HardRevocations
+
+    private let hardRevocations: KnownRevocations
     /// The signers that are named by a key which may have been stolen.
     private let voided: [Fingerprint: Revocation]
 
@@ -23,19 +24,21 @@ struct SignatureCheck {
             ($0, try context.keyring().key($0))
         }
         let file: KeyFile = try context.files.keys(in: context.arguments.values(.signerFile))
-        inFiles = file
-        let revocations = HardRevocations(in: file)
+
+        let revocations = KnownRevocations(in: file)
         hardRevocations = revocations
         voided = try stored.reduce(into: [:]) { voided, signer in
             let (query, key): (String, StoredKey) = signer
-            guard let revocation = try revocations.revocation(voiding: key, namedBy: query, in: context.keyring())
+            guard
+                let revocation = try revocations.hardRevocation(
+                    voiding: key.certificate, namedBy: query, store: context.keyring())
             else { return }
             voided[key.fingerprint] = revocation
         }
         named = try stored.flatMap { query, key in
             let known: [Certificate] =
                 try context.arguments.has(.signerFile)
-                ? context.withKnownRevocations([key.certificate], from: file) : [key.certificate]
+                ? revocations.apply(to: [key.certificate], store: context) : [key.certificate]
             return known.map { (query, $0, key.trust) }
         }
     }
@@ -48,8 +51,9 @@ struct SignatureCheck {
         for issuer in signatures.compactMap({ try? $0.parsed.get() }).map(\.issuer).unique {
             let stored: [StoredKey] = try namesSigners ? [] : storedKeys(holding: issuer)
             for key in stored { trustByKey[key.fingerprint] = key.trust }
-            let given: [Certificate] = try inFiles.verified(holding: issuer)
-            holders[issuer] = try stored.map(\.certificate) + context.withKnownRevocations(given, from: inFiles)
+
+            holders[issuer] =
+                try stored.map(\.certificate) + hardRevocations.certificates(holding: issuer, store: context)
         }
         let verdicts: [Verdict] = try signatures.map { document in
             let made: Time = (try? document.parsed.get().created) ?? now
@@ -72,8 +76,8 @@ struct SignatureCheck {
     }
 
     private func hardRevocation(of key: PublicKey) throws -> Revocation? {
-        if namesSigners, named.isEmpty { return try context.hardRevocation(of: key, beside: hardRevocations) }
-        return try voided[key.fingerprint] ?? hardRevocations.revocation(of: key, in: context.optionalKeyring())
+        if namesSigners, named.isEmpty { return try hardRevocations.hardRevocation(of: key, store: context) }
+        return try voided[key.fingerprint] ?? hardRevocations.hardRevocation(of: key, store: context.optionalKeyring())
     }
 
     private func storedKeys(holding handle: KeyHandle?) throws -> [StoredKey] {

@@ -1,3 +1,4 @@
+import CommandSupport
 import Keyring
 import OpenPGP
 import Platform
@@ -65,7 +66,7 @@ extension Context {
         let output: Output? = arguments.has(.json) && !arguments.has(.output) ? nil : try output(isPrivate: true)
         let text: Quarantine = output?.quarantine() ?? Quarantine(DiscardingSink(), isProvisional: true, .system)
         text.hold()
-        var incoming = Incoming()
+        var incoming = Incoming(.system)
         incoming.maxDecompressed = try arguments.bytes(.maxDecompressed)
         do {
             try conclude(check.judge(incoming.read(InputReader(reporting: input), into: text).signatures)) {

@@ -1,3 +1,5 @@
+import CommandSupport
+import Discovery
 import Keyring
 import OpenPGP
 import Platform
@@ -53,7 +55,7 @@ extension RefreshResult {
         Console.error.note("\(label)  \(key.fingerprint)  \(key.name)\(problem)".escapedForDisplay)
         for error in errors { Console.warning("\(error)") }
         key.certificate.warnOfUncheckedRevocations()
-        for (address, rival) in rivals.prefix(ImportReport.few) {
+        for (address, rival) in rivals.prefix(Console.mostListed) {
             Console.warning("another key is published for \(address): \(rival). See 'cypher fetch \(address)'.")
         }
     }

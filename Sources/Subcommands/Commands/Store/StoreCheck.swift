@@ -1,8 +1,10 @@
+import CommandSupport
 import Keyring
 import Platform
 import Primitives
 import Sealing
 import Terminal
+import Vault
 
 extension Command<Context> {
     static let storeCheck: Self = Command(
@@ -32,7 +34,7 @@ extension Command<Context> {
 
 extension Context {
     fileprivate func damagedParts() throws -> [Part] {
-        guard let store = try keyring().store() else { throw SealingError.noStore }
+        guard let store = try keyring().session.store() else { throw SealingError.noStore }
         for file in [store.databaseFile, store.deviceSecretFile] where file.isShared && file.parent.isShared {
             Console.warning("other users may be able to read \(file). Run 'chmod -R go= \(file.parent)'.")
         }
@@ -43,8 +45,8 @@ extension Context {
                     + "checked only against the device secret")
             return try store.check()
         }
-        let damaged: [Part] = try store.check(with: keyring().authenticate(to: "check it"))
-        return try damaged.isEmpty ? Vault(keyring()).check() : damaged
+        let damaged: [Part] = try store.check(with: keyring().session.authenticate(to: "check it"))
+        return try damaged.isEmpty ? Vault(keyring().session).check() : damaged
     }
 }
 

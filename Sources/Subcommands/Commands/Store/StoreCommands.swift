@@ -18,7 +18,7 @@ extension Command<Context> {
     )
 }
 
-extension Keyring {
+extension StoreSession {
     /// The store and its mode, for commands that need it to have one.
     func protectedStore() throws -> (store: ProtectedStore, mode: Mode) {
         guard let store = try store() else { throw SealingError.noStore }
@@ -26,6 +26,9 @@ extension Keyring {
         return (store, mode)
     }
 
+}
+
+extension Keyring {
     func keysWithoutBackup() throws -> [StoredKey] {
         try ownKeys().filter { !$0.isBackedUp }
     }

@@ -1,3 +1,4 @@
+import CommandSupport
 import Keyring
 import Sealing
 import Terminal
@@ -18,9 +19,9 @@ extension Command<Context> {
         let enclave: EnclaveKind = try arguments.choice(.enclave)
         let place: String = enclave == .tpm ? "the TPM" : "the software enclave"
         let keyring: Keyring = try context.keyring()
-        let (store, mode) = try keyring.protectedStore()
+        let (store, mode) = try keyring.session.protectedStore()
         guard store.enclave != enclave else { return Console.error.note("The store is already in \(place).") }
-        try keyring.reseal(as: .samePassphrase(mode), in: enclave, to: "move it into \(place)")
+        try keyring.session.reseal(as: .samePassphrase(mode), in: enclave, to: "move it into \(place)")
         Console.error.note("The store is now in \(place).")
         guard enclave == .tpm, !store.hasRecoveryCode else { return }
         Console.warning("there is no recovery code: if the TPM fails or is cleared, a backup is the only way back")

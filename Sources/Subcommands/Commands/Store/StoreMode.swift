@@ -1,3 +1,4 @@
+import CommandSupport
 import Keyring
 import Primitives
 import Sealing
@@ -24,19 +25,19 @@ extension Command<Context> {
         let unfit: Option? = [.high: .recoveryCodeOut, .device: .newPassphraseFile][mode]
         if let unfit, arguments.has(unfit) { throw arguments.error(.incompatibleOptions([unfit.spelling, "\(mode)"])) }
         let keyring: Keyring = try context.keyring()
-        let (store, present) = try keyring.protectedStore()
+        let (store, present) = try keyring.session.protectedStore()
         guard mode != present || arguments.has(.newPassphraseFile) || arguments.has(.recoveryCodeOut) else {
             return Console.error.note("The store is already in \(mode) mode.")
         }
         let wantsCode: Bool = mode != .high && (arguments.has(.recoveryCodeOut) || !store.hasRecoveryCode)
         let outlet: RecoveryCodeOutlet? = wantsCode ? try RecoveryCodeOutlet(arguments) : nil
         let purpose: String = "change its mode"
-        _ = try keyring.authenticateAnew(to: purpose)
+        _ = try keyring.session.authenticateAnew(to: purpose)
         if mode == .high, present != .high { try context.confirmHighMode(for: keyring.keysWithoutBackup()) }
 
         let hadPrivacyLock: Bool = store.hasPrivacyLock
         let protection: Protection = try context.protection(mode, after: present, newRecoveryCode: outlet != nil)
-        let code: SecretBytes? = try keyring.reseal(as: protection, to: purpose)
+        let code: SecretBytes? = try keyring.session.reseal(as: protection, to: purpose)
         Console.error.note("The store is now in \(mode) mode.")
         if let code { outlet?.deliverOrWarn(code) }
         if mode == .device { Console.warning("whoever can run programs as you can now use your secret keys") }

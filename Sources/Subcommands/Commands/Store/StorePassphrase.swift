@@ -11,11 +11,11 @@ extension Command<Context> {
         options: [.newPassphraseFile]
     ) { _, context in
         let keyring: Keyring = try context.keyring()
-        let mode: Mode = try keyring.protectedStore().mode
+        let mode: Mode = try keyring.session.protectedStore().mode
         guard mode.needsPassphrase else { throw SealingError.noPassphrase }
         let purpose: String = "change it"
-        _ = try keyring.authenticateAnew(to: purpose)
-        try keyring.reseal(as: context.passphrases.newProtection(mode, newRecoveryCode: false), to: purpose)
+        _ = try keyring.session.authenticateAnew(to: purpose)
+        try keyring.session.reseal(as: context.passphrases.newProtection(mode, newRecoveryCode: false), to: purpose)
         Console.error.note("The passphrase is changed.")
     }
 }

@@ -1,3 +1,5 @@
+import Backup
+import CommandSupport
 import Keyring
 import Primitives
 import Sealing
@@ -24,7 +26,7 @@ extension Command<Context> {
             try arguments.value(.recoveryCodeFile).map { try SecretFile(context.files.open($0)).secret }
             ?? Prompt.needed(for: "the recovery code", or: .recoveryCodeFile).secret("Recovery code: ")
         var isProven = true
-        let repairer = KeyringRepairer()
+        let repairer = StoreRepairer()
         let recovery: Resealed
         do {
             recovery = try ProtectedStore.recover(context.home(), code: code, into: enclave, repairer: repairer) {
@@ -45,14 +47,14 @@ extension Command<Context> {
         guard !isProven else { return }
         do {
             let keyring = try context.keyring()
-            try keyring.resume(after: recovery)
+            try keyring.session.resume(after: recovery)
             describeContents(try keyring.allKeys())
         } catch {
             Console.warning("the recovered store could not be gone through: \(error)")
         }
     }
 
-    private static func describeLosses(_ lost: [Part], _ repairer: KeyringRepairer) {
+    private static func describeLosses(_ lost: [Part], _ repairer: StoreRepairer) {
         for part in lost {
             switch part {
             case .manifest, .rowList:

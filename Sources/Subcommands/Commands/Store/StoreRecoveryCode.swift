@@ -1,3 +1,4 @@
+import CommandSupport
 import Keyring
 import Primitives
 import Sealing
@@ -12,7 +13,7 @@ extension Command<Context> {
         options: [.recoveryCodeOut]
     ) { arguments, context in
         let keyring: Keyring = try context.keyring()
-        let mode: Mode = try keyring.protectedStore().mode
+        let mode: Mode = try keyring.session.protectedStore().mode
         guard mode != .high else {
             throw Failure(
                 .incompatibleOptions, "a store in high mode has no recovery code",
@@ -23,7 +24,7 @@ extension Command<Context> {
                 .missingArgument, "there is no terminal on which to show a recovery code",
                 hint: "Pass --recovery-code-out PATH.")
         }
-        let code: SecretBytes? = try keyring.reseal(
+        let code: SecretBytes? = try keyring.session.reseal(
             as: .samePassphrase(mode, newRecoveryCode: true), to: "make a new recovery code")
         do {
             try code.map(outlet.deliver)

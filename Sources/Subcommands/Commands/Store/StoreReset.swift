@@ -1,3 +1,4 @@
+import CommandSupport
 import Keyring
 import Platform
 import Sealing
@@ -34,7 +35,7 @@ extension Command<Context> {
 extension Context {
     /// Nil also where the store does not open, which is a common reason to reset it.
     fileprivate var openKeyring: Keyring? {
-        guard let keyring = try? keyring(), (try? keyring.store())?.isPrivacyLocked == false else { return nil }
+        guard let keyring = try? keyring(), (try? keyring.session.store())?.isPrivacyLocked == false else { return nil }
         return keyring
     }
 }

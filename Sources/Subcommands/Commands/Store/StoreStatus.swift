@@ -1,3 +1,4 @@
+import CommandSupport
 import Keyring
 import Platform
 import Sealing
@@ -20,7 +21,7 @@ extension Command<Context> {
         if !arguments.has(.json), status.store?.hasUnprovenRecoveryCode == true {
             Console.note(StoreSummary.unprovenCodeAdvice)
         }
-        let devices: Path = keyring.home.deviceFolder
+        let devices: Path = keyring.session.home.deviceFolder
         if status.store == nil, (try? devices.entries())?.contains(where: { $0.hasSuffix(".secret") }) == true {
             Console.warning("\(devices) has a device secret, so there may have been a store: look for its folder")
         }
@@ -31,16 +32,17 @@ extension Context {
     fileprivate func storeStatus(of keyring: Keyring) throws -> StoreStatus {
         let store: ProtectedStore?
         do {
-            store = try keyring.store()
+            store = try keyring.session.store()
         } catch let error where error is TPMError || error is SystemError || Failure(error).status == .locked {
             let failure = Failure(error)
             Console.warning("\(failure.cause). What is shown is not authenticated. \(failure.hint ?? "")")
-            return StoreStatus(home: keyring.home, store: try StoreSummary(unauthenticatedIn: keyring.home))
+            return StoreStatus(
+                home: keyring.session.home, store: try StoreSummary(unauthenticatedIn: keyring.session.home))
         }
         let isHidden = store.map { $0.isPrivacyLocked && !passphrases.isAtHand(for: $0, asking: false) } ?? false
         let withoutBackup = isHidden ? nil : try keyring.keysWithoutBackup()
         return StoreStatus(
-            home: keyring.home, store: store?.summary, isUnlocked: store?.isUnlocked ?? false,
+            home: keyring.session.home, store: store?.summary, isUnlocked: store?.isUnlocked ?? false,
             withoutBackup: withoutBackup)
     }
 }

@@ -1,3 +1,4 @@
+import CommandSupport
 import Keyring
 import Platform
 import Sealing
@@ -21,10 +22,10 @@ extension Command<Context> {
                 Quantity.seconds($0).flatMap { $0 > 0 ? $0 : nil }
             } ?? 15 * 60
         let keyring: Keyring = try context.keyring()
-        let (store, mode) = try keyring.protectedStore()
+        let (store, mode) = try keyring.session.protectedStore()
         guard mode != .device else { return Console.error.note("The store has no passphrase, so it is never locked.") }
         guard mode != .high else { throw SealingError.neverCached }
-        try store.unlock(for: seconds, with: keyring.authenticateAnew(to: "unlock it"))
+        try store.unlock(for: seconds, with: keyring.session.authenticateAnew(to: "unlock it"))
         Console.error.note("Unlocked for \(arguments.value(.duration) ?? "15m"). 'cypher lock' ends that sooner.")
     }
 

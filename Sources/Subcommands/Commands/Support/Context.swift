@@ -1,3 +1,4 @@
+import CommandSupport
 import Keyring
 import OpenPGP
 import Platform
@@ -29,7 +30,13 @@ package final class Context {
 
     /// Opens and creates nothing yet.
     package func keyring() throws -> Keyring {
-        let keyring: Keyring = try opened ?? Keyring(home: home(), keeper: passphrases)
+        let keyring: Keyring =
+            try opened
+            ?? Keyring(StoreSession(home: home(), passphrases: passphrases)) {
+                Console.warning(
+                    "a damaged part of the store may hold a revocation, which does not count. Run 'cypher store check'."
+                )
+            }
         opened = keyring
         return keyring
     }
@@ -64,41 +71,16 @@ package final class Context {
             holder.noteIfOnlyListing(query)
             return holder
         }
-        let voiding: Revocation? = try HardRevocations().revocation(ofSubkey: query, of: holder, in: keyring())
+        let voiding: Revocation? = try KnownRevocations().hardRevocation(
+            ofSubkey: query, of: holder.certificate, store: keyring())
         guard voiding == nil, holder.isNamed(by: query) else { throw KeyringError.onlyListed(query, by: [holder]) }
         return holder
     }
 
     /// The keyring, if there is a store and it can be read without a prompt.
     func keyringWithoutPrompt() throws -> Keyring? {
-        guard let keyring = try optionalKeyring(), let store = try keyring.store() else { return nil }
+        guard let keyring = try optionalKeyring(), let store = try keyring.session.store() else { return nil }
         return !store.isPrivacyLocked || passphrases.isAtHand(for: store, asking: false) ? keyring : nil
-    }
-
-    /// The certificates with the revocations in `file`, and with those in the store if that opens without a prompt.
-    func withKnownRevocations(_ certificates: [Certificate], from file: KeyFile) throws -> [Certificate] {
-        guard !certificates.isEmpty else { return [] }
-        return try lookUpRevocations { try $0.withKnownRevocations(certificates, from: file) }
-            ?? file.revoked(certificates)
-    }
-
-    /// The hard revocation of a key that came in a file. The store is asked too if it opens without a prompt.
-    func hardRevocation(of key: PublicKey, beside files: HardRevocations) throws -> Revocation? {
-        try lookUpRevocations { try files.revocation(of: key, in: $0) } ?? files.revocation(of: key)
-    }
-
-    /// Nil without a store, or if it cannot be read. The user is told of that once.
-    private func lookUpRevocations<Value>(_ body: (Keyring) throws -> Value?) -> Value? {
-        do {
-            if let keyring = try keyringWithoutPrompt() { return try body(keyring) }
-            guard !hasMissedRevocations, try optionalKeyring()?.store() != nil else { return nil }
-            Console.note("the store is under the privacy lock, so the revocations in it were not looked up")
-        } catch {
-            guard !hasMissedRevocations else { return nil }
-            Console.warning("the revocations in the store were not looked up: \(Failure(error).cause)")
-        }
-        hasMissedRevocations = true
-        return nil
     }
 
     /// Where the command's data goes: `--output`, or else standard output.
@@ -137,5 +119,22 @@ package final class Context {
         guard !arguments.has(.yes) else { return }
         let answer: String? = try Prompt()?.line("Type \(word) to go ahead: ")
         guard answer?.filter({ !$0.isWhitespace }).lowercased() == word.lowercased() else { throw Failure.declined }
+    }
+}
+
+extension Context: CertificateStore {
+    /// Reads the store for a key that came in a file, which must work without one. Returns nil if there is no store, or
+    /// if it cannot be read without a prompt. The user is told of that once.
+    package func readCertificates<Value>(_ body: (any StoredCertificates) throws -> Value) -> Value? {
+        do {
+            if let keyring = try keyringWithoutPrompt() { return try keyring.readCertificates(body) }
+            guard !hasMissedRevocations, try optionalKeyring()?.session.store() != nil else { return nil }
+            Console.note("the store is under the privacy lock, so the revocations in it were not looked up")
+        } catch {
+            guard !hasMissedRevocations else { return nil }
+            Console.warning("the revocations in the store were not looked up: \(Failure(error).cause)")
+        }
+        hasMissedRevocations = true
+        return nil
     }
 }

@@ -1,3 +1,4 @@
+import CommandSupport
 import Keyring
 import OpenPGP
 import Platform
@@ -70,13 +71,6 @@ final class Files {
 
     private static func overlap(_ name: String) -> Failure {
         Failure(.incompatibleOptions, "\(name) is both an input and the output", hint: "Write to another file.")
-    }
-}
-
-extension InputReader {
-    /// Tells the user of each kind of repair.
-    convenience init(reporting source: any Source) {
-        self.init(source, threads: Resources.system.threads) { Console.note("\($0)") }
     }
 }
 

@@ -1,3 +1,4 @@
+import CommandSupport
 import Keyring
 import Platform
 import Primitives
@@ -72,11 +73,6 @@ final class Passphrases: PassphraseProvider {
         codeOutlet = try RecoveryCodeOutlet(arguments)
         guard !arguments.has(.noPassphrase) else { return .device(newRecoveryCode: codeOutlet != nil) }
         return .standard(passphrase: try firstPassphrase(), newRecoveryCode: codeOutlet != nil)
-    }
-
-    func mayMissRevocations() {
-        Console.warning(
-            "a damaged part of the store may hold a revocation, which does not count. Run 'cypher store check'.")
     }
 
     func didSetUp(_ store: ProtectedStore, recoveryCode: SecretBytes?) throws {

@@ -1,4 +1,5 @@
 import Keyring
+import Profiles
 import Terminal
 
 // The options and operands that several commands take.
@@ -31,9 +32,6 @@ extension Option {
         "signer-file", "CERTFILE", kind: .file, repeats: true, help: "Demand a good signature by a key in this file")
     static let maxDecompressed: Option = .value(
         "max-decompressed", "SIZE", help: "Allow compressed data to grow to SIZE, such as 500G")
-    static let profile: Option = .value(
-        "profile", "PROFILE", kind: .suggested(Profile.all.map(\.name)),
-        help: "universal (the default; GnuPG reads it) or advanced (version 6, Argon2id)")
 }
 
 extension [Option] {

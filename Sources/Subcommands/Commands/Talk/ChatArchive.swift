@@ -1,8 +1,10 @@
+import CommandSupport
 import Keyring
 import Messaging
 import Platform
 import Primitives
 import Sealing
+import Vault
 
 /// Puts a chat's lines into the vault, as items named `chat/STARTED-ID/NUMBER` that hold `NAME: TEXT` lines.
 /// Lines that come together and expire together share an item, since each item costs a write to the disk.
@@ -20,7 +22,7 @@ package final class ChatArchive {
     package func open(asking: Bool) throws {
         guard vault == nil else { return }
         let keyring: Keyring = try context.keyring()
-        let store: ProtectedStore? = try keyring.store()
+        let store: ProtectedStore? = try keyring.session.store()
         try context.passphrases.checkOptions(against: store)
         if !asking {
             guard let store, store.mode != nil else {
@@ -30,8 +32,8 @@ package final class ChatArchive {
                 throw Failure(.locked, "the vault is locked: run 'cypher unlock' elsewhere, or start with --keep")
             }
         }
-        try keyring.setUpIfNew()
-        _ = try keyring.authenticate(to: "keep the chat in the vault")
+        try keyring.session.setUpIfNew()
+        _ = try keyring.session.authenticate(to: "keep the chat in the vault")
         vault = try context.vault()
     }
 

@@ -1,3 +1,4 @@
+import CommandSupport
 import Messaging
 import Platform
 import Primitives

@@ -1,3 +1,4 @@
+import CommandSupport
 import Keyring
 import OpenPGP
 import Platform
@@ -24,7 +25,8 @@ extension Command<Context> {
         let keyring: Keyring = try context.keyring()
         let query: String = try arguments.required(.key)
         let key: StoredKey = try keyring.key(query)
-        let voiding: Revocation? = try HardRevocations().revocation(voiding: key, namedBy: query, in: keyring)
+        let voiding: Revocation? = try KnownRevocations().hardRevocation(
+            voiding: key.certificate, namedBy: query, store: keyring)
         if let problem = key.certificate.problem(at: .now) ?? voiding.map(KeyProblem.revoked) {
             throw Failure(.other, "cannot certify \(key.fingerprint): \(problem)", hint: problem.recipientHint)
         }
@@ -39,7 +41,8 @@ extension Command<Context> {
                 "You are about to tell everyone that \(key.fingerprint.grouped) belongs to \(userID.text.escapedForDisplay)."
         )
 
-        let certified: Certificate = try keyring.certifying(bound, of: key, as: certifier)
+        let certified: Certificate = try keyring.editor(of: certifier, to: "certify as").certifying(
+            bound, of: key.certificate)
         try output.write(certified.packets, of: [certified])
         try keyring.keep(certified: certified)
         try output.commit()

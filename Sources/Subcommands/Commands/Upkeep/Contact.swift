@@ -1,3 +1,4 @@
+import CommandSupport
 import Keyring
 import OpenPGP
 import Terminal
@@ -27,7 +28,9 @@ extension Command<Context> {
         }
         let (key, moved, kept) = try context.keyring().markVerified(arguments.required(.key), fingerprint: fingerprint)
         Console.error.note("Verified \(key.name.escapedForDisplay).")
-        if let revocation = try HardRevocations().revocation(of: key.certificate.primaryKey, in: context.keyring()) {
+        if let revocation = try KnownRevocations().hardRevocation(
+            of: key.certificate.primaryKey, store: context.keyring())
+        {
             Console.warning("\(KeyProblem.revoked(revocation)), so it cannot be used")
         }
         for address in moved { Console.note("\(address) now leads to this key, and no longer to another") }

@@ -1,3 +1,4 @@
+import CommandSupport
 import Keyring
 import OpenPGP
 import Platform
@@ -19,10 +20,12 @@ extension Command<Context> {
     ) { arguments, context in
         let expiry: Expiry = try arguments.required(.when, expected: Expiry.expected) { Expiry($0, now: .now) }
         let keyring: Keyring = try context.keyring()
-        let (key, relieved) = try keyring.setExpiry(of: keyring.ownKey(arguments.required(.key)), to: expiry.time)
+        let (renewed, replaced) = try keyring.editor(of: keyring.ownKey(arguments.required(.key)), to: "renew")
+            .settingExpiry(to: expiry.time)
+        let key: StoredKey = try keyring.save(renewed).key
         let until: String = expiry.time.map { "expires on \($0.date)" } ?? "never expires"
         Console.error.note("The key of \(key.name.escapedForDisplay) now \(until).")
-        for subkey in relieved { Console.note("the subkey \(subkey.fingerprint) was replaced, and stays expired") }
+        for subkey in replaced { Console.note("the subkey \(subkey.fingerprint) was replaced, and stays expired") }
         key.warnOfGaps(at: .now)
         Console.publish(key)
     }

@@ -1,3 +1,5 @@
+import Backup
+import CommandSupport
 import Keyring
 import OpenPGP
 import Primitives
@@ -17,13 +19,13 @@ extension Command<Context> {
         section: Section.upkeep
     ) { arguments, context in
         let keyring: Keyring = try context.keyring()
-        try context.passphrases.checkOptions(against: keyring.store())
+        try context.passphrases.checkOptions(against: keyring.session.store())
         let input: Progress = try context.files.data(arguments.value(.input), label: "Reading")
         defer { input.stop() }
         let spool: any Spool = Resources.system.makeSpool()
         let plaintext = Quarantine(spool, isProvisional: true, .system)
         do {
-            _ = try Incoming(decrypter: context.passwords.decrypter()).read(
+            _ = try Incoming(decrypter: context.passwords.decrypter(), .system).read(
                 InputReader(reporting: input), into: plaintext)
         } catch OpenPGPError.noSecretKey {
             // Anyone can write to a key, so only a password says that the message is the user's own.

@@ -1,4 +1,5 @@
 import Keyring
+import Messaging
 import OpenPGP
 import Terminal
 
@@ -20,7 +21,8 @@ extension Command<Context> {
     ) { arguments, context in
         let userID: UserID = try arguments.userID(arguments.required(Operand.userID))
         let keyring: Keyring = try context.keyring()
-        let entry: ImportReport.Entry = try keyring.add(userID, to: keyring.ownKey(arguments.required(.key)))
+        let key: StoredKey = try keyring.ownKey(arguments.required(.key))
+        let entry: ImportReport.Entry = try keyring.save(keyring.editor(of: key, to: "change").adding(userID))
         Console.error.note("Added \(userID.text.escapedForDisplay) to \(entry.key.fingerprint).")
         entry.warn()
         Console.publish(entry.key)

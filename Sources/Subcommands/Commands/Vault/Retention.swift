@@ -2,6 +2,7 @@ import Keyring
 import Platform
 import Primitives
 import Terminal
+import Vault
 
 /// How long a vault item is to be kept, as it is typed.
 struct Retention {

@@ -1,7 +1,9 @@
+import CommandSupport
 import Keyring
 import Sealing
 import Store
 import Terminal
+import Vault
 
 extension Command<Context> {
     static let vault: Self = Command(
@@ -25,8 +27,8 @@ extension Context {
     /// The vault, after erasing what has expired. Other items stay in reach where that fails, as in a read-only home.
     func vault() throws -> Vault {
         let keyring: Keyring = try keyring()
-        let vault = Vault(keyring)
-        guard try keyring.store() != nil else { return vault }
+        let vault = Vault(keyring.session)
+        guard try keyring.session.store() != nil else { return vault }
         do {
             try vault.purge()
         } catch let error where error is StoreError || error is SealingError {

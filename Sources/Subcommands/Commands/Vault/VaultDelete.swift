@@ -1,5 +1,6 @@
 import Keyring
 import Terminal
+import Vault
 
 extension Command<Context> {
     static let vaultDelete: Self = Command(

@@ -1,6 +1,8 @@
+import CommandSupport
 import Keyring
 import Primitives
 import Terminal
+import Vault
 
 extension Command<Context> {
     static let vaultGet: Self = Command(

@@ -1,6 +1,7 @@
 import Keyring
 import Primitives
 import Terminal
+import Vault
 
 extension Command<Context> {
     static let vaultList: Self = Command(

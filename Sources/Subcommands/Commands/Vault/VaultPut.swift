@@ -1,6 +1,7 @@
 import Keyring
 import Primitives
 import Terminal
+import Vault
 
 extension Command<Context> {
     static let vaultPut: Self = Command(
@@ -21,7 +22,7 @@ extension Command<Context> {
         try VaultItem.check(name: name)
         let chosen: Retention? = try arguments.value(.keep, expected: Retention.expected, as: Retention.init)
         let vault: Vault = try context.vault()
-        try context.passphrases.checkOptions(against: context.keyring().store())
+        try context.passphrases.checkOptions(against: context.keyring().session.store())
         let retention: Retention = try chosen ?? Retention(defaultOf: context.keyring())
         let input: Progress = try context.files.data(arguments.value(.input), label: "Reading")
         defer { input.stop() }

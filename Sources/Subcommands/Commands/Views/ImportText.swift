@@ -1,4 +1,6 @@
+import CommandSupport
 import Keyring
+import Messaging
 import OpenPGP
 import Platform
 import Primitives
@@ -7,7 +9,7 @@ import Terminal
 extension ImportReport {
     /// On standard error.
     func tell() {
-        if entries.count <= Self.few {
+        if entries.count <= Console.mostListed {
             try? Console.error.lines(Table(entries.map { $0.cells(Console.error.style) }).lines())
         } else {
             let counts: [String] = [Entry.Change.new, .updated, .unchanged].map { change in

@@ -1,3 +1,4 @@
+import CommandSupport
 import Keyring
 import OpenPGP
 import Primitives
@@ -6,6 +7,8 @@ import Terminal
 // What a key needs next, on standard error.
 
 extension StoredKey {
+    var name: String { certificate.name }
+
     /// Says so if `query` has found this key only by a subkey that anyone could have listed.
     func noteIfOnlyListing(_ query: String) {
         if !isNamed(by: query) { Console.note("\(query) is listed as a subkey by \(fingerprint)") }
@@ -39,27 +42,6 @@ extension StoredKey {
         }
         if valid.subkeys.contains(where: { !$0.flags.isDisjoint(with: .encrypt) }), (try? valid.recipient()) == nil {
             Console.warning("nobody can encrypt to the key now. Add a subkey with 'cypher rotate \(fingerprint)'.")
-        }
-    }
-}
-
-extension Certificate {
-    /// Warns where a designated revoker seems to have revoked the key or a subkey, and that cannot be checked.
-    func warnOfUncheckedRevocations() {
-        guard revocation == nil else { return }
-        for revocation in uncheckedRevocations.unique(by: \.issuer?.keyID).prefix(ImportReport.few) {
-            guard let revoker = designatedRevokers.first(where: revocation.mayBeBy) else { continue }
-            Console.warning(
-                "\(revocation.type == .keyRevocation ? "the key" : "a subkey") of \(name) may have been revoked by its "
-                    + "designated revoker \(revoker). To check that, import the revoker's certificate.")
-        }
-    }
-
-    /// Warns of what makes a key that the policy accepts less than trustworthy, when it is used.
-    func warnOfDoubts() {
-        warnOfUncheckedRevocations()
-        if primaryKey.isTooShort {
-            Console.warning("the primary key of \(name) is \(primaryKey.algorithmName), which is too short to rely on")
         }
     }
 }

@@ -1,6 +1,7 @@
 import Keyring
 import OpenPGP
 import Primitives
+import Sealing
 import Terminal
 
 /// A stored key as the policy sees it at one time, for `list` and `show`.

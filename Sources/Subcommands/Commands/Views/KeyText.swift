@@ -1,6 +1,7 @@
 import Keyring
 import OpenPGP
 import Primitives
+import Sealing
 import Terminal
 
 extension KeySummary {

@@ -73,6 +73,18 @@ package struct Command<Context>: Sendable {
     }
 }
 
+extension Command<Void> {
+    /// Returns the same command for a program whose other commands take a context, which this one never sees.
+    package func ignoringContext<Other>() -> Command<Other> {
+        var action: Command<Other>.Action?
+        if let run { action = { arguments, _ in try run(arguments, ()) } }
+        return Command<Other>(
+            name: name, aliases: aliases, summary: summary, details: details, examples: examples, operands: operands,
+            options: options, globalOptions: globalOptions, subcommands: subcommands.map { $0.ignoringContext() },
+            section: section, isHidden: isHidden, run: action)
+    }
+}
+
 /// A command together with the way to it.
 package struct Route<Context>: Sendable {
     package let command: Command<Context>

@@ -7,19 +7,19 @@ import Sealing
 
 extension Domain {
     /// A `StoredKey` under its fingerprint.
-    static let keys: Domain = Domain("keys")
+    package static let keys: Domain = Domain("keys")
     /// What others have added to a certificate. None of it has been verified.
     static let foreignPackets: Domain = Domain("foreign packets")
     /// The certificate with only the certifications that the user has made on it.
     static let certifications: Domain = Domain("certifications")
     /// The fingerprint that an address is bound to, for addresses that several certificates have claimed.
-    static let addresses: Domain = Domain("addresses")
+    package static let addresses: Domain = Domain("addresses")
     /// An empty row for each key that has got its secrets back after a recovery lost its row.
     static let recoveredKeys: Domain = Domain("recovered keys")
 }
 
 /// What finds a key.
-enum Term {
+package enum Term {
     case keyID(KeyID)
     case address(String)
     /// A whole user ID, or the name in one.
@@ -37,7 +37,7 @@ enum Term {
 }
 
 extension Snapshot {
-    func key(_ fingerprint: Fingerprint) throws -> StoredKey? {
+    package func key(_ fingerprint: Fingerprint) throws -> StoredKey? {
         try value(in: .keys, key: fingerprint.bytes).map(StoredKey.init(decoding:))
     }
 
@@ -46,16 +46,16 @@ extension Snapshot {
         try Resources.system.threads.map(all(in: .keys).map(\.value)) { try StoredKey(decoding: $0) }
     }
 
-    func fingerprints(_ term: Term) throws -> [Fingerprint] {
+    package func fingerprints(_ term: Term) throws -> [Fingerprint] {
         try keys(in: .keys, indexedBy: term.bytes).compactMap(Fingerprint.init)
     }
 
-    func keys(_ term: Term) throws -> [StoredKey] {
+    package func keys(_ term: Term) throws -> [StoredKey] {
         try fingerprints(term).compactMap(key)
     }
 
     /// The certificates that hold this key or subkey.
-    func keys(holding handle: KeyHandle) throws -> [StoredKey] {
+    package func keys(holding handle: KeyHandle) throws -> [StoredKey] {
         try keys(.keyID(handle.keyID)).filter { $0.certificate.keys.contains { handle.matches($0.fingerprint) } }
     }
 
@@ -71,18 +71,18 @@ extension Snapshot {
     }
 
     /// Whether several certificates claim the address, or it is still bound from a time when they did.
-    func isDisputed(_ address: String) throws -> Bool {
+    package func isDisputed(_ address: String) throws -> Bool {
         try holder(of: address) != nil || fingerprints(.address(address)).count > 1
     }
 
     /// Nil unless several certificates have claimed the address.
-    func holder(of address: String) throws -> Fingerprint? {
+    package func holder(of address: String) throws -> Fingerprint? {
         try value(in: .addresses, key: Array(address.utf8)).flatMap { Fingerprint([UInt8](revealing: $0)) }
     }
 }
 
 extension Transaction {
-    func save(_ key: StoredKey) throws {
+    package func save(_ key: StoredKey) throws {
         let certificate: Certificate = key.certificate
         let terms: [Term] =
             certificate.keys.map { .keyID($0.fingerprint.keyID) } + certificate.addresses.map(Term.address)
@@ -103,12 +103,14 @@ extension Transaction {
         }
     }
 
-    func bind(_ address: String, to fingerprint: Fingerprint) throws {
+    package func bind(_ address: String, to fingerprint: Fingerprint) throws {
         try put(fingerprint.bytes, in: .addresses, key: Array(address.utf8))
     }
 
     /// Seals secrets of `key`, and notes them in it. With the primary key comes a spare revocation.
-    func seal(_ secrets: [SecretKey], into key: inout StoredKey, with authentication: Authentication) throws {
+    func seal(_ secrets: [SecretKey], into key: inout StoredKey, with authentication: Authentication, at time: Time)
+        throws
+    {
         for secret in secrets {
             let fingerprint: Fingerprint = secret.publicKey.fingerprint
             if try !hasSoundSecret(of: secret.publicKey, with: authentication) {
@@ -117,7 +119,7 @@ extension Transaction {
             if !key.secrets.contains(fingerprint) { key.secrets.append(fingerprint) }
             guard fingerprint == key.fingerprint, key.spareRevocation == nil else { continue }
             // A key that may no longer sign, such as DSA, is still kept for the messages that it opens.
-            key.spareRevocation = try? Certifier(primaryKey: secret, at: max(.now, secret.publicKey.created))
+            key.spareRevocation = try? Certifier(primaryKey: secret, at: max(time, secret.publicKey.created))
                 .revocation(of: .primaryKey(secret.publicKey), reason: .unspecified)
         }
     }

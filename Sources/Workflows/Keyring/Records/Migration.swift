@@ -10,25 +10,25 @@ extension Domain {
     static let wholeCertificates: Domain = Domain("whole certificates")
 }
 
-extension ProtectedStore {
+extension StoreSession {
     /// A store that cannot be written to stays as it is, unless that would leave a revocation unheeded. Returns false
     /// if a row is damaged, which may hold a revocation of any key.
-    func migrateCertificates() throws -> Bool {
-        guard try read({ try !$0.keys(in: .wholeCertificates).isEmpty }) else { return true }
+    func migrateCertificates(at time: Time) throws -> Bool {
+        guard try read({ try !$0.keys(in: .wholeCertificates).isEmpty }) == true else { return true }
         do {
             try write { transaction in
                 let certificates: [Certificate] = try transaction.unmigratedCertificates().readable
                 for certificate in certificates {
                     try transaction.remove(in: .wholeCertificates, key: certificate.fingerprint.bytes)
                 }
-                _ = try Merger(transaction, origin: .store).merge(certificates)
+                _ = try Merger(transaction, origin: .store, at: time).merge(certificates)
             }
         } catch let error as StoreError {
             if let revoked = try read({ try $0.keyWithUnheededRevocation() }) {
                 throw KeyringError.unheededRevocation(revoked, error)
             }
         }
-        return try read { try !$0.unmigratedCertificates().hasDamage }
+        return try read { try $0.unmigratedCertificates().hasDamage } != true
     }
 }
 

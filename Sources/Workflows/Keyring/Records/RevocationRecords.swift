@@ -7,16 +7,16 @@ import Sealing
 
 extension Domain {
     /// A Signature packet or a revoker's Public Key packet, under its digest. Its maker's key ID finds it.
-    static let revocations: Domain = Domain("revocations")
+    package static let revocations: Domain = Domain("revocations")
 }
 
 /// A row of `Domain.revocations`.
-enum RevocationRow {
+package enum RevocationRow {
     case revocation(Signature)
     /// The key of a revoker, whose certificate the store may lack. A restore verifies its revocations with it.
     case revoker(PublicKey)
 
-    init(decoding bytes: Block) throws {
+    package init(decoding bytes: Block) throws {
         let body: Block = bytes.dropFirst()
         switch bytes.first.map(PacketType.init) {
         case .signature?: self = .revocation(try Signature(body))
@@ -26,7 +26,7 @@ enum RevocationRow {
     }
 
     /// The packet's type in one octet, and then its body.
-    var encoded: [UInt8] {
+    package var encoded: [UInt8] {
         switch self {
         case .revocation(let signature): signature.packet.identity
         case .revoker(let key): Packet(.publicKey, key.body).identity
@@ -45,14 +45,24 @@ enum RevocationRow {
     fileprivate func rowKey() throws -> [UInt8] { try Hash(.sha256).update(encoded).digest() }
 }
 
-extension Snapshot: RevocationSource {
-    func revocations(by issuer: KeyID?) throws -> [Signature] {
+extension Keyring: CertificateStore {
+    package func readCertificates<Value>(_ body: (any StoredCertificates) throws -> Value) throws -> Value? {
+        try read(body)
+    }
+}
+
+extension Snapshot: StoredCertificates {
+    package func certificate(_ fingerprint: Fingerprint) throws -> Certificate? { try key(fingerprint)?.certificate }
+
+    package func fingerprints(holding keyID: KeyID) throws -> [Fingerprint] { try fingerprints(.keyID(keyID)) }
+
+    package func revocations(by issuer: KeyID?) throws -> [Signature] {
         try revocationRows(indexedBy: RevocationRow.term(for: issuer)).compactMap {
             if case .revocation(let signature) = $0 { signature } else { nil }
         }
     }
 
-    func publicKey(_ fingerprint: Fingerprint) throws -> PublicKey? {
+    package func publicKey(_ fingerprint: Fingerprint) throws -> PublicKey? {
         if case .revoker(let key)? = try revocationRows(indexedBy: fingerprint.bytes).first { return key }
         return try keys(.keyID(fingerprint.keyID)).flatMap(\.certificate.keys).first { $0.fingerprint == fingerprint }
     }
@@ -64,7 +74,7 @@ extension Snapshot: RevocationSource {
 }
 
 extension Transaction {
-    func keep(_ row: RevocationRow) throws {
+    package func keep(_ row: RevocationRow) throws {
         let key: [UInt8] = try row.rowKey()
         guard try !contains(in: .revocations, key: key) else { return }
         if case .revocation(let revocation) = row, revocation.issuer == nil {

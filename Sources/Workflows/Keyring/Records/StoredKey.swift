@@ -6,15 +6,15 @@ import Sealing
 package struct StoredKey: Sendable {
     /// What the owner and the designated revokers have signed. Signatures by others are stored apart, since anyone
     /// can add them.
-    package internal(set) var certificate: Certificate
+    package var certificate: Certificate
     /// The keys and subkeys whose secrets are sealed in the store.
     package internal(set) var secrets: [Fingerprint] = []
     /// Those of `secrets` that are known to exist outside the store as well.
     package internal(set) var backedUp: [Fingerprint] = []
     /// Made in advance, for the day on which the secret or the passphrase is lost.
-    package internal(set) var spareRevocation: Signature?
+    package var spareRevocation: Signature?
     /// The user has compared the fingerprint with its owner.
-    package internal(set) var isVerified: Bool = false
+    package var isVerified: Bool = false
     /// Counts the user's own keys from 1, in the order in which they came. Zero for a contact.
     var seniority: UInt32 = 0
 
@@ -26,7 +26,6 @@ package struct StoredKey: Sendable {
     package var isOwn: Bool { hasSecrets && certificate.keys.contains { $0.isSupported && hasSecret($0) } }
     package var isBackedUp: Bool { secrets.allSatisfy(backedUp.contains) }
     package var trust: Trust { isOwn ? .own : isVerified ? .verified : .unverified }
-    package var name: String { certificate.name }
 
     package func hasSecret(_ key: PublicKey) -> Bool { secrets.contains(key.fingerprint) }
 }

@@ -1,4 +1,3 @@
-import Keyring
 import OpenPGP
 import Primitives
 import TestSupport
@@ -27,7 +26,6 @@ protocol Refusal: Error, CustomStringConvertible {}
 
 extension InputError: Refusal {}
 extension OpenPGPError: Refusal {}
-extension KeyringError: Refusal {}
 extension KeyProblem: Refusal {}
 extension CryptoError: Refusal {}
 extension DecompressionError: Refusal {}

@@ -11,7 +11,9 @@ let judgingTime = Time(seconds: 4_000_000_000)
 
 extension Resources {
     /// Argon2 fits only at its least memory, 8 KiB. A higher cost is refused, as on a machine that is too small.
-    static let scarce = Resources(threads: SingleThread(), makeSpool: { MemorySink() }, availableMemory: { 16 << 10 })
+    static let scarce = Resources(
+        threads: SingleThread(), clock: TestClock(judgingTime), makeSpool: { MemorySink() },
+        availableMemory: { 16 << 10 })
 }
 
 extension PasswordCost {

@@ -1,0 +1,148 @@
+import Primitives
+
+/// A secret key that is in no store (RFC 9580, 10.2). Its secrets stay as they came, and are opened only for a use.
+package struct TransferableKey {
+    package var certificate: Certificate
+    /// Stubs included.
+    package private(set) var secrets: [SecretKeyPacket]
+    /// Why secret subkeys of an unknown kind could not be read.
+    package let omitted: [OpenPGPError]
+
+    /// The key as it travels. Throws where that would lose a subkey.
+    package func packets() throws -> [Packet] {
+        if let reason = omitted.first { throw reason }
+        return certificate.packets.map { packet in
+            guard packet.type == .publicKey || packet.type == .publicSubkey else { return packet }
+            let type: PacketType = packet.type == .publicKey ? .secretKey : .secretSubkey
+            let copies: [SecretKeyPacket] = secrets.filter {
+                $0.packet.type == type && $0.publicKey.body.elementsEqual(packet.body)
+            }
+            return (copies.first { !$0.isStub } ?? copies.first)?.packet ?? packet
+        }
+    }
+
+    /// The newest key that may sign and that opens. A locked one does not stand in the way of the others.
+    package func signingSecret(_ passwords: KeyPasswords, at time: Time) throws -> SecretKey {
+        var locked: [Fingerprint] = []
+        while true {
+            do {
+                let key: PublicKey = try certificate.validated(at: time).signingKey {
+                    secret(of: $0) != nil && !locked.contains($0.fingerprint)
+                }
+                return try unlock(key, passwords).key
+            } catch OpenPGPError.lockedKey(let key) {
+                locked.append(key)
+            } catch let problem as KeyProblem {
+                throw locked.first.map(OpenPGPError.lockedKey)
+                    ?? OpenPGPError.cannotSign(with: certificate.fingerprint, problem)
+            }
+        }
+    }
+
+    package func certifyingSecret(_ passwords: KeyPasswords, at time: Time) throws -> SecretKey {
+        do {
+            if let problem = try certificate.validated(at: time).certifyingProblem { throw problem }
+            return try unlock(certificate.primaryKey, passwords).key
+        } catch let problem as KeyProblem {
+            throw OpenPGPError.cannotCertify(with: certificate.fingerprint, problem)
+        }
+    }
+
+    /// The certificate with a hard revocation.
+    package func revoked(_ passwords: KeyPasswords, at time: Time) throws -> Certificate {
+        do {
+            let primary: SecretKey = try unlock(certificate.primaryKey, passwords).key
+            return try Certifier(primaryKey: primary, at: max(time, certificate.lastChange(asOf: time)))
+                .revoking(.primaryKey(certificate.primaryKey), reason: .unspecified, in: certificate)
+        } catch let problem as KeyProblem {
+            throw OpenPGPError.cannotSign(with: certificate.fingerprint, problem)
+        }
+    }
+
+    /// With every secret under `password`, or under none.
+    package func protected(by password: SecretBytes?, cost: PasswordCost, opening passwords: KeyPasswords) throws
+        -> TransferableKey
+    {
+        var key: TransferableKey = self
+        key.secrets = secrets.filter(\.isStub)
+        try key.add(
+            secrets.filter { !$0.isStub }.map { try passwords.unlock($0).key }, under: password, cost: cost,
+            passwords.resources)
+        return key
+    }
+
+    /// `keys` are in the certificate already.
+    package mutating func add(
+        _ keys: [SecretKey], under password: SecretBytes?, cost: PasswordCost, _ resources: Resources
+    ) throws {
+        secrets += try certificate.secretPackets(keys, password: password, cost: cost, resources)
+            .filter { $0.type == .secretKey || $0.type == .secretSubkey }.map(SecretKeyPacket.init)
+    }
+
+    package func secret(of key: PublicKey) -> SecretKeyPacket? {
+        secrets.first { !$0.isStub && $0.publicKey.fingerprint == key.fingerprint }
+    }
+
+    package func unlock(_ key: PublicKey, _ passwords: KeyPasswords) throws -> (key: SecretKey, password: SecretBytes?)
+    {
+        guard let packet = secret(of: key) else { throw KeyProblem.noSecret }
+        return try passwords.unlock(packet)
+    }
+}
+
+extension KeyFile {
+    /// Every secret key once. One that cannot be read throws.
+    package func transferableKeys() throws -> [TransferableKey] {
+        let copies: [Fingerprint: [ParsedCertificate]] = Dictionary(grouping: certificates, by: \.fingerprint)
+        return try wholeCertificates().map { certificate in
+            let own: [ParsedCertificate] = copies[certificate.fingerprint] ?? []
+            return TransferableKey(
+                certificate: certificate, secrets: own.flatMap(\.secrets), omitted: own.flatMap(\.omittedSecrets))
+        }
+    }
+
+    /// `originals`, each with what this file has for it. Whatever else is in the file is not looked at.
+    package func merged(into originals: [Certificate]) throws -> [Certificate] {
+        let wanted: Set<Fingerprint> = Set(originals.map(\.fingerprint))
+        let updates: [ParsedCertificate] = certificates.filter { wanted.contains($0.fingerprint) }
+        return try revoked(originals + updates.map { try $0.verifiedKeepingCertifiedUserIDs() })
+    }
+}
+
+/// The passwords that may open secret keys which are in no store.
+package final class KeyPasswords {
+    /// The one that last opened a key comes first, since each try is slow.
+    private var passwords: [SecretBytes]
+
+    package let resources: Resources
+
+    package init(_ passwords: [SecretBytes], _ resources: Resources) {
+        self.passwords = passwords
+        self.resources = resources
+    }
+
+    /// The key, and the password that opened it if it needed one.
+    package func unlock(_ packet: SecretKeyPacket) throws -> (key: SecretKey, password: SecretBytes?) {
+        guard packet.needsPassword else { return (try packet.unlock(with: nil, resources), nil) }
+        for password in passwords {
+            do {
+                let key: SecretKey = try packet.unlock(with: password, resources)
+                passwords = [password] + passwords.filter { $0 != password }
+                return (key, password)
+            } catch OpenPGPError.wrongKeyPassword {
+                continue
+            }
+        }
+        throw OpenPGPError.lockedKey(packet.publicKey.fingerprint)
+    }
+
+    /// The secret keys in `file` that may be the one named, or all for a hidden recipient. No self-signature is
+    /// checked: whatever became of a key, it still opens its messages.
+    package func decryptionKeys(_ handle: KeyHandle?, in file: KeyFile) -> [Decrypter.Key] {
+        file.certificates.flatMap { owner in
+            owner.secrets.filter { !$0.isStub && (handle?.matches($0.publicKey.fingerprint) ?? true) }
+                .map { packet in Decrypter.Key(packet.publicKey, of: owner.fingerprint) { try self.unlock(packet).key }
+                }
+        }
+    }
+}

@@ -1,0 +1,174 @@
+import Discovery
+import Keyring
+import OpenPGP
+import Primitives
+import Vault
+
+// Reading a backup needs no store, so that `backup` can read its own output as `restore` will. A backup must give back
+// whatever a store has held, and the limits on a certificate therefore do not apply here.
+
+/// Reads records, and can look at the next one before it is taken.
+package final class BackupReader {
+    /// The longest line has the address of the largest user ID, in hexadecimal.
+    private static let lineLimit: Int = 8 * Limit.packetSize.maximum
+    /// The longest body is the largest row that SQLite stores, in armor.
+    private static let bodyLimit: Int = 2 << 30
+
+    private let source: BufferedSource
+    private var upcoming: BackupRecord?
+    private var contents: ItemContents?
+    private var hasEnded: Bool = false
+
+    package init(_ source: any Source) throws {
+        self.source = BufferedSource(source)
+        guard let line = try line(limit: 64), line.hasPrefix(BackupRecord.title + " "),
+            let format = Int(line.dropFirst(BackupRecord.title.count + 1))
+        else { throw BackupError.notABackup }
+        guard format == BackupRecord.format else { throw BackupError.newerFormat }
+    }
+
+    /// The next vault item, after `BackupHead` has read what comes before them. Whatever is unread of the last one is
+    /// checked and dropped. Nil at the backup's end.
+    package func nextItem() throws -> Vault.Copy? {
+        try contents.take()?.drain()
+        guard !hasEnded else { return nil }
+        guard let record = try next(if: { $0 == .item }) else {
+            guard try next(if: { $0 == .end }) != nil else { throw BackupError.damaged("its end") }
+            hasEnded = true
+            return nil
+        }
+        let times: [Time] = try record.words.indices.dropFirst().prefix(2).map { index in
+            try record.word(index) { Int($0).map(Time.init) }
+        }
+        let name: String = try record.text(0)
+        guard let created = times.first else { throw record.damage }
+        guard times.allSatisfy(VaultItem.times.contains) else { throw VaultError.timeOutOfRange }
+        try VaultItem.check(name: name)
+        let data = ItemContents(self)
+        contents = data
+        return Vault.Copy(name: name, created: created, expires: times.dropFirst().first, contents: data)
+    }
+
+    /// The next record, if `isWanted` picks its kind.
+    fileprivate func next(if isWanted: (BackupRecord.Kind) -> Bool) throws -> BackupRecord? {
+        let record: BackupRecord = try upcoming ?? read()
+        upcoming = isWanted(record.kind) ? nil : record
+        return upcoming == nil ? record : nil
+    }
+
+    private func read() throws -> BackupRecord {
+        let words: [String] =
+            try line(limit: Self.lineLimit)?.split(separator: " ", maxSplits: 8).map(String.init) ?? []
+        guard words.count >= 2, let length = Int(words[1]), (0...Self.bodyLimit).contains(length) else {
+            throw BackupError.damaged("the start of a record")
+        }
+        guard let kind = BackupRecord.Kind(rawValue: words[0]) else { throw BackupError.newerFormat }
+        let record = BackupRecord(kind, Array(words.dropFirst(2)), body: try source.read(length))
+        guard record.body.count == length else { throw record.damage }
+        return record
+    }
+
+    private func line(limit: Int) throws -> String? {
+        var parts: [Block] = []
+        var room: Int = limit
+        while room > 0, let block = try source.next(upTo: room) {
+            if let end = block.position(of: 0x0A) {
+                source.unread(block.dropFirst(end + 1))
+                return String(decoding: (parts + [block.prefix(end)]).joinedBlock, as: UTF8.self)
+            }
+            parts.append(block)
+            room -= block.count
+        }
+        return nil
+    }
+}
+
+/// The data records that follow an item.
+private final class ItemContents: Source {
+    private unowned let reader: BackupReader
+
+    init(_ reader: BackupReader) { self.reader = reader }
+
+    func next() throws -> Block? {
+        while let block = try reader.next(if: { $0 == .data })?.decoded() {
+            if !block.isEmpty { return block }
+        }
+        return nil
+    }
+}
+
+/// Everything in a backup that comes before the vault's items, decoded and verified.
+package struct BackupHead {
+    let keys: VerifiedKeys
+    /// The keys whose secrets in the backup do not belong to them. The first release could store such a secret.
+    private(set) var falseSecrets: Set<Fingerprint> = []
+    private(set) var verified: [Fingerprint] = []
+    private(set) var spareRevocations: [(Fingerprint, Signature)] = []
+    private(set) var designatedRevocations: [(Fingerprint, DesignatedRevocation)] = []
+    private(set) var revocationRows: [RevocationRow] = []
+    private(set) var certified: [Certificate] = []
+    private(set) var addresses: [(String, Fingerprint)] = []
+    private(set) var pins: [LogPin] = []
+    private(set) var firstUses: [FirstUse] = []
+    private(set) var conflicts: [LogConflict] = []
+    private(set) var settings: [(Setting, String)] = []
+    private(set) var hasPrivacyLock: Bool = false
+
+    package init(_ reader: BackupReader) throws {
+        var file = KeyFile(isBounded: false)
+        var marks: [BackupRecord] = []
+        while let record = try reader.next(if: { $0 != .item && $0 != .end }) {
+            if record.kind == .secretKey || record.kind == .certificate {
+                try file.read(InputReader(MemorySource(record.body)))
+            } else {
+                marks.append(record)
+            }
+        }
+        var mismatched: Set<Fingerprint> = []
+        keys = try VerifiedKeys(file, threads: Resources.system.threads) { _, packets, skip in
+            try packets.compactMap { packet in
+                guard !packet.needsPassword else { throw BackupError.damaged("a secret key") }
+                do {
+                    return try packet.unlock(with: nil, .system)
+                } catch let error as OpenPGPError {
+                    if mismatched.insert(packet.publicKey.fingerprint).inserted { skip(error) }
+                    return nil
+                }
+            }
+        }
+        falseSecrets = mismatched
+        let certificates: [Fingerprint: [Certificate]] = Dictionary(
+            grouping: keys.imports.map(\.certificate), by: \.fingerprint)
+        for record in marks { try add(record, certificates) }
+    }
+
+    private mutating func add(_ record: BackupRecord, _ certificates: [Fingerprint: [Certificate]]) throws {
+        switch record.kind {
+        case .verified: verified.append(try record.fingerprint(0))
+        case .revocation:
+            let revocation = try Signature(record.decoded())
+            guard let certificate = try certificates[record.fingerprint(0)]?.first else { return }
+            guard certificate.adding(revocation: revocation) != nil else { throw record.damage }
+            spareRevocations.append((certificate.fingerprint, revocation))
+        case .designatedRevocation:
+            guard let revocation = try? DesignatedRevocation(decoding: record.decoded()) else { throw record.damage }
+            designatedRevocations.append((try record.fingerprint(0), revocation))
+        case .looseRevocation:
+            guard let row = try? RevocationRow(decoding: record.decoded()) else { throw record.damage }
+            revocationRows.append(row)
+        case .certifications:
+            var file = KeyFile(isBounded: false)
+            try file.read(InputReader(MemorySource(record.decoded())))
+            certified += try file.wholeCertificates()
+        case .address: addresses.append((try record.text(0), try record.fingerprint(1)))
+        case .logPin: pins.append(try record.row())
+        case .logFirstUse: firstUses.append(try record.row())
+        case .logEvidence: conflicts.append(try record.row())
+        case .setting where record.words.first == Keyring.privacyLockName: hasPrivacyLock = true
+        case .setting:
+            guard let name = record.words.first.flatMap(Setting.init) else { throw BackupError.newerFormat }
+            settings.append((name, try record.text(1)))
+        case .secretKey, .certificate, .item, .data, .end: throw record.damage
+        }
+    }
+}

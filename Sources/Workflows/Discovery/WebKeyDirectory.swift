@@ -1,0 +1,77 @@
+import OpenPGP
+import Platform
+import Primitives
+
+/// The keys that a mail domain publishes on its own web server (draft-koch-openpgp-webkey-service-22, 3.1).
+struct WebKeyDirectory: KeySource {
+    /// Where the key of one address lies.
+    struct Location {
+        let advanced: String
+        let direct: String
+
+        /// Nil unless the domain is a host's name. Anything else could point the request at another place.
+        init?(_ address: String) {
+            let halves: [ArraySlice<UInt8>] = Array(address.utf8).split(separator: UInt8(ascii: "@"))
+            guard halves.count == 2, Self.isDomain(halves[1]) else { return nil }
+            let domain = String(decoding: halves[1], as: UTF8.self).lowercased()
+            // Only ASCII is put in lower case.
+            let folded: [UInt8] = halves[0].map { (0x41...0x5A).contains($0) ? $0 | 0x20 : $0 }
+            guard let digest = try? Hash(.sha1).update(folded).digest() else { return nil }
+            let file: String =
+                "hu/\(Self.zBase32(digest))?l=\(WebAddress.escaping(String(decoding: halves[0], as: UTF8.self)))"
+            advanced = "https://openpgpkey.\(domain)/.well-known/openpgpkey/\(domain)/\(file)"
+            direct = "https://\(domain)/.well-known/openpgpkey/\(file)"
+        }
+
+        /// Two labels or more, the last of which starts with a letter, as that of no IP address does.
+        private static func isDomain(_ text: ArraySlice<UInt8>) -> Bool {
+            let labels: [ArraySlice<UInt8>] = text.split(separator: UInt8(ascii: "."), omittingEmptySubsequences: false)
+            return labels.count > 1 && text.count <= 253 && labels.last?.first.map { $0 >= 0x41 } == true
+                && labels.allSatisfy { label in
+                    (1...63).contains(label.count)
+                        && label.allSatisfy { WebAddress.isLetterOrDigit($0) || $0 == UInt8(ascii: "-") }
+                }
+        }
+
+        /// RFC 6189, 5.1.6, for a whole number of five-bit groups.
+        private static func zBase32(_ bytes: [UInt8]) -> String {
+            let alphabet: [Character] = Array("ybndrfg8ejkmcpqxot1uwisza345h769")
+            func bit(_ position: Int) -> Int { Int(bytes[position / 8] >> (7 - position % 8) & 1) }
+            let groups: [Range<Int>] = stride(from: 0, to: 8 * bytes.count, by: 5).map { $0..<$0 + 5 }
+            return String(groups.map { group in alphabet[group.map(bit).reduce(0) { 2 * $0 + $1 }] })
+        }
+    }
+
+    let name: String = "the Web Key Directory"
+    let http: any HTTPClient
+
+    func takes(_ target: LookupTarget) -> Bool { location(of: target) != nil }
+
+    /// The direct method serves only where the advanced one's host does not exist, not where it fails or has no key.
+    func publication(for target: LookupTarget) throws -> Publication {
+        guard let location = location(of: target) else { return Publication() }
+        for url in [location.advanced, location.direct] {
+            do {
+                return try http.publication(at: url)
+            } catch let error as HTTPError
+                where error.url == url && [.unknownHost, .beyondProxy].contains(error.reason)
+            {
+                continue
+            }
+        }
+        // A machine that is offline gets here too, so this must not pass for "no key".
+        throw DiscoveryError.unreachableDomain(WebAddress.host(of: location.direct))
+    }
+
+    /// Most domains have no directory, and their web servers answer in all sorts of ways. But TLS is the proof here.
+    func mayBePassedOver(after error: any Error) -> Bool {
+        switch (error as? HTTPError)?.reason {
+        case .untrusted?, .unsafeRedirect?: false
+        default: true
+        }
+    }
+
+    private func location(of target: LookupTarget) -> Location? {
+        if case .address(let address) = target { Location(address) } else { nil }
+    }
+}

@@ -1,0 +1,161 @@
+import OpenPGP
+import Platform
+import Primitives
+import Sealing
+
+extension Keyring {
+    /// The one key that `query` names.
+    package func key(_ query: String) throws -> StoredKey {
+        let key: StoredKey = try self.key(orEncryptionSubkey: query)
+        guard key.isNamed(by: query) else { throw KeyringError.onlyListed(query, by: [key]) }
+        return key
+    }
+
+    /// The same, or the one certificate that lists this encryption subkey. That is a claim which anyone can make, so
+    /// this is only for showing and handling the certificate, never for trusting it.
+    package func key(orEncryptionSubkey query: String) throws -> StoredKey {
+        try found(query) { try $0.choose(among: $0.keys(matching: query, at: now), for: query) }
+    }
+
+    /// The one key of the user's own that `query` names.
+    package func ownKey(_ query: String) throws -> StoredKey {
+        try found(query) { snapshot in
+            let matches: [StoredKey] = try snapshot.keys(matching: query, at: now)
+            let own: [StoredKey] = matches.filter(\.hasSecrets)
+            if own.isEmpty, let contact = matches.first {
+                throw KeyringError.notOwnKey(contact.certificate.name(at: now))
+            }
+            return try snapshot.choose(among: own, for: query)
+        }
+    }
+
+    /// The oldest first.
+    package func ownKeys() throws -> [StoredKey] {
+        try read { try $0.ownKeys() } ?? []
+    }
+
+    /// The one that the user has set, or else the first of their own that can still sign.
+    package func defaultKey(at time: Time) throws -> StoredKey {
+        if let chosen = try setting(.defaultKey) { return try ownKey(chosen) }
+        let own: [StoredKey] = try ownKeys()
+        guard let key = own.first(where: { (try? $0.signingKey(at: time)) != nil }) ?? own.first else {
+            throw KeyringError.noOwnKey
+        }
+        return key
+    }
+
+    /// The user's own keys, oldest first, and then the others in the order of their fingerprints.
+    package func allKeys() throws -> [StoredKey] {
+        let keys: [StoredKey] = try read { try $0.allKeys() } ?? []
+        return keys.filter(\.hasSecrets).sorted { $0.seniority < $1.seniority } + keys.filter { !$0.hasSecrets }
+    }
+
+    /// Every key that `text` names. Text that is no address, fingerprint or key ID may be any part of a user ID.
+    package func search(_ text: String) throws -> [StoredKey] {
+        guard case .name(let part) = KeyQuery(text) else {
+            return try read { try $0.keys(matching: text, at: now) } ?? []
+        }
+        return try allKeys().filter {
+            $0.certificate.userIDs.contains { UserID.folded($0.text).containsBytes(of: part) }
+        }
+    }
+
+    /// The certificates that hold a key or subkey.
+    package func keys(holding handle: KeyHandle) throws -> [StoredKey] {
+        try read { try $0.keys(holding: handle) } ?? []
+    }
+
+    /// The key that `query` names, as someone to encrypt to. No other key ever stands in for one that is unusable.
+    /// An encryption subkey that does not name its certificate is written to alone. The revocations in `files` count.
+    package func recipient(_ query: String, beside files: KnownRevocations = KnownRevocations(), at time: Time) throws
+        -> (key: StoredKey, recipient: Recipient)
+    {
+        let (key, others): (StoredKey, [StoredKey]) = try found(query) { snapshot in
+            let matches: [StoredKey] = try snapshot.keys(matching: query, at: now)
+            var key: StoredKey = try snapshot.choose(among: matches, for: query)
+            key.certificate = try files.apply(toStored: key.certificate, in: snapshot)
+            return (key, matches.filter { $0.fingerprint != key.fingerprint })
+        }
+        do {
+            let valid: ValidCertificate = try key.certificate.validated(at: time)
+            let recipient: Recipient = try valid.recipient(
+                only: key.isNamed(by: query) ? nil : KeyHandle(parsing: query))
+            if let revocation = try files.hardRevocation(voiding: key.certificate, namedBy: query, store: self) {
+                throw KeyProblem.revoked(revocation)
+            }
+            let parsed = KeyQuery(query)
+            if case .handle = parsed { return (key, recipient) }
+            guard valid.userIDs.contains(where: { !$0.isRevoked && parsed.matches($0.userID) }) else {
+                throw KeyringError.revokedUserID(query: query, key, others: others)
+            }
+            return (key, recipient)
+        } catch let problem as KeyProblem {
+            throw KeyringError.unusableRecipient(query: query, key, problem, others: others)
+        }
+    }
+
+    private func found<Value>(_ query: String, by search: (Snapshot) throws -> Value) throws -> Value {
+        guard let value = try read(search) else { throw KeyringError.unknownKey(query) }
+        return value
+    }
+}
+
+extension StoredKey {
+    /// Whether `query`, which has found this key, names the whole certificate. Anyone can bind another's key as a
+    /// subkey, so a subkey stands for its certificate only if it has consented or the user holds its secret.
+    package func isNamed(by query: String) -> Bool { KeyHandle(parsing: query).map(isNamed) ?? true }
+
+    fileprivate func isNamed(by handle: KeyHandle) -> Bool {
+        handle.matches(fingerprint) || keys(handle).contains { hasSecret($0) || certificate.hasConsent(of: $0) }
+    }
+
+    /// An encryption subkey has no way to consent, and it is all that a message tells of its recipient.
+    fileprivate func listsForEncryption(_ handle: KeyHandle, at time: Time) -> Bool {
+        keys(handle).contains { subkey in
+            guard subkey.algorithm.canSign else { return true }
+            let flags: KeyFlags = (try? certificate.validated(at: time))?.bound(subkey)?.flags ?? []
+            return subkey.algorithm.canEncrypt && !flags.isDisjoint(with: .encrypt)
+        }
+    }
+
+    private func keys(_ handle: KeyHandle) -> [PublicKey] { certificate.keys.filter { handle.matches($0.fingerprint) } }
+}
+
+extension Snapshot {
+    /// A fingerprint or a key ID finds the certificate with that primary key, or else those that the subkey names, or
+    /// else those that list it for encryption. Whoever trusts the result as a whole asks `isNamed(by:)` first.
+    func keys(matching text: String, at time: Time) throws -> [StoredKey] {
+        let query = KeyQuery(text)
+        switch query {
+        // The first release's index has a few signs in place of letters, so what it finds is checked.
+        case .address(let address):
+            return try keys(.address(address)).filter { $0.certificate.userIDs.contains(where: query.matches) }
+        case .name(let name):
+            return try keys(.name(name)).filter { $0.certificate.userIDs.contains(where: query.matches) }
+        case .handle(let handle):
+            if case .fingerprint(let fingerprint) = handle, let key = try key(fingerprint) { return [key] }
+            let holders: [StoredKey] = try keys(holding: handle)
+            let tests: [(StoredKey) -> Bool] = [
+                { handle.matches($0.fingerprint) }, { $0.isNamed(by: handle) },
+                { $0.listsForEncryption(handle, at: time) },
+            ]
+            if let matches = tests.lazy.map({ holders.filter($0) }).first(where: { !$0.isEmpty }) { return matches }
+            guard holders.isEmpty else { throw KeyringError.onlyListed(text, by: holders) }
+            return []
+        }
+    }
+
+    /// The one of `matches` that `text` means: the only one, or the one that its address is bound to.
+    func choose(among matches: [StoredKey], for text: String) throws -> StoredKey {
+        guard let first = matches.first else { throw KeyringError.unknownKey(text) }
+        let holder: Fingerprint? = try KeyQuery(text).address.flatMap(holder)
+        if let holder, !matches.contains(where: { $0.fingerprint == holder }), try key(holder) == nil {
+            throw KeyringError.lostHolder(text, holder, others: matches)
+        }
+        guard matches.count > 1 else { return first }
+        guard let bound = matches.first(where: { $0.fingerprint == holder }) else {
+            throw KeyringError.ambiguous(text, matches: matches)
+        }
+        return bound
+    }
+}

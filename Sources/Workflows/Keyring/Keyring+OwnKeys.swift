@@ -1,0 +1,148 @@
+import OpenPGP
+import Primitives
+import Profiles
+import Sealing
+
+// The changes that an owner makes to a key. Each is merged into the store, so two at once both take effect.
+
+extension Keyring {
+    /// Stores a new key, which takes over its addresses from any older one. If `announce` then fails, nobody has
+    /// learnt of the key, and it is taken back.
+    package func add(_ new: NewKey, announce: (StoredKey) throws -> Void) throws -> StoredKey {
+        var displaced: [(address: String, holder: Fingerprint)] = []
+        let key: StoredKey = try writeSecrets(to: "seal the new key") { transaction, authentication in
+            let pendingImport = PendingImport(certificate: new.certificate, secrets: new.secrets, isBackedUp: false)
+            let key: StoredKey = try transaction.merge(pendingImport, with: authentication, at: now).key
+            displaced = try key.certificate.addresses.compactMap { address in
+                try transaction.holder(of: address).map { (address, $0) }
+            }
+            try transaction.bindAddresses(to: key)
+            return key
+        }
+        do {
+            try announce(key)
+        } catch {
+            try write { transaction in
+                try transaction.remove(key)
+                for (address, holder) in displaced { try transaction.bind(address, to: holder) }
+            }
+            throw error
+        }
+        return key
+    }
+
+    /// Returns an editor that signs with the stored secrets of `key`. `verb` completes "the passphrase is needed to".
+    /// It starts from `whole` where the signatures of others are to be kept. The store has a change only after `save`, so that a caller can first make sure that it can be handed out.
+    package func editor(of key: StoredKey, from whole: Certificate? = nil, to verb: String) -> KeyEditor {
+        KeyEditor(whole ?? key.certificate, clock: resources.clock) {
+            key.hasSecret($0) ? try self.secretKey($0, to: "\(verb) \(key.certificate.name(at: self.now))") : nil
+        }
+    }
+
+    /// Merges a change that the user has made to a certificate.
+    @discardableResult
+    package func save(_ certificate: Certificate) throws -> ImportReport.Entry {
+        try write { try $0.merge(PendingImport(certificate: certificate), at: now) }
+    }
+
+    /// Replaces the subkeys for encryption with a new one. Their secrets stay, for old messages.
+    package func rotate(_ key: StoredKey) throws -> (key: StoredKey, subkey: PublicKey) {
+        let (certificate, subkey) = try editor(of: key, to: "rotate").rotating()
+        let rotated = PendingImport(certificate: certificate, secrets: [subkey], isBackedUp: false)
+        let saved: StoredKey = try writeSecrets(to: "seal the new subkey") {
+            try $0.merge(rotated, with: $1, at: now).key
+        }
+        return (saved, subkey.publicKey)
+    }
+
+    /// Removes a key with its secrets, unless it has gained some since the user agreed.
+    package func delete(_ key: StoredKey) throws {
+        try write { transaction in
+            guard let current = try transaction.key(key.fingerprint) else { return }
+            guard current.secrets == key.secrets else { throw KeyringError.changedMeanwhile(key.fingerprint) }
+            try transaction.remove(current)
+        }
+    }
+
+    /// Unseals the secret of a stored key or subkey.
+    package func secretKey(_ key: PublicKey, to purpose: String) throws -> SecretKey {
+        let authentication: Authentication = try session.authenticate(to: purpose)
+        guard let fields = try read({ try $0.unseal(key.fingerprint.bytes, with: authentication) }) else {
+            throw SealingError.noStore
+        }
+        return SecretKey(key, fields: fields)
+    }
+}
+
+extension StoredKey {
+    /// The key or subkey that signs for it: the newest, or `only` that one.
+    package func signingKey(only: KeyHandle? = nil, at time: Time) throws(OpenPGPError) -> PublicKey {
+        do {
+            return try certificate.validated(at: time).signingKey(only: only, hasSecret: hasSecret)
+        } catch {
+            throw .cannotSign(with: fingerprint, error)
+        }
+    }
+}
+
+extension Keyring {
+    /// Unseals the signing key of each. All are checked before the user is asked for anything.
+    package func signingSecrets(of keys: [StoredKey], only: KeyHandle? = nil, at time: Time) throws -> [SecretKey] {
+        try zip(keys, keys.map { try $0.signingKey(only: only, at: time) }).map {
+            try secretKey($1, to: "sign as \($0.certificate.name(at: time))")
+        }
+    }
+
+    /// The secret keys that may be the one named, or all for a hidden recipient. Expired and revoked keys still
+    /// decrypt. None is unsealed until it is tried.
+    package func decryptionKeys(_ handle: KeyHandle?) throws -> [Decrypter.Key] {
+        try (handle.map(keys(holding:)) ?? ownKeys()).flatMap { owner in
+            owner.certificate.keys.filter { owner.hasSecret($0) && (handle?.matches($0.fingerprint) ?? true) }
+                .map { key in
+                    Decrypter.Key(key, of: owner.fingerprint) {
+                        try self.secretKey(key, to: "decrypt as \(owner.certificate.name(at: self.now))")
+                    }
+                }
+        }
+    }
+}
+
+extension Keyring {
+    /// The certificate with the signatures that others have made on it.
+    package func wholeCertificate(of key: StoredKey) throws -> Certificate {
+        try read { try $0.wholeCertificate(of: key) } ?? key.certificate
+    }
+
+    /// The transferable secret key, protected as its profile says. `packets` are those of its certificate to write.
+    package func exportSecret(_ key: StoredKey, in packets: [Packet], password: SecretBytes) throws -> [Packet] {
+        try key.certificate.secretPackets(
+            secrets(of: key, to: "export a secret key"), in: packets, password: password,
+            cost: Profile.passwordCost(for: key.certificate.primaryKey), resources)
+    }
+
+    /// Notes that the secrets which `keys` had when they were read now exist outside the store.
+    package func markBackedUp(_ keys: [StoredKey]) throws {
+        guard !keys.allSatisfy(\.isBackedUp) else { return }
+        try write { transaction in
+            for exported in keys {
+                guard var key = try transaction.key(exported.fingerprint) else { continue }
+                key.backedUp = (key.backedUp + exported.secrets).unique
+                try transaction.save(key)
+            }
+        }
+    }
+
+    package func secrets(of key: StoredKey, to purpose: String) throws -> [SecretKey] {
+        try key.certificate.keys.filter(key.hasSecret).map { try secretKey($0, to: purpose) }
+    }
+}
+
+extension StoredKey {
+    /// The spare revocation as a revocation certificate. Version 6 puts the key before it (RFC 9580, 10.1.2), and
+    /// GnuPG expects the signature alone (10.1.3).
+    package func revocationCertificate() throws -> [Packet] {
+        guard let spareRevocation else { throw KeyringError.noRevocation(fingerprint) }
+        let key: PublicKey = certificate.primaryKey
+        return (key.version == 6 ? [Packet(.publicKey, key.body)] : []) + [spareRevocation.packet]
+    }
+}

@@ -1,0 +1,71 @@
+import OpenPGP
+import Primitives
+
+/// A set of algorithms that go together.
+package struct Profile: Sendable {
+    package let name: String
+    let aliases: [String]
+    let version: UInt8
+    let primaryKey: SecretKey.Kind
+    let encryptionKey: SecretKey.Kind
+    package let preferences: Preferences
+    /// For exported secret keys and for password messages.
+    package let passwordCost: PasswordCost
+    package let isReadByGnuPG: Bool
+
+    package static let universal: Profile = Profile(
+        name: "universal", aliases: ["a", "v4"], version: 4, primaryKey: .ed25519Legacy,
+        encryptionKey: .curve25519Legacy, preferences: Preferences(ciphers: [.aes256], ciphersuites: nil),
+        passwordCost: .iterated(codedCount: 255), isReadByGnuPG: true)
+
+    package static let advanced: Profile = Profile(
+        name: "advanced", aliases: ["b", "v6"], version: 6, primaryKey: .ed448, encryptionKey: .x448,
+        preferences: Preferences(
+            ciphers: [.aes256], ciphersuites: [Ciphersuite(.aes256, .ocb), Ciphersuite(.aes256, .gcm)]),
+        passwordCost: .argon2(passes: 3, lanes: 4, memoryExponent: 19), isReadByGnuPG: false)
+
+    /// The default first.
+    package static let all: [Profile] = [universal, advanced]
+
+    package static func named(_ name: String) -> Profile? {
+        all.first { ([$0.name] + $0.aliases).contains(name.lowercased()) }
+    }
+
+    /// Returns the profile whose subkeys can join `keys`, which are a primary key and the subkeys that are to be replaced.
+    /// It goes by their algorithms, so that a key never gets a subkey of a weaker family than it had.
+    package static func of(_ keys: [PublicKey]) throws(OpenPGPError) -> Profile {
+        if let unmatched = keys.first(where: { !$0.algorithm.isSupported }) {
+            throw .unsupportedAlgorithm(unmatched.algorithmName)
+        }
+        // Every supported algorithm is a classical one, and of those each key version has its own.
+        return keys.first?.version == advanced.version ? advanced : universal
+    }
+
+    /// Returns how the secrets of a key are protected outside a store. Whoever reads version 6 also reads Argon2.
+    package static func passwordCost(for key: PublicKey) -> PasswordCost {
+        (key.version == advanced.version ? advanced : universal).passwordCost
+    }
+
+    func makeEncryptionKey(at time: Time) throws -> SecretKey {
+        try SecretKey(generating: encryptionKey, version: version, at: time)
+    }
+
+    package func passwords(_ secrets: [SecretBytes]) -> Encrypter.Passwords {
+        Encrypter.Passwords(secrets, cost: passwordCost, preferences: preferences)
+    }
+}
+
+/// A key that has just been generated, and is stored nowhere yet.
+package struct NewKey: Sendable {
+    package let certificate: Certificate
+    /// The primary key first.
+    package let secrets: [SecretKey]
+
+    package init(_ profile: Profile, userIDs: [UserID], expires: Time?, at time: Time, canEncrypt: Bool = true) throws {
+        let primary = try SecretKey(generating: profile.primaryKey, version: profile.version, at: time)
+        let subkeys: [SecretKey] = canEncrypt ? [try profile.makeEncryptionKey(at: time)] : []
+        certificate = try Certifier(primaryKey: primary, at: time).makeCertificate(
+            userIDs: userIDs, subkeys: subkeys.map(\.publicKey), preferences: profile.preferences, expires: expires)
+        secrets = [primary] + subkeys
+    }
+}
