@@ -44,6 +44,7 @@ let package: Package = Package(
         system("CArgon2"),
         system("CCompression"),
         system("CCurl"),
+        system("CCurlURL"),
         system("CGcrypt"),
         system("CLinux"),
         system("CMicroHTTPD"),
@@ -65,7 +66,7 @@ let package: Package = Package(
         library("Messaging", in: .protocols, on: ["Primitives"]),
         library("Transparency", in: .protocols, on: ["Primitives"]),
 
-        library("Platform", in: .base, on: ["CArguments", "CLinux", "Primitives"]),
+        library("Platform", in: .base, on: ["CArguments", "CCurlURL", "CLinux", "Primitives"]),
 
         library("Terminal", in: .subcommands, on: ["CQRencode", "Platform", "Primitives"]),
 

@@ -75,7 +75,7 @@ package struct HTTPError: Error, Equatable {
 
 extension HTTPError: CustomStringConvertible {
     package var description: String {
-        let host: String = WebAddress.host(of: url)
+        let host: String = WebURL.host(of: url)
         return switch reason {
         case .unknownHost: "cannot find the host \(host)"
         case .beyondProxy: "the proxy cannot reach \(host)"
@@ -89,28 +89,4 @@ extension HTTPError: CustomStringConvertible {
         case .status(let status): "\(host) answered with HTTP status \(status)"
         }
     }
-}
-
-/// The little that is needed of URLs (RFC 3986).
-package enum WebAddress {
-    /// In lower case.
-    package static func scheme(of url: String) -> String { url.prefix { $0 != ":" }.lowercased() }
-
-    /// With its port, and without a user's name and password.
-    package static func host(of url: String) -> String {
-        let authority: Substring = url.drop { $0 != "/" }.dropFirst(2).prefix { !"/?#".contains($0) }
-        return String(authority.split(separator: "@").last ?? "")
-    }
-
-    /// Fit for one segment of a path, or one value of a query (section 2.3).
-    package static func escaping(_ text: String) -> String {
-        text.utf8.map { isUnreserved($0) ? String(Unicode.Scalar($0)) : "%" + [$0].hex }.joined()
-    }
-
-    package static func isLetterOrDigit(_ byte: UInt8) -> Bool {
-        let character = Character(Unicode.Scalar(byte))
-        return character.isASCII && (character.isLetter || character.isNumber)
-    }
-
-    private static func isUnreserved(_ byte: UInt8) -> Bool { isLetterOrDigit(byte) || "-._~".utf8.contains(byte) }
 }

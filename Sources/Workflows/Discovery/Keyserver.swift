@@ -1,28 +1,26 @@
 import OpenPGP
 import Platform
 
-/// Where a keyserver is, as a user writes it.
+/// A keyserver's URL, as a user writes it.
 package struct KeyserverURL: Equatable, Sendable {
     package static let expected: String = "a URL that starts with hkps://, hkp://, https:// or http://"
+    private static let hkpPort: Int = 11371
 
-    /// With http or https, and without a final slash.
-    let base: String
-    /// Whether the scheme leaves open that it speaks VKS.
-    let maySpeakVKS: Bool
+    private let url: WebURL.Base
 
     package init?(_ text: String) {
-        let scheme: String = WebAddress.scheme(of: text)
-        let host: String = WebAddress.host(of: text)
-        let rest: Substring = text.dropFirst(scheme.count)
-        guard ["hkps", "hkp", "https", "http"].contains(scheme), rest.hasPrefix("://" + host), !host.isEmpty,
-            text.utf8.allSatisfy({ (0x21...0x7E).contains($0) && !"?#@\\".utf8.contains($0) })
-        else { return nil }
-        let hasPort: Bool = host.reversed().prefix { $0 != "]" }.contains(":")
-        let path: String = rest.dropFirst(3 + host.count).split(separator: "/").map { "/" + $0 }.joined()
-        base =
-            (scheme.hasSuffix("s") ? "https://" : "http://") + host + (scheme == "hkp" && !hasPort ? ":11371" : "")
-            + path
-        maySpeakVKS = scheme.hasPrefix("http")
+        guard let url = WebURL.Base(text, schemes: ["hkps", "hkp", "https", "http"]) else { return nil }
+        self.url = url
+    }
+
+    /// Whether the scheme leaves open that the server speaks VKS.
+    var maySpeakVKS: Bool { url.scheme.hasPrefix("http") }
+
+    /// The URL with http or https, and without a final slash.
+    var base: String {
+        let origin: String = (url.scheme.hasSuffix("s") ? "https://" : "http://") + url.authority
+        let needsPort: Bool = url.scheme == "hkp" && WebURL(origin)?.port == nil && !origin.hasSuffix(":")
+        return origin + (needsPort ? ":\(Self.hkpPort)" : "") + url.path
     }
 }
 
@@ -35,13 +33,13 @@ struct Keyserver: KeySource {
     let http: any HTTPClient
     let vouchesForAddresses: Bool = false
 
-    var name: String { "the keyserver \(WebAddress.host(of: url.base))" }
+    var name: String { "the keyserver \(WebURL.host(of: url.base))" }
 
     func takes(_ target: LookupTarget) -> Bool { true }
 
     /// No answer tells a missing key from a missing interface, so each is tried. Version 6 keys need a newer one.
     func publication(for target: LookupTarget) throws -> Publication {
-        let paths = Paths(target)
+        guard let paths = Paths(target) else { throw DiscoveryError.nowhereToAsk(target) }
         for path in url.maySpeakVKS ? [paths.vks, paths.hkp2] : [paths.hkp2] {
             do {
                 let found: Publication = try http.publication(at: url.base + path)
@@ -62,11 +60,11 @@ private struct Paths {
     let hkp2: String
     let hkp1: String
 
-    init(_ target: LookupTarget) {
+    init?(_ target: LookupTarget) {
         let lookup: String = "/pks/lookup?op=get&options=mr&exact=on&search="
         switch target {
         case .address(let address):
-            let escaped: String = WebAddress.escaping(address)
+            guard let escaped = WebURL.escaping(address) else { return nil }
             vks = "/vks/v1/by-email/\(escaped)"
             hkp2 = "/pks/v2/certs/by-identity/\(escaped)"
             hkp1 = lookup + escaped

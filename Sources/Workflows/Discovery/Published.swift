@@ -35,7 +35,7 @@ extension HTTPClient {
             publication.certificates = try file.revoked(publication.certificates)
             return publication
         } catch {
-            throw DiscoveryError.unreadableAnswer(host: WebAddress.host(of: response.url), error)
+            throw DiscoveryError.unreadableAnswer(host: WebURL.host(of: response.url), error)
         }
     }
 }

@@ -16,9 +16,10 @@ struct WebKeyDirectory: KeySource {
             let domain = String(decoding: halves[1], as: UTF8.self).lowercased()
             // Only ASCII is put in lower case.
             let folded: [UInt8] = halves[0].map { (0x41...0x5A).contains($0) ? $0 | 0x20 : $0 }
-            guard let digest = try? Hash(.sha1).update(folded).digest() else { return nil }
-            let file: String =
-                "hu/\(Self.zBase32(digest))?l=\(WebAddress.escaping(String(decoding: halves[0], as: UTF8.self)))"
+            guard let digest = try? Hash(.sha1).update(folded).digest(),
+                let localPart = WebURL.escaping(String(decoding: halves[0], as: UTF8.self))
+            else { return nil }
+            let file: String = "hu/\(Self.zBase32(digest))?l=\(localPart)"
             advanced = "https://openpgpkey.\(domain)/.well-known/openpgpkey/\(domain)/\(file)"
             direct = "https://\(domain)/.well-known/openpgpkey/\(file)"
         }
@@ -27,10 +28,12 @@ struct WebKeyDirectory: KeySource {
         private static func isDomain(_ text: ArraySlice<UInt8>) -> Bool {
             let labels: [ArraySlice<UInt8>] = text.split(separator: UInt8(ascii: "."), omittingEmptySubsequences: false)
             return labels.count > 1 && text.count <= 253 && labels.last?.first.map { $0 >= 0x41 } == true
-                && labels.allSatisfy { label in
-                    (1...63).contains(label.count)
-                        && label.allSatisfy { WebAddress.isLetterOrDigit($0) || $0 == UInt8(ascii: "-") }
-                }
+                && labels.allSatisfy { (1...63).contains($0.count) && $0.allSatisfy(isLetterDigitOrHyphen) }
+        }
+
+        private static func isLetterDigitOrHyphen(_ byte: UInt8) -> Bool {
+            let character = Character(Unicode.Scalar(byte))
+            return character.isASCII && (character.isLetter || character.isNumber || character == "-")
         }
 
         /// RFC 6189, 5.1.6, for a whole number of five-bit groups.
@@ -60,7 +63,7 @@ struct WebKeyDirectory: KeySource {
             }
         }
         // A machine that is offline gets here too, so this must not pass for "no key".
-        throw DiscoveryError.unreachableDomain(WebAddress.host(of: location.direct))
+        throw DiscoveryError.unreachableDomain(WebURL.host(of: location.direct))
     }
 
     /// Most domains have no directory, and their web servers answer in all sorts of ways. But TLS is the proof here.

@@ -29,7 +29,8 @@ package final class CurlClient: HTTPClient {
         for _ in 0...Self.mostRedirects {
             let response: HTTPResponse = try handle.perform(request, within: deadline - .now)
             guard Self.redirections.contains(response.status), let target = handle.redirection else { return response }
-            guard ["https", WebAddress.scheme(of: request.url)].contains(WebAddress.scheme(of: target)) else {
+            let safeSchemes: [String] = request.url.lowercased().hasPrefix("http:") ? ["http:", "https:"] : ["https:"]
+            guard safeSchemes.contains(where: target.lowercased().hasPrefix) else {
                 throw HTTPError(.unsafeRedirect(to: target), at: request.url)
             }
             request.url = target
