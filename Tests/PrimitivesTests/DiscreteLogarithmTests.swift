@@ -94,10 +94,10 @@ private enum Sample {
             869d518e0c28b435bb69c57c670d8dccfc76073898b3ae619d0ca4cb2a981004
             """)
         let encoded = try key().decrypt(a: a, b: [0] + b)
-        let (message, isValid) = PKCS1.sessionKey(in: encoded, leadingCount: 1, keySize: 16)
+        let (message, isValid) = PKCS1.sessionKey(in: encoded, prefixSize: 1, keySize: 16)
         #expect(encoded.count == 128 && isValid && message.array == [7] + counting(16))
         #expect(
-            try !PKCS1.sessionKey(in: key().decrypt(a: a, b: b.flipped(at: 99)), leadingCount: 1, keySize: 16).isValid)
+            try !PKCS1.sessionKey(in: key().decrypt(a: a, b: b.flipped(at: 99)), prefixSize: 1, keySize: 16).isValid)
     }
 
     @Test func refusesBadKeys() {

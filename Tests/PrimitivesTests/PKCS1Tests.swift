@@ -11,7 +11,7 @@ import Testing
     @Test(arguments: [8, 9, 218], [[], [UInt8(9)]])
     func findsTheKey(padding: Int, leading: [UInt8]) {
         let encoded = SecretBytes(Self.encoded(padding: padding, leading: leading))
-        let (message, isValid) = PKCS1.sessionKey(in: encoded, leadingCount: leading.count, keySize: 32)
+        let (message, isValid) = PKCS1.sessionKey(in: encoded, prefixSize: leading.count, keySize: 32)
         #expect(isValid && message.array == leading + allOnes(32))
     }
 
@@ -20,7 +20,7 @@ import Testing
         var faulty = [Self.encoded(padding: 7), Self.encoded(padding: 20, leading: []), good + [0], [], zeros(64)]
         faulty += (0..<23).map { good.flipped(at: $0, mask: 0x80) }
         faulty += (24..<good.count).map { good.flipped(at: $0) }
-        let answers = faulty.map { PKCS1.sessionKey(in: SecretBytes($0), leadingCount: 1, keySize: 32) }
+        let answers = faulty.map { PKCS1.sessionKey(in: SecretBytes($0), prefixSize: 1, keySize: 32) }
         #expect(answers.allSatisfy { !$0.isValid && $0.message.count == 33 })
         #expect(answers.allSatisfy { $0.message.array.count { $0 == 0xFF } < 10 })
         #expect(Set(answers.map(\.message.array)).count == faulty.count)

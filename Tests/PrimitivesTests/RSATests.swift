@@ -74,7 +74,7 @@ import Testing
                 cfa5fec7ca0e490c313ec067df6ad5887ede8fe5e5cd0bcc643eda394e6727535b04a75f051c9fea824d04701498c72b
                 afca14ad677ee7dcadcb7163d0467d801f24ffad6d12aea8db4b9f36def6c492
                 """))
-        let (message, isValid) = PKCS1.sessionKey(in: encoded, leadingCount: 1, keySize: 16)
+        let (message, isValid) = PKCS1.sessionKey(in: encoded, prefixSize: 1, keySize: 16)
         #expect(encoded.count == 128 && publicKey.bitCount == 1024)
         #expect(isValid && message.array == [7] + counting(16))
     }

@@ -19,9 +19,9 @@ import Testing
 
     @Test func aQueueKnowsItsFirstSeam() {
         var queue = BlockQueue([[], [1, 2, 3], [4]])
-        #expect(queue.contiguousCount == 3)
-        #expect(queue.take(1).count == 1 && queue.contiguousCount == 2)
-        #expect(queue.take(.max).map(\.array) == [[2, 3], [4]] && queue.contiguousCount == 0)
+        #expect(queue.contiguousSize == 3)
+        #expect(queue.take(1).count == 1 && queue.contiguousSize == 2)
+        #expect(queue.take(.max).map(\.array) == [[2, 3], [4]] && queue.contiguousSize == 0)
     }
 
     @Test(arguments: [1, 3, 100])

@@ -98,7 +98,7 @@ struct DamageTests {
 
     @Test func aHeaderForgedWithItsChecksumIsRefused() throws {
         let store = try fixture.open()
-        var header = store.binding.header
+        var header = store.opened.header
         header.recovery = try Recovery(of: Random.secret(32), to: RecoveryCode().key().publicKey)
         try store.database.write { try header.save(to: store.database) }
         #expect(throws: SealingError.damaged(.catalog)) { try fixture.open() }

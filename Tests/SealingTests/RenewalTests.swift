@@ -53,11 +53,13 @@ struct RenewalTests {
     @Test func theLockIsNoFlag() throws {
         try reseal(lock: true)
         let store = try fixture.open()
-        let root = store.binding.roots.root
+        let root = store.opened.roots.root
         #expect(throws: SealingError.damaged(.catalog)) {
             try store.database.read {
-                try Catalog(from: store.database, header: store.binding.header, roots: Roots(root: root, covered: root))
-                    .open(.notes, in: store.database)
+                try Catalog(
+                    from: store.database, header: store.opened.header, roots: Roots(root: root, lockableRoot: root)
+                )
+                .open(.notes, in: store.database)
             }
         }
     }
@@ -138,8 +140,8 @@ struct RenewalTests {
     @Test func anAuthenticationIsGoodOnlyForTheHeaderThatItChecked() throws {
         let (store, writer) = (try fixture.open(), try fixture.open())
         let authentication = try store.authenticate(passphrase: "one".secret)
-        var header = writer.binding.header
-        header.recovery = try Recovery(of: writer.binding.roots.root, to: RecoveryCode().key().publicKey)
+        var header = writer.opened.header
+        header.recovery = try Recovery(of: writer.opened.roots.root, to: RecoveryCode().key().publicKey)
         try writer.database.write {
             try writer.refresh().save(to: writer.database, header: header)
             try header.save(to: writer.database)

@@ -1,7 +1,7 @@
 // Ends the program with a message and exit code 1 when memory runs out.
 //
 // Swift's runtime, GMP and libgcrypt abort when an allocation fails, and other libraries return an error that could
-// pass for bad data. So these functions stand before the system's allocator, for every library in the process.
+// pass for bad data. So these functions wrap the system's allocator, for every library in the process.
 
 #define _GNU_SOURCE
 #include <alloca.h>

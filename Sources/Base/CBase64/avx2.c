@@ -1,4 +1,5 @@
-// 24 bytes to 32 digits and back in one register. Bits are regrouped by multiplication, as Muła and Lemire describe.
+// Converts 24 bytes to 32 digits and back in one register.
+// Bits are regrouped by multiplication, as Muła and Lemire describe.
 #include "digits.h"
 
 #ifdef __x86_64__
@@ -73,13 +74,13 @@ AVX2 static base64_progress encode_lines(const uint8_t *in, size_t count, uint8_
 AVX2 static base64_progress decode(const uint8_t *in, size_t count, uint8_t *out) {
     base64_progress done = {0, 0};
     while (count - done.read >= 32) {
-        uint32_t strangers = decode_32(in + done.read, out + done.written);
-        if (strangers == 0) {
-            // A branch of its own, so that the next load need not wait for this one's result.
+        uint32_t non_digits = decode_32(in + done.read, out + done.written);
+        if (non_digits == 0) {
+            // This is a branch of its own, so that the next load need not wait for this one's result.
             done.read += 32;
             done.written += 24;
         } else {
-            size_t groups = (size_t)__builtin_ctz(strangers) / 4;
+            size_t groups = (size_t)__builtin_ctz(non_digits) / 4;
             if (groups == 0) break;
             done.read += 4 * groups;
             done.written += 3 * groups;

@@ -3,25 +3,26 @@ import Primitives
 
 extension Time {
     /// The wall clock.
-    package static var now: Time {
-        var moment: timespec = timespec()
-        clock_gettime(CLOCK_REALTIME, &moment)
-        return Time(seconds: moment.tv_sec)
-    }
+    package static var now: Time { Time(seconds: Int(Duration(reading: CLOCK_REALTIME).components.seconds)) }
 
     /// Returns once the wall clock has reached this time. GnuPG reads a coarser clock, which lags by up to a tick.
     package func wait() {
-        var moment: timespec = timespec(tv_sec: seconds, tv_nsec: 20_000_000)
+        var moment = timespec(tv_sec: seconds, tv_nsec: 20_000_000)
         while clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &moment, nil) == EINTR {}
     }
 }
 
-/// A clock for measuring how long something takes. Setting the date does not move it.
+/// The clock for durations and timers. Setting the date does not move it, and it runs on while the machine sleeps.
+/// Swift's `ContinuousClock` is the same clock, but would link the concurrency runtime and Dispatch.
 package enum MonotonicClock {
-    /// The time since some fixed moment.
-    package static var now: Duration {
-        var moment: timespec = timespec()
-        clock_gettime(CLOCK_MONOTONIC, &moment)
-        return .seconds(moment.tv_sec) + .nanoseconds(moment.tv_nsec)
+    /// The time since the machine started.
+    package static var now: Duration { Duration(reading: CLOCK_BOOTTIME) }
+}
+
+extension Duration {
+    init(reading clock: clockid_t) {
+        var moment = timespec()
+        clock_gettime(clock, &moment)
+        self = .seconds(moment.tv_sec) + .nanoseconds(moment.tv_nsec)
     }
 }

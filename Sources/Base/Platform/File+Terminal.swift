@@ -1,9 +1,9 @@
 import Glibc
 
 extension File {
-    /// The width of a terminal. Nil for anything else, or if it has no size.
+    /// The terminal's width, or nil if this is no terminal or it has no size.
     package var columns: Int? { size(\.ws_col) }
-    /// Its height, likewise.
+    /// The terminal's height, or nil if this is no terminal or it has no size.
     package var rows: Int? { size(\.ws_row) }
 
     /// Hides what is typed on this terminal while `body` runs. No signal that can be caught leaves it hidden.
@@ -15,8 +15,8 @@ extension File {
         return try SignalCleanup.withTerminal(self, original: original, changed: hidden, body)
     }
 
-    /// Gives `body` each key as it is typed, unseen, between two escape sequences. `leaving` is also sent when a
-    /// signal ends or stops the process, and `entering` when it goes on.
+    /// Runs `body` with the terminal in raw mode and without echo, between two escape sequences. `leaving` is also sent
+    /// when a signal ends or stops the process, and `entering` when the process continues.
     package func withWholeScreen<Result>(
         entering: StaticString, leaving: StaticString, _ body: () throws -> Result
     ) throws -> Result {
@@ -30,7 +30,7 @@ extension File {
     }
 
     private func settings() throws -> termios {
-        var settings: termios = termios()
+        var settings = termios()
         // From the background this waits for the foreground, so that the settings read next are not the shell's.
         try systemCall("set up \(name)") { tcdrain(descriptor) }
         try systemCall("set up \(name)") { tcgetattr(descriptor, &settings) }
@@ -38,7 +38,7 @@ extension File {
     }
 
     private func size(_ dimension: (winsize) -> UInt16) -> Int? {
-        var size: winsize = winsize()
+        var size = winsize()
         return ioctl(descriptor, UInt(TIOCGWINSZ), &size) == 0 && dimension(size) > 0 ? Int(dimension(size)) : nil
     }
 }

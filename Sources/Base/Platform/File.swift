@@ -9,10 +9,10 @@ package final class File: Sendable {
     package static let standardError: File = File(descriptor: STDERR_FILENO, name: "standard error")
 
     package let descriptor: Int32
-    /// What errors call it.
+    /// The file's name in error messages.
     package let name: String
 
-    /// Takes `descriptor` over.
+    /// Takes ownership of `descriptor`.
     package init(descriptor: Int32, name: String) {
         self.descriptor = descriptor
         self.name = name
@@ -24,8 +24,8 @@ package final class File: Sendable {
         self.init(descriptor: descriptor, name: path)
     }
 
-    /// Shares a descriptor that the process was started with, since opening it anew would lose its position. Our own
-    /// files all close on exec, which is how a slip such as `/dev/fd/3` is kept from reaching the store.
+    /// Shares a descriptor that the process was started with, since opening it anew would lose its position. One that
+    /// closes on exec is our own and is refused, so a mistaken `/dev/fd/3` cannot reach the store.
     package convenience init(inherited descriptor: Int32, name: String) throws(SystemError) {
         guard fcntl(descriptor, F_GETFD) == 0 else { throw SystemError("open \(name)", code: EBADF) }
         self.init(descriptor: try systemCall("open \(name)") { fcntl(descriptor, F_DUPFD_CLOEXEC, 0) }, name: name)
@@ -35,7 +35,7 @@ package final class File: Sendable {
 
     package var isTerminal: Bool { isatty(descriptor) == 1 }
 
-    /// One read into `buffer`: how many bytes came, zero at the end.
+    /// Reads once into `buffer`, and returns the number of bytes, which is zero at the end.
     package func read(into buffer: MutableBytePointer) throws(SystemError) -> Int {
         try transfer("read", when: POLLIN) { Glibc.read(descriptor, buffer.start, buffer.count) }
     }
@@ -51,7 +51,7 @@ package final class File: Sendable {
         return filled
     }
 
-    /// The rest of the file, straight into guarded memory. Nil if there are more than `limit` bytes.
+    /// Reads the rest of the file straight into guarded memory. Returns nil if there are more than `limit` bytes.
     package func readSecret(limit: Int) throws -> SecretBytes? {
         var count: Int = 0
         let buffer = try SecretBytes(count: limit + 1) { count = try fill($0) }
@@ -72,7 +72,7 @@ package final class File: Sendable {
 
     /// Throws if a write is bound to fail, as far as that shows without writing anything.
     package func checkWritable() throws(SystemError) {
-        var request: pollfd = pollfd(fd: descriptor, events: 0, revents: 0)
+        var request = pollfd(fd: descriptor, events: 0, revents: 0)
         if poll(&request, 1, 0) > 0, request.revents & Int16(POLLERR) != 0 {
             throw SystemError("write \(name)", code: EPIPE)
         }
@@ -84,19 +84,29 @@ package final class File: Sendable {
         try systemCall("sync \(name)") { fsync(descriptor) }
     }
 
-    /// Goes back to the start.
     package func rewind() throws(SystemError) {
         try systemCall("rewind \(name)") { lseek(descriptor, 0, SEEK_SET) }
     }
 
-    /// Runs a read or a write. Whoever shares the descriptor may have made it non-blocking, so wait if need be.
+    /// Puts zeros on the disk in place of the contents. Flash and copy-on-write file systems may keep the old ones.
+    package func overwriteWithZeros() throws {
+        var remaining: Int = try systemCall("measure \(name)") { lseek(descriptor, 0, SEEK_END) }
+        try rewind()
+        let zeros = [UInt8](repeating: 0, count: min(remaining, Block.preferredSize))
+        while remaining > 0 {
+            try write(zeros.prefix(remaining))
+            remaining -= zeros.count
+        }
+        try synchronize()
+    }
+
+    /// Runs a read or a write, and waits if a process that shares the descriptor has made it non-blocking.
     func transfer(_ verb: String, when event: Int32, _ call: () -> Int) throws(SystemError) -> Int {
         while true {
             do {
                 return try systemCall("\(verb) \(name)", call)
-            } catch {
-                guard error.code == EAGAIN else { throw error }
-                var request: pollfd = pollfd(fd: descriptor, events: Int16(event), revents: 0)
+            } catch  where error.code == EAGAIN {
+                var request = pollfd(fd: descriptor, events: Int16(event), revents: 0)
                 try systemCall("\(verb) \(name)") { poll(&request, 1, -1) }
             }
         }
@@ -106,4 +116,46 @@ package final class File: Sendable {
     func widenPipe() {
         _ = cypher_set_pipe_size(descriptor, 1 << 20)
     }
+}
+
+/// Tells whether two names or descriptors reach the same stored bytes. Only regular files and disks have an
+/// identity: reading and writing the same terminal, socket or `/dev/null` harms nothing.
+package struct FileIdentity: Hashable, Sendable {
+    private let device: dev_t
+    private let inode: ino_t
+
+    /// Follows symbolic links, and fails if nothing is there.
+    package init?(path: String) {
+        guard let status = Path(path).status else { return nil }
+        self.init(status)
+    }
+
+    init?(_ status: stat) {
+        switch status.kind {
+        case S_IFREG: (device, inode) = (status.st_dev, status.st_ino)
+        case S_IFBLK: (device, inode) = (status.st_rdev, 0)
+        default: return nil
+        }
+    }
+}
+
+extension File {
+    package var identity: FileIdentity? { (try? status()).flatMap(FileIdentity.init) }
+    package var isCharacterDevice: Bool { (try? status())?.kind == S_IFCHR }
+
+    func status() throws(SystemError) -> stat {
+        var status = stat()
+        try systemCall("examine \(name)") { fstat(descriptor, &status) }
+        return status
+    }
+}
+
+extension stat {
+    /// The file's type, as one of the `S_IF` constants.
+    var kind: mode_t { st_mode & S_IFMT }
+}
+
+extension Path {
+    /// A text that is the same for every name of this file or folder, or nil if nothing is there.
+    package var inodeLabel: String? { status.map { "\($0.st_dev):\($0.st_ino)" } }
 }

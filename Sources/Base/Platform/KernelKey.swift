@@ -11,7 +11,7 @@ package struct KernelKey: Sendable {
         package var description: String { "the kernel keyring is unavailable here: \(cause)" }
     }
 
-    /// Everything for the process that adds it; view, read and search for the user's others. None can prolong it.
+    /// The process that adds a key has all rights. The user's others may view, read and search it, but not prolong it.
     private static let permissions: Int = 0x3F0B_0000
     private static let userKeyring: Int = Int(KEY_SPEC_USER_KEYRING)
 
@@ -32,7 +32,7 @@ package struct KernelKey: Sendable {
         try call("share a key") { cypher_keyctl(KEYCTL_LINK, key, Self.userKeyring) }
     }
 
-    /// Nil unless the key is there and has `count` bytes.
+    /// Returns the secret, or nil unless the key exists and has `count` bytes.
     package func read(count: Int) throws(Unavailable) -> SecretBytes? {
         guard let key = try find() else { return nil }
         var length: Int = 0
@@ -40,12 +40,11 @@ package struct KernelKey: Sendable {
         return length == count ? secret : nil
     }
 
-    /// Returns whether it was there.
+    /// Returns whether the key existed.
     @discardableResult
     package func remove() throws(Unavailable) -> Bool {
-        try find().flatMap { key throws(Unavailable) in
-            try unlessGone("drop a key") { cypher_keyctl(KEYCTL_INVALIDATE, key, 0) }
-        } != nil
+        guard let key = try find() else { return false }
+        return try unlessGone("drop a key") { cypher_keyctl(KEYCTL_INVALIDATE, key, 0) } != nil
     }
 
     private func find() throws(Unavailable) -> Int? {
@@ -55,8 +54,7 @@ package struct KernelKey: Sendable {
     private func unlessGone(_ action: String, _ body: () -> Int) throws(Unavailable) -> Int? {
         do {
             return try call(action, body)
-        } catch {
-            guard [ENOKEY, EKEYEXPIRED, EKEYREVOKED].contains(error.cause.code) else { throw error }
+        } catch  where [ENOKEY, EKEYEXPIRED, EKEYREVOKED].contains(error.cause.code) {
             return nil
         }
     }

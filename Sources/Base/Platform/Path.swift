@@ -9,30 +9,28 @@ package struct Path: Sendable, Hashable, CustomStringConvertible {
 
     package var description: String { text }
 
-    /// The entry `name` of a folder.
+    /// Returns the path of the entry `name` in a folder.
     package static func / (folder: Path, name: String) -> Path {
         Path(folder.text.utf8.last == slash ? folder.text + name : folder.text + "/" + name)
     }
 
     /// The folder that holds this entry.
     package var parent: Path {
-        let reversed: ArraySlice<UInt8> = Array(text.utf8.reversed()).drop { $0 == Self.slash }.drop {
-            $0 != Self.slash
-        }
-        return reversed.isEmpty
-            ? Path(text.utf8.first == Self.slash ? "/" : ".")
-            : Path(String(decoding: reversed.dropFirst(reversed.count > 1 ? 1 : 0).reversed(), as: UTF8.self))
+        let backwards: ArraySlice<UInt8> = Array(text.utf8.reversed()).drop { $0 == Self.slash }
+        let folder: [UInt8] = backwards.drop { $0 != Self.slash }.reversed()
+        guard folder.count > 1 else { return Path(text.utf8.first == Self.slash ? "/" : ".") }
+        return Path(String(decoding: folder.dropLast(), as: UTF8.self))
     }
 
     private static let slash: UInt8 = UInt8(ascii: "/")
 
-    /// Whether something is there. A folder that cannot be searched is an error, not a no.
+    /// Returns whether something is there. Throws if a folder on the way cannot be searched.
     package func exists() throws(SystemError) -> Bool {
-        var status: stat = stat()
+        var status = stat()
         return try unlessMissing("look at \(text)") { stat(text, &status) }
     }
 
-    /// The absolute name of something that exists, with links followed.
+    /// Returns the absolute path of something that exists, with links followed.
     package func resolved() throws(SystemError) -> Path {
         guard let name = realpath(text, nil) else { throw SystemError("find \(text)", code: errno) }
         defer { free(name) }
@@ -40,15 +38,24 @@ package struct Path: Sendable, Hashable, CustomStringConvertible {
     }
 
     /// Whether something is there on which its group or others have any right.
-    package var isShared: Bool {
-        var status: stat = stat()
-        return stat(text, &status) == 0 && status.st_mode & 0o077 != 0
+    package var isShared: Bool { (status?.st_mode ?? 0) & 0o077 != 0 }
+
+    /// The file type of the entry itself, as one of the `S_IF` constants. A link is not followed.
+    package var entryKind: mode_t? {
+        var status = stat()
+        return lstat(text, &status) == 0 ? status.kind : nil
+    }
+
+    /// The status of what is there, with links followed, or nil if it cannot be read.
+    var status: stat? {
+        var status = stat()
+        return stat(text, &status) == 0 ? status : nil
     }
 
     /// Makes this folder and those above it that are missing, durably and for their owner alone.
     package func makePrivateFolder() throws(SystemError) { try makeFolder(permissions: 0o700) }
 
-    /// The same with other permissions, less those that the umask takes away.
+    /// Makes this folder and those above it that are missing, durably and with `permissions` less the umask.
     package func makeFolder(permissions: mode_t) throws(SystemError) {
         guard try !exists() else { return }
         if parent != self { try parent.makeFolder(permissions: permissions) }
@@ -56,10 +63,10 @@ package struct Path: Sendable, Hashable, CustomStringConvertible {
         try parent.synchronize()
     }
 
-    /// The names in a folder, sorted. Those that are not UTF-8 are left out, as no `Path` can reach them.
+    /// Returns the sorted names in a folder. Those that are not UTF-8 are left out, as no `Path` can reach them.
     package func entries() throws(SystemError) -> [String] { try listing().compactMap { $0 }.sorted() }
 
-    /// How many entries a folder has, whatever their names.
+    /// Counts a folder's entries, including those whose names are not UTF-8.
     package func entryCount() throws(SystemError) -> Int { try listing().count }
 
     private func listing() throws(SystemError) -> [String?] {
@@ -116,9 +123,7 @@ package struct Path: Sendable, Hashable, CustomStringConvertible {
     package func synchronize() throws(SystemError) {
         do {
             try File(path: text).synchronize()
-        } catch {
-            guard error.code == EINVAL else { throw error }
-        }
+        } catch  where error.code == EINVAL {}
     }
 
     /// Runs `body` with an advisory lock on an existing file or folder, waiting for whoever holds it.
@@ -133,23 +138,42 @@ package struct Path: Sendable, Hashable, CustomStringConvertible {
     private func unlessMissing(_ action: @autoclosure () -> String, _ call: () -> Int32) throws(SystemError) -> Bool {
         do {
             return try systemCall(action(), call) == 0
-        } catch {
-            guard error.isMissingFile else { throw error }
+        } catch  where error.isMissingFile {
             return false
         }
     }
+
+    /// Gives an entry that root has made to the user who owns `reference`, provided that this user also owns the
+    /// folder that holds the entry. It does nothing for any other user.
+    package func changeOwner(toThatOf reference: Path) throws(SystemError) {
+        guard geteuid() == 0, let wanted = reference.status, let folder = parent.status else { return }
+        guard wanted.st_uid != 0, wanted.st_uid == folder.st_uid else { return }
+        try systemCall("change the owner of \(text)") { lchown(text, wanted.st_uid, wanted.st_gid) }
+    }
+
+    /// Makes a private folder and those above it that are missing, and gives each to the owner of `reference`.
+    package func makePrivateFolder(forOwnerOf reference: Path) throws(SystemError) {
+        guard try !exists() else { return }
+        if parent != self { try parent.makePrivateFolder(forOwnerOf: reference) }
+        try makePrivateFolder()
+        try changeOwner(toThatOf: reference)
+    }
 }
 
-extension File {
-    /// Puts zeros on the disk in place of the contents. Flash and copy-on-write file systems may keep the old ones.
-    package func overwriteWithZeros() throws {
-        var remaining: Int = try systemCall("measure \(name)") { lseek(descriptor, 0, SEEK_END) }
-        try systemCall("rewind \(name)") { lseek(descriptor, 0, SEEK_SET) }
-        let zeros = [UInt8](repeating: 0, count: min(remaining, Block.preferredSize))
-        while remaining > 0 {
-            try write(zeros.prefix(remaining))
-            remaining -= zeros.count
+extension String {
+    /// Reads a path or a name that the system gave. One that is not UTF-8 throws, because repairing it would make it
+    /// name something else. `role` describes it for the error, as in `the variable HOME`.
+    init(exactly name: UnsafePointer<CChar>, as role: @autoclosure () -> String) throws(SystemError) {
+        guard let text = String(validatingCString: name) else {
+            throw SystemError("use \(role()), \(String(cString: name))", code: EILSEQ)
         }
-        try synchronize()
+        self = text
     }
+}
+
+/// Returns the contents of the symbolic link at `path`, or nil if there is no link.
+func linkTarget(of path: String) throws(SystemError) -> String? {
+    var target = [CChar](repeating: 0, count: Int(PATH_MAX) + 1)
+    guard readlink(path, &target, target.count - 1) > 0 else { return nil }
+    return try String(exactly: target, as: "the target of \(path)")
 }

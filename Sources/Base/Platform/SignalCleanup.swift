@@ -2,7 +2,7 @@ import CLinux
 import Glibc
 import Primitives
 
-/// What must be undone when a signal ends the process: temporary names, and a terminal's settings.
+/// Removes temporary files and restores the terminal's settings when a signal ends the process.
 ///
 /// The handlers are installed on first use. They touch only memory that is never freed and make only
 /// async-signal-safe calls. That memory changes only while signals are blocked, and our own threads take none.
@@ -28,8 +28,8 @@ enum SignalCleanup {
     nonisolated(unsafe) private static var names: UnsafeMutablePointer<CChar>?
     nonisolated(unsafe) private static var terminal: UnsafeMutablePointer<ChangedTerminal>?
 
-    /// Has `path` and all that is in it removed on a signal, until `forget` is given the slot that this returns.
-    /// Nil if there is no room.
+    /// Arranges for a signal to remove `path` and all that is in it, until `forget` is given the slot that this
+    /// returns. Returns nil if there is no room.
     static func remember(_ path: String) -> Int? {
         change { names, _ in
             guard path.utf8.count < slotSize, let slot = (0..<slotCount).first(where: { names[$0 * slotSize] == 0 })
@@ -103,14 +103,14 @@ enum SignalCleanup {
 
     /// Leaves a signal alone that is ignored, as under `nohup`, or that already has a handler.
     private static func handle(_ number: Int32, with handler: @escaping @convention(c) (Int32) -> Void) {
-        var action: sigaction = sigaction()
+        var action = sigaction()
         guard sigaction(number, nil, &action) == 0, action.__sigaction_handler.sa_handler == nil else { return }
         action.__sigaction_handler.sa_handler = handler
         action.sa_flags = SA_RESTART
         sigaction(number, &action, nil)
     }
 
-    /// A shell stops a loop only if its child died of the signal. Process 1 cannot, and exits as if it had.
+    /// A shell stops a loop only if its child died of the signal. Process 1 cannot do that, and exits as if it had.
     static func die(of number: Int32) {
         run()
         takeDefaultAction(number)
@@ -135,14 +135,14 @@ enum SignalCleanup {
 
     /// A signal is blocked while its handler runs, so it has to be let through.
     private static func takeDefaultAction(_ number: Int32) {
-        var signals: sigset_t = sigset_t()
+        var signals = sigset_t()
         sigaddset(&signals, number)
         signal(number, SIG_DFL)
         pthread_sigmask(SIG_UNBLOCK, &signals, nil)
         raise(number)
     }
 
-    /// Drops what was half typed, or the shell would show it. In the background the terminal is not ours to change.
+    /// Also drops half-typed input, which the shell would show. A background process leaves the terminal alone.
     private static func restoreTerminal() {
         guard let terminal, terminal.pointee.descriptor >= 0 else { return }
         let foreground: pid_t = tcgetpgrp(terminal.pointee.descriptor)
@@ -159,8 +159,8 @@ package func cleanUpBeforeExit() { SignalCleanup.run() }
 
 /// Keeps signals from this thread while `body` runs. A thread started meanwhile never takes any.
 func withSignalsBlocked<Result>(_ body: () -> Result) -> Result {
-    var all: sigset_t = sigset_t()
-    var previous: sigset_t = sigset_t()
+    var all = sigset_t()
+    var previous = sigset_t()
     sigfillset(&all)
     pthread_sigmask(SIG_BLOCK, &all, &previous)
     defer { pthread_sigmask(SIG_SETMASK, &previous, nil) }

@@ -2,7 +2,7 @@ import Glibc
 
 /// A system call that failed.
 package struct SystemError: Error, CustomStringConvertible {
-    /// What was being done, to follow "cannot": `open notes.txt`.
+    /// The action that failed, worded to follow "cannot", as in `open notes.txt`.
     package let action: String
     /// The `errno` value.
     package let code: Int32
@@ -14,7 +14,7 @@ package struct SystemError: Error, CustomStringConvertible {
 
     package var description: String { "cannot \(action): \(reason)" }
 
-    /// The system's words, to stand within a sentence.
+    /// The system's message, in lower case so that it fits within a sentence.
     package var reason: String {
         guard !isNotUTF8 else { return "it is not UTF-8" }
         let words = String(cString: strerror(code))

@@ -5,23 +5,24 @@ import Primitives
 
 /// This process and its surroundings.
 package enum ThisProcess {
-    /// The value of an environment variable. An empty one counts as unset, and one that is not UTF-8 throws.
+    /// Returns the value of an environment variable. An empty one counts as unset, and one that is not UTF-8 throws.
     package static func variable(_ name: String) throws(SystemError) -> String? {
         guard let value = getenv(name), value.pointee != 0 else { return nil }
         return try String(exactly: value, as: "the variable \(name)")
     }
 
-    /// The same for a value that names nothing and is only compared with fixed words, so that it may be repaired.
+    /// Returns a variable that is only compared with fixed words, so bytes that are not UTF-8 are replaced instead of
+    /// refused. An empty one counts as unset.
     package static func keyword(inVariable name: String) -> String? {
         getenv(name).map { String(cString: $0) }.flatMap { $0.isEmpty ? nil : $0 }
     }
 
-    /// The bytes of an environment variable, in any encoding and perhaps none.
+    /// Returns the bytes of an environment variable, which may be empty or in any encoding.
     package static func secretVariable(_ name: String) -> SecretBytes? {
         getenv(name).map { value in SecretBytes(count: strlen(value)) { memcpy($0.start, value, $0.count) } }
     }
 
-    /// The program's name, and then its arguments. `CommandLine` finds them by parsing the whole memory map.
+    /// The program's name and its arguments. `CommandLine` is slow, as it parses the whole memory map to find them.
     package static var arguments: [String] {
         (0..<cypher_argument_count()).map { String(cString: cypher_argument($0)) }
     }
@@ -31,12 +32,12 @@ package enum ThisProcess {
         (0..<cypher_argument_count()).allSatisfy { String(validatingCString: cypher_argument($0)) != nil }
     }
 
-    /// Only `/proc` says where the running program is.
+    /// `/proc` is not mounted, and nothing else says where the running program is.
     package struct NoProc: Error, CustomStringConvertible {
         package var description: String { "cannot find the folder that cypher is installed in: /proc is not mounted" }
     }
 
-    /// Where the running program is, with links followed.
+    /// Returns the path of the running program, with links followed.
     package static func executablePath() throws -> String {
         guard let path = try linkTarget(of: "/proc/self/exe") else { throw NoProc() }
         return path
@@ -46,7 +47,7 @@ package enum ThisProcess {
     /// error like any other. Call it before anything is opened.
     package static func harden() {
         _ = cypher_set_undumpable()
-        var none: rlimit = rlimit(rlim_cur: 0, rlim_max: 0)
+        var none = rlimit(rlim_cur: 0, rlim_max: 0)
         setrlimit(__rlimit_resource_t(RLIMIT_CORE.rawValue), &none)
         signal(SIGPIPE, SIG_IGN)
         signal(SIGXFSZ, SIG_IGN)
@@ -75,13 +76,13 @@ package enum ThisProcess {
     private static func dismissCrashReporter() {
         guard keyword(inVariable: "SWIFT_BACKTRACE") == nil else { return }
         for number in SignalCleanup.crashes {
-            var action: sigaction = sigaction()
+            var action = sigaction()
             if sigaction(number, nil, &action) == 0, action.sa_flags & SA_SIGINFO != 0 { signal(number, SIG_DFL) }
         }
     }
 
-    /// Otherwise the next file opened, perhaps the store, would become standard output. Input and output are opened
-    /// the wrong way round, so that using them still fails instead of losing data in silence.
+    /// Opens `/dev/null` on closed standard descriptors, or the next file opened, perhaps the store, would take one.
+    /// Input and output are opened in the wrong direction, so that using them fails instead of losing data silently.
     private static func occupyStandardDescriptors() {
         for descriptor in STDIN_FILENO...STDERR_FILENO where fcntl(descriptor, F_GETFD) == -1 {
             let isOccupied: Bool = open("/dev/null", descriptor == STDOUT_FILENO ? O_RDONLY : O_WRONLY) == descriptor

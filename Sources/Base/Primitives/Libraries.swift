@@ -12,7 +12,11 @@ package enum Libraries {
     private static let gcrypt: Bool = {
         // libgcrypt reads a file to learn whether FIPS mode is on, and aborts if no descriptor is free for it.
         let spare: Int32 = open("/", O_RDONLY | O_CLOEXEC)
-        if spare >= 0 { close(spare) } else if errno == EMFILE || errno == ENFILE { Halt.outOfDescriptors.now() }
+        if spare >= 0 {
+            close(spare)
+        } else if errno == EMFILE || errno == ENFILE {
+            UnrecoverableError.outOfDescriptors.terminate()
+        }
         // The kernel's generator needs no seed file and no start-up gathering.
         _ = cypher_gcry_control(GCRYCTL_SET_PREFERRED_RNG_TYPE, Int32(GCRY_RNG_TYPE_SYSTEM.rawValue))
         guard gcry_check_version("1.10.0") != nil else { return false }
@@ -20,16 +24,16 @@ package enum Libraries {
         return cypher_gcry_control(GCRYCTL_INITIALIZATION_FINISHED, 0) == 0
     }()
 
-    /// nettle takes its numbers and its scratch space from GMP, which frees memory as it is unless told otherwise.
+    /// nettle takes its numbers and its scratch space from GMP, which by default frees memory without wiping it.
     private static let nettle: Void = __gmp_set_memory_functions(
         nil,
         { old, _, count in
-            guard let new = WipedHeap.resize(old, to: count) else { Halt.outOfMemory.now() }
+            guard let new = WipedHeap.resize(old, to: count) else { UnrecoverableError.outOfMemory.terminate() }
             return new
         },
         { memory, _ in WipedHeap.release(memory) })
 
-    /// Each library's name, and the version that it gives. libargon2 gives only that of its algorithm.
+    /// Each library's name and the version that it reports. libargon2 reports only the version of its algorithm.
     package static var versions: [(name: String, version: String)] {
         startGcrypt()
         return [
@@ -61,11 +65,11 @@ package enum Libraries {
         sodium_stackzero(16 << 10)
     }
 
-    /// It may be asked only once libgcrypt is starting.
+    /// Whether libgcrypt is in FIPS mode. Do not read this before libgcrypt has begun to start.
     static var isInFIPSMode: Bool { cypher_gcry_control(GCRYCTL_FIPS_MODE_P, 0) != 0 }
 
-    /// libgcrypt's own locked pool is small and ends the process when it runs out, which input could bring about.
-    /// All memory is declared secure instead: only then does it add a point for every bit of a scalar, set or not.
+    /// libgcrypt's own locked pool is small and ends the process when it runs out, which input could cause. So all
+    /// memory is declared secure instead: only then does libgcrypt add a point for every bit of a scalar, set or not.
     private static func replaceGcryptAllocator() {
         gcry_set_allocation_handler(
             { WipedHeap.allocate($0) }, { WipedHeap.allocate($0) }, { _ in 1 }, { WipedHeap.resize($0, to: $1) },
@@ -79,7 +83,9 @@ package enum Libraries {
         getrlimit(__rlimit_resource_t(__RLIMIT_MEMLOCK.rawValue), &limit)
         let count = Int32(min(max(limit.rlim_cur / 2, 32 << 10), 1 << 20))
         _ = cypher_gcry_control(GCRYCTL_DISABLE_SECMEM_WARN, 0)
-        guard cypher_gcry_control(GCRYCTL_INIT_SECMEM, count) == 0 else { Halt.noLockedMemory(Int(count)).now() }
+        guard cypher_gcry_control(GCRYCTL_INIT_SECMEM, count) == 0 else {
+            UnrecoverableError.noLockedMemory(Int(count)).terminate()
+        }
     }
 }
 
@@ -88,9 +94,9 @@ func check(_ status: gcry_error_t) throws(CryptoError) {
     guard status == 0 else { throw .library(String(cString: gcry_strerror(status))) }
 }
 
-/// Passes on the status of a call whose arguments are known to be sound. In FIPS mode such a call fails only because
-/// libgcrypt withholds the algorithm `name`, and the program halts.
-func unlessWithheld(_ name: @autoclosure () -> String, _ status: gcry_error_t) -> gcry_error_t {
-    if status != 0, Libraries.isInFIPSMode { Halt.withheld(name()).now() }
+/// Passes on the status of a call whose arguments are known to be valid. In FIPS mode such a call fails only because
+/// libgcrypt has disabled the algorithm `name`, and the program then ends.
+func terminateIfDisabled(_ name: @autoclosure () -> String, _ status: gcry_error_t) -> gcry_error_t {
+    if status != 0, Libraries.isInFIPSMode { UnrecoverableError.disabledAlgorithm(name()).terminate() }
     return status
 }

@@ -11,7 +11,7 @@ package struct Box {
         cipher = try AEAD(.aes256, .gcm, key: key)
     }
 
-    /// A box under the key that HKDF-SHA256 gives.
+    /// Derives the key from `secret` with HKDF-SHA256.
     package init(derivedFrom secret: SecretBytes, salt: [UInt8] = [], info: String) throws {
         try self.init(key: HKDF.derive(from: secret, salt: salt, info: Array(info.utf8), count: Self.keySize))
     }

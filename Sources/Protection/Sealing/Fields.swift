@@ -1,7 +1,7 @@
 import Primitives
 
-/// The one encoding of the store's structures: byte strings in a fixed order, each behind a four-byte length.
-/// An absent part is an empty field.
+/// The encoding of all the store's structures: byte strings in a fixed order, each after a four-byte length. An absent
+/// part is an empty field.
 package struct Fields {
     private static let lengthWidth: Int = 4
 
@@ -18,7 +18,7 @@ package struct Fields {
         return encoded
     }
 
-    /// Reads a whole structure. Fields past those that `parse` knows come from a later release.
+    /// Reads a whole structure. Fields past those that `parse` knows come from a later release, and are refused.
     package static func read<Value>(_ encoded: Block, with parse: (inout Fields) throws -> Value) throws -> Value {
         var fields = Fields(encoded)
         let value: Value = try parse(&fields)
@@ -37,7 +37,7 @@ package struct Fields {
         return try field.integer()
     }
 
-    /// A case that this release does not know comes from a later one.
+    /// Reads a case by its name. An unknown name comes from a later release, and is refused.
     mutating func choice<Choice: RawRepresentable<String>>() throws -> Choice {
         guard let choice = Choice(rawValue: try text()) else { throw SealingError.newerFeature }
         return choice
@@ -56,7 +56,7 @@ package struct Fields {
         return encoded.isEmpty ? nil : try Value(decoding: encoded)
     }
 
-    /// A field that is itself any number of fields.
+    /// Reads a field that itself consists of any number of fields.
     package mutating func list() throws -> [[UInt8]] {
         var items = Fields(try block())
         var list: [[UInt8]] = []

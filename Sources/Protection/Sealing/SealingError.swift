@@ -1,8 +1,8 @@
 import Platform
 import Primitives
 
-/// Why the protected store refused. The database under it throws `StoreError`.
-package enum SealingError: Error, Equatable {
+/// The reason why the protected store refused. The database under it throws `StoreError`.
+package enum SealingError: Error, Equatable, CustomStringConvertible {
     case noHome
     case noStore
     /// A later release wrote something that this one does not know.
@@ -15,7 +15,7 @@ package enum SealingError: Error, Equatable {
     case privacyLocked
     /// The store is in `device` mode, and what was asked for makes sense only with a passphrase.
     case noPassphrase
-    /// The store is in `high` mode.
+    /// The store is in `high` mode, which does not use the unlock cache.
     case neverCached
     case wrongPassphrase
     case emptyPassphrase
@@ -31,24 +31,7 @@ package enum SealingError: Error, Equatable {
     /// The store was resealed after this authentication was made.
     case resealedMeanwhile
     case noSuchSecret([UInt8])
-}
 
-/// A part of the store that can be missing, changed or out of step with the rest.
-package enum Part: Equatable, Sendable {
-    case deviceSecret(Path)
-    case header
-    /// The header's account of the mode, enclave, recovery key and privacy lock, which its tag does not bear out.
-    case protection
-    case catalog
-    case manifest(Domain)
-    case rowList(Domain)
-    case index(Domain)
-    case row(Domain, key: [UInt8])
-    /// Records that no domain accounts for.
-    case strayRecords(Int)
-}
-
-extension SealingError: CustomStringConvertible {
     package var description: String {
         switch self {
         case .noHome: "neither CYPHER_HOME nor HOME says where the store is"
@@ -78,7 +61,20 @@ extension SealingError: CustomStringConvertible {
     }
 }
 
-extension Part: CustomStringConvertible {
+/// A part of the store that can be missing, changed or out of step with the rest.
+package enum Part: Equatable, Sendable, CustomStringConvertible {
+    case deviceSecret(Path)
+    case header
+    /// The header's tag does not match its mode, enclave, recovery key or privacy lock.
+    case protection
+    case catalog
+    case manifest(Domain)
+    case rowList(Domain)
+    case index(Domain)
+    case row(Domain, key: [UInt8])
+    /// Records that no domain accounts for.
+    case strayRecords(Int)
+
     package var description: String {
         switch self {
         case .deviceSecret(let file): "the device secret \(file)"
@@ -95,7 +91,7 @@ extension Part: CustomStringConvertible {
     }
 }
 
-/// Runs `body`, which parses or decrypts `part`. Bytes that are cut short or fail their tag become damage to it.
+/// Runs `body`, which parses or decrypts `part`, and reports truncated bytes or a wrong tag as damage to `part`.
 package func reading<Result>(_ part: @autoclosure () -> Part, _ body: () throws -> Result) throws -> Result {
     do {
         return try body()

@@ -2,62 +2,62 @@ import Glibc
 import Platform
 import Primitives
 
-/// Named records in one SQLite file, changed all or nothing. It never learns what they hold.
-/// Any number of processes may open it. One thread uses each `Database` at a time.
+/// Named records in one SQLite file, changed in atomic transactions. The records' contents are opaque here. Any number
+/// of processes may open the file, but only one thread may use each `Database` at a time.
 package final class Database {
     /// The version of everything in docs/store-format.md.
     package static let formatVersion: Int = 1
-    /// "CYPH"
+    /// The letters "CYPH" in ASCII.
     private static let applicationID: Int = 0x4359_5048
 
     private static let table: String = "CREATE TABLE records (name BLOB PRIMARY KEY, body BLOB)"
 
-    private let connection: Connection
-    /// It lasts for one transaction.
+    private let connection: SQLiteConnection
+    /// The result of `scanTable`, which lasts until the transaction ends.
     private var scan: TableScan?
 
     package var file: Path { connection.file }
     package var isWritable: Bool { connection.isWritable }
 
     private init(file: Path) throws {
-        connection = try Connection(file)
+        connection = try SQLiteConnection(file)
         try connection.execute("PRAGMA cell_size_check = ON")
     }
 
-    /// Nil if no database was ever made in `folder`. Creates nothing.
+    /// Returns the database, or nil if none was ever made in `folder`. It creates nothing.
     package static func open(in folder: Path) throws -> Database? {
-        let layout = Layout(folder: folder)
-        // The mark is made last, so it is looked for first.
-        let isMarked: Bool = try layout.mark.exists()
-        if try layout.database.exists() { return try Database(file: layout.database) }
-        if isMarked { throw StoreError.damaged(layout.database, reason: "the file is missing") }
+        let files = StoreFiles(folder: folder)
+        // The marker is made after the database, so it must be looked for first.
+        let hasMarker: Bool = try files.marker.exists()
+        if try files.database.exists() { return try Database(file: files.database) }
+        if hasMarker { throw StoreError.damaged(files.database, reason: "the file is missing") }
         return nil
     }
 
-    /// Opens the database, first making it if there is none. It gets its name only once `populate` has filled it,
-    /// so an empty file is always damage. Of several processes that come at once, one runs `populate`.
+    /// Opens the database, first making it if there is none. The file gets its name only once `populate` has filled it,
+    /// so an empty file is always damage. If several processes call this at once, only one runs `populate`.
     package static func open(in folder: Path, orCreate populate: (Database) throws -> Void) throws -> Database {
         if let database = try open(in: folder) { return database }
         try folder.makePrivateFolder()
         return try folder.withLock {
             if let database = try open(in: folder) { return database }
-            let layout = Layout(folder: folder)
-            try layout.eraseLeftovers()
+            let files = StoreFiles(folder: folder)
+            try files.eraseLeftovers()
             do {
-                try create(layout.draft, populate)
-                try layout.draft.move(to: layout.database)
+                try create(files.draft, populate)
+                try files.draft.move(to: files.database)
             } catch {
-                if try layout.database.exists() { throw StoreError.unconfirmed(layout.database) }
-                try? layout.eraseLeftovers()
+                if try files.database.exists() { throw StoreError.unconfirmed(files.database) }
+                try? files.eraseLeftovers()
                 throw error
             }
-            layout.setMark()
-            return try Database(file: layout.database)
+            files.makeMarker()
+            return try Database(file: files.database)
         }
     }
 
     /// Overwrites and removes the database in `folder`, however damaged, but not one of a newer format. A crash leaves
-    /// it whole or gone. `inspect` gets a last look, if it can still be read; `didRemove` runs once it is gone.
+    /// it whole or gone. `inspect` runs first if the database can still be read, and `didRemove` once it is gone.
     ///
     /// A link is followed only to a readable database of cypher's that is not in another store's folder. Otherwise
     /// the link alone is removed, and the file that it led to is returned.
@@ -65,21 +65,22 @@ package final class Database {
         -> Path?
     {
         guard try folder.exists() else { return nil }
-        let layout = Layout(folder: folder)
+        let files = StoreFiles(folder: folder)
         func remove() throws {
-            try layout.mark.remove()
+            try files.marker.remove()
             try folder.synchronize()
-            if try layout.database.linkTarget != nil || layout.database.exists() {
-                try layout.database.move(to: layout.draft)
+            if try files.database.linkTarget != nil || files.database.exists() {
+                try files.database.move(to: files.draft)
             }
         }
         return try folder.withLock {
-            let target = layout.database.linkTarget
-            let place = Layout(folder: target?.parent ?? folder)
-            let isForeign = try place.folder.inodeLabel != folder.inodeLabel && place.mark.exists()
+            let target = files.database.linkTarget
+            let targetFiles = StoreFiles(folder: target?.parent ?? folder)
+            let leadsElsewhere: Bool = targetFiles.folder.inodeLabel != folder.inodeLabel
+            let leadsToAnotherStore: Bool = try leadsElsewhere && targetFiles.marker.exists()
             var wasInspected = false
             do {
-                if !isForeign, let database = try open(in: folder) {
+                if !leadsToAnotherStore, let database = try open(in: folder) {
                     try database.transaction("BEGIN EXCLUSIVE") {
                         inspect(database)
                         try remove()
@@ -92,13 +93,14 @@ package final class Database {
             if !wasInspected { try remove() }
             try didRemove()
             if wasInspected, let target { for file in [target] + target.sideFiles { try file.erase() } }
-            try layout.eraseLeftovers()
-            return try target?.exists() == true ? target : nil
+            try files.eraseLeftovers()
+            guard let target, try target.exists() else { return nil }
+            return target
         }
     }
 
-    /// Erases the draft that an interrupted `replace` has left, and runs `body` while no process can start another.
-    /// `inspect` gets a last look at the draft, if there is one.
+    /// Erases the draft that an interrupted `replace` has left, and runs `body` while no process can start another. If
+    /// there is a draft, `inspect` sees it first.
     package func withoutDraft<Result>(inspect: (Database) -> Void, _ body: () throws -> Result) throws -> Result {
         try draft.parent.withLock {
             if !draft.isIrregular, let abandoned = try? Database(file: draft) { inspect(abandoned) }
@@ -107,9 +109,9 @@ package final class Database {
         }
     }
 
-    /// Puts a new database, which `populate` fills, in the place of this one, and overwrites this one. `populate` may
-    /// read this one, and no other process can change it meanwhile. A crash leaves the one or the other.
-    /// `inspect` is that of `withoutDraft`.
+    /// Replaces this database with a new one, which `populate` fills, and overwrites the old file. `populate` may read
+    /// the old database, and no other process can change that meanwhile. A crash leaves either the old or the new one.
+    /// `inspect` is passed to `withoutDraft`.
     package func replace<Result>(inspect: (Database) -> Void, populate: (Database) throws -> Result) throws -> Result {
         let target = connection.resolvedFile
         return try withoutDraft(inspect: inspect) {
@@ -121,7 +123,7 @@ package final class Database {
                 let result: Result
                 do {
                     result = try Self.create(draft, populate)
-                    try draft.handOver(toOwnerOf: file.parent)
+                    try draft.changeOwner(toThatOf: file.parent)
                     try draft.move(to: target)
                 } catch {
                     if old.isUnlinked { throw StoreError.unconfirmed(file) }
@@ -166,25 +168,24 @@ package final class Database {
         return try transaction("BEGIN IMMEDIATE") {
             try checkSchema()
             let result: Result = try body()
-            Layout(folder: file.parent).setMark()
+            StoreFiles(folder: file.parent).makeMarker()
             try wiping(journal) { try commit() }
             return result
         }
     }
 
-    /// From now on a large write stays in memory until its commit, and only then keeps readers waiting.
+    /// Makes a large write stay in memory until its commit, so that it blocks readers only then.
     package func favorReaders() throws { try connection.execute("PRAGMA cache_spill = OFF") }
 
-    /// Goes through the table once. For the rest of the transaction, SQLite's index serves only for records that
-    /// this did not come upon.
-    package func scanTable() throws { scan = try TableScan(of: open) }
+    /// Scans the table. For the rest of the transaction, SQLite's index is used only for records that the scan missed.
+    package func scanTable() throws { scan = try TableScan(of: activeConnection) }
 
     package func record(_ name: [UInt8]) throws -> Block? {
-        if let body = try scan?.record(name, in: open) { return body }
+        if let body = try scan?.record(name, in: activeConnection) { return body }
         do {
-            return try open.run("SELECT body FROM records WHERE name = ?", Block(name))
+            return try activeConnection.run("SELECT body FROM records WHERE name = ?", Block(name))
         } catch StoreError.damaged where scan == nil {
-            // Whoever has no recovery code must still be able to export past a bad page of the index.
+            // A user without a recovery code must still be able to export keys when a page of the index is bad.
             try scanTable()
             return try record(name)
         }
@@ -192,28 +193,28 @@ package final class Database {
 
     package func put(_ body: Block, as name: [UInt8]) throws {
         scan?.forget(name)
-        try open.run("INSERT OR REPLACE INTO records VALUES (?, ?)", Block(name), body)
+        try activeConnection.run("INSERT OR REPLACE INTO records VALUES (?, ?)", Block(name), body)
     }
 
     package func remove(_ name: [UInt8]) throws {
         scan?.forget(name)
-        try open.run("DELETE FROM records WHERE name = ?", Block(name))
+        try activeConnection.run("DELETE FROM records WHERE name = ?", Block(name))
     }
 
     package func recordCount() throws -> Int {
-        try open.integer("SELECT count(*) FROM records")
+        try activeConnection.integer("SELECT count(*) FROM records")
     }
 
-    /// Checks the schema, and has SQLite go through its own structures.
+    /// Checks the schema, and has SQLite check its own structures.
     package func checkIntegrity() throws {
         try checkSchema()
-        guard try open.text("PRAGMA integrity_check(1)") == "ok" else {
+        guard try activeConnection.text("PRAGMA integrity_check(1)") == "ok" else {
             throw StoreError.damaged(file, reason: "its pages do not fit together")
         }
     }
 
-    /// The connection, as long as the transaction stands. Without one, each statement would commit by itself.
-    private var open: Connection {
+    /// The connection, provided that the transaction is still open. Outside one, each statement would commit by itself.
+    private var activeConnection: SQLiteConnection {
         get throws {
             guard connection.isInTransaction else { throw StoreError.failed(file, reason: "the transaction has ended") }
             return connection
@@ -221,7 +222,7 @@ package final class Database {
     }
 
     private var journal: Path { connection.resolvedFile.journal }
-    private var draft: Path { Layout(folder: connection.resolvedFile.parent).draft }
+    private var draft: Path { StoreFiles(folder: connection.resolvedFile.parent).draft }
 
     private func transaction<Result>(_ begin: String, _ body: () throws -> Result) throws -> Result {
         precondition(!connection.isInTransaction, "transactions do not nest")
@@ -256,18 +257,18 @@ package final class Database {
         }
     }
 
-    /// A journal holds old pages, and SQLite only unlinks it. Held open during `step`, it can still be overwritten.
+    /// Overwrites `sideFile` if `step` unlinks it. A journal holds old pages, and SQLite does not wipe it.
     private func wiping(_ sideFile: Path, during step: () throws -> Void) rethrows {
         let held = try? File(path: sideFile.text, flags: O_WRONLY | O_NOFOLLOW | O_NONBLOCK)
         try step()
         if let held, held.isUnlinked { try? held.overwriteWithZeros() }
     }
 
-    /// A constraint or an index that someone has added could drop a change or keep old rows. Reading needs no such
-    /// check, so the keys can still be taken out.
+    /// Refuses a changed schema, since an added constraint or index could drop a change or keep old rows. Reading does
+    /// without this check, so that the keys can still be exported.
     private func checkSchema() throws {
         // The primary key's index has no text of its own.
-        let schema = try open.text("SELECT count(*) || ' ' || group_concat(sql) FROM sqlite_master")
+        let schema = try activeConnection.text("SELECT count(*) || ' ' || group_concat(sql) FROM sqlite_master")
         guard schema == "2 \(Self.table)" else {
             throw StoreError.damaged(file, reason: "its schema is not the one that cypher made")
         }

@@ -1,24 +1,22 @@
 import Platform
 
-/// Why the database could not be used.
-package enum StoreError: Error, Equatable {
+/// The reason why the database could not be used.
+package enum StoreError: Error, Equatable, CustomStringConvertible {
     /// The file is missing, cut short or not what it should be.
     case damaged(Path, reason: String)
-    /// This journal is in the way, and the database itself may be sound.
+    /// cypher did not write this journal. The database itself may be intact.
     case foreignJournal(Path)
-    /// A later release wrote it. It has not been touched.
+    /// A later release wrote the file, which has not been touched.
     case newerFormat(Path, version: Int)
-    /// Another process did not let go of it in time.
+    /// Another process did not release its lock in time.
     case busy(Path)
     case readOnly(Path)
     case outOfSpace(Path)
-    /// The change stands, unlike after any other error, but a power cut may yet undo it.
+    /// The change was made, unlike after any other error, but a power cut may still undo it.
     case unconfirmed(Path)
-    /// The system refused, in SQLite's words.
+    /// The system failed, and the reason is SQLite's message.
     case failed(Path, reason: String)
-}
 
-extension StoreError: CustomStringConvertible {
     package var description: String {
         switch self {
         case .damaged(let file, let reason): "the store's database \(file) is damaged: \(reason)"

@@ -1,12 +1,12 @@
 import Primitives
 
-/// Where the records are, as a pass through the table finds them. It owes nothing to SQLite's index, in which one
+/// The places of the records, as a scan of the table finds them. The scan does not use SQLite's index, in which one
 /// wrong bit can hide an intact record without any error.
 struct TableScan {
     private struct Place {
         /// The row ID in decimal.
         let row: Block
-        /// Empty unless damage to the order of the table keeps the row ID from leading back to the record.
+        /// The record itself if damage to the table's order keeps the row ID from finding it, and otherwise empty.
         let body: Block
     }
 
@@ -20,7 +20,7 @@ struct TableScan {
 
     /// Reads up to the first bad page, and then from the end back to the last one. A write past a damaged index can
     /// leave two rows of one name, of which the later counts.
-    init(of connection: Connection) throws {
+    init(of connection: SQLiteConnection) throws {
         do {
             try connection.forEachRow(Self.query) { places[[UInt8](revealing: $0[0])] = Place(row: $0[1], body: $0[2]) }
         } catch StoreError.damaged {
@@ -36,13 +36,13 @@ struct TableScan {
         }
     }
 
-    /// Nil if the pass did not come upon the record.
-    func record(_ name: [UInt8], in connection: Connection) throws -> Block? {
+    /// Returns the record, or nil if the scan did not find it.
+    func record(_ name: [UInt8], in connection: SQLiteConnection) throws -> Block? {
         guard let place = places[name] else { return nil }
         guard place.body.isEmpty else { return place.body }
         return try connection.run("SELECT body FROM records WHERE rowid = CAST(? AS INTEGER)", place.row)
     }
 
-    /// Call it when the record is changed or removed.
+    /// Forgets the place of a record that is being changed or removed.
     mutating func forget(_ name: [UInt8]) { places[name] = nil }
 }

@@ -50,10 +50,10 @@ extension OutputFile.MountPoint: Explained {
     package var failure: Failure { failure(.other, "Mount its folder instead, or write to it with the shell's >.") }
 }
 
-extension Halt: Explained {
+extension UnrecoverableError: Explained {
     package var failure: Failure {
         switch self {
-        case .withheld:
+        case .disabledAlgorithm:
             failure(.unsupportedAlgorithm, "The data was not judged. Use a machine without FIPS mode for it.")
         case .noLockedMemory: failure(.other, "Raise the limit that 'ulimit -l' shows.")
         case .outOfMemory: failure(.other, Hint.memory)

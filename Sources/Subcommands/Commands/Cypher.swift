@@ -48,7 +48,7 @@ package enum Cypher {
     /// Only `cypher-net` has a `network`.
     package static func main(network: Network? = nil) -> Never {
         ThisProcess.harden()
-        Halt.handle { halt in ThisProcess.exit(status { throw halt }) }
+        UnrecoverableError.handle { error in ThisProcess.exit(status { throw error }) }
         let words: [String] = ThisProcess.arguments
         let name: String = words.first?.split(separator: "/").last.map(String.init) ?? ""
         ThisProcess.exit(status { try run(Array(words.dropFirst()), as: program(named: name), network: network) })

@@ -2,5 +2,5 @@
 
 int cypher_argument_count(void);
 
-/// `index` is below the count.
+/// `index` must be below the count.
 const char *_Nonnull cypher_argument(int index);

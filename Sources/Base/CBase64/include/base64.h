@@ -9,7 +9,7 @@
 enum {
     BASE64_LINE_BYTES = 48,
     BASE64_LINE_DIGITS = 64,
-    /// How far past its result `base64_decode` may write.
+    /// The number of bytes that `base64_decode` may write past its result.
     BASE64_SLACK = 24,
 };
 

@@ -115,8 +115,8 @@ final class CurlHandle {
     /// A host that seems not to exist sends a look-up elsewhere, so that must not be said in error.
     private static func shortage(behind code: CURLcode) -> SystemError? {
         do {
-            try Spare.checkDescriptors(3)
-            if [CURLE_COULDNT_RESOLVE_HOST, CURLE_COULDNT_RESOLVE_PROXY].contains(code) { try Spare.checkThread() }
+            try Headroom.checkDescriptors(3)
+            if [CURLE_COULDNT_RESOLVE_HOST, CURLE_COULDNT_RESOLVE_PROXY].contains(code) { try Headroom.checkThread() }
             return nil
         } catch {
             return error

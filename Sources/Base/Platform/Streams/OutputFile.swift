@@ -2,7 +2,7 @@ import CLinux
 import Glibc
 import Primitives
 
-/// A file that appears, whole, only at `commit`. Dropped before that, or cut short by a signal, it leaves nothing.
+/// A file that appears, whole, only at `commit`. An earlier release or a fatal signal leaves nothing behind.
 ///
 /// A device, a FIFO or a descriptor such as `/dev/stdout` is written in place instead, and never replaced. Through a
 /// symbolic link it is the link's target that is replaced.
@@ -46,7 +46,7 @@ package final class OutputFile: Sink {
         }
     }
 
-    /// Whether nothing can be seen before `commit`. If not, treat it like standard output.
+    /// Whether nothing can be seen before `commit`. Otherwise the caller must treat the file like standard output.
     package var isAtomic: Bool { if case .name = target { true } else { false } }
 
     package var isTerminal: Bool { sink.file.isTerminal }
@@ -54,7 +54,7 @@ package final class OutputFile: Sink {
 
     package func write(_ block: Block) throws { try sink.write(block) }
 
-    /// Writes what waits. The file does not appear yet.
+    /// Writes the pending blocks. The file does not appear yet.
     package func finish() throws { try sink.finish() }
 
     /// Gives the file its name. It reaches the disk first if `durably`, or if it replaces a file: a crash must not
@@ -79,7 +79,7 @@ package final class OutputFile: Sink {
         guard code == 0 || code == EINTR else { throw SystemError("write \(sink.file.name)", code: code) }
     }
 
-    /// A link never replaces, so an unnamed file goes by way of a temporary name.
+    /// Replaces the file at `path`. `link` cannot replace a file, so an unnamed file first gets a temporary name.
     private func replace(_ path: String, in folder: String) throws {
         let name: TemporaryName = try temporary ?? TemporaryName(in: folder)
         if temporary == nil { try linkUnnamed(to: name.path) }
@@ -105,17 +105,57 @@ package final class OutputFile: Sink {
         try systemCall(action) { linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW) }
     }
 
-    private static func isTaken(_ path: String) -> Bool {
-        var status: stat = stat()
-        return lstat(path, &status) == 0
-    }
+    private static func isTaken(_ path: String) -> Bool { Path(path).entryKind != nil }
 
     /// A folder that we may write but not read cannot be synced, nor can any on some file systems.
     private static func synchronize(_ folder: String) throws(SystemError) {
         do {
             try Path(folder).synchronize()
-        } catch {
-            guard error.code == EACCES else { throw error }
+        } catch  where error.code == EACCES {}
+    }
+}
+
+/// The destination of an output path, once symbolic links are followed.
+private enum OutputTarget {
+    /// A device, a FIFO or an inherited descriptor, which is written in place.
+    case stream(File)
+    /// A regular file, or a name that is free. `path` is not a symbolic link.
+    case name(path: String, folder: String)
+
+    /// The kernel follows the same number of links.
+    private static let linkLimit: Int = 40
+
+    init(_ path: String) throws(SystemError) {
+        // The kernel resolves the path first, so that its refusal to follow another user's link in /tmp stands.
+        var status = stat()
+        let code: Int32 = stat(path, &status) == 0 ? 0 : errno
+        guard code == 0 || (code == ENOENT && !path.isEmpty) else { throw SystemError("create \(path)", code: code) }
+
+        var resolved: String = path
+        for _ in 0..<Self.linkLimit {
+            let folder: String = Path(resolved).parent.text
+            if code == 0, let descriptor = resolved.split(separator: "/").last.flatMap({ Int32($0) }),
+                Self.listsOurDescriptors(folder)
+            {
+                self = .stream(try File(inherited: descriptor, name: path))
+                return
+            }
+            guard let target = try linkTarget(of: resolved) else { break }
+            resolved = target.utf8.first == UInt8(ascii: "/") ? target : "\(folder)/\(target)"
         }
+        if code == 0, status.kind != S_IFREG {
+            self = .stream(try File(path: path, flags: O_WRONLY))
+        } else if resolved.utf8.last == UInt8(ascii: "/") {
+            throw SystemError("create \(path)", code: ENOENT)
+        } else {
+            self = .name(path: resolved, folder: Path(resolved).parent.text)
+        }
+    }
+
+    private static func listsOurDescriptors(_ folder: String) -> Bool {
+        guard let resolved = try? Path(folder).resolved(), let id = try? linkTarget(of: "/proc/self") else {
+            return false
+        }
+        return resolved.text == "/proc/\(id)/fd"
     }
 }

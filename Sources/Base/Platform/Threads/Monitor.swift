@@ -8,7 +8,7 @@ final class Monitor<State>: @unchecked Sendable {
 
     init(_ state: State) {
         self.state = state
-        var attributes: pthread_condattr_t = pthread_condattr_t()
+        var attributes = pthread_condattr_t()
         pthread_condattr_init(&attributes)
         pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC)
         pthread_cond_init(condition, &attributes)
@@ -29,7 +29,7 @@ final class Monitor<State>: @unchecked Sendable {
         return try body(&state)
     }
 
-    /// Changes the state and wakes those who wait.
+    /// Changes the state and wakes the waiting threads.
     func announce(_ change: (inout State) -> Void) {
         withLock(change)
         wake()
@@ -47,13 +47,14 @@ final class Monitor<State>: @unchecked Sendable {
         }
     }
 
-    /// Returns once `isReady` holds, or when `patience` is up.
-    func wait(atMost patience: Duration, until isReady: (State) -> Bool) {
+    /// Returns once `isReady` is true, or when `timeout` has passed.
+    func wait(atMost timeout: Duration, until isReady: (State) -> Bool) {
         pthread_mutex_lock(mutex)
         defer { pthread_mutex_unlock(mutex) }
         guard !isReady(state) else { return }
-        let (seconds, attoseconds) = (MonotonicClock.now + patience).components
-        var deadline: timespec = timespec(tv_sec: Int(seconds), tv_nsec: Int(attoseconds / 1_000_000_000))
+        // A condition variable cannot wait on the clock that `MonotonicClock` reads.
+        let (seconds, attoseconds) = (Duration(reading: CLOCK_MONOTONIC) + timeout).components
+        var deadline = timespec(tv_sec: Int(seconds), tv_nsec: Int(attoseconds / 1_000_000_000))
         while pthread_cond_timedwait(condition, mutex, &deadline) == 0, !isReady(state) {}
     }
 }

@@ -2,9 +2,9 @@ import CBase64
 
 /// Base64 (RFC 4648) for whole values that are not secret.
 package enum Base64: Sendable {
-    /// Section 4, with padding.
+    /// The alphabet of section 4, with padding.
     case standard
-    /// Section 5, without padding.
+    /// The alphabet of section 5, without padding.
     case urlSafe
 
     package func encode(_ bytes: some ByteString) -> String {
@@ -15,7 +15,7 @@ package enum Base64: Sendable {
         return String(decoding: digits.prefix { $0 != UInt8(ascii: "=") }.map(Self.inOtherAlphabet), as: UTF8.self)
     }
 
-    /// Nil unless `text` is exactly what `encode` writes, so that each value has one spelling.
+    /// Returns nil unless `text` is exactly what `encode` writes, so that each value has one spelling.
     package func decode(_ text: some StringProtocol) -> [UInt8]? {
         let digits: [UInt8] = self == .urlSafe ? text.utf8.map(Self.inOtherAlphabet) : Array(text.utf8)
         var decoder = Base64Decoder()
@@ -33,5 +33,44 @@ package enum Base64: Sendable {
         case "_": UInt8(ascii: "/")
         default: digit
         }
+    }
+
+    /// The number of bytes that a full line encodes.
+    package static let bytesPerLine: Int = BASE64_LINE_BYTES
+
+    package static func isDigit(_ byte: UInt8) -> Bool { base64_is_digit(byte) }
+
+    /// Encodes `bytes` as lines of 64 digits, each ended by LF. Only the last line may be shorter, and padded.
+    package static func lines(_ bytes: some ByteString, vectorised: Bool = true) -> Block {
+        let lineCount: Int = (bytes.count + bytesPerLine - 1) / bytesPerLine
+        return Block(capacity: lineCount * (BASE64_LINE_DIGITS + 1)) { output in
+            bytes.withPointer { base64_encode_lines($0.start, $0.count, output.start, vectorised) }
+        }
+    }
+}
+
+/// Decodes a stream of standard digits that may be cut anywhere. Padding is left to the caller.
+package struct Base64Decoder {
+    /// The number of bytes by which the output of `decode` must be longer than its input.
+    package static let slack: Int = BASE64_SLACK
+
+    private var carry: base64_carry = base64_carry()
+    private let vectorised: Bool
+
+    package init(vectorised: Bool = true) { self.vectorised = vectorised }
+
+    /// The number of `=` that belong after the digits so far, or nil if no encoding can end here.
+    package var padding: Int? { carry.count == 6 ? nil : Int(carry.count) / 2 }
+
+    /// Reads digits, and single line ends between them, up to the first byte that is neither or until `output` is
+    /// nearly full.
+    package mutating func decode(
+        _ text: some ByteString, into output: MutableBytePointer
+    ) -> (read: Int, written: Int) {
+        let count: Int = max(0, min(text.count, output.count - Self.slack))
+        let progress: base64_progress = text.withPointer {
+            base64_decode(&carry, $0.start, count, output.start, vectorised)
+        }
+        return (progress.read, progress.written)
     }
 }

@@ -3,7 +3,7 @@ import Glibc
 /// Immutable bytes that stages hand to one another, also across threads. Slices share memory, which is wiped or
 /// reused when the last of them goes. Indices start at zero in every slice.
 package struct Block: ByteString {
-    /// The size that streams aim for: few system calls, yet within a core's cache.
+    /// The size that streams aim for. It needs few system calls, and still fits in a core's cache.
     package static let preferredSize: Int = 256 << 10
 
     private let allocation: Allocation
@@ -16,7 +16,7 @@ package struct Block: ByteString {
         self.count = count
     }
 
-    /// A block of up to `capacity` bytes. `fill` writes them and returns how many.
+    /// Makes a block of up to `capacity` bytes. `fill` writes them and returns their number.
     package init(capacity: Int, filling fill: (MutableBytePointer) throws -> Int) rethrows {
         let allocation = Allocation(capacity: capacity)
         let count: Int = try fill(allocation.memory)
@@ -34,21 +34,17 @@ package struct Block: ByteString {
     }
 
     /// Wipes the buffers that streams have finished with. Call it when the work is done.
-    package static func wipeSpareBuffers() {
-        SpareBuffers.wipe()
-    }
+    package static func wipeSpareBuffers() { SpareBuffers.wipe() }
 
     package func withPointer<Result>(_ body: (BytePointer) throws -> Result) rethrows -> Result {
         defer { extendLifetime(allocation) }
         return try body(BytePointer(start: allocation.memory.start + offset, count: count))
     }
 
-    /// At most the first `limit` bytes.
     package func prefix(_ limit: Int) -> Block {
         Block(allocation, offset: offset, count: clamped(limit))
     }
 
-    /// At most the last `limit` bytes.
     package func suffix(_ limit: Int) -> Block { dropFirst(count - clamped(limit)) }
 
     package func dropFirst(_ skipped: Int = 1) -> Block {
@@ -57,7 +53,7 @@ package struct Block: ByteString {
 
     package func dropLast(_ skipped: Int = 1) -> Block { prefix(count - clamped(skipped)) }
 
-    /// The first position of `byte` at or after `start`, at the speed of `memchr`.
+    /// Returns the first position of `byte` at or after `start`, at the speed of `memchr`.
     package func position(of byte: UInt8, from start: Int = 0) -> Int? {
         dropFirst(start).withPointer { bytes in
             memchr(bytes.start, Int32(byte), bytes.count).map { start + (UnsafeRawPointer($0) - .init(bytes.start)) }

@@ -1,13 +1,13 @@
 import CSodium
 
-/// Contiguous bytes, public or secret: what every primitive takes.
+/// Contiguous bytes, public or secret. Every primitive takes its input in this form.
 package protocol ByteString: Sendable {
     var count: Int { get }
     /// Lends the bytes to a C function. The pointer must not outlive `body`.
     func withPointer<Result>(_ body: (BytePointer) throws -> Result) rethrows -> Result
 }
 
-/// Borrowed bytes in the shape that C wants. Unlike a buffer pointer's, `start` is never nil.
+/// Borrowed bytes for a C function. Unlike a buffer pointer's base address, `start` is never nil.
 package struct BytePointer {
     package let start: UnsafePointer<UInt8>
     package let count: Int
@@ -18,7 +18,6 @@ package struct MutableBytePointer {
     package let start: UnsafeMutablePointer<UInt8>
     package let count: Int
 
-    /// The memory past the first `offset` bytes.
     package func dropFirst(_ offset: Int) -> MutableBytePointer {
         precondition((0...count).contains(offset))
         return MutableBytePointer(start: start + offset, count: count - offset)
@@ -36,7 +35,7 @@ package struct MutableBytePointer {
     }
 }
 
-/// Where empty byte strings point.
+/// The address that empty byte strings lend.
 nonisolated(unsafe) private let nowhere: UnsafeMutablePointer<UInt8> = .allocate(capacity: 1)
 
 extension ArraySlice<UInt8>: ByteString {
@@ -50,7 +49,7 @@ extension [UInt8]: ByteString {
         try self[...].withPointer(body)
     }
 
-    /// `count` zeros, which `fill` may overwrite.
+    /// Makes `count` zeros, which `fill` may overwrite.
     package init(count: Int, filling fill: (MutableBytePointer) throws -> Void) rethrows {
         self.init(repeating: 0, count: count)
         try withUnsafeMutableBufferPointer {
@@ -58,7 +57,7 @@ extension [UInt8]: ByteString {
         }
     }
 
-    /// A copy that is never wiped: only for bytes that are not secret.
+    /// Makes a copy that is never wiped, so the bytes must not be secret.
     package init(revealing bytes: some ByteString) {
         self = bytes.withPointer { Array(UnsafeBufferPointer(start: $0.start, count: $0.count)) }
     }
@@ -71,8 +70,24 @@ extension ByteString {
         return withPointer { ours in other.withPointer { sodium_memcmp(ours.start, $0.start, ours.count) == 0 } }
     }
 
-    /// Whether every byte is zero, in constant time.
+    /// Whether every byte is zero. The test takes constant time.
     package var isAllZeros: Bool {
         withPointer { sodium_is_zero($0.start, $0.count) == 1 }
+    }
+}
+
+/// A size that prints as people read it: "512 MiB", "1.5 GiB".
+package struct ByteCount: CustomStringConvertible {
+    private let bytes: Int
+
+    package init(_ bytes: Int) { self.bytes = bytes }
+
+    package var description: String {
+        guard bytes >= 1024 else { return bytes == 1 ? "1 byte" : "\(bytes) bytes" }
+        let units: [String] = ["KiB", "MiB", "GiB", "TiB", "PiB", "EiB"]
+        let power: Int = (Int.bitWidth - 1 - bytes.leadingZeroBitCount) / 10
+        let tenths = Int((Double(bytes) / Double(1 << (10 * power)) * 10).rounded())
+        let fraction: String = tenths.isMultiple(of: 10) ? "" : ".\(tenths % 10)"
+        return "\(tenths / 10)\(fraction) \(units[power - 1])"
     }
 }

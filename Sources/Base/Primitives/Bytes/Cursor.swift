@@ -1,9 +1,9 @@
-/// Reads fields from untrusted bytes. Every read is checked: past the end it throws, and never traps.
+/// Reads fields from untrusted bytes. A read past the end throws, and never traps.
 package struct Cursor {
     /// A field runs past the end of the data.
     package struct Truncated: Error {}
 
-    /// What has not been read yet.
+    /// The bytes that have not been read yet.
     package private(set) var remaining: Block
 
     package init(_ block: Block) { remaining = block }
@@ -12,7 +12,7 @@ package struct Cursor {
 
     package var isAtEnd: Bool { remaining.isEmpty }
 
-    /// The next `count` bytes, without a copy.
+    /// Reads the next `count` bytes without copying them.
     package mutating func block(_ count: Int) throws(Truncated) -> Block {
         guard count >= 0, count <= remaining.count else { throw Truncated() }
         defer { remaining = remaining.dropFirst(count) }
@@ -31,25 +31,25 @@ package struct Cursor {
         try block(1)[0]
     }
 
-    /// A big-endian number of the type's width.
+    /// Reads a big-endian number of the type's width.
     package mutating func integer<Number: FixedWidthInteger & UnsignedInteger>(
         _: Number.Type = Number.self
     ) throws(Truncated) -> Number {
         Number(truncatingIfNeeded: try unsigned(width: Number.bitWidth / 8))
     }
 
-    /// A big-endian length or count of one to four bytes.
+    /// Reads a big-endian length or count of one to four bytes.
     package mutating func length(width: Int) throws(Truncated) -> Int {
         precondition((1...4).contains(width))
         return Int(try unsigned(width: width))
     }
 
-    /// A field that a length of `width` bytes precedes.
+    /// Reads a length of `width` bytes, and then a field of that length.
     package mutating func field(lengthWidth width: Int) throws(Truncated) -> Block {
         try block(length(width: width))
     }
 
-    /// All that is left.
+    /// Reads all that is left.
     package mutating func rest() -> Block {
         defer { remaining = remaining.suffix(0) }
         return remaining
@@ -61,7 +61,7 @@ package struct Cursor {
 }
 
 extension BinaryInteger {
-    /// The number in `width` big-endian bytes. The caller has made sure that it fits.
+    /// Returns the number as `width` big-endian bytes. The caller must make sure that it fits.
     package func bigEndianBytes(_ width: Int) -> [UInt8] {
         precondition(self >= 0 && self >> (8 * width) == 0)
         return (0..<width).reversed().map { UInt8(truncatingIfNeeded: self >> (8 * $0)) }
@@ -69,6 +69,6 @@ extension BinaryInteger {
 }
 
 extension [UInt8] {
-    /// The bytes behind their length, as `Cursor.field(lengthWidth:)` reads them.
+    /// Returns the length followed by the bytes, as `Cursor.field(lengthWidth:)` reads them.
     package func prefixed(lengthWidth width: Int) -> [UInt8] { count.bigEndianBytes(width) + self }
 }

@@ -1,8 +1,10 @@
+import CSodium
+
 /// A key, a passphrase or anything derived from one.
 ///
 /// The memory is locked where the limit allows, left out of core dumps, and wiped when the last reference goes.
-/// Equality takes constant time. It is no collection and prints as a placeholder, so that it cannot slip into an
-/// array, a string or a log.
+/// Equality takes constant time. The type is not a collection and prints as a placeholder, so that a secret cannot end
+/// up in an array, a string or a log by accident.
 package struct SecretBytes: ByteString {
     /// The same memory as a block, for parsers and streams. It stays guarded.
     package let block: Block
@@ -10,14 +12,14 @@ package struct SecretBytes: ByteString {
     package var count: Int { block.count }
     package var isEmpty: Bool { count == 0 }
 
-    /// `count` zeros, which `fill` may overwrite.
+    /// Makes `count` zeros, which `fill` may overwrite.
     package init(count: Int, filling fill: (MutableBytePointer) throws -> Void) rethrows {
         let allocation = Allocation(secretCapacity: count)
         try fill(allocation.memory)
         block = Block(allocation, count: count)
     }
 
-    /// A guarded copy of `bytes`.
+    /// Copies `bytes` into guarded memory.
     package init(_ bytes: some ByteString) {
         self.init(joining: [bytes])
     }
@@ -39,14 +41,13 @@ package struct SecretBytes: ByteString {
     package func dropFirst(_ skipped: Int = 1) -> SecretBytes { SecretBytes(sharing: block.dropFirst(skipped)) }
     package func dropLast(_ skipped: Int = 1) -> SecretBytes { SecretBytes(sharing: block.dropLast(skipped)) }
 
-    /// The bytes in the opposite order.
     package func reversed() -> SecretBytes {
         SecretBytes(count: count) { output in
             for (index, byte) in block.reversed().enumerated() { output[index] = byte }
         }
     }
 
-    /// A big-endian number with zeros put before it to fill `width` bytes.
+    /// Puts zeros before a big-endian number until it has `width` bytes.
     package func leftPadded(to width: Int) -> SecretBytes {
         SecretBytes(count: max(width, count)) { $0.dropFirst(max(0, width - count)).copy(self) }
     }
@@ -59,4 +60,22 @@ extension SecretBytes: Equatable {
 extension SecretBytes: CustomStringConvertible, CustomReflectable {
     package var description: String { "<secret>" }
     package var customMirror: Mirror { Mirror(self, children: []) }
+}
+
+/// The kernel's random number generator.
+package enum Random {
+    /// Returns random bytes that will be public, such as a salt or a nonce.
+    package static func bytes(_ count: Int) -> [UInt8] {
+        [UInt8](count: count, filling: fill)
+    }
+
+    /// Returns random bytes for a key.
+    package static func secret(_ count: Int) -> SecretBytes {
+        SecretBytes(count: count, filling: fill)
+    }
+
+    private static func fill(_ buffer: MutableBytePointer) {
+        Libraries.startSodium()
+        randombytes_buf(buffer.start, buffer.count)
+    }
 }

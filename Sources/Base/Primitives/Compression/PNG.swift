@@ -4,7 +4,7 @@ import CCompression
 package enum PNG {
     private static let signature: [UInt8] = [0x89, 0x50, 0x4E, 0x47, 0x0D, 0x0A, 0x1A, 0x0A]
 
-    /// Each of `lines` has a bit for each pixel, set for white.
+    /// Encodes a black and white image. Each of `lines` has a bit for each pixel, which is set for white.
     package static func bilevel(_ lines: [[UInt8]], width: Int) throws(CryptoError) -> [UInt8] {
         let unfiltered: [UInt8] = lines.flatMap { [0] + $0 }
         var count: uLongf = compressBound(uLong(unfiltered.count))
@@ -12,7 +12,7 @@ package enum PNG {
         guard compress(&compressed, &count, unfiltered, uLong(unfiltered.count)) == Z_OK else {
             throw .library("zlib cannot compress")
         }
-        // One bit deep, grey, and the only methods of compression and filtering, without interlace.
+        // The image is one bit deep, grey and not interlaced, with the default compression and filtering.
         let header: [UInt8] = width.bigEndianBytes(4) + lines.count.bigEndianBytes(4) + [1, 0, 0, 0, 0]
         return signature + chunk("IHDR", header) + chunk("IDAT", Array(compressed.prefix(Int(count))))
             + chunk("IEND", [])

@@ -8,7 +8,7 @@ final class BigNumber {
     /// Takes over a number that libgcrypt made.
     init(owning handle: gcry_mpi_t?) { self.handle = handle }
 
-    /// A new number, which `fill` sets.
+    /// Makes a number, which `fill` sets.
     convenience init(filling fill: (gcry_mpi_t?) -> Void) {
         Libraries.startGcrypt()
         self.init(owning: gcry_mpi_snew(0))
@@ -23,11 +23,11 @@ final class BigNumber {
             throw .invalidKey
         }
         self.init(owning: handle)
-        // Counting the bits drops leading zeros, which libgcrypt's division cannot bear.
+        // Counting the bits drops leading zeros, which libgcrypt's division cannot handle.
         _ = bitCount
     }
 
-    /// The leftmost `limit` bits of a digest, as DSA and ECDSA take it (FIPS 186-4, 4.6 and 6.4).
+    /// Returns the leftmost `limit` bits of a digest, as DSA and ECDSA take it (FIPS 186-4, 4.6 and 6.4).
     static func leftmost(_ limit: Int, bitsOf digest: [UInt8]) throws(CryptoError) -> BigNumber {
         let kept: ArraySlice<UInt8> = digest.prefix((limit + 7) / 8)
         let number = try BigNumber(kept)
@@ -37,11 +37,11 @@ final class BigNumber {
     deinit { gcry_mpi_release(handle) }
 
     var bitCount: Int { Int(gcry_mpi_get_nbits(handle)) }
-    var byteCount: Int { (bitCount + 7) / 8 }
+    var size: Int { (bitCount + 7) / 8 }
     var isOdd: Bool { gcry_mpi_test_bit(handle, 0) != 0 }
     var isOne: Bool { bitCount == 1 }
 
-    /// One less than a positive number.
+    /// The number minus one. The number must be positive.
     var predecessor: BigNumber { BigNumber { gcry_mpi_sub_ui($0, handle, 1) } }
 
     func isPositive(below limit: BigNumber) -> Bool { bitCount > 0 && self < limit }
@@ -53,22 +53,22 @@ final class BigNumber {
         BigNumber { gcry_mpi_powm($0, handle, exponent.handle, modulus.handle) }
     }
 
-    /// Nil if the number shares a factor with `modulus`, which is odd and above one.
+    /// Returns nil if the number shares a factor with `modulus`, which must be odd and above one.
     func inverse(modulo modulus: BigNumber) -> BigNumber? {
         let reduced: BigNumber = self % modulus
         let inverse = BigNumber { _ = gcry_mpi_invm($0, reduced.handle, modulus.handle) }
         return (inverse * reduced % modulus).isOne ? inverse : nil
     }
 
-    /// Big-endian, with zeros in front to fill `width` bytes.
+    /// Returns the number in big-endian bytes, with zeros in front to fill `width` bytes.
     func secret(width: Int = 1) -> SecretBytes {
-        let count: Int = byteCount
+        let count: Int = size
         return SecretBytes(count: max(width, count)) { output in
             _ = gcry_mpi_print(GCRYMPI_FMT_USG, output.dropFirst(output.count - count).start, count, nil, handle)
         }
     }
 
-    /// The same for a number that is public.
+    /// Returns what `secret(width:)` does, for a number that is public.
     func bytes(width: Int = 1) -> [UInt8] { [UInt8](revealing: secret(width: width)) }
 
     static func * (left: BigNumber, right: BigNumber) -> BigNumber {

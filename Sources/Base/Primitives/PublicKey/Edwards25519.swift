@@ -8,7 +8,7 @@ package enum Edwards25519 {
 
         package let bytes: [UInt8]
 
-        /// Nil for the identity, a point outside the subgroup, and any encoding but the canonical one.
+        /// Fails for the identity, a point outside the subgroup, and any encoding but the canonical one.
         ///
         /// Some versions of libsodium's own test let points outside the subgroup through (CVE-2025-69277). Multiplying
         /// by eight and dividing again always gives a member, and it is the same point only if that was one.
@@ -19,7 +19,7 @@ package enum Edwards25519 {
             self = member
         }
 
-        /// Eight times any point of the curve. Nil if the bytes are no point, or if that is the identity.
+        /// Multiplies any point of the curve by eight. Fails if the bytes are no point or the product is the identity.
         package init?(clearingCofactorOf bytes: [UInt8]) {
             guard bytes.count == 32 else { return nil }
             var multiple: [UInt8] = bytes
@@ -33,7 +33,7 @@ package enum Edwards25519 {
             self.bytes = multiple
         }
 
-        /// The generator times `scalar`. Nil for zero.
+        /// Multiplies the generator by `scalar`. Fails for zero.
         package init?(generatorTimes scalar: Scalar) {
             self.init { output in scalar.bytes.withPointer { crypto_scalarmult_ed25519_base_noclamp(output, $0.start) }
             }
@@ -46,7 +46,7 @@ package enum Edwards25519 {
             guard status == 0 else { return nil }
         }
 
-        /// Nil if the product is the identity. The time does not depend on `scalar`.
+        /// Returns nil if the product is the identity. The time does not depend on `scalar`.
         package func times(_ scalar: Scalar) -> Point? {
             Point { output in scalar.bytes.withPointer { crypto_scalarmult_ed25519_noclamp(output, $0.start, bytes) } }
         }
@@ -56,17 +56,17 @@ package enum Edwards25519 {
         }
     }
 
-    /// A number modulo the order of the subgroup. It may be a key, so it is always kept like one.
+    /// A number modulo the order of the subgroup. It may be a key, so it is always kept in guarded memory.
     package struct Scalar: Sendable {
         fileprivate static let oneEighth: Scalar = Scalar(
             reducing: [UInt8](count: 32) {
                 _ = crypto_core_ed25519_scalar_invert($0.start, [8] + [UInt8](repeating: 0, count: 31))
             })
 
-        /// 32 bytes, little-endian.
+        /// The number as 32 little-endian bytes.
         package let bytes: SecretBytes
 
-        /// A little-endian number of up to 64 bytes.
+        /// Reduces a little-endian number of up to 64 bytes.
         package init(reducing number: some ByteString) {
             let wide = SecretBytes(count: 64) { $0.copy(number) }
             bytes = SecretBytes(count: 32) { output in
@@ -74,14 +74,14 @@ package enum Edwards25519 {
             }
         }
 
-        /// Nil unless `number` is 32 bytes and below the order.
+        /// Fails unless `number` has 32 bytes and is below the order.
         package init?(canonical number: some ByteString) {
             guard number.count == 32 else { return nil }
             self.init(reducing: number)
             guard bytes.constantTimeEquals(number) else { return nil }
         }
 
-        /// The secret scalar in the hash of a seed (RFC 8032, 5.1.5).
+        /// Takes the secret scalar from the hash of a seed (RFC 8032, 5.1.5).
         package init(clamping digest: SecretBytes) {
             let clamped = SecretBytes(count: 32) { number in
                 number.copy(digest.prefix(32))

@@ -18,7 +18,7 @@ package enum EdwardsCurve: Sendable, CaseIterable {
         }
     }
 
-    /// The public key is always derived from the seed: signing under a mismatched one would give the seed away.
+    /// The public key is always derived from the seed, because signing under a mismatched one would reveal the seed.
     package func sign(_ message: [UInt8], seed: SecretBytes) throws -> [UInt8] {
         guard seed.count == keySize else { throw CryptoError.invalidKey }
         return try [UInt8](count: 2 * keySize) { signature in
@@ -47,12 +47,13 @@ package enum EdwardsCurve: Sendable, CaseIterable {
         case .ed448:
             Libraries.startNettle()
             // The unused bits that end R and S must be zero (RFC 8032, 5.2.7). nettle does not look at them all.
-            return signature[keySize - 1] & 0x7F == 0 && signature.last == 0 && !Self.hasSmallOrder(ed448: publicKey)
-                && nettle_ed448_shake256_verify(publicKey, message.count, message, signature) == 1
+            let isCanonical: Bool = signature[keySize - 1] & 0x7F == 0 && signature.last == 0
+            guard isCanonical, !Self.hasSmallOrder(ed448: publicKey) else { return false }
+            return nettle_ed448_shake256_verify(publicKey, message.count, message, signature) == 1
         }
     }
 
-    /// libsodium's secret key: the seed, then the public key.
+    /// Returns libsodium's form of a secret key, which is the seed followed by the public key.
     private static func expand(_ seed: SecretBytes) -> SecretBytes {
         SecretBytes(count: 64) { secretKey in
             var publicKey = [UInt8](repeating: 0, count: 32)
@@ -66,6 +67,7 @@ package enum EdwardsCurve: Sendable, CaseIterable {
         let y: [UInt8] = key.dropLast().reversed()
         let half = [UInt8](repeating: 0xFF, count: 27) + [0xFE]
         let isZeroOrOne: Bool = y.dropLast().allSatisfy { $0 == 0 } && key[0] <= 1
-        return isZeroOrOne || !y.lexicographicallyPrecedes(half + half) || key[56] & 0x7F != 0
+        let isBelowPMinusOne: Bool = y.lexicographicallyPrecedes(half + half) && key[56] & 0x7F == 0
+        return isZeroOrOne || !isBelowPMinusOne
     }
 }

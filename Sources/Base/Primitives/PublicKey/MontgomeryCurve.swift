@@ -8,12 +8,18 @@ package enum MontgomeryCurve: Sendable, CaseIterable {
     /// The length of a secret key, a public key and a shared secret.
     package var keySize: Int { self == .x25519 ? 32 : 56 }
 
-    /// A new secret key, already clamped, as GnuPG wants to find it.
+    /// Makes a secret key that is already clamped, as GnuPG expects.
     package func generateSecretKey() -> SecretBytes {
         SecretBytes(count: keySize) { key in
             key.copy(Random.secret(keySize))
-            key[0] &= self == .x25519 ? 0xF8 : 0xFC
-            key[keySize - 1] = self == .x25519 ? key[keySize - 1] & 0x7F | 0x40 : key[keySize - 1] | 0x80
+            switch self {
+            case .x25519:
+                key[0] &= 0xF8
+                key[31] = key[31] & 0x7F | 0x40
+            case .x448:
+                key[0] &= 0xFC
+                key[55] |= 0x80
+            }
         }
     }
 

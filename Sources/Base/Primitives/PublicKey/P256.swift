@@ -20,7 +20,7 @@ package enum P256 {
         return [4] + [UInt8](revealing: product.coordinates())
     }
 
-    /// The X coordinate of the product. Refuses a public key that is not on the curve.
+    /// Returns the X coordinate of the product. Refuses a public key that is not on the curve.
     package static func sharedSecret(secretKey: SecretBytes, publicKey: [UInt8]) throws -> SecretBytes {
         let scalar = try Scalar(secretKey)
         let point = try Point(publicKey)
@@ -71,7 +71,7 @@ extension P256 {
 
         deinit { nettle_ecc_point_clear(&value) }
 
-        /// X, then Y.
+        /// Returns X followed by Y.
         func coordinates() -> SecretBytes {
             let (x, y): (Number, Number) = (Number(), Number())
             nettle_ecc_point_get(&value, &x.value, &y.value)

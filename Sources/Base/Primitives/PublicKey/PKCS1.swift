@@ -2,23 +2,23 @@ import CSodium
 
 /// The v1.5 encodings of PKCS #1 (RFC 8017, 7.2 and 9.2).
 package enum PKCS1 {
-    /// Two leading bytes, at least eight of padding, and the zero that ends it.
+    /// An encoding adds two leading bytes, at least eight bytes of padding, and the zero that ends the padding.
     private static let overhead: Int = 11
     private static let checksumSize: Int = 2
 
     /// Decodes a session key of a known length (RFC 9580, 5.1.3) without branching on `encoded`.
     ///
-    /// `message` is the `leadingCount` bytes before the key, then the key. If the padding, the length or the checksum
+    /// `message` is the `prefixSize` bytes before the key, then the key. If the padding, the length or the checksum
     /// is wrong it is random, so that the caller can go on and fail as it would under a wrong key (RFC 9580, 13.5).
     package static func sessionKey(
-        in encoded: SecretBytes, leadingCount: Int, keySize: Int
+        in encoded: SecretBytes, prefixSize: Int, keySize: Int
     ) -> (message: SecretBytes, isValid: Bool) {
-        let count: Int = leadingCount + keySize
+        let count: Int = prefixSize + keySize
         let substitute: SecretBytes = Random.secret(count)
         guard encoded.count >= overhead + count + checksumSize else { return (substitute, false) }
         let payload: Block = encoded.block.suffix(count + checksumSize)
         var faults: UInt8 =
-            paddingFaults(encoded.block.dropLast(payload.count)) | checksumFaults(payload.dropFirst(leadingCount))
+            paddingFaults(encoded.block.dropLast(payload.count)) | checksumFaults(payload.dropFirst(prefixSize))
         // The compiler cannot see that the answer is 0 or 1, so it cannot turn the mask into a branch.
         let mask: UInt8 = 0 &- UInt8(truncatingIfNeeded: sodium_is_zero(&faults, 1))
         let message = SecretBytes(count: count) { output in
@@ -27,7 +27,7 @@ package enum PKCS1 {
         return (message, mask != 0)
     }
 
-    /// EME-PKCS1-v1_5, in `count` bytes.
+    /// Encodes a message as EME-PKCS1-v1_5 in `count` bytes.
     static func encode(message: SecretBytes, count: Int) throws(CryptoError) -> SecretBytes {
         guard count >= overhead + message.count else { throw .invalidKey }
         let padding = SecretBytes(count: count - message.count - 3) { padding in
@@ -36,7 +36,7 @@ package enum PKCS1 {
         return SecretBytes(joining: [[0, 2] as [UInt8], padding, [0] as [UInt8], message])
     }
 
-    /// EMSA-PKCS1-v1_5, in `count` bytes.
+    /// Encodes a digest as EMSA-PKCS1-v1_5 in `count` bytes.
     static func encode(digest: [UInt8], hash: Hash.Algorithm, count: Int) throws(CryptoError) -> [UInt8] {
         guard let identifier = objectIdentifier(of: hash), digest.count == hash.digestSize else { throw .invalidKey }
         let algorithm: [UInt8] = der(0x30, der(0x06, identifier) + der(0x05, []))
@@ -45,20 +45,20 @@ package enum PKCS1 {
         return [0, 1] + [UInt8](repeating: 0xFF, count: count - digestInfo.count - 3) + [0] + digestInfo
     }
 
-    /// Zero for 00 02, bytes that are not zero, and 00.
+    /// Returns zero if the padding is 00 02, then bytes that are not zero, then 00.
     private static func paddingFaults(_ padding: Block) -> UInt8 {
         let frame: UInt8 = padding[0] | (padding[1] ^ 2) | padding[padding.count - 1]
         return padding.dropFirst(2).dropLast(1).reduce(frame) { $0 | UInt8(truncatingIfNeeded: (UInt16($1) &- 1) >> 8) }
     }
 
-    /// Zero if the last two bytes are the sum of the others.
+    /// Returns zero if the last two bytes are the sum of the others.
     private static func checksumFaults(_ bytes: Block) -> UInt8 {
         let sum: UInt16 = bytes.dropLast(checksumSize).reduce(0) { $0 &+ UInt16($1) }
         let stated: Block = bytes.suffix(checksumSize)
         return (stated[0] ^ UInt8(truncatingIfNeeded: sum >> 8)) | (stated[1] ^ UInt8(truncatingIfNeeded: sum))
     }
 
-    /// A DER value of under 128 bytes.
+    /// Encodes a DER value of under 128 bytes.
     private static func der(_ tag: UInt8, _ contents: [UInt8]) -> [UInt8] { [tag] + contents.prefixed(lengthWidth: 1) }
 
     private static func objectIdentifier(of hash: Hash.Algorithm) -> [UInt8]? {

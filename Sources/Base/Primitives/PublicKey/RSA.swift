@@ -2,7 +2,7 @@
 /// Signatures and ciphertexts come out as long as the modulus.
 package enum RSA {
     package struct PublicKey: Sendable {
-        /// Which sizes are strong enough is for a policy to say. These bound the work.
+        /// These limits only bound the work. The policy decides which sizes are strong enough.
         private static let modulusBits: ClosedRange<Int> = 384...16_384
         private static let exponentBits: ClosedRange<Int> = 2...64
 
@@ -36,7 +36,7 @@ package enum RSA {
             try BigNumber(PKCS1.encode(digest: digest, hash: hash, count: n.count))
         }
 
-        /// A signature or a ciphertext, which lies in 1..<n.
+        /// Reads a signature or a ciphertext, which must lie in 1..<n.
         fileprivate func residue(_ bytes: [UInt8]) throws -> BigNumber {
             guard let number = try? BigNumber(bytes), try number.isPositive(below: BigNumber(n)) else {
                 throw CryptoError.authenticationFailed
@@ -72,8 +72,8 @@ package enum RSA {
             try key.sign(.data(publicKey.encode(digest, hash: hash))).number("s").bytes(width: publicKey.n.count)
         }
 
-        /// The encoded message, as long as the modulus, for `PKCS1.sessionKey`. Only a ciphertext outside 1..<n,
-        /// which anyone can see, throws `CryptoError.authenticationFailed`.
+        /// Returns the encoded message, as long as the modulus, for `PKCS1.sessionKey`. It throws
+        /// `CryptoError.authenticationFailed` only for a ciphertext outside 1..<n, which anyone can recognize.
         package func decrypt(_ ciphertext: [UInt8]) throws -> SecretBytes {
             try key.decrypt([SExpression("a", publicKey.residue(ciphertext))]).secret(width: publicKey.n.count)
         }

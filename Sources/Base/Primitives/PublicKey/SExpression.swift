@@ -4,12 +4,12 @@ import CGcrypt
 struct SExpression: Sendable {
     private let pieces: [any ByteString]
 
-    /// `(name children...)`
+    /// Makes `(name children...)`.
     init(_ name: String, _ children: [SExpression]) {
         self.init(name, pieces: children.flatMap(\.pieces))
     }
 
-    /// `(name atoms...)`. No atom is empty.
+    /// Makes `(name atoms...)`. No atom may be empty.
     init(_ name: String, atoms: any ByteString...) {
         self.init(name, pieces: atoms.flatMap(Self.atom))
     }
@@ -21,7 +21,7 @@ struct SExpression: Sendable {
         self.pieces = [Array("(\(name.utf8.count):\(name)".utf8)] + pieces + [Array(")".utf8)]
     }
 
-    /// A number to be signed, verified or encrypted as it stands.
+    /// Wraps a number that is to be signed, verified or encrypted without further padding.
     static func data(_ value: BigNumber) -> SExpression {
         SExpression("data", [SExpression("flags", word: "raw"), SExpression("value", value)])
     }
@@ -35,7 +35,7 @@ struct SExpression: Sendable {
         Libraries.startGcrypt()
         let text = SecretBytes(joining: pieces)
         guard let copy = isSecret ? gcry_malloc_secure(text.count) : gcry_malloc(text.count) else {
-            Halt.outOfMemory.now()
+            UnrecoverableError.outOfMemory.terminate()
         }
         defer { gcry_free(copy) }
         text.withPointer { copy.copyMemory(from: $0.start, byteCount: $0.count) }
@@ -67,7 +67,7 @@ struct GcryptKey: Sendable {
     private typealias Operation = (UnsafeMutablePointer<gcry_sexp_t?>?, gcry_sexp_t?, gcry_sexp_t?) -> gcry_error_t
 
     private let algorithm: String
-    /// What the user is told if libgcrypt withholds the algorithm.
+    /// The name that the user sees if libgcrypt has disabled the algorithm.
     private let name: String
     private let key: SExpression
     private let isSecret: Bool
@@ -86,7 +86,7 @@ struct GcryptKey: Sendable {
         try SExpression("sig-val", [SExpression(algorithm, signature)]).withParsed { signature in
             try SExpression.data(value).withParsed { data in
                 let status: gcry_error_t = try key.withParsed { gcry_pk_verify(signature, data, $0) }
-                return gcry_err_code(status) != GPG_ERR_BAD_SIGNATURE && unlessWithheld(name, status) == 0
+                return gcry_err_code(status) != GPG_ERR_BAD_SIGNATURE && terminateIfDisabled(name, status) == 0
             }
         }
     }
@@ -95,7 +95,7 @@ struct GcryptKey: Sendable {
 
     func encrypt(_ value: BigNumber) throws -> Answer { try run(gcry_pk_encrypt, on: .data(value)) }
 
-    /// Blinded, and with no padding removed.
+    /// Decrypts with blinding, and leaves the padding in place.
     func decrypt(_ ciphertext: [SExpression]) throws -> BigNumber {
         let fields: [SExpression] = [SExpression("flags", word: "raw"), SExpression(algorithm, ciphertext)]
         return try run(gcry_pk_decrypt, on: SExpression("enc-val", fields)).number("value")
@@ -106,7 +106,7 @@ struct GcryptKey: Sendable {
         let status: gcry_error_t = try input.withParsed(isSecret: true) { input in
             try key.withParsed(isSecret: isSecret) { operation(&answer.handle, input, $0) }
         }
-        try check(unlessWithheld(name, status))
+        try check(terminateIfDisabled(name, status))
         return answer
     }
 }

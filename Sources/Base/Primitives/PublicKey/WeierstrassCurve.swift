@@ -25,7 +25,7 @@ package enum WeierstrassCurve: Sendable, CaseIterable {
         return [4] + x.bytes(width: fieldSize) + y.bytes(width: fieldSize)
     }
 
-    /// The X of the shared point. Refuses a public key that is not on the curve.
+    /// Returns the X coordinate of the shared point. Refuses a public key that is not on the curve.
     package func sharedSecret(secretKey: SecretBytes, publicKey: [UInt8]) throws -> SecretBytes {
         let group = CurveGroup(self)
         return try group.multiply(group.point(publicKey), by: group.scalar(secretKey)).x.secret(width: fieldSize)
@@ -36,8 +36,7 @@ package enum WeierstrassCurve: Sendable, CaseIterable {
     {
         guard hash != .crc24, digest.count == hash.digestSize else { throw CryptoError.invalidKey }
         let d: BigNumber = try CurveGroup(self).scalar(secretKey)
-        let key = GcryptKey(
-            secret: "ecdsa", named: "ECDSA", [SExpression("curve", word: name), SExpression("d", d)])
+        let key = GcryptKey(secret: "ecdsa", named: "ECDSA", [SExpression("curve", word: name), SExpression("d", d)])
         let hashName: [UInt8] = Array(hash.name.utf8)
         let data: [SExpression] = [SExpression("flags", word: "rfc6979"), SExpression("hash", atoms: hashName, digest)]
         let signature: GcryptKey.Answer = try key.sign(SExpression("data", data))
@@ -56,7 +55,7 @@ package enum WeierstrassCurve: Sendable, CaseIterable {
         return (try? key.verify(signature, of: .leftmost(bitCount, bitsOf: digest))) == true
     }
 
-    /// The size of both the field and the order.
+    /// The number of bits in both the field and the order.
     private var bitCount: Int {
         switch self {
         case .p256, .brainpoolP256, .secp256k1: 256
@@ -95,7 +94,7 @@ private final class CurveGroup {
     init(_ curve: WeierstrassCurve) {
         Libraries.startGcrypt()
         width = curve.fieldSize
-        let status: gcry_error_t = unlessWithheld(curve.name, gcry_mpi_ec_new(&context, nil, curve.name))
+        let status: gcry_error_t = terminateIfDisabled(curve.name, gcry_mpi_ec_new(&context, nil, curve.name))
         precondition(status == 0, "libgcrypt lacks \(curve.name)")
     }
 
@@ -103,14 +102,14 @@ private final class CurveGroup {
 
     var generator: Point { Point(owning: gcry_mpi_ec_get_point("g", context, 1)) }
 
-    /// A number in 1..<n.
+    /// Reads a number that must lie in 1..<n.
     func scalar(_ bytes: some ByteString) throws(CryptoError) -> BigNumber {
         let number = try BigNumber(bytes)
         guard number.isPositive(below: parameter("n")) else { throw .invalidKey }
         return number
     }
 
-    /// An uncompressed point on the curve. The point at infinity has no such encoding.
+    /// Reads an uncompressed point that must lie on the curve. The point at infinity has no such encoding.
     func point(_ encoded: [UInt8]) throws(CryptoError) -> Point {
         guard encoded.count == 1 + 2 * width, encoded.first == 4 else { throw .invalidKey }
         let x = try BigNumber(encoded[1...width])

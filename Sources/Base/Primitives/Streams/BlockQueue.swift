@@ -3,15 +3,15 @@ package struct BlockQueue {
     /// The oldest blocks, the next one last. Two stacks keep the time linear however small the blocks are.
     private var front: [Block] = []
     private var back: [Block] = []
-    /// How many bytes wait.
+    /// The number of bytes in the queue.
     package private(set) var count: Int = 0
 
     package init(_ parts: [Block] = []) {
         for part in parts { append(part) }
     }
 
-    /// How many bytes at the front lie in one block.
-    package var contiguousCount: Int { (front.last ?? back.first)?.count ?? 0 }
+    /// The number of bytes at the front that lie in one block.
+    package var contiguousSize: Int { (front.last ?? back.first)?.count ?? 0 }
 
     package mutating func append(_ block: Block) {
         guard !block.isEmpty else { return }
@@ -28,7 +28,7 @@ package struct BlockQueue {
             if block.count > missing { front.append(block.dropFirst(missing)) }
             missing -= block.count
         }
-        count -= parts.byteCount
+        count -= parts.totalSize
         return parts
     }
 
@@ -39,4 +39,11 @@ package struct BlockQueue {
         }
         return front.popLast()
     }
+}
+
+extension [Block] {
+    package var totalSize: Int { reduce(0) { $0 + $1.count } }
+
+    /// The parts as one block. They are copied only if there are several.
+    package var joinedBlock: Block { count == 1 ? self[0] : Block(joining: self) }
 }

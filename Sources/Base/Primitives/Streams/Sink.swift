@@ -2,7 +2,7 @@
 package protocol Sink: AnyObject {
     /// Takes the next bytes. The sink may keep the block.
     func write(_ block: Block) throws
-    /// Writes what is held back and finishes the next stage. After an error it is never called.
+    /// Writes what is held back and finishes the next stage. It is never called after an error.
     func finish() throws
 }
 
@@ -23,7 +23,6 @@ package final class MemorySink: Sink {
     package func finish() {}
 }
 
-/// Keeps nothing.
 package final class DiscardingSink: Sink {
     package init() {}
     package func write(_ block: Block) {}
@@ -38,4 +37,14 @@ package final class UnfinishedSink: Sink {
 
     package func write(_ block: Block) throws { try next.write(block) }
     package func finish() {}
+}
+
+/// Holds a stream of any length until it may be released.
+package protocol Spool: Sink {
+    /// Returns what was written, from the start. Call it once, after the last `write`.
+    func replay() throws -> any Source
+}
+
+extension MemorySink: Spool {
+    package func replay() -> any Source { MemorySource(contents) }
 }

@@ -1,6 +1,6 @@
 /// A stage that is read from. One thread uses it at a time.
 package protocol Source: AnyObject {
-    /// The next bytes, never empty. Nil at the end, and from then on.
+    /// Returns the next bytes, which are never empty. Returns nil at the end, and from then on.
     func next() throws -> Block?
 }
 
@@ -15,7 +15,7 @@ extension Source {
         while try next() != nil {}
     }
 
-    /// Everything in one block, or nil as soon as there are more than `limit` bytes.
+    /// Returns everything in one block, or nil as soon as there are more than `limit` bytes.
     package func collect(limit: Int) throws -> Block? {
         var parts: [Block] = []
         var count: Int = 0
@@ -28,7 +28,7 @@ extension Source {
     }
 }
 
-/// Bytes in memory, as a source.
+/// A source of bytes that are in memory.
 package final class MemorySource: Source {
     private var remaining: Block
 
@@ -58,9 +58,51 @@ package final class Tee: Source {
     }
 }
 
-extension [Block] {
-    package var byteCount: Int { reduce(0) { $0 + $1.count } }
+/// A source from which a caller can read a given number of bytes, or look ahead.
+package final class BufferedSource: Source {
+    private let upstream: any Source
+    /// The blocks that were read from upstream but not yet handed on, the next one last.
+    private var pending: [Block] = []
 
-    /// The parts as one block, copied only if there are several.
-    package var joinedBlock: Block { count == 1 ? self[0] : Block(joining: self) }
+    package init(_ upstream: any Source) { self.upstream = upstream }
+
+    package func next() throws -> Block? {
+        try pending.popLast() ?? upstream.next()
+    }
+
+    /// Returns at most `limit` of the next bytes. `limit` must be positive.
+    package func next(upTo limit: Int) throws -> Block? {
+        guard let block = try next() else { return nil }
+        unread(block.dropFirst(limit))
+        return block.prefix(limit)
+    }
+
+    /// Reads `count` bytes, or fewer at the end, in the blocks that they came in. Memory is used only for bytes that
+    /// arrive, so `count` may be untrusted.
+    package func parts(_ count: Int) throws -> [Block] {
+        var parts: [Block] = []
+        var missing: Int = count
+        while missing > 0, let block = try next(upTo: missing) {
+            parts.append(block)
+            missing -= block.count
+        }
+        return parts
+    }
+
+    /// Reads `count` bytes, or fewer at the end.
+    package func read(_ count: Int) throws -> Block {
+        try parts(count).joinedBlock
+    }
+
+    /// Returns what `read(count)` would, and leaves the bytes to be read again.
+    package func peek(_ count: Int) throws -> Block {
+        let block: Block = try read(count)
+        unread(block)
+        return block
+    }
+
+    /// Puts bytes back, to be read next.
+    package func unread(_ block: Block) {
+        if !block.isEmpty { pending.append(block) }
+    }
 }

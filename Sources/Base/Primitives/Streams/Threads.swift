@@ -1,17 +1,19 @@
-/// How a caller lends threads to code that starts none of its own.
+import Glibc
+
+/// The threads that a caller lends to code that starts none of its own.
 package protocol Threads: Sendable {
-    /// How many cores there are to keep busy.
+    /// The number of cores to keep busy.
     var cores: Int { get }
 
-    /// A sink that runs `sink` on another thread, behind a short queue. An error there is thrown by a later
-    /// `write`, or by `finish`. The caller leaves `sink` alone until `finish` returns.
+    /// Returns a sink that runs `sink` on another thread, behind a short queue. An error there is thrown by a later
+    /// `write`, or by `finish`. The caller must leave `sink` alone until `finish` returns.
     func behind(_ sink: any Sink) -> any Sink
 
-    /// A source that reads `source` on another thread, a few blocks ahead. An error there is thrown after the
-    /// blocks that came before it. The caller leaves `source` alone until the end or the error has arrived.
+    /// Returns a source that reads `source` on another thread, a few blocks ahead. An error there is thrown after the
+    /// blocks that came before it. The caller must leave `source` alone until the end or the error has arrived.
     func ahead(_ source: any Source) -> any Source
 
-    /// `items.map(transform)`, spread over the cores. Throws the error of the first item that failed.
+    /// Computes `items.map(transform)` on all cores. Throws the error of the first item that failed.
     func map<Item: Sendable, Result: Sendable>(
         _ items: [Item], _ transform: @escaping @Sendable (Item) throws -> Result
     ) throws -> [Result]
@@ -30,5 +32,27 @@ package struct SingleThread: Threads {
         _ items: [Item], _ transform: @escaping @Sendable (Item) throws -> Result
     ) throws -> [Result] {
         try items.map(transform)
+    }
+}
+
+/// A value behind a POSIX mutex. Swift's `Mutex` is not used, because the thread sanitizer sees false races under it.
+package final class Locked<Value>: @unchecked Sendable {
+    private let mutex: UnsafeMutablePointer<pthread_mutex_t> = .allocate(capacity: 1)
+    private var value: Value
+
+    package init(_ value: Value) {
+        self.value = value
+        pthread_mutex_init(mutex, nil)
+    }
+
+    deinit {
+        pthread_mutex_destroy(mutex)
+        mutex.deallocate()
+    }
+
+    package func withLock<Result>(_ body: (inout Value) throws -> Result) rethrows -> Result {
+        pthread_mutex_lock(mutex)
+        defer { pthread_mutex_unlock(mutex) }
+        return try body(&value)
     }
 }

@@ -1,7 +1,8 @@
 import CGcrypt
+import CNettle
 
-/// Authenticated encryption under one key. A sealed text is the ciphertext followed by a 16-byte tag.
-/// Opening throws `CryptoError.authenticationFailed` and releases nothing unless the tag holds.
+/// Authenticated encryption under one key. A sealed text is the ciphertext followed by a 16-byte tag. If the tag is
+/// wrong, opening throws `CryptoError.authenticationFailed` and releases nothing.
 package final class AEAD {
     package enum Mode: Sendable, CaseIterable {
         case eax, ocb, gcm
@@ -27,7 +28,7 @@ package final class AEAD {
     private static let blockSize: Int = 16
 
     private let cipher: CipherHandle
-    /// It is set only for GCM in FIPS mode, where every cipher but AES is withheld.
+    /// The replacement for libgcrypt's GCM encryption in FIPS mode, in which every cipher but AES is disabled.
     private let sealer: NettleGCM?
 
     package init(_ algorithm: BlockCipher = .aes256, _ mode: Mode, key: SecretBytes) throws {
@@ -39,7 +40,7 @@ package final class AEAD {
     /// Seals the concatenation of `parts`, without joining them first.
     package func seal(_ parts: [Block], nonce: [UInt8], associatedData: [UInt8]) throws -> Block {
         if let sealer { return try sealer.seal(parts.joinedBlock, nonce: nonce, associatedData: associatedData) }
-        let count: Int = parts.byteCount
+        let count: Int = parts.totalSize
         return try Block(capacity: count + Self.tagSize) { output in
             try run(.encrypt, on: parts, nonce: nonce, associatedData: associatedData, into: output)
             try check(gcry_cipher_gettag(cipher.handle, output.dropFirst(count).start, Self.tagSize))
@@ -52,7 +53,7 @@ package final class AEAD {
     }
 
     package func open(_ parts: [Block], nonce: [UInt8], associatedData: [UInt8]) throws -> Block {
-        try Block(capacity: max(0, parts.byteCount - Self.tagSize)) { output in
+        try Block(capacity: max(0, parts.totalSize - Self.tagSize)) { output in
             try open(parts, nonce: nonce, associatedData: associatedData, into: output)
             return output.count
         }
@@ -75,7 +76,7 @@ package final class AEAD {
         }
     }
 
-    /// OCB takes only whole blocks until it is told that the end comes, so the seams between parts are bridged.
+    /// OCB takes only whole blocks before the last call, so a block that spans two parts is joined first.
     private func run(
         _ direction: CipherHandle.Direction, on parts: [Block], nonce: [UInt8], associatedData: [UInt8],
         into output: MutableBytePointer
@@ -85,12 +86,47 @@ package final class AEAD {
         try check(gcry_cipher_authenticate(cipher.handle, associatedData, associatedData.count))
         var queue = BlockQueue(parts)
         var output: MutableBytePointer = output
-        while queue.count > max(queue.contiguousCount, Self.blockSize) {
-            let whole: Int = max(queue.contiguousCount / Self.blockSize, 1) * Self.blockSize
+        while queue.count > max(queue.contiguousSize, Self.blockSize) {
+            let whole: Int = max(queue.contiguousSize / Self.blockSize, 1) * Self.blockSize
             try cipher.run(direction, on: queue.take(whole).joinedBlock, into: output)
             output = output.dropFirst(whole)
         }
         try check(gcry_cipher_ctl(cipher.handle, Int32(GCRYCTL_FINALIZE.rawValue), nil, 0))
         try cipher.run(direction, on: queue.take(queue.count).joinedBlock, into: output)
+    }
+}
+
+/// Seals with AES-GCM through nettle. In FIPS mode libgcrypt 1.10.1 opens GCM, but does not seal under a nonce that
+/// its caller gives, and the store could not be written without that.
+struct NettleGCM {
+    private let algorithm: nettle_aead
+    private let key: SecretBytes
+
+    /// The length of `key` picks AES-128, AES-192 or AES-256.
+    init(key: SecretBytes) throws(CryptoError) {
+        switch key.count {
+        case 16: algorithm = nettle_gcm_aes128
+        case 24: algorithm = nettle_gcm_aes192
+        case 32: algorithm = nettle_gcm_aes256
+        default: throw .invalidKey
+        }
+        self.key = key
+    }
+
+    /// Returns the ciphertext followed by the tag.
+    func seal(_ plaintext: Block, nonce: [UInt8], associatedData: [UInt8]) throws -> Block {
+        guard nonce.count == AEAD.Mode.gcm.nonceSize else { throw CryptoError.invalidKey }
+        guard let context = WipedHeap.allocate(Int(algorithm.context_size)) else {
+            UnrecoverableError.outOfMemory.terminate()
+        }
+        defer { WipedHeap.release(context) }
+        key.withPointer { algorithm.set_encrypt_key(context, $0.start) }
+        algorithm.set_nonce(context, nonce)
+        algorithm.update(context, associatedData.count, associatedData)
+        return Block(capacity: plaintext.count + AEAD.tagSize) { output in
+            plaintext.withPointer { algorithm.encrypt(context, $0.count, output.start, $0.start) }
+            algorithm.digest(context, AEAD.tagSize, output.dropFirst(plaintext.count).start)
+            return output.count
+        }
     }
 }

@@ -4,18 +4,18 @@ import CGcrypt
 package final class Hash {
     package enum Algorithm: Sendable, CaseIterable {
         case md5, sha1, ripemd160, sha224, sha256, sha384, sha512, sha3x256, sha3x512
-        /// OpenPGP's armor checksum (RFC 9580, 6.1). Not cryptographic.
+        /// OpenPGP's armor checksum (RFC 9580, 6.1), which is not a cryptographic hash.
         case crc24
 
         package var digestSize: Int { Int(gcry_md_get_algo_dlen(identifier)) }
 
-        /// The hash of one message that is not secret.
+        /// Hashes one message that is not secret.
         package func digest(of message: [UInt8]) -> [UInt8] {
-            _ = unlessWithheld(name, gcry_md_algo_info(identifier, Int32(GCRYCTL_TEST_ALGO.rawValue), nil, nil))
+            _ = terminateIfDisabled(name, gcry_md_algo_info(identifier, Int32(GCRYCTL_TEST_ALGO.rawValue), nil, nil))
             return [UInt8](count: digestSize) { gcry_md_hash_buffer(identifier, $0.start, message, message.count) }
         }
 
-        /// libgcrypt's name for it.
+        /// libgcrypt's name for the algorithm.
         var name: String { String(cString: gcry_md_algo_name(identifier)) }
 
         var identifier: Int32 {
@@ -42,19 +42,20 @@ package final class Hash {
 
     package init(_ algorithm: Algorithm) throws {
         self.algorithm = algorithm
-        try check(unlessWithheld(algorithm.name, gcry_md_open(&handle, algorithm.identifier, 0)))
+        try check(terminateIfDisabled(algorithm.name, gcry_md_open(&handle, algorithm.identifier, 0)))
     }
 
-    /// HMAC (RFC 2104) under `key`.
+    /// Starts an HMAC (RFC 2104) under `key`.
     package init(hmac algorithm: Algorithm, key: some ByteString) throws {
         self.algorithm = algorithm
         try check(
-            unlessWithheld(algorithm.name, gcry_md_open(&handle, algorithm.identifier, GCRY_MD_FLAG_HMAC.rawValue)))
+            terminateIfDisabled(algorithm.name, gcry_md_open(&handle, algorithm.identifier, GCRY_MD_FLAG_HMAC.rawValue))
+        )
         let status: gcry_error_t = key.withPointer { gcry_md_setkey(handle, $0.start, $0.count) }
-        try check(unlessWithheld("HMAC with a key of \(key.count) bytes", status))
+        try check(terminateIfDisabled("HMAC with a key of \(key.count) bytes", status))
     }
 
-    /// A hash that goes on from where `other` stands.
+    /// Starts from a copy of the state of `other`.
     package init(continuing other: Hash) throws {
         algorithm = other.algorithm
         try check(gcry_md_copy(&handle, other.handle))

@@ -1,7 +1,7 @@
 import Primitives
 import Store
 
-/// The list of domains, and the top of the tree of digests: it vouches for the header and for each domain's manifest.
+/// The list of domains, and the top of the tree of digests. It authenticates the header and each domain's manifest.
 struct Catalog {
     fileprivate struct Entry {
         let domain: Domain
@@ -17,7 +17,7 @@ struct Catalog {
 
     var domains: [Domain] { entries.map(\.domain) }
 
-    /// A catalog without domains.
+    /// Makes a catalog without domains.
     init(roots: Roots) throws {
         box = try Box(derivedFrom: roots.root, info: "cypher catalog v1")
         self.roots = roots
@@ -38,19 +38,21 @@ struct Catalog {
         try database.put(box.seal(plaintext, boundTo: header.encoded), as: Self.recordName)
     }
 
-    /// Nil if nothing was ever written to `domain`.
-    func open(_ domain: Domain, in database: Database) throws -> Table? {
+    /// Returns the domain's table, or nil if nothing was ever written to it.
+    func open(_ domain: Domain, in database: Database) throws -> DomainTable? {
         guard let (masterKey, digest) = try keyAndDigest(of: domain) else { return nil }
-        return try Table(domain, in: database, masterKey: masterKey, manifestDigest: digest)
+        return try DomainTable(domain, in: database, masterKey: masterKey, manifestDigest: digest)
     }
 
-    /// Gives `domain` a master key. It must be given a manifest before the catalog is saved.
-    /// If it is to take over the rows of the same domain in `former`, it gets that one's term key.
-    mutating func create(_ domain: Domain, in database: Database, succeeding former: Catalog? = nil) throws -> Table {
+    /// Adds `domain` with a new master key. It must get a manifest before the catalog is saved. If it is to take over
+    /// the rows of the same domain in `former`, it keeps that domain's term key.
+    mutating func create(_ domain: Domain, in database: Database, succeeding former: Catalog? = nil) throws
+        -> DomainTable
+    {
         let masterKey: MasterKey = try former?.keyAndDigest(of: domain)?.key.renewed() ?? MasterKey()
         let wrapped: [UInt8] = try roots.box(for: domain).sealSecret(masterKey.bytes, boundTo: Array(domain.name.utf8))
         entries.append(Entry(domain: domain, wrappedKey: wrapped, manifestDigest: []))
-        return try Table(domain, in: database, masterKey: masterKey, manifestDigest: nil)
+        return try DomainTable(domain, in: database, masterKey: masterKey, manifestDigest: nil)
     }
 
     mutating func setManifestDigest(_ digest: [UInt8], of domain: Domain) {
@@ -75,4 +77,31 @@ extension Catalog.Entry: FieldCodable {
     }
 
     var fields: [[UInt8]] { [Array(domain.name.utf8), Array(domain.kind.rawValue.utf8), wrappedKey, manifestDigest] }
+}
+
+/// A domain's keys: one for its records, and one for its index terms.
+struct MasterKey {
+    var bytes: SecretBytes = Random.secret(2 * Box.keySize)
+
+    var recordKey: SecretBytes { bytes.prefix(Box.keySize) }
+    var termKey: SecretBytes { bytes.suffix(Box.keySize) }
+
+    /// Returns a new record key with the same term key. Only hashes of the terms are stored, so they cannot be hashed
+    /// again. They lie inside records, which the new key protects.
+    func renewed() -> MasterKey {
+        MasterKey(bytes: SecretBytes(joining: [Random.secret(Box.keySize), termKey]))
+    }
+}
+
+/// The secrets that master keys are wrapped under.
+struct Roots {
+    let root: SecretBytes
+    /// The secret for the domains that the privacy lock covers. It is the root if the lock is off. Otherwise it is the
+    /// lock's secret, or nil until the lock has been opened.
+    var lockableRoot: SecretBytes?
+
+    func box(for domain: Domain) throws -> Box {
+        guard let secret = domain.isAlwaysOpen ? root : lockableRoot else { throw SealingError.privacyLocked }
+        return try Box(derivedFrom: secret, info: "cypher master keys v1")
+    }
 }

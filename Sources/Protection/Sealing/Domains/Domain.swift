@@ -1,4 +1,4 @@
-/// A named set of rows under a key of its own. It comes into being with its first row.
+/// A named set of rows under a key of its own. Writing the first row creates it.
 package struct Domain: Sendable, Hashable {
     enum Kind: String {
         case rows
@@ -8,7 +8,7 @@ package struct Domain: Sendable, Hashable {
         case alwaysOpenSecrets = "open secrets"
     }
 
-    /// Where secret keys are.
+    /// The domain of the user's secret keys.
     package static let secretKeys: Domain = Domain(ofSecrets: "secret keys")
 
     package let name: String
@@ -21,12 +21,13 @@ package struct Domain: Sendable, Hashable {
 extension Domain {
     package init(_ name: String) { self.init(name: name, kind: .rows) }
 
-    /// A domain for `seal` and `unseal`.
+    /// Names a domain for `seal` and `unseal`.
     package init(ofSecrets name: String) { self.init(name: name, kind: .secrets) }
 
-    /// A domain that the privacy lock does not cover: `ProtectedStore.read` and `write` reach it with no passphrase.
+    /// Names a domain that the privacy lock does not cover, so that it can be read and written without a passphrase.
     package init(alwaysOpen name: String) { self.init(name: name, kind: .alwaysOpenRows) }
 
-    /// The same for `seal` and `unseal`. Its secrets can be listed and removed, but not opened, with no passphrase.
+    /// Names a domain of secrets that the privacy lock does not cover. Without a passphrase they can be listed and
+    /// removed, but not opened.
     package init(ofAlwaysOpenSecrets name: String) { self.init(name: name, kind: .alwaysOpenSecrets) }
 }

@@ -1,9 +1,9 @@
 import Primitives
 
-/// A domain's buckets, and the digest of each. A look-up reads one bucket, which is 1/256 of the domain's rows or
-/// index terms. So it learns for certain that something is absent, at a cost that hardly grows with the domain.
+/// A domain's buckets, and the digest of each. A look-up reads one bucket, which has 1/256 of the domain's rows or
+/// index terms. So it can prove that something is absent, at a cost that hardly grows with the domain.
 final class Manifest {
-    /// An entry for each of some rows, by row key.
+    /// The entries of the rows that fall into one bucket, by row key.
     final class Bucket {
         fileprivate(set) var entries: [[UInt8]: [UInt8]] = [:]
         fileprivate var isChanged: Bool = false
@@ -17,7 +17,7 @@ final class Manifest {
         }
     }
 
-    /// Buckets go by the first byte of a row's or a term's ID.
+    /// The position of a bucket, which is the first byte of a row's or a term's ID.
     enum Slot: Hashable {
         case rows(UInt8)
         case index(UInt8)
@@ -36,25 +36,25 @@ final class Manifest {
         }
     }
 
-    private static let count: Int = 2 * 256 * SealedRecords.digestSize
+    private static let size: Int = 2 * 256 * SealedRecords.digestSize
 
     private let domain: Domain
     private let records: SealedRecords
-    /// All zeros for an empty bucket, which has no record.
-    private var digests: [UInt8] = [UInt8](repeating: 0, count: count)
+    /// The buckets' digests in order. An empty bucket has no record, and its digest is all zeros.
+    private var digests: [UInt8] = [UInt8](repeating: 0, count: size)
     private var loaded: [Slot: Bucket] = [:]
 
-    /// Without a `digest`, that of a new domain.
+    /// Reads the manifest that has `digest`, or makes that of a new domain if `digest` is nil.
     init(of domain: Domain, in records: SealedRecords, digest: [UInt8]?) throws {
         self.domain = domain
         self.records = records
         guard let digest else { return }
         digests = [UInt8](revealing: try records.read(records.id(.manifest), digest: digest, as: .manifest(domain)))
-        guard digests.count == Self.count else { throw SealingError.damaged(.manifest(domain)) }
+        guard digests.count == Self.size else { throw SealingError.damaged(.manifest(domain)) }
     }
 
-    /// Stands in for a lost manifest, with the buckets that are there. Each is still authenticated when it is read,
-    /// but one that is missing or old goes unnoticed.
+    /// Rebuilds a lost manifest from the buckets that are there. Each is still authenticated when it is read, but one
+    /// that is missing or old goes unnoticed.
     func assumeStoredBuckets() throws {
         for slot in Slot.all {
             if let digest = try records.storedDigest(of: id(of: slot)) {
@@ -92,7 +92,7 @@ final class Manifest {
         return try records.write(Block(digests), as: records.id(.manifest))
     }
 
-    /// Removes its own record and those of the buckets. It is of no use afterwards.
+    /// Removes the records of the manifest and the buckets. The manifest must not be used afterwards.
     func removeRecords() throws {
         for slot in Slot.all where isStored(slot) { try records.remove(id(of: slot)) }
         try records.remove(records.id(.manifest))

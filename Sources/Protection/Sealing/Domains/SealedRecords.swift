@@ -3,10 +3,10 @@ import Store
 
 /// One domain's records in the database. Each has a keyed hash for a name, and is encrypted and bound to that name.
 ///
-/// A record's digest is its GCM tag. Whatever refers to a record keeps that digest, and gets the record only by
-/// giving it, so an older version is refused like a changed one.
+/// A record's digest is its GCM tag. Whatever refers to a record stores that digest and must give it to read the
+/// record, so an older version is refused like a changed one.
 struct SealedRecords {
-    /// What a keyed hash stands for. The same bytes hash differently in each role.
+    /// The purpose of a keyed hash. The same bytes hash differently in each role.
     enum Role: UInt8 {
         case manifest, bucket, row, term
     }
@@ -48,7 +48,7 @@ struct SealedRecords {
         return try reading(part()) { try box.open(sealed, boundTo: id + domainName) }
     }
 
-    /// The digest of whatever is stored under `id`, which may be an older version. Nil if there is nothing readable.
+    /// Returns the digest of what is stored under `id`, perhaps an older version, or nil if nothing is readable.
     func storedDigest(of id: [UInt8]) throws -> [UInt8]? {
         do {
             guard let sealed = try database.record(id), sealed.count >= Self.digestSize else { return nil }

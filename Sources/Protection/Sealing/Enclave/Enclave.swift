@@ -5,17 +5,17 @@ import Primitives
 protocol Enclave {
     func createKey(authorization: SecretBytes) throws -> EnclaveKey
 
-    /// A key whose authorization has no passphrase in it, and so cannot be guessed. It goes on working while the
+    /// Makes a key whose authorization has no passphrase in it, and so cannot be guessed. The key still works while the
     /// enclave refuses further guesses, and a power cut after its use does not count as a guess.
     func createBindingKey(authorization: SecretBytes) throws -> EnclaveKey
 
-    /// ECDH between `key` and `peer`: the X coordinate.
+    /// Returns the X coordinate of ECDH between `key` and `peer`.
     func sharedSecret(of key: EnclaveKey, with peer: [UInt8], authorization: SecretBytes) throws -> SecretBytes
 
-    /// The same key, under the authorization `new`.
+    /// Returns the same key under the authorization `new`.
     func reauthorize(_ key: EnclaveKey, from old: SecretBytes, to new: SecretBytes) throws -> EnclaveKey
 
-    /// Returns if `authorization` is that of `key`.
+    /// Throws unless `authorization` is that of `key`.
     func check(_ authorization: SecretBytes, opens key: EnclaveKey) throws
 }
 
@@ -24,7 +24,7 @@ package enum EnclaveKind: String, Sendable, CaseIterable {
     case software
     case tpm
 
-    /// If `former` is the TPM too, its helper goes on serving.
+    /// Makes an enclave of this kind. If `former` is the TPM too, its running helper is reused.
     func enclave(device: DeviceSecret, after former: (any Enclave)?) -> any Enclave {
         switch self {
         case .software: SoftwareEnclave(deviceSecret: device.secret)
@@ -33,10 +33,10 @@ package enum EnclaveKind: String, Sendable, CaseIterable {
     }
 }
 
-/// What is stored of a key in an enclave.
+/// The stored form of an enclave's key.
 struct EnclaveKey: Equatable {
     let publicKey: [UInt8]
-    /// Of use to the enclave that made it alone.
+    /// The private key in a form that only the enclave that made it can use.
     let blob: [UInt8]
 }
 
@@ -46,4 +46,39 @@ extension EnclaveKey: FieldCodable {
     }
 
     var fields: [[UInt8]] { [publicKey, blob] }
+}
+
+/// An enclave without hardware: a blob is the private key, encrypted under the device secret and the authorization.
+/// Against someone who can read the device secret, it is as strong as the passphrase and no stronger.
+struct SoftwareEnclave: Enclave {
+    let deviceSecret: SecretBytes
+
+    func createKey(authorization: SecretBytes) throws -> EnclaveKey {
+        let secretKey: SecretBytes = P256.generateSecretKey()
+        let publicKey: [UInt8] = try P256.publicKey(secretKey: secretKey)
+        return EnclaveKey(publicKey: publicKey, blob: try box(for: publicKey, authorization).sealSecret(secretKey))
+    }
+
+    func createBindingKey(authorization: SecretBytes) throws -> EnclaveKey {
+        try createKey(authorization: authorization)
+    }
+
+    func sharedSecret(of key: EnclaveKey, with peer: [UInt8], authorization: SecretBytes) throws -> SecretBytes {
+        try P256.sharedSecret(secretKey: box(for: key.publicKey, authorization).openSecret(key.blob), publicKey: peer)
+    }
+
+    func reauthorize(_ key: EnclaveKey, from old: SecretBytes, to new: SecretBytes) throws -> EnclaveKey {
+        let secretKey = try box(for: key.publicKey, old).openSecret(key.blob)
+        return EnclaveKey(publicKey: key.publicKey, blob: try box(for: key.publicKey, new).sealSecret(secretKey))
+    }
+
+    func check(_ authorization: SecretBytes, opens key: EnclaveKey) throws {
+        _ = try box(for: key.publicKey, authorization).openSecret(key.blob)
+    }
+
+    private func box(for publicKey: [UInt8], _ authorization: SecretBytes) throws -> Box {
+        try Box(
+            derivedFrom: SecretBytes(joining: [deviceSecret, authorization]), salt: publicKey,
+            info: "cypher software enclave v1")
+    }
 }

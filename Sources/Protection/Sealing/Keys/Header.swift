@@ -1,30 +1,30 @@
 import Primitives
 import Store
 
-/// The one record in the clear: how to reach the root secret, and what guards the secrets. Its checksum tells damage
-/// from a wrong device or passphrase. It is authenticated three times over: for the device secret by the catalog, which
-/// is bound to it, for the recovery code by `proof`, and for the passphrase by `tag`.
+/// The only unencrypted record. It says how to reach the root secret and what protects the other secrets. Its checksum
+/// distinguishes damage from a wrong device or passphrase. The catalog, which is bound to it, authenticates it for the
+/// device secret, `proof` does so for the recovery code, and `tag` for the passphrase.
 struct Header {
     static let lockID: [UInt8] = Array("privacy lock".utf8)
     private static let recordName: [UInt8] = Array("header".utf8)
 
     let enclave: EnclaveKind
     let deviceID: [UInt8]
-    /// The device secret that the last reseal replaced, and that is to be removed. Empty if there was none.
+    /// The ID of the device secret that the last reseal replaced and that is to be removed, or empty if there was none.
     let retiredDeviceID: [UInt8]
     let bindingKey: EnclaveKey
     /// The root secret, sealed to `bindingKey`.
     let root: Envelope
     var gate: Gate?
     var recovery: Recovery?
-    /// While the privacy lock is on, the secret that opens the domains it covers.
+    /// The secret that opens the domains under the privacy lock, or nil if the lock is off.
     var lock: SealedSecret?
     /// A MAC of the fields above, under the recovery code's proof key. It is empty if that key is not known.
     var proof: [UInt8] = []
     /// A box that only the gate's key opens. It is bound to the fields above, and holds the proof key, if any.
     var tag: [UInt8] = []
 
-    /// What `proof` covers.
+    /// The fields that `proof` covers.
     var provenFields: [[UInt8]] {
         [
             Array(enclave.rawValue.utf8), deviceID, retiredDeviceID, bindingKey.encoded, root.encoded,
@@ -32,7 +32,7 @@ struct Header {
         ]
     }
 
-    /// What `tag` is bound to.
+    /// The associated data of `tag`.
     var tagContext: [UInt8] { Fields.join(provenFields + [proof]) }
 
     /// The key that secrets are sealed to for the recovery code. The `high` mode has none, whatever the header says.
@@ -41,33 +41,36 @@ struct Header {
     /// Whether the fields fit the mode. A gate that claimed a passphrase and stretched none would accept any.
     private var isConsistent: Bool {
         guard let gate else { return recovery == nil && lock == nil && tag.isEmpty }
-        return gate.mode.needsPassphrase ? gate.stretching != nil : gate.stretching == nil && lock == nil
+        if gate.mode.needsPassphrase { return gate.stretching != nil }
+        return gate.stretching == nil && lock == nil
     }
 
     func digest() throws -> [UInt8] { try Hash(.sha256).update(encoded).digest() }
 
-    /// The value of `proof` for the other fields as they are.
+    /// Computes `proof` from the other fields as they are now.
     func proof(under key: SecretBytes) throws -> [UInt8] {
         try Hash(hmac: .sha256, key: key).update(Fields.join(provenFields)).digest()
     }
 
     static func load(from database: Database) throws -> Header {
-        let width: Int = Hash.Algorithm.sha256.digestSize
-        guard let record = try database.record(recordName),
-            try Hash(.sha256).update(record.dropLast(width)).digest().constantTimeEquals(record.suffix(width))
-        else { throw SealingError.damaged(.header) }
-        let header = try reading(.header) { try Header(decoding: record.dropLast(width)) }
+        guard let record = try database.record(recordName) else { throw SealingError.damaged(.header) }
+        let checksum: Block = record.suffix(Hash.Algorithm.sha256.digestSize)
+        let encoded: Block = record.dropLast(checksum.count)
+        guard try Hash(.sha256).update(encoded).digest().constantTimeEquals(checksum) else {
+            throw SealingError.damaged(.header)
+        }
+        let header = try reading(.header) { try Header(decoding: encoded) }
         guard header.isConsistent else { throw SealingError.damaged(.header) }
         return header
     }
 
-    /// The roots with `root` alone, which leaves the privacy lock shut.
-    func roots(_ root: SecretBytes) -> Roots { Roots(root: root, covered: lock == nil ? root : nil) }
+    /// Returns the roots that `root` alone gives. A privacy lock stays locked.
+    func roots(_ root: SecretBytes) -> Roots { Roots(root: root, lockableRoot: lock == nil ? root : nil) }
 
-    /// The same with the lock opened, by the means that open any sealed secret.
+    /// Returns the roots with the privacy lock unlocked by `open`.
     func roots(_ root: SecretBytes, opening open: SealedSecret.Opener) throws -> Roots {
-        Roots(
-            root: root, covered: try lock.map { lock in try reading(.header) { try open(Self.lockID, lock) } } ?? root)
+        guard let lock else { return roots(root) }
+        return Roots(root: root, lockableRoot: try reading(.header) { try open(Self.lockID, lock) })
     }
 
     func save(to database: Database) throws {
@@ -89,7 +92,8 @@ extension Header: FieldCodable {
     var fields: [[UInt8]] { provenFields + (proof.isEmpty && tag.isEmpty ? [] : [proof, tag]) }
 }
 
-/// The mode, and the enclave key that a passphrase is tried on.
+/// The part of the header that checks a passphrase: the mode, the stretching, and an enclave key that only the right
+/// authorization can use.
 struct Gate {
     let mode: Mode
     let stretching: Stretching?

@@ -1,6 +1,6 @@
 import Primitives
 
-/// A header opened on its device: the root secret, and the enclave that holds the store's keys.
+/// A header that was opened on its device, with the root secret and the enclave that holds the store's keys.
 struct OpenedHeader {
     private(set) var header: Header
     private(set) var roots: Roots
@@ -16,15 +16,18 @@ struct OpenedHeader {
             return try Self.rootBox(shared, device, salt: header.root.ephemeralKey + header.bindingKey.publicKey)
                 .openSecret(header.root.box)
         }
-        (self.header, self.device, self.enclave, roots) = (header, device, enclave, header.roots(root))
+        self.header = header
+        self.device = device
+        self.enclave = enclave
+        roots = header.roots(root)
     }
 
-    /// A new device secret, binding key and root, with no mode yet. Nothing is saved.
+    /// Makes a new device secret, binding key and root, with no mode yet. Nothing is saved.
     init(in kind: EnclaveKind, retiring retiredDeviceID: [UInt8] = [], after former: (any Enclave)? = nil) throws {
         device = try DeviceSecret()
         enclave = kind.enclave(device: device, after: former)
         let root: SecretBytes = Random.secret(Box.keySize)
-        roots = Roots(root: root, covered: root)
+        roots = Roots(root: root, lockableRoot: root)
         let key: EnclaveKey = try enclave.createBindingKey(authorization: device.authorization())
         let ephemeral: SecretBytes = P256.generateSecretKey()
         let ephemeralKey: [UInt8] = try P256.publicKey(secretKey: ephemeral)
@@ -36,18 +39,22 @@ struct OpenedHeader {
             root: Envelope(ephemeralKey: ephemeralKey, box: try box.sealSecret(root)))
     }
 
-    /// Gives the header a mode. `kept` stays valid unless the credentials replace it or the mode has no code.
-    /// `privacyLock` is only for a binding that has no domain yet.
-    mutating func protect(with credentials: Credentials, keeping kept: KnownCode? = nil, privacyLock: Bool = false)
+    /// Gives the header a mode. The recovery code of `kept` stays valid unless the credentials replace it or the mode
+    /// allows none. `privacyLock` may be set only while the store has no domain under these roots.
+    mutating func protect(
+        with credentials: Credentials, keeping kept: RecoveryCodeKeys? = nil, privacyLock: Bool = false
+    )
         throws -> Authentication
     {
         let authorization = try setGate(for: credentials)
-        let code = credentials.mode == .high ? nil : try credentials.recoveryCode.map(KnownCode.init) ?? kept
+        var code: RecoveryCodeKeys? = kept
+        if let newCode = credentials.recoveryCode { code = try RecoveryCodeKeys(newCode) }
+        if credentials.mode == .high { code = nil }
         header.recovery = try code.map { try Recovery(of: roots.root, to: $0.publicKey) }
         if privacyLock, credentials.mode.needsPassphrase {
             let secret = Random.secret(Box.keySize)
             header.lock = try seal(secret, as: Header.lockID, under: authorization)
-            roots.covered = secret
+            roots.lockableRoot = secret
         }
         return try finishHeader(for: credentials, under: authorization, proofKey: code?.proofKey)
     }
@@ -57,7 +64,7 @@ struct OpenedHeader {
     mutating func upgrade(to credentials: Credentials, from old: Authentication, keepingRecovery: Bool) throws
         -> Authentication
     {
-        let proofKey = keepingRecovery ? try knownCode(with: old)?.proofKey : nil
+        let proofKey = keepingRecovery ? try recoveryCodeKeys(with: old)?.proofKey : nil
         let authorization = try setGate(for: credentials)
         var lock = header.lock
         try reading(.header) { try lock?.reauthorize(in: enclave, from: old.authorization, to: authorization) }
@@ -69,8 +76,8 @@ struct OpenedHeader {
         return try finishHeader(for: credentials, under: authorization, proofKey: proofKey)
     }
 
-    /// Sees that the enclave honours the keys it has just made, before a store comes to depend on them.
-    mutating func tryKeys(with authentication: Authentication) throws {
+    /// Checks that the enclave can use the keys that it has just made, before a store depends on them.
+    mutating func checkKeys(with authentication: Authentication) throws {
         try enclave.check(device.authorization(), opens: header.bindingKey)
         _ = try accept(authentication)
     }
@@ -91,7 +98,7 @@ struct OpenedHeader {
         guard let gate = header.gate else { throw SealingError.noMode }
         let authorization = try authorization(from: authentication)
         do {
-            // Without a passphrase the tag shows no more than the catalog has, and it would cost a multiplication.
+            // Without a passphrase the tag proves no more than the catalog did, and it would cost a multiplication.
             if gate.mode.needsPassphrase {
                 _ = try openTag(of: gate, under: authorization)
             } else {
@@ -100,14 +107,14 @@ struct OpenedHeader {
         } catch CryptoError.authenticationFailed {
             throw SealingError.wrongPassphrase
         }
-        if roots.covered == nil { roots = try header.roots(roots.root, opening: opener(with: authentication)) }
+        if roots.lockableRoot == nil { roots = try header.roots(roots.root, opening: opener(with: authentication)) }
         return authentication
     }
 
-    /// What a reseal needs to keep the recovery code valid, or nil if the store has no code.
-    func knownCode(with authentication: Authentication) throws -> KnownCode? {
+    /// Returns the keys that a reseal needs to keep the recovery code valid, or nil if the store has no code.
+    func recoveryCodeKeys(with authentication: Authentication) throws -> RecoveryCodeKeys? {
         guard let gate = header.gate, let publicKey = header.recoveryKey else { return nil }
-        return KnownCode(
+        return RecoveryCodeKeys(
             publicKey: publicKey, proofKey: try openTag(of: gate, under: authorization(from: authentication)))
     }
 
@@ -120,8 +127,8 @@ struct OpenedHeader {
         return { [enclave] in try $1.open(id: $0, enclave: enclave, authorization: authorization) }
     }
 
-    /// Refuses an authentication that was checked against another header. After a reseal, what it sealed could never
-    /// be opened, and a TPM would count it as a wrong guess. After any other change, the tag has not been checked.
+    /// Refuses an authentication that was checked against another header. After a reseal, a secret sealed with it could
+    /// never be opened, and a TPM would count it as a wrong guess. After any other change, the tag is unchecked.
     func authorization(from authentication: Authentication) throws -> SecretBytes {
         guard try authentication.headerDigest == header.digest() else { throw SealingError.resealedMeanwhile }
         return authentication.authorization
@@ -171,15 +178,15 @@ struct OpenedHeader {
         return proofKey.isEmpty ? nil : proofKey
     }
 
-    /// The key comes through the enclave, so that a tag gives no way to guess past a TPM's lockout. The authorization
-    /// goes in too, since whoever replaces the gate's public key knows the result of the ECDH.
+    /// Derives the tag's key through the enclave, so that a tag allows no guessing past a TPM's lockout. The
+    /// authorization is an input too, since whoever replaces the gate's public key knows the result of the ECDH.
     private func tagBox(of gate: Gate, under authorization: SecretBytes) throws -> Box {
         let shared = try enclave.sharedSecret(of: gate.key, with: gate.key.publicKey, authorization: authorization)
         return try Box(derivedFrom: SecretBytes(joining: [shared, authorization]), info: "cypher header tag v1")
     }
 
-    /// Anyone can do ECDH with the binding key's public half. The device secret goes in too, so that someone who can
-    /// write only the store cannot put in a root of their own.
+    /// Derives the key that wraps the root. Anyone can do ECDH with the binding key's public half, so the device secret
+    /// is an input too. Someone who can write only the store then cannot insert a root of their own.
     private static func rootBox(_ shared: SecretBytes, _ device: DeviceSecret, salt: [UInt8]) throws -> Box {
         try Box(derivedFrom: SecretBytes(joining: [shared, device.secret]), salt: salt, info: "cypher root v1")
     }

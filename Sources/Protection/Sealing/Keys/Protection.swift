@@ -1,13 +1,13 @@
 import Platform
 import Primitives
 
-/// What opens the store's secrets. A store has no mode until it takes its first one.
+/// The choice of what opens the store's secrets. A store has no mode until it takes its first secret.
 package enum Mode: String, Sendable, CaseIterable {
-    /// The passphrase; the recovery code sets a new one.
+    /// The passphrase opens the secrets, and the recovery code can set a new passphrase.
     case standard
-    /// The passphrase, every time. There is no recovery code.
+    /// The passphrase is needed every time, and there is no recovery code.
     case high
-    /// The device secret alone.
+    /// The device secret alone opens the secrets.
     case device
 
     package var needsPassphrase: Bool { self != .device }
@@ -16,11 +16,11 @@ package enum Mode: String, Sendable, CaseIterable {
 /// A user's choice of how secrets shall be protected, for the first set-up or for a reseal.
 package struct Protection: Sendable {
     package let mode: Mode
-    /// Without one, a mode that needs a passphrase keeps the present one.
+    /// The new passphrase. If it is nil, a mode that needs a passphrase keeps the present one.
     let passphrase: SecretBytes?
-    /// Otherwise the code that the store has, if any, stays valid. `high` drops it.
+    /// Whether to make a new recovery code. Otherwise an existing code stays valid, except in `high` mode.
     let makesRecoveryCode: Bool
-    /// How hard the passphrase is stretched. The store keeps these parameters.
+    /// The cost of stretching the passphrase. The store keeps these parameters.
     package var cost: Argon2id = Argon2id(passes: 3, lanes: 4, memoryKiB: 64 << 10)
 
     package static func standard(passphrase: SecretBytes, newRecoveryCode: Bool) -> Protection {
@@ -31,7 +31,7 @@ package struct Protection: Sendable {
         Protection(mode: .high, passphrase: passphrase, makesRecoveryCode: false)
     }
 
-    /// For a reseal that leaves the passphrase as it is.
+    /// Returns the protection for a reseal that leaves the passphrase as it is.
     package static func samePassphrase(_ mode: Mode, newRecoveryCode: Bool = false) -> Protection {
         Protection(mode: mode, passphrase: nil, makesRecoveryCode: newRecoveryCode && mode != .high)
     }
@@ -41,15 +41,15 @@ package struct Protection: Sendable {
     }
 }
 
-/// Proof that the user may open the store's secrets. It holds a derived key, not the passphrase, and ends with the
-/// next reseal.
+/// Proof that the user may open the store's secrets. It holds a derived key, not the passphrase, and the next reseal
+/// invalidates it.
 package struct Authentication: Sendable {
     let authorization: SecretBytes
-    /// The digest of the header that it was checked against. It is good for no other.
+    /// The digest of the header that this was checked against. It is valid for no other header.
     let headerDigest: [UInt8]
     /// The stretched passphrase, for a reseal that keeps it. The unlock cache does not hold it.
     var stretched: SecretBytes?
-    /// It came from the unlock cache, and so cannot change how the store is protected.
+    /// Whether this came from the unlock cache, in which case it cannot change how the store is protected.
     package internal(set) var isCached: Bool = false
 }
 
@@ -60,22 +60,26 @@ struct Credentials {
     let stretchedPassphrase: SecretBytes?
     let recoveryCode: RecoveryCode?
 
-    /// `present` is the passphrase that the store has now.
-    init(_ protection: Protection, present: (how: Stretching?, stretched: SecretBytes?) = (nil, nil)) throws {
+    /// `present` and `stretched` describe the store's present passphrase, which stays if `protection` has none.
+    init(_ protection: Protection, keeping present: Stretching? = nil, stretched: SecretBytes? = nil) throws {
         mode = protection.mode
         recoveryCode = protection.makesRecoveryCode ? RecoveryCode() : nil
-        guard let passphrase = protection.passphrase else {
-            (stretching, stretchedPassphrase) = mode.needsPassphrase ? present : (nil, nil)
-            guard stretchedPassphrase != nil || !mode.needsPassphrase else { throw SealingError.passphraseNeeded }
-            return
+        if let passphrase = protection.passphrase {
+            guard !passphrase.isEmpty else { throw SealingError.emptyPassphrase }
+            stretching = Stretching(cost: protection.cost, salt: Random.bytes(Stretching.saltSize))
+            stretchedPassphrase = try stretching?.stretch(passphrase)
+        } else if mode.needsPassphrase {
+            guard let stretched else { throw SealingError.passphraseNeeded }
+            stretching = present
+            stretchedPassphrase = stretched
+        } else {
+            stretching = nil
+            stretchedPassphrase = nil
         }
-        guard !passphrase.isEmpty else { throw SealingError.emptyPassphrase }
-        stretching = Stretching(cost: protection.cost, salt: Random.bytes(Stretching.saltSize))
-        stretchedPassphrase = try stretching?.stretch(passphrase)
     }
 }
 
-/// How a store's passphrase becomes a key.
+/// The parameters with which Argon2id turns a store's passphrase into a key.
 struct Stretching {
     /// The salt's size says whether the header must have a tag. Nobody can strip the tag and shorten the salt, since
     /// the passphrase opens nothing with another salt.

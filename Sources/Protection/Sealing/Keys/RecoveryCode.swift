@@ -8,7 +8,7 @@ struct RecoveryCode {
     private static let groupLength: Int = 4
     private static let alphabet: [UInt8] = Array("0123456789ABCDEFGHJKMNPQRSTVWXYZ".utf8)
 
-    /// One value from 0 to 31 in each byte.
+    /// The code's symbols, as one value from 0 to 31 in each byte.
     private let symbols: SecretBytes
 
     init() {
@@ -33,10 +33,10 @@ struct RecoveryCode {
         symbols = buffer.prefix(count)
     }
 
-    /// Whether the code refuses a header without a proof. Its length says so, which nothing on the disk can change.
+    /// Whether the code refuses a header without a proof. Its length decides that, which nothing on disk can change.
     var expectsProof: Bool { symbols.count == Self.length }
 
-    /// Groups of four with hyphens between them, in ASCII.
+    /// The code in ASCII, in groups of four with hyphens between them.
     var text: SecretBytes {
         SecretBytes(count: symbols.count + symbols.count / Self.groupLength - 1) { output in
             output.copy([UInt8](repeating: UInt8(ascii: "-"), count: output.count))
@@ -46,13 +46,13 @@ struct RecoveryCode {
         }
     }
 
-    /// The code is too long to guess, so it needs no stretching.
+    /// Derives the recovery key. The code is too long to guess, so it needs no stretching.
     func key() throws -> RecoveryKey {
         try RecoveryKey(
             secretKey: HKDF.derive(from: symbols, info: Array("cypher recovery key v1".utf8), count: Box.keySize))
     }
 
-    /// The key of the header's proof. The recovery key cannot serve, since anyone can seal to its public half.
+    /// Derives the key of the header's proof. The recovery key cannot serve, since anyone can seal to its public half.
     func proofKey() throws -> SecretBytes {
         try HKDF.derive(from: symbols, info: Array("cypher recovery proof v1".utf8), count: Box.keySize)
     }
@@ -67,20 +67,20 @@ struct RecoveryCode {
     }
 }
 
-/// What the store knows of its recovery code, which is enough to keep the code valid through a reseal.
-struct KnownCode {
+/// The keys that the store keeps of its recovery code. They are enough to keep the code valid through a reseal.
+struct RecoveryCodeKeys {
     let publicKey: [UInt8]
-    /// Nil for a short code that has not been used in a recovery yet.
+    /// The key of the header's proof, or nil for a short code that has not been used in a recovery yet.
     let proofKey: SecretBytes?
 }
 
-extension KnownCode {
+extension RecoveryCodeKeys {
     init(_ code: RecoveryCode) throws {
         self.init(publicKey: try code.key().publicKey, proofKey: try code.proofKey())
     }
 }
 
-/// The root and every secret are sealed to the public half of this key, which the header holds.
+/// The key pair of a recovery code. The header holds its public half, to which the root and every secret are sealed.
 struct RecoveryKey {
     private static let info: String = "cypher recovery v1"
 

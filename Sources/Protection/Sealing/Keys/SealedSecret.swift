@@ -11,7 +11,7 @@ struct SealedSecret {
     private var key: EnclaveKey
     private let salt: [UInt8]
     private let box: [UInt8]
-    /// The same secret for the recovery code.
+    /// A copy of the secret that the recovery code opens.
     var recovery: Envelope?
 
     /// `id` is the fingerprint of an OpenPGP key, or whatever else names the secret. `key` is made for it alone.
@@ -49,7 +49,7 @@ struct SealedSecret {
             info: "CypherAir-SE-Wrap-v1:" + id.hex.lowercased())
     }
 
-    /// Keeps the parts of one sealed secret from being used with those of another.
+    /// Returns the associated data, which keeps the parts of one sealed secret from being used with those of another.
     private static func context(id: [UInt8], key: EnclaveKey) -> [UInt8] {
         Fields.join([[version], id, key.publicKey])
     }

@@ -1,13 +1,14 @@
 import Platform
 import Primitives
 
-/// What `cypher unlock` leaves in the kernel keyring: the digest of one store's header, and its authorization.
-/// That is derived from the passphrase and the device secret, and is of no use for another store or after a reseal.
+/// The entry that `cypher unlock` leaves in the kernel keyring: the digest of one store's header, and its
+/// authorization. The authorization is derived from the passphrase and the device secret, and is of no use for another
+/// store or after a reseal.
 package struct UnlockCache {
-    /// It is named after the store's folder, so that it can be dropped whatever state the store is in.
+    /// The key is named after the store's folder, so that it can be dropped whatever state the store is in.
     private let key: KernelKey
 
-    /// Nil if the store's folder does not exist.
+    /// Fails if the store's folder does not exist.
     package init?(of home: Home) {
         guard let label = home.storeFolder.inodeLabel else { return nil }
         key = KernelKey(named: "cypher:\(label)")
@@ -17,12 +18,11 @@ package struct UnlockCache {
     package func drop() throws -> Bool { try key.remove() }
 
     func keep(_ authentication: Authentication, for seconds: Int) throws {
-        try key.store(
-            SecretBytes(joining: [authentication.headerDigest, authentication.authorization]), for: seconds)
+        try key.store(SecretBytes(joining: [authentication.headerDigest, authentication.authorization]), for: seconds)
     }
 
-    /// An entry for another header is never tried. A TPM would count it as a wrong guess, and it does not depend on
-    /// the header's salt, so it could not tell whether a tag is due.
+    /// Returns the entry only if it was made for `header`. A TPM would count any other as a wrong guess. An entry also
+    /// does not depend on the header's salt, so it could not show whether a tag is required.
     func authentication(for header: Header) -> Authentication? {
         guard let digest = try? header.digest(), let entry = try? key.read(count: digest.count + Box.keySize),
             entry.prefix(digest.count).constantTimeEquals(digest)
@@ -43,7 +43,7 @@ extension ProtectedStore {
         try cache.keep(authentication, for: seconds)
     }
 
-    /// Nil if the store is not unlocked, or the kernel keyring is unavailable. Only the `standard` mode looks.
+    /// Returns nil unless the store is in `standard` mode and unlocked, and the kernel keyring is available.
     package func cachedAuthentication() throws -> Authentication? {
         do {
             return try cacheEntry.map(accept)
@@ -54,6 +54,6 @@ extension ProtectedStore {
     }
 
     private var cacheEntry: Authentication? {
-        mode == .standard ? UnlockCache(of: home)?.authentication(for: binding.header) : nil
+        mode == .standard ? UnlockCache(of: home)?.authentication(for: opened.header) : nil
     }
 }

@@ -53,7 +53,7 @@ final class Lookahead: Source {
     private func fill(toward offset: Int) throws {
         guard !hasEnded else { return }
         var parts: [Block] = isDrained ? [] : [buffer.dropFirst(position)]
-        var count: Int = parts.byteCount
+        var count: Int = parts.totalSize
         while count <= 2 * offset, !hasEnded {
             let block: Block? = try upstream.next()
             hasEnded = block == nil

@@ -55,7 +55,7 @@ extension SecretKey {
         /// Every length is tried, so that the work does not depend on where the padding ends.
         func unpadded(_ encoded: SecretBytes) -> SessionKey? {
             let readings: [(message: SecretBytes, isValid: Bool)] = [16, 24, 32].map {
-                PKCS1.sessionKey(in: encoded, leadingCount: namesCipher ? 1 : 0, keySize: $0)
+                PKCS1.sessionKey(in: encoded, prefixSize: namesCipher ? 1 : 0, keySize: $0)
             }
             return readings.first(where: \.isValid).flatMap { sessionKey($0.message) }
         }

@@ -93,7 +93,7 @@ final class ChunkDecrypter: Source {
         let workers: any Threads = count > 1 && threads.cores > 2 ? threads : SingleThread()
         let blocks: [Block] = try workers.map(chunks) { [cipher] in try cipher.open($0.1, index: $0.0) }
         index += count
-        total += blocks.byteCount
+        total += blocks.totalSize
         return blocks
     }
 }

@@ -116,7 +116,7 @@ private final class CodeChecker: Source {
                 }
                 continue
             }
-            let block: Block = waiting.take(min(waiting.contiguousCount, waiting.count - SEIPDv1.codeSize)).joinedBlock
+            let block: Block = waiting.take(min(waiting.contiguousSize, waiting.count - SEIPDv1.codeSize)).joinedBlock
             let data: Block = block.dropFirst(prefixLeft)
             hash.update(block)
             prefixLeft -= block.count - data.count

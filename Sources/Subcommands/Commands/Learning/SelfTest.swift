@@ -18,7 +18,7 @@ extension Command<Context> {
         section: Section.learning
     ) { arguments, _ in
         // SQLite's error for a lack of descriptors would pass for a fault of the build.
-        try Spare.checkDescriptors(5)
+        try Headroom.checkDescriptors(5)
         let results: [(test: SelfTest, problem: String?)] = try ScratchFolder.with { folder in
             try folder.use { try SelfTest.all(in: folder.path).map { ($0, try $0.problem()) } }
         }

@@ -2,15 +2,15 @@ import CTSS2
 import Primitives
 
 /// A connection to a TPM 2.0. Nothing is kept in the TPM: each call flushes what it has loaded, on every path.
-final class Chip {
+final class TPMConnection {
     /// The key's parent is not this TPM's storage key.
     struct ForeignKey: Error {}
 
-    /// What every call works with.
+    /// The objects that each call loads into the TPM.
     private struct Workspace {
         let parent: ESYS_TR
         let parentName: TPM2B_NAME
-        /// Salted to the parent, so that authorizations and shared secrets cross the bus encrypted.
+        /// The session is salted to the parent, so that authorizations and shared secrets cross the bus encrypted.
         let session: ESYS_TR
     }
 
@@ -48,7 +48,7 @@ final class Chip {
         }
     }
 
-    /// The X coordinate of ECDH. Its last command is the only one that the authorization goes into.
+    /// Returns the X coordinate of ECDH. Only the last of its TPM commands uses the authorization.
     func agree(_ key: KeyBlob, _ authorization: SecretBytes, with peer: [UInt8]) throws -> SecretBytes {
         let point = TPM2B_ECC_POINT(size: 0, point: try TPMS_ECC_POINT(uncompressed: peer))
         return try withKey(key, authorization) { handle, space in
@@ -60,7 +60,7 @@ final class Chip {
         }
     }
 
-    /// The same key with a private area that takes the authorization `new`.
+    /// Returns the same key with a private area that takes the authorization `new`.
     func reauthorize(_ key: KeyBlob, from old: SecretBytes, to new: SecretBytes) throws -> KeyBlob {
         var value = try TPM2B_AUTH(holding: new)
         defer { wipe(&value) }
@@ -136,4 +136,36 @@ final class Chip {
         }
         return handle
     }
+}
+
+/// A response code other than success (TPM 2.0 Library, part 2, 6.6), and the step that got it.
+struct TPMStatus: Error, CustomStringConvertible {
+    enum Step: String {
+        case connect
+        case primary = "make its storage key"
+        case session = "start a session"
+        case create = "make a key"
+        case load = "load a key"
+        case agree = "do ECDH"
+        case reauthorize = "change a key's authorization"
+        case encode = "encode a key"
+    }
+
+    let step: Step
+    let code: TSS2_RC
+
+    var isUnreachable: Bool { step == .connect || code & cypher_RC_LAYER_MASK == cypher_RC_TCTI_LAYER }
+    var isLockout: Bool { code == cypher_RC_LOCKOUT }
+    var isFull: Bool { code == cypher_RC_OBJECT_MEMORY || code == cypher_RC_SESSION_MEMORY }
+
+    /// Bits 8 to 11 say which session is meant.
+    var isWrongAuthorization: Bool { [cypher_RC_AUTH_FAIL, cypher_RC_BAD_AUTH].contains(code & ~0xF00) }
+
+    var description: String {
+        "it would not \(step.rawValue) (\(Tss2_RC_Decode(code).map { String(cString: $0) } ?? "\(code)"))"
+    }
+}
+
+func check(_ step: TPMStatus.Step, _ code: TSS2_RC) throws(TPMStatus) {
+    guard code == 0 else { throw TPMStatus(step: step, code: code) }
 }

@@ -2,29 +2,29 @@ import Glibc
 import Primitives
 import Sealing
 
-/// Turns each request into work for the chip, and each outcome into a reply.
-final class Service {
+/// Carries out each request on the TPM, and turns the outcome into a reply.
+final class RequestHandler {
     /// A TPM with no resource manager has room for about three objects, which other processes may hold for a moment.
-    private static let triesWhenFull: Int = 200
+    private static let attemptsWhenFull: Int = 200
 
     private let tcti: String
-    private var chip: Chip?
+    private var tpm: TPMConnection?
 
     init(tcti: String) { self.tcti = tcti }
 
     func answer(_ request: TPMMessage) -> TPMMessage {
         do {
-            for _ in 1..<Self.triesWhenFull {
+            for _ in 1..<Self.attemptsWhenFull {
                 do {
                     return try perform(request)
-                } catch let status as Status where status.isFull {
+                } catch let status as TPMStatus where status.isFull {
                     usleep(.random(in: 5_000...50_000))
                 }
             }
             return try perform(request)
-        } catch let status as Status {
+        } catch let status as TPMStatus {
             return reply(for: status)
-        } catch is Chip.ForeignKey {
+        } catch is TPMConnection.ForeignKey {
             return TPMMessage(.otherChip)
         } catch {
             return TPMMessage(.refused, blob: Array("the request is malformed".utf8))
@@ -32,18 +32,18 @@ final class Service {
     }
 
     private func perform(_ request: TPMMessage) throws -> TPMMessage {
-        let chip: Chip = try self.chip ?? Chip(tcti: tcti)
-        self.chip = chip
+        let tpm: TPMConnection = try self.tpm ?? TPMConnection(tcti: tcti)
+        self.tpm = tpm
         switch request.kind {
         case .createKey, .createBindingKey:
-            let key: KeyBlob = try chip.createKey(request.secret, countsFailures: request.kind == .createKey)
+            let key: KeyBlob = try tpm.createKey(request.secret, countsFailures: request.kind == .createKey)
             return TPMMessage(.done, blob: try key.encoded(), point: key.point)
         case .agree:
-            let shared: SecretBytes = try chip.agree(KeyBlob(request.blob), request.secret, with: request.point)
+            let shared: SecretBytes = try tpm.agree(KeyBlob(request.blob), request.secret, with: request.point)
             return TPMMessage(.done, secret: shared)
         case .reauthorize:
             let half = request.secret.count / 2
-            let key = try chip.reauthorize(
+            let key = try tpm.reauthorize(
                 KeyBlob(request.blob), from: request.secret.prefix(half), to: request.secret.suffix(half))
             return TPMMessage(.done, blob: try key.encoded(), point: key.point)
         default:
@@ -51,7 +51,7 @@ final class Service {
         }
     }
 
-    private func reply(for status: Status) -> TPMMessage {
+    private func reply(for status: TPMStatus) -> TPMMessage {
         if status.isUnreachable { return TPMMessage(.absent, blob: Array("nothing answers at \(tcti)".utf8)) }
         if status.isLockout { return TPMMessage(.lockedOut) }
         if [.agree, .reauthorize].contains(status.step), status.isWrongAuthorization {

@@ -5,13 +5,13 @@ import Store
 ///
 /// In a bucket of rows, a row's entry is its digest, then the number of each index bucket that mentions it.
 /// In a bucket of the index, a row's entry is the IDs of those of its terms that fall there.
-final class Table {
+final class DomainTable {
     let domain: Domain
     private let records: SealedRecords
     private let manifest: Manifest
     private var isChanged: Bool
 
-    /// Without a `manifestDigest`, a new domain.
+    /// Opens the table whose manifest has `manifestDigest`, or makes an empty one if that is nil.
     init(_ domain: Domain, in database: Database, masterKey: MasterKey, manifestDigest: [UInt8]?) throws {
         self.domain = domain
         records = try SealedRecords(of: domain, in: database, masterKey: masterKey)
@@ -19,7 +19,7 @@ final class Table {
         isChanged = manifestDigest == nil
     }
 
-    /// The table of a domain whose manifest is lost, for `salvage` alone.
+    /// Opens the table of a domain whose manifest is lost. Only `salvage` may use it.
     convenience init(withoutManifest domain: Domain, in database: Database, masterKey: MasterKey) throws {
         try self.init(domain, in: database, masterKey: masterKey, manifestDigest: nil)
         try manifest.assumeStoredBuckets()
@@ -42,9 +42,10 @@ final class Table {
 
     func keys(indexedBy term: [UInt8]) throws -> [[UInt8]] {
         let id: [UInt8] = try records.id(.term, term)
-        return try manifest.bucket(.index(id[0])).entries.compactMap { key, ids in
-            stride(from: 0, to: ids.count, by: id.count).contains { ids[$0...].starts(with: id) } ? key : nil
-        }.sorted(by: precedes)
+        let matches = try manifest.bucket(.index(id[0])).entries.filter { _, ids in
+            stride(from: 0, to: ids.count, by: id.count).contains { ids[$0...].starts(with: id) }
+        }
+        return matches.keys.sorted(by: precedes)
     }
 
     func put(_ value: Block, for key: [UInt8], terms: [[UInt8]]) throws {
@@ -53,8 +54,8 @@ final class Table {
         try put(value, for: key, termIDs: termIDs)
     }
 
-    /// Hands every row to `successor`, as `renew` makes it, and removes all of this table's records.
-    func move(to successor: Table, renew: (_ key: [UInt8], _ value: Block) throws -> Block) throws {
+    /// Moves every row to `successor`, converted by `renew`, and removes all of this table's records.
+    func move(to successor: DomainTable, renew: (_ key: [UInt8], _ value: Block) throws -> Block) throws {
         for key in try keys() {
             guard let value = try value(for: key) else { continue }
             let termIDs = try termIDs(of: key)
@@ -64,19 +65,20 @@ final class Table {
         try manifest.removeRecords()
     }
 
-    /// Copies the rows and index terms that can be read to `successor`, and notes the rest in `findings`.
+    /// Copies the rows and index terms that can be read to `successor`, and notes the rest in `report`.
     ///
     /// A row whose bucket is lost is still found if the index, `expected` or `possible` has its key. It is
     /// authenticated, but nothing shows that it is the latest version. A row that is only possible may be absent.
     func salvage(
-        to successor: Table, expecting expected: [[UInt8]], trying possible: [[UInt8]], into findings: inout Findings,
+        to successor: DomainTable, expecting expected: [[UInt8]], trying possible: [[UInt8]],
+        into report: inout DamageReport,
         renew: ([UInt8], Block) throws -> Block
     ) throws {
         var digests: [[UInt8]: [UInt8]] = [:]
         var termIDs: [[UInt8]: [UInt8: [UInt8]]] = [:]
         var readBuckets: Set<UInt8> = []
         for slot in Manifest.Slot.all where manifest.isStored(slot) {
-            guard let bucket = try findings.record({ try manifest.bucket(slot) }) else { continue }
+            guard let bucket = try report.attempt({ try manifest.bucket(slot) }) else { continue }
             switch slot {
             case .rows(let number):
                 readBuckets.insert(number)
@@ -91,25 +93,25 @@ final class Table {
         }
         for key in possible where digests[key] == nil {
             let id = try records.id(.row, key)
-            // A sound manifest vouches for an empty bucket, so a removed row cannot be put back there.
-            let mayBeListed = manifest.isStored(.rows(id[0])) || findings.damaged.contains(.manifest(domain))
+            // An intact manifest proves that a bucket is empty, so a removed row cannot be put back there.
+            let mayBeListed = manifest.isStored(.rows(id[0])) || report.damaged.contains(.manifest(domain))
             if mayBeListed, !readBuckets.contains(id[0]) { digests[key] = try records.storedDigest(of: id) }
         }
         for (key, digest) in digests.sorted(by: { precedes($0.key, $1.key) }) {
-            let value = try findings.record {
+            let value = try report.attempt {
                 try renew(key, records.read(records.id(.row, key), digest: digest, as: .row(domain, key: key)))
             }
             if let value { try successor.put(value, for: key, termIDs: termIDs[key] ?? [:]) }
         }
     }
 
-    /// The key of some row, found without reading every bucket. Nil if there are no rows.
+    /// Returns the key of some row without reading every bucket, or nil if there are no rows.
     func anyKey() throws -> [UInt8]? {
         try (0...255).map(Manifest.Slot.rows).first(where: manifest.isStored)
             .flatMap { try manifest.bucket($0).entries.keys.first }
     }
 
-    /// A row's entry in each index bucket that mentions it.
+    /// Returns a row's entry in each index bucket that mentions it.
     private func termIDs(of key: [UInt8]) throws -> [UInt8: [UInt8]] {
         let entry = try manifest.bucket(.rows(records.id(.row, key)[0]))[key] ?? []
         var termIDs: [UInt8: [UInt8]] = [:]
@@ -147,11 +149,11 @@ final class Table {
         isChanged ? try manifest.save() : nil
     }
 
-    /// Goes through every bucket and has `checkRow` read every row, going on past damage.
-    func check(into findings: inout Findings, checkRow: ([UInt8]) throws -> Void) throws {
+    /// Reads every bucket and has `checkRow` read every row. It continues past damage.
+    func check(into report: inout DamageReport, checkRow: ([UInt8]) throws -> Void) throws {
         for slot in Manifest.Slot.all where manifest.isStored(slot) {
-            guard let bucket = try findings.record({ try manifest.bucket(slot) }), case .rows = slot else { continue }
-            for key in bucket.entries.keys.sorted(by: precedes) { try findings.record { try checkRow(key) } }
+            guard let bucket = try report.attempt({ try manifest.bucket(slot) }), case .rows = slot else { continue }
+            for key in bucket.entries.keys.sorted(by: precedes) { try report.attempt { try checkRow(key) } }
         }
     }
 

@@ -4,12 +4,12 @@ import Primitives
 
 /// Another program, started without a shell. When the last reference goes, its pipes close and it is waited for.
 package final class Subprocess {
-    /// What one of the program's standard streams is.
+    /// The connection of one of the program's standard streams.
     package enum Stream {
         case inherited
-        /// The other end is `input`, `output` or `errors`.
+        /// The stream is a pipe, whose other end is `input`, `output` or `errors`.
         case pipe
-        /// `/dev/null`
+        /// The stream is `/dev/null`.
         case nothing
         case file(File)
     }
@@ -45,8 +45,8 @@ package final class Subprocess {
 
     package func signal(_ number: Int32) { if status == nil { kill(id, number) } }
 
-    /// Closes its input and waits for its end. The status is a shell's: 128 plus the number of a fatal signal.
-    /// Read its output first, or both may wait for ever.
+    /// Closes the program's input and waits for it to end. As in a shell, a fatal signal gives the status 128 plus its
+    /// number. Read the output first, or both processes may wait for ever.
     @discardableResult
     package func wait() throws(SystemError) -> Int32 {
         if let status { return status }
@@ -73,7 +73,7 @@ package final class Subprocess {
 }
 
 extension ThisProcess {
-    /// Becomes `program`, found as a `Subprocess` is. It sees itself called `name`, or else `program`.
+    /// Replaces this process with `program`, which is found as for a `Subprocess`. `name` overrides its `argv[0]`.
     package static func replace(with program: String, _ arguments: [String], as name: String? = nil)
         throws(SystemError) -> Never
     {
@@ -115,15 +115,15 @@ private func environment(changedBy changes: [String: String?]) -> [CString] {
 
 /// The signals that `ThisProcess.harden` ignores get their default action back, and none is blocked.
 private func spawn(_ words: [String], environment: [CString], streams: [File?]) throws(SystemError) -> pid_t {
-    var actions: posix_spawn_file_actions_t = posix_spawn_file_actions_t()
+    var actions = posix_spawn_file_actions_t()
     posix_spawn_file_actions_init(&actions)
     defer { posix_spawn_file_actions_destroy(&actions) }
     for case (let number, let file?) in zip(STDIN_FILENO..., streams) {
         posix_spawn_file_actions_adddup2(&actions, file.descriptor, number)
     }
 
-    var attributes: posix_spawnattr_t = posix_spawnattr_t()
-    var signals: sigset_t = sigset_t()
+    var attributes = posix_spawnattr_t()
+    var signals = sigset_t()
     posix_spawnattr_init(&attributes)
     defer { posix_spawnattr_destroy(&attributes) }
     posix_spawnattr_setsigmask(&attributes, &signals)
@@ -145,4 +145,21 @@ private func withCStrings<Result>(_ strings: [CString], _ body: ([UnsafeMutableP
     let list: [UnsafeMutablePointer<CChar>?] = strings.map { strdup(Array($0)) } + [nil]
     defer { for string in list { free(string) } }
     return body(list)
+}
+
+/// A program that is installed with cypher, and does what would slow every other command down.
+package enum Helper {
+    package struct Missing: Error, Equatable, CustomStringConvertible {
+        package let name: String
+
+        package var description: String { "\(name) is neither beside cypher nor in ../libexec/cypher" }
+    }
+
+    /// Looks beside the real executable, then in `../libexec/cypher`. Helpers get secrets, so the PATH is not used.
+    package static func path(of name: String, beside executable: String? = nil) throws -> String {
+        let folder = Path(try executable ?? ThisProcess.executablePath()).parent
+        let places: [Path] = [folder / name, folder.parent / "libexec/cypher" / name]
+        guard let found = places.first(where: { access($0.text, X_OK) == 0 }) else { throw Missing(name: name) }
+        return found.text
+    }
 }

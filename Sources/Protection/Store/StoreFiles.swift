@@ -3,22 +3,23 @@ import Platform
 import Primitives
 
 /// The files in a store's folder.
-struct Layout {
+struct StoreFiles {
     let folder: Path
 
     var database: Path { folder / "store.db" }
     var draft: Path { folder / "store.draft" }
-    /// An empty file that tells a lost database from one that was never made.
-    var mark: Path { folder / "store.mark" }
+    /// An empty file that distinguishes a lost database from one that was never made.
+    var marker: Path { folder / "store.mark" }
 
-    /// Every write calls it, in case a crash or a full disk came between the database and its mark.
-    func setMark() {
-        guard (try? !mark.exists() && database.exists()) == true else { return }
-        _ = try? File(path: mark.text, flags: O_WRONLY | O_CREAT | O_EXCL)
-        try? mark.handOver(toOwnerOf: folder)
+    /// Makes the marker if it is missing. Every write calls this, in case a crash or a full disk came between making
+    /// the database and making the marker.
+    func makeMarker() {
+        guard (try? !marker.exists() && database.exists()) == true else { return }
+        _ = try? File(path: marker.text, flags: O_WRONLY | O_CREAT | O_EXCL)
+        try? marker.changeOwner(toThatOf: folder)
     }
 
-    /// Erases what a process leaves that dies while it makes, replaces or destroys the database.
+    /// Erases the files that a process leaves if it dies while it makes, replaces or destroys the database.
     func eraseLeftovers() throws {
         for leftover in [draft] + draft.sideFiles + database.sideFiles { try leftover.erase() }
     }
@@ -32,7 +33,9 @@ extension Path {
 
     /// Whether this journal is no regular file, or names another file, which SQLite would delete after playing it back.
     var isForeignJournal: Bool {
-        isIrregular || (try? File(path: text, flags: O_RDONLY | O_NONBLOCK))?.namesSuperJournal == true
+        if isIrregular { return true }
+        guard let file = try? File(path: text, flags: O_RDONLY | O_NONBLOCK) else { return false }
+        return file.namesSuperJournal
     }
 
     /// Overwrites and removes a regular file, and only removes anything else.
@@ -42,22 +45,18 @@ extension Path {
 
     /// Whether something is there that is not a regular file. It must not be opened: a link may lead to any file of
     /// the user's, and a FIFO waits for its other end.
-    var isIrregular: Bool {
-        var status = stat()
-        return lstat(text, &status) == 0 && status.st_mode & S_IFMT != S_IFREG
-    }
+    var isIrregular: Bool { (entryKind ?? S_IFREG) != S_IFREG }
 
-    /// What this symbolic link leads to in the end, or the link itself if that is nothing. Nil for other files.
+    /// The final target of this symbolic link, or the link itself if it is dangling. It is nil for any other file.
     var linkTarget: Path? {
-        var status = stat()
-        guard lstat(text, &status) == 0, status.st_mode & S_IFMT == S_IFLNK else { return nil }
+        guard entryKind == S_IFLNK else { return nil }
         return (try? resolved()) ?? self
     }
 }
 
 extension File {
     /// The eight bytes with which SQLite ends a journal that names a super-journal.
-    private static let superJournalMark: [UInt8] = [0xD9, 0xD5, 0x05, 0xF9, 0x20, 0xA1, 0x63, 0xD7]
+    private static let superJournalMagic: [UInt8] = [0xD9, 0xD5, 0x05, 0xF9, 0x20, 0xA1, 0x63, 0xD7]
 
     var isUnlinked: Bool {
         var status = stat()
@@ -65,9 +64,9 @@ extension File {
     }
 
     fileprivate var namesSuperJournal: Bool {
-        let size = Self.superJournalMark.count
+        let size = Self.superJournalMagic.count
         // A journal starts with the same bytes, and a crash may leave nothing but those.
         guard lseek(descriptor, -size, SEEK_END) > 0 else { return false }
-        return (try? readSecret(limit: size))?.constantTimeEquals(Self.superJournalMark) == true
+        return (try? readSecret(limit: size))?.constantTimeEquals(Self.superJournalMagic) == true
     }
 }

@@ -2,6 +2,37 @@ import CTSS2
 import Glibc
 import Primitives
 
+/// A key as the store keeps it: the name of its parent, its public area, and its private area, which only that
+/// parent can decrypt. They follow one another in the TPM's own encoding.
+struct KeyBlob {
+    var parent: TPM2B_NAME = TPM2B_NAME()
+    var publicArea: TPM2B_PUBLIC = TPM2B_PUBLIC()
+    var privateArea: TPM2B_PRIVATE = TPM2B_PRIVATE()
+
+    var point: [UInt8] { publicArea.publicArea.unique.ecc.uncompressed }
+
+    func encoded() throws -> [UInt8] {
+        let capacity: Int = MemoryLayout<KeyBlob>.size
+        var bytes = [UInt8](repeating: 0, count: capacity)
+        var count: Int = 0
+        try check(.encode, Tss2_MU_TPM2B_NAME_Marshal([parent], &bytes, capacity, &count))
+        try check(.encode, Tss2_MU_TPM2B_PUBLIC_Marshal([publicArea], &bytes, capacity, &count))
+        try check(.encode, Tss2_MU_TPM2B_PRIVATE_Marshal([privateArea], &bytes, capacity, &count))
+        return Array(bytes.prefix(count))
+    }
+}
+
+extension KeyBlob {
+    init(_ bytes: [UInt8]) throws {
+        self.init()
+        var offset: Int = 0
+        guard Tss2_MU_TPM2B_NAME_Unmarshal(bytes, bytes.count, &offset, &parent) == 0,
+            Tss2_MU_TPM2B_PUBLIC_Unmarshal(bytes, bytes.count, &offset, &publicArea) == 0,
+            Tss2_MU_TPM2B_PRIVATE_Unmarshal(bytes, bytes.count, &offset, &privateArea) == 0, offset == bytes.count
+        else { throw CryptoError.invalidKey }
+    }
+}
+
 /// A TPM2B: a two-byte size, then room for that many bytes.
 protocol SizedBuffer {
     init()
@@ -43,7 +74,7 @@ func wipe<Value>(_ value: inout Value) {
     }
 }
 
-/// The value that an ESYS call has allocated. That memory is wiped and freed.
+/// Returns the value that an ESYS call has allocated, and wipes and frees that memory.
 func take<Value>(_ pointer: UnsafeMutablePointer<Value>?) throws -> Value {
     guard let pointer else { throw CryptoError.invalidKey }
     defer {
@@ -56,7 +87,7 @@ func take<Value>(_ pointer: UnsafeMutablePointer<Value>?) throws -> Value {
 extension TPMS_ECC_POINT {
     static let coordinateSize: Int = 32
 
-    /// From 0x04, X and Y. The TPM checks that it lies on the curve.
+    /// Reads 0x04, X and Y. The TPM checks that the point lies on the curve.
     init(uncompressed bytes: [UInt8]) throws {
         guard bytes.count == 1 + 2 * Self.coordinateSize, bytes.first == 4 else { throw CryptoError.invalidKey }
         self.init(
@@ -70,7 +101,7 @@ extension TPMS_ECC_POINT {
 }
 
 extension TPM2B_PUBLIC {
-    /// Made in the TPM, unable to leave it, used with its authorization, and for ECDH alone.
+    /// Every key is made in the TPM, cannot leave it, needs its authorization, and serves only for ECDH.
     private static let common: TPMA_OBJECT =
         TPMA_OBJECT_FIXEDTPM | TPMA_OBJECT_FIXEDPARENT | TPMA_OBJECT_SENSITIVEDATAORIGIN | TPMA_OBJECT_USERWITHAUTH
         | TPMA_OBJECT_DECRYPT

@@ -1,6 +1,27 @@
 import CArgon2
 import Glibc
 
+/// HKDF (RFC 5869), which neither libgcrypt 1.10 nor libsodium 1.0.18 has.
+package enum HKDF {
+    package static func derive(
+        _ algorithm: Hash.Algorithm = .sha256, from secret: some ByteString, salt: some ByteString = [UInt8](),
+        info: [UInt8], count: Int
+    ) throws -> SecretBytes {
+        let rounds: Int = (count + algorithm.digestSize - 1) / algorithm.digestSize
+        precondition((1...255).contains(rounds))
+        // In FIPS mode libgcrypt refuses a short key. HMAC pads its key with zeros, so this padding changes nothing.
+        let padded = SecretBytes(count: max(salt.count, algorithm.digestSize)) { $0.copy(salt) }
+        let key: SecretBytes = try Hash(hmac: algorithm, key: padded).update(secret).secretDigest()
+        var output: [SecretBytes] = []
+        for round in 1...UInt8(rounds) {
+            let hash = try Hash(hmac: algorithm, key: key)
+            if let previous = output.last { hash.update(previous) }
+            output.append(hash.update(info + [round]).secretDigest())
+        }
+        return SecretBytes(joining: output).prefix(count)
+    }
+}
+
 /// Argon2id, version 0x13 (RFC 9106), at a given cost.
 package struct Argon2id: Sendable, Equatable {
     package let passes: UInt32
@@ -13,16 +34,16 @@ package struct Argon2id: Sendable, Equatable {
         self.memoryKiB = memoryKiB
     }
 
-    package var memoryBytes: Int { Int(memoryKiB) << 10 }
+    package var memorySize: Int { Int(memoryKiB) << 10 }
 
-    /// Refuses a cost above 75% of `availableMemory` bytes, so that the kernel has no cause to end a process.
+    /// Refuses a cost above 75% of `availableMemory` bytes, so that the kernel need not kill a process for memory.
     package func checkFits(availableMemory: Int) throws(CryptoError) {
-        guard memoryBytes <= availableMemory / 4 * 3 else {
-            throw .notEnoughMemory(needed: memoryBytes, available: availableMemory)
+        guard memorySize <= availableMemory / 4 * 3 else {
+            throw .notEnoughMemory(needed: memorySize, available: availableMemory)
         }
     }
 
-    /// Stretches `password`. The working memory is wiped and freed before this returns.
+    /// Derives a key from `password`. The working memory is wiped and freed before this returns.
     package func derive(
         from password: SecretBytes, salt: [UInt8], count: Int, availableMemory: Int
     ) throws -> SecretBytes {
@@ -47,16 +68,17 @@ package struct Argon2id: Sendable, Equatable {
         }
     }
 
-    /// libargon2 crashes if it gets only some of its threads, so it uses any only where there is room for them and
-    /// more: threads that have just ended still count for a moment, and other processes may start some meanwhile.
-    /// The result does not depend on the number.
+    /// libargon2 crashes if it gets only some of its threads, so threads are used only where there is room for them
+    /// with a margin: threads that have just ended still count for a moment, and other processes may start some
+    /// meanwhile. The derived key does not depend on the number.
     private func threadCount() -> Int {
-        let (wanted, margin) = (min(Int(lanes), 16), 16)
-        return wanted > 1 && ThreadProbe.canStart(wanted + margin, beside: memoryBytes) ? wanted : 1
+        let wanted: Int = min(Int(lanes), 16)
+        let margin = 16
+        return wanted > 1 && ThreadProbe.canStart(wanted + margin, beside: memorySize) ? wanted : 1
     }
 }
 
-/// Finds out by trying, since limits on threads come from the user's rlimits, from control groups and from the kernel.
+/// Tries to start threads, since limits on them come from the user's rlimits, from control groups and from the kernel.
 private enum ThreadProbe {
     /// Whether `count` more threads can run at once, and their stacks fit beside `bytes` of other new memory.
     static func canStart(_ count: Int, beside bytes: Int) -> Bool {

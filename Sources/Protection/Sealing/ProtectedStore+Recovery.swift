@@ -1,55 +1,55 @@
 import Primitives
 import Store
 
-/// Something that the user should hear of before a recovery goes on.
+/// A risk that the user must accept before a recovery continues.
 package enum RecoveryConcern {
     /// The code is a short one and the header has no proof, so anyone who could write the store may have made it.
     case unproven(StoreSummary)
-    /// The store is damaged. Going on copies what can be read into a new database, and erases the rest.
+    /// The store is damaged. Continuing copies what can be read into a new database, and erases the rest.
     case damage(any Error)
-    /// The damage has reached a domain of secrets. Going on loses those that cannot be read.
+    /// The damage includes a domain of secrets. Continuing loses those that cannot be read.
     case lostSecret(Part)
-    /// The TPM cannot take the store. Going on recovers it into the software enclave.
+    /// The TPM cannot be used. Continuing recovers the store into the software enclave.
     case tpm(TPMError)
 }
 
 extension ProtectedStore {
     /// Reseals the store for this device with nothing but its recovery code, as the user typed it.
     ///
-    /// `choose` is told the mode that the store had. It runs once the code is known to be right. `consult` throws to
-    /// stop the recovery, or returns to go on. Both may prompt.
+    /// `choose` is given the mode that the store had, once the code is known to be right. `consult` throws to stop the
+    /// recovery, or returns to let it continue. Both may prompt.
     package static func recover(
         _ home: Home, code text: SecretBytes, into enclave: EnclaveKind? = nil, repairer: (any Repairer)? = nil,
         choosing choose: (Mode) throws -> Protection, consulting consult: (RecoveryConcern) throws -> Void
     ) throws -> Resealed {
         guard let database = try Database.open(in: home.storeFolder) else { throw SealingError.noStore }
         let code = try RecoveryCode(typed: text)
-        let found = try database.read { try Reseal.Origin(in: database, home: home, code: code) }.header
+        let found = try database.read { try Reseal.OldStore(in: database, home: home, code: code) }.header
         guard let mode = found.gate?.mode else { throw SealingError.noMode }
         if found.proof.isEmpty { try consult(.unproven(StoreSummary(of: found, in: database, home: home))) }
         var reseal = Reseal(
             home: home, database: database, credentials: try Credentials(choose(mode)), enclave: enclave)
         if found.proof.isEmpty, reseal.credentials.mode == .device { try checkDeviceMode(of: home) }
 
-        func origin() throws -> Reseal.Origin {
-            let origin = try Reseal.Origin(in: database, home: home, code: code)
-            // The user has decided about the header that was there before the prompts.
-            guard origin.header.encoded == found.encoded else { throw SealingError.resealedMeanwhile }
-            return origin
+        func openOldStore() throws -> Reseal.OldStore {
+            let old = try Reseal.OldStore(in: database, home: home, code: code)
+            // The user's answers apply only to the header that was there before the prompts.
+            guard old.header.encoded == found.encoded else { throw SealingError.resealedMeanwhile }
+            return old
         }
         var isDamaged = false
         var accepted: [Part] = []
         while true {
             do {
                 if isDamaged {
-                    return try reseal.salvage(from: origin, accepting: accepted, repairer: repairer).resealed
+                    return try reseal.salvage(from: openOldStore, accepting: accepted, repairer: repairer).resealed
                 }
                 let damaged = try database.read {
-                    let origin = try origin()
-                    return try origin.catalog.check(in: database, opening: origin.open)
+                    let old = try openOldStore()
+                    return try old.catalog.check(in: database, opening: old.open)
                 }
                 if let part = damaged.first { throw SealingError.damaged(part) }
-                return try reseal.run(from: origin).resealed
+                return try reseal.run(from: openOldStore).resealed
             } catch let error as TPMError where reseal.enclave != .software {
                 try consult(.tpm(error))
                 reseal.enclave = .software
@@ -63,7 +63,8 @@ extension ProtectedStore {
         }
     }
 
-    /// A short code cannot tell whether the mode has been changed. The device secret can, if it is still there.
+    /// Refuses a header whose mode was changed to `device`. A short code cannot detect that, but the device secret can,
+    /// if it is still there.
     private static func checkDeviceMode(of home: Home) throws {
         do {
             guard let store = try open(home) else { return }
@@ -83,19 +84,20 @@ extension ProtectedStore {
     }
 }
 
-extension Reseal.Origin {
+extension Reseal.OldStore {
     /// Opens the store with its recovery code, and checks the header's proof if there is one or the code expects one.
     fileprivate init(in database: Database, home: Home, code: RecoveryCode) throws {
-        // A recovery erases what it does not find, so it must not take the word of SQLite's index.
+        // A recovery erases what it does not find, so it must not trust SQLite's index.
         try database.scanTable()
-        let (header, key) = (try Header.load(from: database), try code.key())
+        let header = try Header.load(from: database)
+        let key: RecoveryKey = try code.key()
         guard let root = try header.recovery?.openRoot(with: key) else { throw SealingError.noRecoveryCode }
         if code.expectsProof || !header.proof.isEmpty {
             guard try header.proof(under: code.proofKey()).constantTimeEquals(header.proof) else {
                 throw SealingError.unprovenStore
             }
         }
-        try self.init(in: database, header: header, root: root, code: KnownCode(code)) {
+        try self.init(in: database, header: header, root: root, code: RecoveryCodeKeys(code)) {
             try $1.open(id: $0, recoveryKey: key)
         }
         // A header without a proof may name the device secret of another store.

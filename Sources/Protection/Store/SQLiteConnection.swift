@@ -3,21 +3,24 @@ import Glibc
 import Platform
 import Primitives
 
-/// SQLite's C interface: one open file and its prepared statements.
-final class Connection {
+/// The version of the SQLite library in use.
+package var sqliteVersion: String { String(cString: sqlite3_libversion()) }
+
+/// One open SQLite file and its prepared statements.
+final class SQLiteConnection {
     let file: Path
     private var handle: OpaquePointer?
     private var statements: [String: OpaquePointer] = [:]
 
-    private static let patienceMilliseconds: Int32 = 60_000
+    private static let timeoutMilliseconds: Int32 = 60_000
 
-    /// Never creates the file, and falls back to reading where it may not be written.
+    /// Opens an existing file, read-only if it may not be written.
     init(_ file: Path) throws {
         self.file = file
         // A relative name could be taken for a URI.
         let name: String = file.text.hasPrefix("/") ? file.text : "./" + file.text
         try check(sqlite3_open_v2(name, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nil))
-        sqlite3_busy_timeout(handle, Self.patienceMilliseconds)
+        sqlite3_busy_timeout(handle, Self.timeoutMilliseconds)
         // Whoever can write the file chooses its schema, so nothing in the schema may run.
         for option in [SQLITE_DBCONFIG_ENABLE_TRIGGER, SQLITE_DBCONFIG_ENABLE_VIEW, SQLITE_DBCONFIG_TRUSTED_SCHEMA] {
             try check(cypher_sqlite_switch(handle, option, 0))
@@ -29,7 +32,7 @@ final class Connection {
         sqlite3_close(handle)
     }
 
-    /// False also after an error that made SQLite roll back by itself.
+    /// Whether a transaction is open. Some errors make SQLite roll it back by itself.
     var isInTransaction: Bool { sqlite3_get_autocommit(handle) == 0 }
 
     var isWritable: Bool { sqlite3_db_readonly(handle, "main") == 0 }

@@ -1,14 +1,14 @@
 import Store
 
-/// What a check has come upon so far.
-struct Findings {
+/// The damage that a check or a recovery has found so far.
+struct DamageReport {
     private(set) var damaged: [Part] = []
-    /// The header and the catalog, and each record that was read since.
+    /// The number of records seen, which starts with the header and the catalog.
     private(set) var recordCount: Int = 2
 
-    /// Runs `read`, which reads one record. Damage is noted and gives nil.
+    /// Runs `read`, which reads one record. If the record is damaged, this notes the damage and returns nil.
     @discardableResult
-    mutating func record<Value>(_ read: () throws -> Value?) throws -> Value? {
+    mutating func attempt<Value>(_ read: () throws -> Value?) throws -> Value? {
         recordCount += 1
         do {
             return try read()
@@ -20,27 +20,27 @@ struct Findings {
 }
 
 extension ProtectedStore {
-    /// Authenticates every record, and returns the parts that are damaged. With an `authentication` it also opens
-    /// each sealed secret. Damage that keeps it from going on, to the database, header or catalog, is thrown.
+    /// Authenticates every record, and returns the parts that are damaged. With an `authentication` it also opens each
+    /// sealed secret. Damage to the database, the header or the catalog stops the check, and is thrown.
     package func check(with authentication: Authentication? = nil) throws -> [Part] {
-        try read { try $0.catalog.check(in: database, opening: authentication.map(binding.opener)) }
+        try read { try $0.catalog.check(in: database, opening: authentication.map(opened.opener)) }
     }
 }
 
 extension Catalog {
     /// Returns the parts that are damaged. `opener` is tried on each sealed secret.
     func check(in database: Database, opening opener: SealedSecret.Opener? = nil) throws -> [Part] {
-        var findings = Findings()
+        var report = DamageReport()
         for domain in domains {
-            guard let table = try findings.record({ try open(domain, in: database) }) else { continue }
-            try table.check(into: &findings) { key in
+            guard let table = try report.attempt({ try open(domain, in: database) }) else { continue }
+            try table.check(into: &report) { key in
                 guard let row = try table.value(for: key), domain.holdsSecrets, let opener else { return }
                 _ = try reading(.row(domain, key: key)) { try opener(key, SealedSecret(decoding: row)) }
             }
         }
-        guard findings.damaged.isEmpty else { return findings.damaged }
+        guard report.damaged.isEmpty else { return report.damaged }
         try database.checkIntegrity()
-        let strays = try database.recordCount() - findings.recordCount
+        let strays = try database.recordCount() - report.recordCount
         return strays > 0 ? [.strayRecords(strays)] : []
     }
 }

@@ -1,5 +1,5 @@
 extension Sequence {
-    /// The first element of each identity, in the same order.
+    /// Keeps the first element of each identity, in the same order.
     @inlinable
     package func unique<Identity: Hashable>(by identity: (Element) -> Identity) -> [Element] {
         var seen: Set<Identity> = []
@@ -8,7 +8,7 @@ extension Sequence {
 }
 
 extension Sequence where Element: Hashable {
-    /// Without repeats, in the same order.
+    /// The elements without repeats, in the same order.
     @inlinable
     package var unique: [Element] { unique { $0 } }
 }
