@@ -20,7 +20,7 @@ import Testing
         ("tool encrypt -- --s", "--s"), ("tool encrypt -rann \"x y", "x y"),
     ])
     func leavesFilesToTheShell(line: String, typed: String) {
-        #expect(complete(line).lines == ["files", typed])
+        #expect(complete(line).lines == ["files", DisplayText(typed)])
     }
 
     @Test func asksForKeysWithTheOptionsSoFar() {

@@ -20,6 +20,16 @@ import Testing
         #expect(Console(pty.terminal).width == 70)
     }
 
+    @Test func aStrangersTextReachesTheTerminalEscapedAndItsStyleDoesNot() throws {
+        let name = "\u{1B}[2JEve"
+        let style = Style(for: pty.terminal) { _ in nil }
+        try Console(pty.terminal).line("by \(style.bold("\(name)"))")
+        try Console(pty.terminal).json([JSON(name)])
+        try prompt.say("\(name)?")
+        let lines = ["by \u{1B}[1m\\u{1B}[2JEve\u{1B}[0m", "[", #"  "\u001b[2JEve""#, "]", #"\u{1B}[2JEve?"#, ""]
+        #expect(try pty.screen() == lines.joined(separator: "\r\n"))
+    }
+
     /// Types `keys` once the question is on the screen.
     func secret(typing keys: String) throws -> SecretBytes {
         Thread.detachNewThread { [pty] in

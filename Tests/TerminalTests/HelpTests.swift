@@ -3,7 +3,7 @@ import Testing
 
 @Suite struct HelpTests {
     @Test func aCommandsHelpIsWrapped() throws {
-        let expected = """
+        let expected: DisplayText = """
             Encrypt a file
 
             Usage: tool encrypt [OPTIONS] [FILE]
@@ -34,7 +34,7 @@ import Testing
     }
 
     @Test func aGroupListsItsVisibleCommandsBySection() throws {
-        let expected = """
+        let expected: DisplayText = """
             A tool
 
             Usage: tool [OPTIONS] COMMAND

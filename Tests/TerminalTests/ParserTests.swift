@@ -83,7 +83,7 @@ import Testing
         let pieces = ["-", "--", "=", " ", " ", "o", "r", "s", "home", "encrypt ", "copy ", "\u{301}", "\r\n", "名"]
         for _ in 0..<1000 {
             let line = (0..<6).compactMap { _ in pieces.randomElement(using: &random) }.joined()
-            do { _ = try Sample.parse(line) } catch { #expect("\(error)" == "\(error)".escapedForDisplay) }
+            do { _ = try Sample.parse(line) } catch { #expect("\(error)" == DisplayText("\(error)").string) }
         }
     }
 

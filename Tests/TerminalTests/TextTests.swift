@@ -4,10 +4,32 @@ import Testing
 
 @Suite struct TextTests {
     @Test func whatCouldMisleadIsSpelledOut() {
-        #expect("a\r\n\t\u{1B}[m\u{7F}\u{9B}".escapedForDisplay == #"a\r\n\t\u{1B}[m\u{7F}\u{9B}"#)
+        let controls = "a\r\n\t\u{1B}[m\u{7F}\u{9B}"
+        #expect(DisplayText(controls).string == #"a\r\n\t\u{1B}[m\u{7F}\u{9B}"#)
         let invisible = "\u{202E}\u{2066}\u{61C}\u{200B}\u{2028}\u{3164}\u{E0041}"
-        #expect(invisible.escapedForDisplay == #"\u{202E}\u{2066}\u{61C}\u{200B}\u{2028}\u{3164}\u{E0041}"#)
-        #expect("Zoe\u{308} 山田 שלום ❤️".escapedForDisplay == "Zoe\u{308} 山田 שלום ❤️")
+        #expect(DisplayText(invisible).string == #"\u{202E}\u{2066}\u{61C}\u{200B}\u{2028}\u{3164}\u{E0041}"#)
+        let harmless = "Zoe\u{308} 山田 שלום ❤️"
+        #expect(DisplayText(harmless).string == harmless)
+    }
+
+    @Test func literalsAreTrustedAndEveryKindOfValueIsEscaped() {
+        struct Described: CustomStringConvertible { let description = "\u{1B}]0;" }
+        struct Streamed: TextOutputStreamable {
+            func write(to target: inout some TextOutputStream) { target.write("\r") }
+        }
+        let name = "Eve\nGood signature"
+        let text: DisplayText = "\(name)\n\(name.prefix(4))\t\(Described()) \(Streamed()) \(7)"
+        #expect(text.string == "Eve\\nGood signature\nEve\\n\t\\u{1B}]0; \\r 7")
+    }
+
+    @Test func displayTextIsNeverEscapedAgain() {
+        let name = "\u{202E}"
+        let inner: DisplayText = "\u{1B}[1m\(name)\n"
+        let expected = "\u{1B}[1m\\u{202E}\n"
+        #expect(DisplayText("<\(inner)>").string == "<\(expected)>")
+        #expect((inner + inner).string == expected + expected)
+        #expect([inner, inner].joined(separator: "\t").string == expected + "\t" + expected)
+        #expect(Table([[inner]]).lines() == [inner])
     }
 
     @Test(arguments: [

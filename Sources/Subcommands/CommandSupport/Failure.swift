@@ -21,12 +21,13 @@ package struct Failure: Error {
         self = error as? Failure ?? (error as? any Explained)?.failure ?? Failure(.other, "\(error)")
     }
 
-    /// All of it is escaped here, since any part may quote a key or a file's name.
+    /// Writes the failure to standard error.
     package func report() {
         let style: Style = Console.error.style
-        try? Console.error.lines(
-            [style.red("error:") + " " + cause.escapedForDisplay] + choices.map { "  " + $0.escapedForDisplay }
-                + (hint.map { [style.cyan("hint:") + " " + $0.escapedForDisplay] } ?? []))
+        var lines: [DisplayText] = ["\(style.red("error:")) \(cause)"]
+        lines += choices.map { "  \($0)" }
+        if let hint { lines.append("\(style.cyan("hint:")) \(hint)") }
+        try? Console.error.lines(lines)
     }
 }
 

@@ -2,19 +2,19 @@ import OpenPGP
 import Primitives
 import Terminal
 
-// What a command says on standard error beside its work. Notes and warnings are escaped here.
+// What a command says on standard error beside its work.
 
 extension Console {
     /// A list of more items than this is cut short, or replaced by a count.
     package static let mostListed: Int = 20
 
-    package static func note(_ text: String) { error.note(error.style.dim("note:") + " " + text.escapedForDisplay) }
-    package static func warning(_ text: String) {
-        error.note(error.style.yellow("warning:") + " " + text.escapedForDisplay)
+    package static func note(_ text: DisplayText) { error.note(error.style.dim("note:") + " " + text) }
+    package static func warning(_ text: DisplayText) {
+        error.note(error.style.yellow("warning:") + " " + text)
     }
 
     /// Tells the user on standard error what to run next, and why.
-    package static func nextSteps(_ steps: [(purpose: String, command: String)]) {
+    package static func nextSteps(_ steps: [(purpose: DisplayText, command: DisplayText)]) {
         try? error.lines(Table(steps.map { [$0.purpose, error.style.cyan($0.command)] }).lines(indent: 2))
     }
 }

@@ -34,7 +34,7 @@ package final class TerminalText: Sink {
 
     private func show(_ bytes: Block) throws {
         let shown: [String] = String(decoding: bytes, as: UTF8.self).map { character in
-            ["\n", "\r\n", "\t"].contains(character) ? String(character) : String(character).escapedForDisplay
+            ["\n", "\r\n", "\t"].contains(character) ? String(character) : DisplayText(String(character)).string
         }
         try next.write(text: shown.joined())
         if let last = bytes.last { isAtLineStart = last == UInt8(ascii: "\n") }

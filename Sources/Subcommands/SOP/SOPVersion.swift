@@ -6,10 +6,10 @@ extension SOP {
     static let version: Command<Void> = command(
         "version", "Show the version", usage: "--sop-spec", options: [.backend, .extended, .sopSpec, .sopv]
     ) { arguments, _ in
-        let own: String = "cypher \(cypherVersion)"
+        let own: DisplayText = "cypher \(cypherVersion)"
         switch try arguments.exclusive(.backend, .extended, .sopSpec, .sopv) {
-        case .extended?: try Console.output.lines([own, "OpenPGP as in RFC 9580", draft])
-        case .sopSpec?: try Console.output.line(draft)
+        case .extended?: try Console.output.lines([own, "OpenPGP as in RFC 9580", "\(draft)"])
+        case .sopSpec?: try Console.output.line("\(draft)")
         case .sopv?: try Console.output.line("1.2")
         default: try Console.output.line(own)
         }

@@ -71,7 +71,7 @@ final class Conversation<Voice: Presenter> {
             link.close()
             return (error ?? (conversation.hasUnsentInput ? .undelivered : nil), conversation.presenter.lastWords)
         }
-        if let lastWords = outcome.lastWords { Console.error.note(lastWords.escapedForDisplay) }
+        if let lastWords = outcome.lastWords { Console.error.note(DisplayText(lastWords)) }
         if let error = outcome.error { throw error }
     }
 

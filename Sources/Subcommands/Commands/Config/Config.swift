@@ -5,7 +5,8 @@ extension Command<Context> {
     static let config: Self = Command(
         name: "config",
         summary: "Show and change settings",
-        details: Table(Preference.all.map { [$0.name, $0.meaning] }).lines(indent: 2).joined(separator: "\n"),
+        details: Table(Preference.all.map { ["\($0.name)", "\($0.meaning)"] }).lines(indent: 2).joined(separator: "\n")
+            .string,
         examples: configSet.examples,
         subcommands: [.configList, .configGet, .configSet, .configUnset],
         section: Section.store
@@ -18,10 +19,9 @@ extension Command<Context> {
         options: [.json]
     ) { arguments, context in
         let values: [(String, String?)] = try Preference.all.map { ($0.name, try $0.value(in: context.keyring())) }
-        try Console.output.lines(
-            arguments.has(.json)
-                ? [JSON.object(values.map { ($0, JSON($1)) }).text]
-                : Table(values.map { [$0, $1?.escapedForDisplay ?? Console.output.style.dim("(not set)")] }).lines())
+        if arguments.has(.json) { return try Console.output.json(.object(values.map { ($0, JSON($1)) })) }
+        let unset = Console.output.style.dim("(not set)")
+        try Console.output.lines(Table(values.map { [DisplayText($0), $1.map { DisplayText($0) } ?? unset] }).lines())
     }
 
     private static let configGet: Self = Command(
@@ -31,7 +31,7 @@ extension Command<Context> {
         operands: [.name]
     ) { arguments, context in
         if let value = try arguments.preference().value(in: context.keyring()) {
-            try Console.output.line(value.escapedForDisplay)
+            try Console.output.line(DisplayText(value))
         }
     }
 

@@ -33,10 +33,10 @@ extension Command<Context> {
             + (key.map { [("user.signingkey", $0.fingerprint.description)] } ?? [])
         for (name, value) in settings {
             try setInGit(name, to: value, globally: arguments.has(.global))
-            Console.error.note("Set \(name) to \(value.escapedForDisplay).")
+            Console.error.note("Set \(name) to \(value).")
         }
         if arguments.has(.home) { Console.note("git passes no --home: set CYPHER_HOME for it") }
-        let always: String = "git config \(arguments.has(.global) ? "--global " : "")commit.gpgsign true"
+        let always: DisplayText = "git config \(arguments.has(.global) ? "--global " : "")commit.gpgsign true"
         Console.nextSteps([("Sign one commit:", "git commit -S"), ("Sign them all:", always)])
     }
 }

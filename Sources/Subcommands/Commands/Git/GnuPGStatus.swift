@@ -67,12 +67,12 @@ struct GnuPGStatus {
         }
     }
 
-    /// A user ID must not be able to start a status line of its own.
+    /// Percent signs are escaped as GnuPG does. The console escapes line ends, so a user ID cannot start a status line.
     private static func escaped(_ name: String) -> String {
-        name.escapedForDisplay.split(separator: "%", omittingEmptySubsequences: false).joined(separator: "%25")
+        name.split(separator: "%", omittingEmptySubsequences: false).joined(separator: "%25")
     }
 
     private func write(_ lines: [String]) throws {
-        try console?.lines(lines.map { "[GNUPG:] " + $0 })
+        try console?.lines(lines.map { "[GNUPG:] \($0)" })
     }
 }

@@ -15,10 +15,10 @@ struct Explainer {
         case .revocation(let signature):
             Explanation(
                 kind: .revocation, title: "A revocation certificate",
-                details: [revocation(signature).escapedForDisplay],
+                details: [DisplayText(revocation(signature))],
                 advice: Self.revocationAdvice, signers: [signature.issuer])
         case .unreadable(let name, let error):
-            Explanation(kind: .other, title: "\(name ?? "A key") cannot be read: \(error)".escapedForDisplay)
+            Explanation(kind: .other, title: DisplayText("\(name ?? "A key") cannot be read: \(error)").string)
         }
     }
 
@@ -33,8 +33,8 @@ struct Explainer {
             if case .signature(let one)? = $0.detail { one } else { nil }
         }
         var explanation: Explanation = Self.outline(types, signatures.map(\.type))
-        let text: [String] = cleartextLength.map { ["\(ByteCount($0)) of readable text"] } ?? []
-        explanation.details = text + entries.compactMap(fact).map(\.escapedForDisplay)
+        let text: [DisplayText] = cleartextLength.map { ["\(ByteCount($0)) of readable text"] } ?? []
+        explanation.details = text + entries.compactMap(fact).map { DisplayText($0) }
         explanation.signers = signatures.map(\.issuer)
         for entry in entries {
             if case .recipient(let packet)? = entry.detail { explanation.recipients.append(packet.recipient) }
@@ -93,7 +93,7 @@ struct Explainer {
 
     private func name(_ handle: KeyHandle) -> String {
         guard let key = try? keyring?.search(handle.description).first else { return handle.description }
-        return "\(handle) (\(key.name), \(key.trust.label(.plain)))"
+        return "\(handle) (\(key.name), \(key.trust.label(.plain).string))"
     }
 
     private static func explain(_ parsed: ParsedCertificate) -> Explanation {
@@ -119,7 +119,7 @@ struct Explainer {
             explanation.key = summary
             explanation.details = summary.page(Console.output.style, isStored: false)
         } catch {
-            explanation.details = [parsed.fingerprint.grouped, "cannot be used: \(error)".escapedForDisplay]
+            explanation.details = [DisplayText(parsed.fingerprint.grouped), "cannot be used: \(error)"]
         }
         return explanation
     }

@@ -9,8 +9,7 @@ struct Explanation {
 
     let kind: Kind
     let title: String
-    /// Safe to show.
-    var details: [String] = []
+    var details: [DisplayText] = []
     var advice: String?
     var key: KeySummary?
     /// Nil for a hidden one.
@@ -19,7 +18,9 @@ struct Explanation {
     /// Whom its signatures name. None has been checked.
     var signers: [KeyHandle?] = []
 
-    var lines: [String] { [title] + details.map { $0.isEmpty ? "" : "  " + $0 } + (advice.map { [$0] } ?? []) }
+    var lines: [DisplayText] {
+        [DisplayText(title)] + details.map { $0.isEmpty ? "" : "  " + $0 } + (advice.map { [DisplayText($0)] } ?? [])
+    }
 
     var json: JSON {
         [

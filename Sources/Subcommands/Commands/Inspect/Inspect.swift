@@ -28,8 +28,8 @@ extension Command<Context> {
         let explainer = Explainer(
             keyring: try? Keyring(StoreSession(home: context.home(), passphrases: FixedPassphrase())))
         var objects: [JSON] = []
-        var gap: [String] = []
-        func paragraph(_ lines: [String]) throws {
+        var gap: [DisplayText] = []
+        func paragraph(_ lines: [DisplayText]) throws {
             try Console.output.lines(gap + lines)
             gap = [""]
         }
@@ -49,7 +49,7 @@ extension Command<Context> {
                 try tell(explainer.explainMessage(source, cleartextLength: textLength))
             }
         }
-        if arguments.has(.json) { try Console.output.line(JSON.array(objects).text) }
+        if arguments.has(.json) { try Console.output.json(.array(objects)) }
     }
 }
 

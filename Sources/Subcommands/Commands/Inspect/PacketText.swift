@@ -4,10 +4,10 @@ import Terminal
 
 extension PacketSurvey.Entry {
     /// For `inspect --packets`: the packet's name, and its fields under it.
-    var lines: [String] {
+    var lines: [DisplayText] {
         let margin = String(repeating: "    ", count: depth)
         let head: String = "\(type) packet (type \(type.id))" + (length.map { ", \($0) bytes" } ?? "")
-        return [margin + head] + fields.map { "\(margin)  \($0.escapedForDisplay)" }
+        return [DisplayText(margin + head)] + fields.map { "\(margin)  \($0)" }
     }
 
     private var fields: [String] {

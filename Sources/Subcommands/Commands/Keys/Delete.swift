@@ -18,7 +18,7 @@ extension Command<Context> {
     ) { arguments, context in
         let query: String = try arguments.required(.key)
         let key: StoredKey = try context.listedKey(query)
-        let name: String = "\(key.fingerprint) of \(key.name.escapedForDisplay)"
+        let name: String = "\(key.fingerprint) of \(key.name)"
         if key.hasSecrets {
             guard arguments.has(.secret), KeyHandle(parsing: query) == .fingerprint(key.fingerprint) else {
                 throw Failure(

@@ -25,7 +25,7 @@ extension Command<Context> {
             arguments.has(.fromGnuPG) ? try context.keysFromGnuPG(homes: paths) : try context.keysToImport(from: paths)
         let report: ImportReport = try context.keyring().importKeys(keys, unlock: context.passwords.unlock)
         report.tell()
-        if arguments.has(.json) { try Console.output.line(report.json.text) }
+        if arguments.has(.json) { try Console.output.json(report.json) }
     }
 }
 

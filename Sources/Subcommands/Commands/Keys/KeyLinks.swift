@@ -26,11 +26,11 @@ extension Context {
             try image.commit()
         } else {
             try Console.output.lines(code.lines(Console.output.style))
-            if Console.output.file.isTerminal, code.width > Console.output.width {
+            if File.standardOutput.isTerminal, code.width > Console.output.width {
                 Console.warning("the code needs \(code.width) columns. Widen the window, or pass -o FILE.png.")
             }
         }
-        Console.error.note("\(key.name.escapedForDisplay)\n\(key.fingerprint.grouped)")
+        Console.error.note("\(key.name)\n\(key.fingerprint.grouped)")
     }
 
     /// Each of `operands` is a link, or a file that holds a link or keys. None is standard input.
@@ -62,8 +62,8 @@ extension Context {
             return keys
         }
         for certificate in try keys.wholeCertificates() {
-            let names: [String] = certificate.userIDs.map(\.text.escapedForDisplay)
-            try? Console.error.lines(names + ["  " + certificate.fingerprint.grouped])
+            let names = certificate.userIDs.map { DisplayText($0.text) }
+            try? Console.error.lines(names + ["  \(certificate.fingerprint.grouped)"])
         }
         try confirm("import this key")
         return keys

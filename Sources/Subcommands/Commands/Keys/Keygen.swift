@@ -31,13 +31,13 @@ extension Command<Context> {
             try arguments.value(.expires, expected: Expiry.expected) { Expiry($0, now: now) } ?? Expiry("3y", now: now)
 
         // A key whose fingerprint cannot be printed is taken back, but a store that was set up for it would stay.
-        try Console.output.file.checkWritable()
+        try File.standardOutput.checkWritable()
         let keyring: Keyring = try context.keyring()
         let key: StoredKey = try keyring.add(NewKey(profile, userIDs: userIDs, expires: expiry?.time, at: now)) { key in
-            try Console.output.line(key.fingerprint.description)
+            try Console.output.line("\(key.fingerprint)")
         }
         let until: String = expiry?.time.map { "It expires on \($0.date)." } ?? "It never expires."
-        Console.error.note("Made a key for \(userIDs.map(\.text.escapedForDisplay).listed(with: "and")). \(until)")
+        Console.error.note("Made a key for \(userIDs.map(\.text).listed(with: "and")). \(until)")
         Console.nextSteps([
             ("Back it up:", "cypher export \(key.fingerprint.keyID) --secret -o secret-key.asc"),
             ("Share it:", "cypher export \(key.fingerprint.keyID) -o certificate.asc"),

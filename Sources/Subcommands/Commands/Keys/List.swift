@@ -24,7 +24,7 @@ extension Command<Context> {
         let now: Time = .now
         let summaries: [KeySummary] = keys.map { KeySummary($0, at: now) }
         if arguments.has(.json) {
-            try Console.output.line(JSON.array(summaries.map(\.json)).text)
+            try Console.output.json(.array(summaries.map(\.json)))
         } else if keys.isEmpty {
             Console.error.note("There are no keys yet. 'cypher keygen' makes yours, and 'cypher import' adds others.")
         } else {

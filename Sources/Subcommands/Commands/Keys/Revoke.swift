@@ -29,14 +29,14 @@ extension Command<Context> {
         let given: Reason? = try arguments.choice(.reason, as: Reason.self)
         let reason: RevocationReason = arguments.has(.userID) ? .userIDNoLongerValid : given?.code ?? .unspecified
         let output: OpenPGPOutput = try context.openPGPOutput()
-        try context.confirm("revoke \(name.escapedForDisplay)", warning: "A revocation cannot be taken back.")
+        try context.confirm("revoke \(name)", warning: "A revocation cannot be taken back.")
 
         let revoked: Certificate = try keyring.editor(of: key, from: keyring.wholeCertificate(of: key), to: "revoke")
             .revoking(subject, reason: reason)
         try output.write(revoked.packetsToPublish(), of: [revoked])
         let saved: StoredKey = try keyring.save(revoked).key
         try output.commit(durably: true)
-        Console.error.note("Revoked \(name.escapedForDisplay).")
+        Console.error.note("Revoked \(name).")
         saved.warnOfGaps(at: .now)
         Console.error.note("Publish this certificate, and send it to everyone who has the old one.")
     }

@@ -15,7 +15,11 @@ extension Command<Context> {
         let key: StoredKey = try context.listedKey(arguments.required(.key))
         var summary = KeySummary(key, at: .now)
         summary.certifications = try context.keyring().certifications(on: key, at: .now)
-        try Console.output.lines(arguments.has(.json) ? [summary.json.text] : summary.page(Console.output.style))
+        if arguments.has(.json) {
+            try Console.output.json(summary.json)
+        } else {
+            try Console.output.lines(summary.page(Console.output.style))
+        }
         key.certificate.warnOfUncheckedRevocations()
     }
 }

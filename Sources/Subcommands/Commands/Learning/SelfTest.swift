@@ -36,12 +36,12 @@ extension Command<Context> {
                     "version": .string(version),
                 ]
             }
-            try Console.output.line(JSON.array(entries + versions).text)
+            try Console.output.json(.array(entries + versions))
         } else {
             let style: Style = Console.output.style
             try Console.output.lines(
                 results.map { test, problem in
-                    problem.map { "\(style.red("FAILED"))  \(test.name): \($0.escapedForDisplay)" }
+                    problem.map { "\(style.red("FAILED"))  \(test.name): \($0)" }
                         ?? "\(style.green("ok"))      \(test.name)"
                 } + libraries.map { "\(style.green("ok"))      \($0.title)" })
         }

@@ -20,9 +20,9 @@ struct Stage {
 
     var waits: Bool { prompt != nil }
 
-    func heading(_ text: String) throws { try Console.output.lines(["", style.bold(text)]) }
+    func heading(_ text: DisplayText) throws { try Console.output.lines(["", style.bold(text)]) }
 
-    func say(_ text: String) throws {
+    func say(_ text: DisplayText) throws {
         try Console.output.lines([""] + text.wrapped(to: min(Console.output.width, 80)))
     }
 
@@ -32,7 +32,7 @@ struct Stage {
     }
 
     func run(as person: String, _ line: String, failingWith failure: ExitStatus? = nil) throws {
-        let command: String = shown("cypher " + line, as: person)
+        let command: DisplayText = shown("cypher \(line)", as: person)
         try Console.output.line()
         if let prompt { _ = try prompt.line(command + style.dim(" ⏎")) } else { try Console.output.line(command) }
         let program: String = try ThisProcess.executablePath()
@@ -54,7 +54,7 @@ struct Stage {
         }
     }
 
-    private func shown(_ command: String, as person: String) -> String {
+    private func shown(_ command: DisplayText, as person: String) -> DisplayText {
         style.green("\(person)$") + " " + style.cyan(command)
     }
 }

@@ -22,7 +22,7 @@ extension Command<Context> {
         let log = try KeyLog(in: arguments.logFolder())
         let additions: LogAdditions = try log.add(context.files.keys(in: arguments.values(.certificates)), at: .now)
         additions.tell()
-        if arguments.has(.json) { try Console.output.line(additions.json.text) }
+        if arguments.has(.json) { try Console.output.json(additions.json) }
     }
 }
 
@@ -34,8 +34,8 @@ extension Operand {
 extension LogAdditions {
     fileprivate func tell() {
         if entries.count <= Console.mostListed {
-            let rows: [[String]] = entries.map {
-                [$0.index.map { "entry \($0)" } ?? "unchanged", $0.key.description, $0.address.escapedForDisplay]
+            let rows: [[DisplayText]] = entries.map {
+                [$0.index.map { "entry \($0)" } ?? "unchanged", "\($0.key)", "\($0.address)"]
             }
             try? Console.error.lines(Table(rows).lines())
         }

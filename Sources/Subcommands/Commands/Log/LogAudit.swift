@@ -45,7 +45,7 @@ extension Command<Context> {
             if !arguments.has(.json) { try (try? audit.get())?.tell(of: addresses) }
             return (log.pin, audit)
         }
-        if arguments.has(.json) { try Console.output.line(JSON.array(results.map(json)).text) }
+        if arguments.has(.json) { try Console.output.json(.array(results.map(json))) }
         let alarms: Int = try results.flatMap { try $0.audit.get().entries }.count { $0.verdict != .yours }
         guard alarms == 0 else {
             throw Failure(
@@ -68,10 +68,10 @@ extension Option {
 
 extension LogAudit {
     fileprivate func tell(of addresses: [String]) throws {
-        let origin: String = checkpoint.origin.escapedForDisplay
+        let origin: String = checkpoint.origin
         Console.error.note("The tiles of \(origin) match its checkpoint of \(checkpoint.head.size.entries).")
-        let rows: [[String]] = entries.map {
-            ["entry \($0.index)", $0.address.escapedForDisplay, $0.key?.description ?? "", $0.verdict.words]
+        let rows: [[DisplayText]] = entries.map {
+            ["entry \($0.index)", "\($0.address)", "\($0.key?.description ?? "")", $0.verdict.words]
         }
         try Console.output.lines(Table(rows).lines())
         for address in addresses where !entries.contains(where: { $0.address == address }) {
@@ -81,7 +81,7 @@ extension LogAudit {
 }
 
 extension LogAudit.Verdict {
-    fileprivate var words: String {
+    fileprivate var words: DisplayText {
         switch self {
         case .yours: "yours"
         case .foreign: Console.output.style.red("not yours")

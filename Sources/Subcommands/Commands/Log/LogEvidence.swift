@@ -13,9 +13,9 @@ extension Command<Context> {
         options: [.json]
     ) { arguments, context in
         let conflicts: [LogConflict] = try context.keyring().logConflicts()
-        if arguments.has(.json) { return try Console.output.line(JSON.array(conflicts.map(\.json)).text) }
+        if arguments.has(.json) { return try Console.output.json(.array(conflicts.map(\.json))) }
         if conflicts.isEmpty { Console.error.note("No log has contradicted itself.") }
-        try Console.output.lines(conflicts.map(\.lines).joined(separator: [""]).map(\.escapedForDisplay))
+        try Console.output.lines(conflicts.map(\.lines).joined(separator: [""]).map { DisplayText($0) })
     }
 }
 

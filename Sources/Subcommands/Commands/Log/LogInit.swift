@@ -20,7 +20,7 @@ extension Command<Context> {
             throw arguments.error(
                 .badValue(origin, for: Option.origin.spelling, expected: "a name without spaces or plus signs"))
         }
-        try Console.output.line(KeyLog.create(in: arguments.logFolder(), origin: origin).description)
+        try Console.output.line("\(KeyLog.create(in: arguments.logFolder(), origin: origin))")
     }
 }
 

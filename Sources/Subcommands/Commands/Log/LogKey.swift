@@ -19,7 +19,7 @@ extension Command<Context> {
         if arguments.has(.rotate) {
             try context.confirm("replace the log's signing key", warning: "Every user will have to pin the new one.")
         }
-        try Console.output.line((arguments.has(.rotate) ? log.rotateKey() : log.verifierKey()).description)
+        try Console.output.line("\(arguments.has(.rotate) ? log.rotateKey() : log.verifierKey())")
     }
 }
 

@@ -14,7 +14,7 @@ extension Command<Context> {
     ) { arguments, context in
         let pins: [LogPin] = try context.keyring().logPins()
         if arguments.has(.json) {
-            try Console.output.line(JSON.array(pins.map(\.json)).text)
+            try Console.output.json(.array(pins.map(\.json)))
         } else if pins.isEmpty {
             Console.error.note("No log is pinned. 'cypher log pin' pins one.")
         } else {
@@ -35,9 +35,9 @@ extension LogPin {
         ]
     }
 
-    fileprivate var cells: [String] {
-        let witnesses: String = policy.quorum == 0 ? "none" : "\(policy.quorum) of \(policy.witnessCount)"
-        return [url.description, policy.key.label.escapedForDisplay, "\(checkpoint.head.size)", witnesses]
+    fileprivate var cells: [DisplayText] {
+        let witnesses: DisplayText = policy.quorum == 0 ? "none" : "\(policy.quorum) of \(policy.witnessCount)"
+        return ["\(url)", "\(policy.key.label)", "\(checkpoint.head.size)", witnesses]
     }
 }
 

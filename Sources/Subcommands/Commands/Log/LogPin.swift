@@ -22,7 +22,7 @@ extension Command<Context> {
         let http: any HTTPClient = try context.network().http
         let (pin, replaced) = try context.keyring().pinLog(at: url, policy: policy, http: http)
         Console.error.note(
-            "Pinned the log \(pin.origin.escapedForDisplay), which has \(pin.checkpoint.head.size.entries).")
+            "Pinned the log \(pin.origin), which has \(pin.checkpoint.head.size.entries).")
         for former in replaced {
             Console.note(
                 "it continues the log that was pinned at \(former.url) with the key \(former.policy.key.label)")

@@ -11,6 +11,6 @@ extension Command<Context> {
         operands: [.logURL]
     ) { arguments, context in
         let pin: LogPin = try context.keyring().unpinLog(at: arguments.logURL())
-        Console.error.note("Unpinned the log \(pin.origin.escapedForDisplay).")
+        Console.error.note("Unpinned the log \(pin.origin).")
     }
 }

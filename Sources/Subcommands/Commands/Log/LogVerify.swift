@@ -33,13 +33,13 @@ extension Command<Context> {
         let (origin, size): (String, Int) = (proof.checkpoint.origin, proof.checkpoint.head.size)
         let witnessed: String =
             policy.quorum == 0 ? "" : ", cosigned by \(cosigners) of \(policy.witnessCount) witnesses"
-        Console.error.note("Good proof: entry \(proof.index) of \(size) in \(origin.escapedForDisplay)\(witnessed).")
+        Console.error.note("Good proof: entry \(proof.index) of \(size) in \(origin)\(witnessed).")
         guard arguments.has(.json) else { return }
         let report: JSON = [
             "origin": JSON(origin), "size": JSON(size), "root": JSON(proof.checkpoint.head.root.description),
             "index": JSON(proof.index), "witnesses": JSON(cosigners),
         ]
-        try Console.output.line(report.text)
+        try Console.output.json(report)
     }
 }
 

@@ -85,7 +85,7 @@ extension Context {
     /// JSON is printed whatever the verdict.
     private func conclude(_ findings: Findings, release: () throws -> Void) throws {
         if findings.isGood { try release() }
-        if arguments.has(.json) { try Console.output.line(findings.json.text) }
+        if arguments.has(.json) { try Console.output.json(findings.json) }
         try findings.requireValid()
         if !arguments.has(.json) { findings.report() }
     }

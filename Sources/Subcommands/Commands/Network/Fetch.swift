@@ -37,9 +37,9 @@ extension Command<Context> {
                 Console.note("\(source.name) has no key for \(target)")
             }
         }
-        Console.error.note("Found in \(source.escapedForDisplay).")
+        Console.error.note("Found in \(source).")
         report.tell()
-        if arguments.has(.json) { try Console.output.line(report.json.text) }
+        if arguments.has(.json) { try Console.output.json(report.json) }
     }
 }
 

@@ -33,7 +33,7 @@ extension Command<Context> {
             result.tell()
             return result
         }
-        if arguments.has(.json) { try Console.output.line(JSON.array(results.map(\.json)).text) }
+        if arguments.has(.json) { try Console.output.json(.array(results.map(\.json))) }
         let failed: Int = results.count(where: \.isIncomplete)
         guard failed == 0 else {
             throw Failure(
@@ -52,7 +52,7 @@ extension RefreshResult {
         let problem: String = key.certificate.problem(at: .now).map { " (\($0))" } ?? ""
         let width: Int = Outcome.allCases.map(\.rawValue.count).max() ?? 0
         let label: String = outcome.rawValue.padded(to: width)
-        Console.error.note("\(label)  \(key.fingerprint)  \(key.name)\(problem)".escapedForDisplay)
+        Console.error.note("\(label)  \(key.fingerprint)  \(key.name)\(problem)")
         for error in errors { Console.warning("\(error)") }
         key.certificate.warnOfUncheckedRevocations()
         for (address, rival) in rivals.prefix(Console.mostListed) {

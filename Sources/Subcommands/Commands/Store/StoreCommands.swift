@@ -35,7 +35,7 @@ extension Keyring {
 }
 
 extension StoreSummary {
-    static let unprovenCodeAdvice: String =
+    static let unprovenCodeAdvice: DisplayText =
         "the store's recovery key comes from an earlier cypher, which would not have noticed if it was replaced. "
         + "'cypher store recovery-code' makes a code that is safe from that."
 }
@@ -44,6 +44,6 @@ extension [StoredKey] {
     /// A sentence about keys that have no backup.
     var backupWarning: String {
         "\(count == 1 ? "One key has" : "\(count) keys have") never been backed up: "
-            + map { "\($0.fingerprint) of \($0.name.escapedForDisplay)" }.joined(separator: ", ") + "."
+            + map { "\($0.fingerprint) of \($0.name)" }.joined(separator: ", ") + "."
     }
 }

@@ -66,7 +66,7 @@ extension Command<Context> {
             Console.warning(
                 "the vault's key is lost, and with it all of the vault's items (\(repairer.keylessItemCount))")
         }
-        for name in repairer.lostItems { Console.warning("the vault item '\(name.escapedForDisplay)' is lost") }
+        for name in repairer.lostItems { Console.warning("the vault item '\(name)' is lost") }
         repairer.orphanedSecrets.warnOfLostCertificates()
     }
 
@@ -75,7 +75,7 @@ extension Command<Context> {
         let trusted = keys.filter { $0.trust != .unverified }
         Console.error.note("Check that these keys are yours, or that you have verified them:")
         for key in trusted {
-            Console.error.note("  \(key.fingerprint)  \(key.trust)  \(key.name.escapedForDisplay)")
+            Console.error.note("  \(key.fingerprint)  \(key.trust)  \(key.name)")
         }
         Console.error.note("Unverified contacts: \(keys.count - trusted.count).")
     }

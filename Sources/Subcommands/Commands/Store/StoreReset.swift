@@ -23,7 +23,7 @@ extension Command<Context> {
         let unsaved: [StoredKey] = (try? keyring?.keysWithoutBackup()) ?? []
         let loss: String = "Every key, contact and vault item in it will be gone for good."
         try context.confirmTwice(
-            "erase the store in \(home.storeFolder.text.escapedForDisplay)",
+            "erase the store in \(home.storeFolder.text)",
             warning: unsaved.isEmpty ? loss : "\(unsaved.backupWarning) \(loss)", byTyping: "erase")
         for file in try ProtectedStore.reset(home) {
             Console.warning("\(file) stays, since it may belong to something else. If it does not, remove it.")

@@ -17,7 +17,7 @@ extension Command<Context> {
     ) { arguments, context in
         let keyring: Keyring = try context.keyring()
         let status = try context.storeStatus(of: keyring)
-        try Console.output.lines(arguments.has(.json) ? [status.json.text] : status.lines)
+        try arguments.has(.json) ? Console.output.json(status.json) : Console.output.lines(status.lines)
         if !arguments.has(.json), status.store?.hasUnprovenRecoveryCode == true {
             Console.note(StoreSummary.unprovenCodeAdvice)
         }
@@ -68,20 +68,20 @@ private struct StoreStatus {
         ]
     }
 
-    var lines: [String] {
+    var lines: [DisplayText] {
         guard let store else {
-            return ["There is no store in \(home.storeFolder.text.escapedForDisplay). 'cypher keygen' sets one up."]
+            return ["There is no store in \(home.storeFolder.text). 'cypher keygen' sets one up."]
         }
         var table = Terminal.Table()
-        table.add("Mode", store.mode?.rawValue ?? "none yet, as there is no secret")
-        table.add("Enclave", store.enclave.rawValue)
+        table.add("Mode", DisplayText(store.mode?.rawValue ?? "none yet, as there is no secret"))
+        table.add("Enclave", DisplayText(store.enclave.rawValue))
         table.add("Recovery code", store.hasRecoveryCode ? "yes" : "none")
         table.add("Privacy lock", store.hasPrivacyLock ? "on" : "off")
         if store.mode == .standard { table.add("Unlocked", isUnlocked ? "yes" : "no") }
-        table.add("Database", store.databaseFile.text.escapedForDisplay)
-        table.add("Device secret", store.deviceSecretFile.text.escapedForDisplay)
-        let unknown = store.hasPrivacyLock ? "hidden by the privacy lock" : "unknown"
-        let keys = withoutBackup?.map { "\($0.fingerprint)  \($0.name.escapedForDisplay)" } ?? [unknown]
+        table.add("Database", DisplayText(store.databaseFile.text))
+        table.add("Device secret", DisplayText(store.deviceSecretFile.text))
+        let unknown: DisplayText = store.hasPrivacyLock ? "hidden by the privacy lock" : "unknown"
+        let keys: [DisplayText] = withoutBackup?.map { "\($0.fingerprint)  \($0.name)" } ?? [unknown]
         table.add("Not backed up", keys.first ?? "none")
         for key in keys.dropFirst() { table.add("", key) }
         return table.lines()

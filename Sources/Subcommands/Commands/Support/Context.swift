@@ -109,7 +109,7 @@ package final class Context {
                 .missingArgument, "there is no terminal on which to confirm that you want to \(action)",
                 hint: [warning, "Pass --yes to go ahead."].compactMap { $0 }.joined(separator: " "))
         }
-        if let warning { try prompt.say(warning) }
+        if let warning { try prompt.say(DisplayText(warning)) }
         guard try prompt.confirm("Really \(action)?") else { throw Failure.declined }
     }
 

@@ -22,7 +22,7 @@ final class Files {
     }
 
     /// The command's data. Long work on it shows progress under `label`; call `stop` when the work ends.
-    func data(_ path: String?, label: String) throws -> Progress {
+    func data(_ path: String?, label: DisplayText) throws -> Progress {
         Progress(try source(path), label: label)
     }
 

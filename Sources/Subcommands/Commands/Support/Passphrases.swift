@@ -57,7 +57,7 @@ final class Passphrases: PassphraseProvider {
     func withPassphrase<Value>(to purpose: String, _ attempt: (SecretBytes) throws -> Value) throws -> Value {
         if let path { return try attempt(secret(in: path)) }
         let prompt: Prompt = try .needed(for: "the store's passphrase", or: .passphraseFile)
-        let question: String = "Passphrase of your store, to \(purpose.escapedForDisplay): "
+        let question: DisplayText = "Passphrase of your store, to \(purpose): "
         for _ in 1..<Prompt.tries {
             do {
                 return try attempt(prompt.secret(question))

@@ -67,7 +67,7 @@ final class Passwords {
             if let value = try remembering(password) { return value }
         }
         if paths.isEmpty {
-            let name: String = certificate.name.escapedForDisplay
+            let name: String = certificate.name
             let prompt: Prompt = try .needed(for: "the password of the secret key of \(name)", or: .passwordFile)
             for _ in 0..<Prompt.tries {
                 if let value = try remembering(prompt.secret("Password of the secret key of \(name): ")) {

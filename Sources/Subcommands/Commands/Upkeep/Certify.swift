@@ -36,9 +36,9 @@ extension Command<Context> {
         let certifier: StoredKey = try arguments.value(.certifier).map(keyring.ownKey) ?? keyring.defaultKey(at: .now)
         let output: OpenPGPOutput = try context.openPGPOutput()
         try context.confirm(
-            "certify it as \(certifier.name.escapedForDisplay)",
+            "certify it as \(certifier.name)",
             warning:
-                "You are about to tell everyone that \(key.fingerprint.grouped) belongs to \(userID.text.escapedForDisplay)."
+                "You are about to tell everyone that \(key.fingerprint.grouped) belongs to \(userID.text)."
         )
 
         let certified: Certificate = try keyring.editor(of: certifier, to: "certify as").certifying(
@@ -46,7 +46,7 @@ extension Command<Context> {
         try output.write(certified.packets, of: [certified])
         try keyring.keep(certified: certified)
         try output.commit()
-        Console.error.note("Certified \(userID.text.escapedForDisplay). Send this to its owner, who can publish it.")
+        Console.error.note("Certified \(userID.text). Send this to its owner, who can publish it.")
         certifier.warnIfExpiring([], at: .now)
     }
 }

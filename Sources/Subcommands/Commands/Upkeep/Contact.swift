@@ -27,7 +27,7 @@ extension Command<Context> {
             throw arguments.error(.badValue(text, for: "FINGERPRINT", expected: "all 40 or 64 digits"))
         }
         let (key, moved, kept) = try context.keyring().markVerified(arguments.required(.key), fingerprint: fingerprint)
-        Console.error.note("Verified \(key.name.escapedForDisplay).")
+        Console.error.note("Verified \(key.name).")
         if let revocation = try KnownRevocations().hardRevocation(
             of: key.certificate.primaryKey, store: context.keyring())
         {
@@ -49,7 +49,7 @@ extension Command<Context> {
     ) { arguments, context in
         let key: StoredKey = try context.listedKey(arguments.required(.key))
         try context.keyring().unmarkVerified(key)
-        Console.error.note("The key of \(key.name.escapedForDisplay) is not marked as verified.")
+        Console.error.note("The key of \(key.name) is not marked as verified.")
     }
 }
 

@@ -24,7 +24,7 @@ extension Command<Context> {
             .settingExpiry(to: expiry.time)
         let key: StoredKey = try keyring.save(renewed).key
         let until: String = expiry.time.map { "expires on \($0.date)" } ?? "never expires"
-        Console.error.note("The key of \(key.name.escapedForDisplay) now \(until).")
+        Console.error.note("The key of \(key.name) now \(until).")
         for subkey in replaced { Console.note("the subkey \(subkey.fingerprint) was replaced, and stays expired") }
         key.warnOfGaps(at: .now)
         Console.publish(key)

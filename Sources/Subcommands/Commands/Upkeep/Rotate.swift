@@ -16,7 +16,7 @@ extension Command<Context> {
     ) { arguments, context in
         let keyring: Keyring = try context.keyring()
         let (key, subkey) = try keyring.rotate(keyring.ownKey(arguments.required(.key)))
-        Console.error.note("New messages to \(key.name.escapedForDisplay) go to the subkey \(subkey.fingerprint).")
+        Console.error.note("New messages to \(key.name) go to the subkey \(subkey.fingerprint).")
         Console.error.note("It is in no backup yet.")
         Console.publish(key, backingUp: true)
     }

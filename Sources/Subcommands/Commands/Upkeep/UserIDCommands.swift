@@ -23,7 +23,7 @@ extension Command<Context> {
         let keyring: Keyring = try context.keyring()
         let key: StoredKey = try keyring.ownKey(arguments.required(.key))
         let entry: ImportReport.Entry = try keyring.save(keyring.editor(of: key, to: "change").adding(userID))
-        Console.error.note("Added \(userID.text.escapedForDisplay) to \(entry.key.fingerprint).")
+        Console.error.note("Added \(userID.text) to \(entry.key.fingerprint).")
         entry.warn()
         Console.publish(entry.key)
     }

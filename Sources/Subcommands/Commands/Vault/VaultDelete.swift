@@ -11,8 +11,8 @@ extension Command<Context> {
     ) { arguments, context in
         let (name, vault): (String, Vault) = (try arguments.required(.itemName), try context.vault())
         guard try vault.contains(name) else { throw VaultError.noSuchItem(name) }
-        try context.confirm("delete '\(name.escapedForDisplay)' from the vault")
+        try context.confirm("delete '\(name)' from the vault")
         try vault.delete(name)
-        Console.error.note("Deleted '\(name.escapedForDisplay)'.")
+        Console.error.note("Deleted '\(name)'.")
     }
 }

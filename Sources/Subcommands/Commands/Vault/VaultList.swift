@@ -13,7 +13,7 @@ extension Command<Context> {
     ) { arguments, context in
         let items: [VaultItem] = try context.vault().items()
         if arguments.has(.json) {
-            try Console.output.line(JSON.array(items.map(\.json)).text)
+            try Console.output.json(.array(items.map(\.json)))
         } else if items.isEmpty {
             Console.error.note("The vault is empty. 'cypher vault put' stores a note or a file.")
         } else {
@@ -27,7 +27,7 @@ extension VaultItem {
         ["name": JSON(name), "size": JSON(size), "created": JSON(created.rfc3339), "expires": JSON(expires?.rfc3339)]
     }
 
-    fileprivate var cells: [String] {
-        [name.escapedForDisplay, ByteCount(size).description, created.date, expires?.dateAndTime ?? "never"]
+    fileprivate var cells: [DisplayText] {
+        ["\(name)", "\(ByteCount(size))", "\(created.date)", "\(expires?.dateAndTime ?? "never")"]
     }
 }

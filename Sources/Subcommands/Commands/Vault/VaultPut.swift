@@ -30,7 +30,7 @@ extension Command<Context> {
         let item: VaultItem = try vault.put(
             name, from: input, lifetime: retention.lifetime, replacing: arguments.has(.replace))
         let until: String = item.expires.map { " It expires at \($0.dateAndTime)." } ?? ""
-        Console.error.note("Stored '\(name.escapedForDisplay)' (\(ByteCount(item.size))).\(until)")
+        Console.error.note("Stored '\(name)' (\(ByteCount(item.size))).\(until)")
     }
 }
 

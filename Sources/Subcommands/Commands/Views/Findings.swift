@@ -31,12 +31,12 @@ struct Findings {
         for verdict in verdicts where !namesSigners || verdict.problem != .unknownKey {
             guard verdict.isGood, let certificate = verdict.signer?.certificate, let made = verdict.signature?.created
             else {
-                Console.warning(complaint(about: verdict))
+                Console.warning(DisplayText(complaint(about: verdict)))
                 continue
             }
-            let trust: String = trustByKey[certificate.fingerprint]?.label(style) ?? "key from a file"
+            let trust: DisplayText = trustByKey[certificate.fingerprint]?.label(style) ?? "key from a file"
             Console.error.note(
-                "\(style.green("Good signature")) from \(certificate.name.escapedForDisplay) (\(trust))")
+                "\(style.green("Good signature")) from \(certificate.name) (\(trust))")
             Console.error.note(style.dim("  key \(certificate.fingerprint), signed \(made.dateAndTime)"))
             if let revocation = certificate.revocation { Console.note("since then, \(KeyProblem.revoked(revocation))") }
         }

@@ -36,12 +36,12 @@ extension ImportReport {
 }
 
 extension ImportReport.Entry {
-    fileprivate func cells(_ style: Style) -> [String] {
+    fileprivate func cells(_ style: Style) -> [DisplayText] {
         let problem: KeyProblem? = key.certificate.problem(at: .now)
         return [
-            change.rawValue + (addedSecrets ? " secret key" : key.isOwn ? " key" : " certificate"),
-            key.fingerprint.description,
-            key.name.escapedForDisplay + (problem.map { " " + style.yellow("(\($0))") } ?? ""),
+            "\(change.rawValue) \(addedSecrets ? "secret key" : key.isOwn ? "key" : "certificate")",
+            "\(key.fingerprint)",
+            DisplayText(key.name) + (problem.map { " " + style.yellow("(\($0))") } ?? ""),
         ]
     }
 

@@ -49,7 +49,7 @@ extension StoredKey {
 extension Console {
     /// After a change to one of the user's keys.
     static func publish(_ key: StoredKey, backingUp needsBackup: Bool = false) {
-        let export: String = "cypher export \(key.fingerprint.keyID)"
+        let export: DisplayText = "cypher export \(key.fingerprint.keyID)"
         nextSteps(
             (needsBackup ? [("Back it up again:", "\(export) --secret -o secret-key.asc")] : [])
                 + [("Publish the new certificate:", "\(export) -o certificate.asc")])

@@ -10,9 +10,11 @@ extension Route {
         try Console.output.line(help(width: min(Console.output.width, 100), style: Console.output.style))
     }
 
-    package func help(width: Int, style: Style = .plain) -> String {
+    package func help(width: Int, style: Style = .plain) -> DisplayText {
         let page = HelpPage(width: width, style: style)
-        var parts: [[String]] = [command.summary.wrapped(to: width), ["\(style.bold("Usage:")) \(synopsis)"]]
+        var parts: [[DisplayText]] = [
+            DisplayText(command.summary).wrapped(to: width), ["\(style.bold("Usage:")) \(synopsis)"],
+        ]
         parts.append(page.prose(command.details))
         parts += page.lists(command.sections.map { ($0.heading, $0.commands.map { ($0.name, $0.summary) }) })
         parts += page.lists([
@@ -22,7 +24,8 @@ extension Route {
         ])
         parts.append(page.examples(command.examples))
         if !command.subcommands.isEmpty {
-            parts.append("Run '\(path.joined(separator: " ")) COMMAND --help' to learn more.".wrapped(to: width))
+            let pointer: DisplayText = "Run '\(path.joined(separator: " ")) COMMAND --help' to learn more."
+            parts.append(pointer.wrapped(to: width))
         }
         return parts.filter { !$0.isEmpty }.map { $0.joined(separator: "\n") }.joined(separator: "\n\n")
     }
@@ -52,44 +55,44 @@ private struct HelpPage {
     let style: Style
 
     /// Joins and wraps the lines of each paragraph. Blank and indented lines stay.
-    func prose(_ text: String) -> [String] {
-        var lines: [String] = []
-        var paragraph: String = ""
+    func prose(_ text: String) -> [DisplayText] {
+        var lines: [DisplayText] = []
+        var paragraph: DisplayText = ""
         for line in text.isEmpty ? [] : text.split(separator: "\n", omittingEmptySubsequences: false) {
             if line.isEmpty || line.first == " " {
-                lines += paragraph.wrapped(to: width) + [String(line)]
+                lines += paragraph.wrapped(to: width) + ["\(line)"]
                 paragraph = ""
             } else {
-                paragraph += " " + line
+                paragraph = "\(paragraph) \(line)"
             }
         }
         return lines + paragraph.wrapped(to: width)
     }
 
     /// The meanings share one column. A term that is too long for it gets a line to itself.
-    func lists(_ lists: [List]) -> [[String]] {
+    func lists(_ lists: [List]) -> [[DisplayText]] {
         let needed: [Int] = lists.flatMap(\.entries).map { $0.term.displayWidth + 4 }
         let column: Int = needed.filter { $0 <= width * 2 / 5 }.max() ?? 8
         return lists.filter { !$0.entries.isEmpty }.map { list in
-            [style.bold(list.heading + ":")] + list.entries.flatMap { lines(of: $0, column: column) }
+            [style.bold("\(list.heading):")] + list.entries.flatMap { lines(of: $0, column: column) }
         }
     }
 
     /// The command lines are never wrapped, so that they can be copied.
-    func examples(_ examples: [Example]) -> [String] {
+    func examples(_ examples: [Example]) -> [DisplayText] {
         guard !examples.isEmpty else { return [] }
-        let entries: [[String]] = examples.map { example in
-            example.purpose.wrapped(to: width - 4).map { "  " + style.dim("# " + $0) }
-                + example.line.split(separator: "\n").map { "  " + $0 }
+        let entries: [[DisplayText]] = examples.map { example in
+            DisplayText(example.purpose).wrapped(to: width - 4).map { "  " + style.dim("# " + $0) }
+                + example.line.split(separator: "\n").map { "  \($0)" }
         }
         return [style.bold("Examples:")] + entries.joined(separator: [""])
     }
 
-    private func lines(of entry: Entry, column: Int) -> [String] {
-        let term: String = "  " + style.cyan(entry.term)
-        let meaning: [String] = entry.meaning.wrapped(to: width - column)
-        let indented: [String] = meaning.map { "".padded(to: column) + $0 }
-        guard let first = meaning.first, term.displayWidth + 2 <= column else { return [term] + indented }
+    private func lines(of entry: Entry, column: Int) -> [DisplayText] {
+        let term: DisplayText = "  " + style.cyan(DisplayText(entry.term))
+        let meaning: [DisplayText] = DisplayText(entry.meaning).wrapped(to: width - column)
+        let indented: [DisplayText] = meaning.map { DisplayText("").padded(to: column) + $0 }
+        guard let first = meaning.first, term.string.displayWidth + 2 <= column else { return [term] + indented }
         return [term.padded(to: column) + first] + indented.dropFirst()
     }
 }

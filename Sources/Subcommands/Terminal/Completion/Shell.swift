@@ -7,7 +7,7 @@ package enum Shell: String, CaseIterable, Sendable {
 
     package static let request: String = "complete"
 
-    package func script(for program: String) -> String {
+    package func script(for program: String) -> DisplayText {
         switch self {
         case .bash:
             #"""
@@ -73,13 +73,13 @@ package enum Shell: String, CaseIterable, Sendable {
 
 extension Completion {
     /// The answer to a shell's request.
-    package var lines: [String] {
-        let shown: String = typed.escapedForDisplay
+    package var lines: [DisplayText] {
+        let shown = DisplayText(typed)
         return switch offer {
         case .files: ["files", shown]
         case .folders: ["folders", shown]
         case .words(let candidates):
-            ["words", shown] + candidates.map { "\($0.word)\t\($0.meaning.escapedForDisplay)" }
+            ["words", shown] + candidates.map { "\($0.word)\t\($0.meaning)" }
         }
     }
 }

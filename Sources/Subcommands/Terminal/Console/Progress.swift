@@ -8,7 +8,7 @@ package final class Progress: Source {
     private static let interval: Duration = .milliseconds(200)
 
     private let source: any Source
-    private let label: String
+    private let label: DisplayText
     private let total: Int?
     private let line: StatusLine
     private let now: () -> Duration
@@ -18,17 +18,17 @@ package final class Progress: Source {
     private let isShown: Locked<Bool>
 
     /// Shows nothing unless standard error is a terminal, nor while the input is being typed.
-    package convenience init(_ source: FileSource, label: String) {
+    package convenience init(_ source: FileSource, label: DisplayText) {
         self.init(
             source, label: label, total: source.size, isShown: File.standardError.isTerminal && !source.file.isTerminal)
     }
 
     init(
-        _ source: any Source, label: String, total: Int?, isShown: Bool, line: StatusLine = .shared,
+        _ source: any Source, label: DisplayText, total: Int?, isShown: Bool, line: StatusLine = .shared,
         now: @escaping () -> Duration = { MonotonicClock.now }
     ) {
         self.source = source
-        self.label = label.escapedForDisplay
+        self.label = label
         self.total = total
         self.isShown = Locked(isShown)
         self.line = line
@@ -65,7 +65,7 @@ package final class Progress: Source {
         }
     }
 
-    private func report(after seconds: Double) -> String {
+    private func report(after seconds: Double) -> DisplayText {
         let rate = Double(done) / seconds
         let speed: String = "\(ByteCount(Int(rate)))/s"
         guard let total, total >= done else { return "\(label)  \(ByteCount(done))  \(speed)" }

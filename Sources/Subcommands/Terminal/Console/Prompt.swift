@@ -16,7 +16,7 @@ package enum PromptError: Error, CustomStringConvertible {
 }
 
 /// Talks to the user on the controlling terminal, so that the standard streams stay free for data and out of logs.
-/// Questions are shown as they are given: end them with ": ", and escape what others wrote.
+/// Questions are shown as they are given: end them with ": ".
 package struct Prompt: Sendable {
     /// The kernel cuts a line at 4095 bytes without a word, so one of that length may not be what was typed.
     private static let longest: Int = 4094
@@ -32,17 +32,17 @@ package struct Prompt: Sendable {
     package init(terminal: File) { self.terminal = terminal }
 
     /// Asks for a line that is not shown as it is typed.
-    package func secret(_ question: String) throws -> SecretBytes {
+    package func secret(_ question: DisplayText) throws -> SecretBytes {
         defer { try? say("") }
         return try terminal.withoutEcho { try ask(question) }
     }
 
-    package func line(_ question: String) throws -> String {
+    package func line(_ question: DisplayText) throws -> String {
         String(decoding: try ask(question).block, as: UTF8.self)
     }
 
     /// Adds "[y/N]" to the question, and asks until the answer is clear. Ctrl-D is always a no.
-    package func confirm(_ question: String, default fallback: Bool = false) throws -> Bool {
+    package func confirm(_ question: DisplayText, default fallback: Bool = false) throws -> Bool {
         do {
             while true {
                 let answer: String = try line("\(question) \(fallback ? "[Y/n]" : "[y/N]") ")
@@ -59,17 +59,17 @@ package struct Prompt: Sendable {
         }
     }
 
-    package func say(_ text: String) throws { try Console(terminal).line(text) }
+    package func say(_ text: DisplayText) throws { try Console(terminal).line(text) }
 
     /// Shows a secret on a line of its own, straight from guarded memory.
-    package func show(_ secret: SecretBytes, after prefix: String = "") throws {
-        let line = SecretBytes(joining: [Array(prefix.utf8), secret, Array("\n".utf8)])
+    package func show(_ secret: SecretBytes, after prefix: DisplayText = "") throws {
+        let line = SecretBytes(joining: [Array(prefix.string.utf8), secret, Array("\n".utf8)])
         try StatusLine.shared.hidden { try terminal.write(line) }
     }
 
-    private func ask(_ question: String) throws -> SecretBytes {
+    private func ask(_ question: DisplayText) throws -> SecretBytes {
         try StatusLine.shared.hidden {
-            try terminal.write(Array(question.utf8))
+            try terminal.write(Array(question.string.utf8))
             return try readLine()
         }
     }

@@ -16,8 +16,8 @@ final class StatusLine: Sendable {
     init(_ file: File) { self.file = file }
 
     /// Shows `text`, which is cut short of the last column: a line that wrapped could not be drawn over.
-    func show(_ text: String) {
-        var fitted: Substring = text[...]
+    func show(_ text: DisplayText) {
+        var fitted: Substring = text.string[...]
         let room: Int = (file.columns ?? 80) - 1
         while fitted.displayWidth > room { fitted.removeLast() }
         state.withLock { state in

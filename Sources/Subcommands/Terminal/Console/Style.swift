@@ -6,15 +6,15 @@ package struct Style: Sendable {
 
     package let isEnabled: Bool
 
-    package func bold(_ text: String) -> String { apply(1, to: text) }
-    package func dim(_ text: String) -> String { apply(2, to: text) }
-    package func red(_ text: String) -> String { apply(31, to: text) }
-    package func green(_ text: String) -> String { apply(32, to: text) }
-    package func yellow(_ text: String) -> String { apply(33, to: text) }
-    package func cyan(_ text: String) -> String { apply(36, to: text) }
-    package func whiteOnBlack(_ text: String) -> String { apply(97, to: apply(40, to: text)) }
+    package func bold(_ text: DisplayText) -> DisplayText { apply(1, to: text) }
+    package func dim(_ text: DisplayText) -> DisplayText { apply(2, to: text) }
+    package func red(_ text: DisplayText) -> DisplayText { apply(31, to: text) }
+    package func green(_ text: DisplayText) -> DisplayText { apply(32, to: text) }
+    package func yellow(_ text: DisplayText) -> DisplayText { apply(33, to: text) }
+    package func cyan(_ text: DisplayText) -> DisplayText { apply(36, to: text) }
+    package func whiteOnBlack(_ text: DisplayText) -> DisplayText { apply(97, to: apply(40, to: text)) }
 
-    private func apply(_ code: Int, to text: String) -> String {
+    private func apply(_ code: Int, to text: DisplayText) -> DisplayText {
         isEnabled && !text.isEmpty ? "\u{1B}[\(code)m\(text)\u{1B}[0m" : text
     }
 }

@@ -51,7 +51,7 @@ package final class ConversationView {
 
     /// One line from cypher itself.
     package func note(_ text: String, until expiry: Duration? = nil) {
-        guard screen != nil else { return Console.error.note(text.escapedForDisplay) }
+        guard screen != nil else { return Console.error.note(DisplayText(text)) }
         screen?.add(Block(text), from: nil, until: expiry)
     }
 

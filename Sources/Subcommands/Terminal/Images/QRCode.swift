@@ -51,12 +51,12 @@ package struct QRCode {
     package var width: Int { rows.count }
 
     /// Two rows to a line. The light modules are drawn, which suits a dark terminal; with colour it suits any.
-    package func lines(_ style: Style) -> [String] {
+    package func lines(_ style: Style) -> [DisplayText] {
         stride(from: 0, to: width, by: 2).map { top in
             let cells: [Character] = zip(rows[top], rows[min(top + 1, width - 1)]).map { upper, lower in
                 upper ? (lower ? " " : "▄") : (lower ? "▀" : "█")
             }
-            return style.whiteOnBlack(String(cells))
+            return style.whiteOnBlack(DisplayText(String(cells)))
         }
     }
 
