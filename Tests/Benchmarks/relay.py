@@ -11,7 +11,6 @@ import os
 import resource
 import socket
 import statistics
-import subprocess
 import sys
 import time
 from collections import defaultdict
@@ -22,7 +21,7 @@ from websockets.exceptions import ConnectionClosed
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "Interop"))
 
-from programs import CYPHER  # noqa: E402
+from programs import CYPHER, Process  # noqa: E402
 
 CHANNELS, MEMBERS, RUNS = 100, 10, 5
 LISTEN = "127.0.0.1"
@@ -79,8 +78,7 @@ def exchange(senders: list[socket.socket], readers: list[socket.socket], frames:
 
 
 def measure(command: list[str]) -> dict[str, float]:
-    with subprocess.Popen(command, stderr=subprocess.PIPE) as relay, contextlib.ExitStack() as stack:
-        stack.callback(relay.kill)
+    with Process(command) as relay, contextlib.ExitStack() as stack:
         port = int(relay.stderr.readline().rpartition(b":")[2])
         started = time.perf_counter()
         members = [stack.enter_context(join(port, *divmod(n, MEMBERS))) for n in range(CHANNELS * MEMBERS)]
@@ -100,7 +98,7 @@ def measure(command: list[str]) -> dict[str, float]:
 def main() -> None:
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(4096, most), most))
-    commands = [[str(CYPHER), "relay", "--listen", f"{LISTEN}:0"], [sys.executable, __file__, "peer"]]
+    commands = [[str(CYPHER), "relay", "--listen", f"{LISTEN}:0"], [sys.executable, "-B", __file__, "peer"]]
     runs = [[measure(command) for command in commands] for _ in range(RUNS)]
     print("| | cypher | websockets | Ratio |\n|---|---|---|---|")
     for name in runs[0][0]:

@@ -4,7 +4,6 @@ Run it with `make bench-scaling`; arguments pick the rows whose names hold them.
 """
 
 import base64
-import json
 import resource
 import sys
 import tempfile
@@ -34,10 +33,6 @@ def timed(user: Cypher, *words: Word) -> tuple[float, bytes]:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, output
 
 
-def listed(user: Cypher, *words: Word) -> list[dict]:
-    return json.loads(user.run(*words, "list", "--json"))
-
-
 def restore_items(folder: Path, count: int) -> float:
     """The backup is written here as docs/backup.md describes it, since one command for each item would take long."""
     user, body = Cypher(folder), base64.encodebytes(bytes(100)).decode()
@@ -45,7 +40,7 @@ def restore_items(folder: Path, count: int) -> float:
     backup = user.run("encrypt", *user.password(), stdin=f"cypher backup 1\n{''.join(items)}end 0\n".encode())
     user.keygen("Ann")
     seconds, _ = timed(user, "restore", user.file("backup", backup), *user.password())
-    assert len(listed(user, "vault")) == count
+    assert len(user.json("vault", "list")) == count
     return seconds
 
 
@@ -61,7 +56,7 @@ def import_secret_keys(folder: Path, count: int) -> float:
     user = Cypher(folder)
     keys = [Key(f"User{n}", CREATED).certificate(user_id(f"User{n}"), secret=True) for n in range(count)]
     seconds, _ = timed(user, "import", "--no-passphrase", user.file("keys", b"".join(keys)))
-    assert sum(key["hasSecret"] for key in listed(user)) == count
+    assert sum(key["hasSecret"] for key in user.json("list")) == count
     return seconds
 
 
@@ -81,7 +76,7 @@ def keys_with_one_address(user: Cypher, count: int) -> Path:
 def import_one_address(folder: Path, count: int) -> float:
     user = Cypher(folder)
     seconds, _ = timed(user, "import", keys_with_one_address(user, count))
-    assert len(listed(user)) == count
+    assert len(user.json("list")) == count
     return seconds
 
 

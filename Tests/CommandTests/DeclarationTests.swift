@@ -57,16 +57,4 @@ import Testing
             #expect(page.contains("`cypher \(habit.command)`"), "\(habit.command)")
         }
     }
-
-    @Test(arguments: [
-        ("--gen-key", 37, "'cypher keygen"), ("--list-keys", 37, "'cypher list'"), ("-K", 37, "'cypher list'"),
-        ("-e -r bob letter", 37, "'cypher encrypt -r"), ("-sear bob", 37, "'cypher encrypt -r"),
-        ("-d letter", 37, "'cypher decrypt"), ("--armor --export ann", 37, "'cypher export KEY'"),
-        ("-rdee -c", 37, "--ask-password"), ("gen-key", 69, "'cypher keygen"), ("sign --clearsign", 37, "--clear"),
-        ("sign -u ann", 37, "--key"), ("list --homedir x", 37, "--home DIR"), ("verify -d", 37, "verify --help"),
-        ("--send-keys ann", 37, "no keyserver"), ("--card-status", 37, "smart cards"), ("version", 69, "'--version'"),
-    ])
-    func aGnuPGHabitNamesTheWayHere(line: String, status: Int32, phrase: String) throws {
-        try User().attempt(line.shellWords).expectRefusal(status, phrase)
-    }
 }

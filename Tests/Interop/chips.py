@@ -1,38 +1,33 @@
-"""An emulated TPM for one user."""
+"""Emulated TPMs."""
 
-import shutil
-import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from conditions import Conditioned
+from programs import Cypher, Process
 
 
-class Chip:
-    """Runs swtpm during a `with` block, which ends as a power cut does. Its state is in the user's folder."""
-
-    def __init__(self, user: Conditioned) -> None:
-        self.user = user
-
-    def __enter__(self) -> None:
-        state = self.user.folder / "chip"
-        state.mkdir(exist_ok=True)
-        # A socket's path must be short.
-        self.sockets = Path(tempfile.mkdtemp(prefix="cypher-tpm-"))
-        server, control = self.sockets / "tpm", self.sockets / "tpm.ctrl"
+@contextmanager
+def emulated_tpm(state: Path) -> Iterator[Path]:
+    """Runs swtpm and yields its socket. The block ends as a power cut does. Three wrong authorizations lock it out."""
+    state.mkdir(exist_ok=True)
+    # A socket's path must be short.
+    with tempfile.TemporaryDirectory(prefix="cypher-tpm-") as sockets:
+        server, control = Path(sockets) / "tpm", Path(sockets) / "tpm.ctrl"
         channels = ["--server", f"type=unixio,path={server}", "--ctrl", f"type=unixio,path={control}"]
-        self.process = subprocess.Popen(
-            ["swtpm", "socket", "--tpm2", "--tpmstate", f"dir={state}", "--flags", "startup-clear", *channels],
-            stderr=subprocess.DEVNULL,
-        )
-        while not (server.exists() and control.exists()):
-            assert self.process.poll() is None, "swtpm did not start"
-            time.sleep(0.01)
-        self.user.variables["CYPHER_TPM_TCTI"] = f"swtpm:path={server}"
+        options = ["--tpmstate", f"dir={state}", "--flags", "startup-clear", "--log", f"file={sockets}/log"]
+        with Process(["swtpm", "socket", "--tpm2", *options, *channels]) as process:
+            while not (server.exists() and control.exists()):
+                assert process.poll() is None, f"swtpm did not start: {process.finish().errors}"
+                time.sleep(0.01)
+            yield server
 
-    def __exit__(self, *_: object) -> None:
-        """The user's variable stays, and names a socket at which nothing answers."""
-        self.process.kill()
-        self.process.wait()
-        shutil.rmtree(self.sockets)
+
+@contextmanager
+def chip(user: Cypher) -> Iterator[None]:
+    """Gives the user a TPM whose state is in their folder. Afterwards their variable names a dead socket."""
+    with emulated_tpm(user.folder / "chip") as server:
+        user.variables["CYPHER_TPM_TCTI"] = f"swtpm:path={server}"
+        yield

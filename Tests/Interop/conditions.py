@@ -1,17 +1,21 @@
 """cypher under conditions that a test chooses: with a library preloaded, under limits, or without privileges."""
 
+import ctypes
 import os
+import platform
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from programs import CYPHER, Cypher, Outcome, Word, execute
+from programs import CYPHER, Cypher, Word, execute
 
 NOBODY = 65534
+# The numbers of add_key and keyctl.
+KEYRING_CALLS = {"x86_64": (248, 250), "aarch64": (217, 219)}
+KEYCTL_GET_KEYRING_ID, KEYCTL_SEARCH, KEYCTL_READ, USER_KEYRING = 0, 10, 11, -4
 LIBRARIES = tempfile.TemporaryDirectory(prefix="cypher-preload-")
 
 
@@ -24,23 +28,11 @@ def library(name: str) -> Path:
 
 
 class Conditioned(Cypher):
-    """Runs in its folder, behind `wrappers` and with `variables`. The file `passphrase`, if any, opens the store."""
+    """Someone whose system calls can be made to fail. The file `passphrase`, while it exists, opens their store."""
 
-    def __init__(self, folder: Path, program: Path = CYPHER) -> None:
-        super().__init__(folder)
-        self.program = program
-        self.wrappers: list[Word] = []
-        self.variables: dict[str, Word] = {}
-
-    def line(self, *words: Word, **variables: Word) -> list[Word]:
-        variables = {"CYPHER_HOME": self.home, **self.variables, **variables}
-        if (self.folder / "passphrase").exists():
-            variables.setdefault("CYPHER_PASSPHRASE_FILE", "passphrase")
-        settings = [f"{name}={value}" for name, value in variables.items()]
-        return [*self.wrappers, "env", "--chdir", self.folder, *settings, self.program, *words]
-
-    def attempt(self, *words: Word, stdin: bytes = b"", **variables: Word) -> Outcome:
-        return execute(self.line(*words, **variables), stdin)
+    def prefix(self, **variables: Word | None) -> list[Word]:
+        given = {"CYPHER_PASSPHRASE_FILE": "passphrase"} if self.has("passphrase") else {}
+        return super().prefix(**given | self.variables | variables)
 
     def copy(self, folder: Path) -> "Conditioned":
         return Conditioned(shutil.copytree(self.folder, folder))
@@ -57,17 +49,6 @@ class Conditioned(Cypher):
 
 
 @contextmanager
-def started(line: list[Word]) -> Iterator[subprocess.Popen[bytes]]:
-    """A process whose standard input stays open. It is killed if it outlives the block."""
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(line, env={"PATH": os.environ["PATH"]}, start_new_session=True, **pipes) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-@contextmanager
 def unprivileged() -> Iterator[Conditioned]:
     """Someone to whom permissions and limits apply. Root hands over to nobody, who gets a copy of the program."""
     with tempfile.TemporaryDirectory(prefix="cypher-user-") as folder:
@@ -76,3 +57,22 @@ def unprivileged() -> Iterator[Conditioned]:
             os.chown(folder, NOBODY, NOBODY)
             user.wrappers = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
         yield user
+
+
+def keyctl(*arguments: int | bytes | ctypes.Array | None) -> int:
+    """Makes the system call, which returns -1 if it fails."""
+    widened = [ctypes.c_long(each) if isinstance(each, int) else each for each in arguments]
+    return ctypes.CDLL(None).syscall(KEYRING_CALLS[platform.machine()][1], *widened)
+
+
+def has_kernel_keyring() -> bool:
+    """Asks the kernel rather than cypher, so that a fault in cypher cannot pass for a limit of the machine."""
+    return keyctl(KEYCTL_GET_KEYRING_ID, USER_KEYRING, 1) >= 0
+
+
+def kernel_key(name: str) -> bytes | None:
+    """Returns the contents of the user's key of this name, or None if there is none."""
+    contents = ctypes.create_string_buffer(4096)
+    key = keyctl(KEYCTL_SEARCH, USER_KEYRING, b"user", name.encode(), 0)
+    size = keyctl(KEYCTL_READ, key, contents, len(contents)) if key >= 0 else -1
+    return contents.raw[:size] if size >= 0 else None

@@ -3,7 +3,28 @@ from pathlib import Path
 
 import pytest
 
-from programs import Cypher, GnuPG
+from conditions import has_kernel_keyring
+from programs import Cypher, GnuPG, Terminal
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+    """Names each test that this machine could not run, just above the totals."""
+    if skipped := terminalreporter.stats.get("skipped"):
+        terminalreporter.section(f"WARNING: {len(skipped)} TESTS COULD NOT RUN ON THIS MACHINE", "!", red=True)
+        for report in skipped:
+            terminalreporter.line(f"NOT RUN {report.nodeid}: {report.longrepr[2].removeprefix('Skipped: ')}")
+
+
+@pytest.fixture
+def kernel_keyring() -> None:
+    if not has_kernel_keyring():
+        pytest.skip("the kernel keyring is forbidden here, as it is in many containers")
+
+
+@pytest.fixture
+def terminal() -> Iterator[Terminal]:
+    with Terminal() as opened:
+        yield opened
 
 
 @pytest.fixture

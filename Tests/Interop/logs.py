@@ -14,8 +14,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from conditions import Conditioned, started
-from programs import Outcome, Word
+from conditions import Conditioned
+from programs import Outcome, Process, Word
 
 ORIGIN = "keys.example.org"
 LOOK_UP = "/api/get-public-keys"
@@ -128,7 +128,7 @@ class Operator(Conditioned):
 
     @contextmanager
     def serving(self, *words: Word, at: str = "127.0.0.1:0") -> Iterator[str]:
-        with started(self.line("log", "serve", self.home, "--listen", at, *words)) as server:
+        with Process(self.line("log", "serve", self.home, "--listen", at, *words)) as server:
             line = server.stderr.readline().decode()
             assert line.startswith("listening on "), line
             yield line.split()[-1]

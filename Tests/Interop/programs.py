@@ -1,18 +1,34 @@
-"""cypher and GnuPG as a script would run them, each with a home of its own and no terminal."""
+"""The harness: how tests and benchmarks start cypher and its peers, in pipes or on a terminal.
 
+The variable CYPHER names the binary under test. Its helpers must lie in the same folder.
+"""
+
+import copy
+import fcntl
 import json
 import os
+import re
+import select
 import shutil
+import signal
+import struct
 import subprocess
 import tempfile
+import termios
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 PROJECT = Path(__file__).resolve().parents[2]
 CYPHER = Path(os.environ.get("CYPHER", PROJECT / ".build/release/cypher")).absolute()
+FIXTURES = PROJECT / "Fixtures"
+# A child inherits ignored and blocked signals, and a shell's background job ignores SIGINT and SIGQUIT.
+WITH_DEFAULT_SIGNALS = [shutil.which("env"), "--default-signal"]
+# The seconds for which a test waits for something that a running program should show.
+PATIENCE = 60
 
 PROFILES = ["universal", "advanced"]
 LETTER = "Grüße from Ann\nMeet me at noon.\n".encode()
@@ -24,6 +40,19 @@ Word = str | Path
 
 def user_id(name: str) -> str:
     return f"{name} <{name.lower()}@example.org>"
+
+
+def flipped(data: bytes, index: int) -> bytes:
+    """Returns the data with one bit changed at `index`."""
+    changed = bytearray(data)
+    changed[index] ^= 1
+    return bytes(changed)
+
+
+def lifetime(entry: dict[str, Any]) -> float:
+    """Returns the seconds from the creation of a listed key or item to its expiry."""
+    created, expires = (datetime.strptime(entry[name], "%Y-%m-%dT%H:%M:%SZ") for name in ["created", "expires"])
+    return (expires - created).total_seconds()
 
 
 @dataclass(frozen=True)
@@ -41,39 +70,184 @@ class Outcome:
         assert (self.status, self.output) == (status, b""), f"exit {self.status}: {self.errors}"
         assert saying.lower() in self.errors.lower(), self.errors
 
+    def assert_error(self, status: int, *phrases: str) -> None:
+        """Requires a refusal in the usual form: one line with the cause, and a hint at the end."""
+        self.assert_refused(status)
+        lines = self.errors.splitlines()
+        assert sum(line.startswith("error: ") for line in lines) == 1, self.errors
+        assert lines[-1].startswith("hint: "), self.errors
+        assert [phrase for phrase in phrases if phrase not in self.errors] == [], self.errors
+
+
+class Terminal:
+    """A terminal whose keyboard and screen belong to the test. Leaving the `with` block closes it."""
+
+    def __init__(self, rows: int = 30, columns: int = 300) -> None:
+        self.master, self.slave = os.openpty()
+        self.resize(rows, columns)
+        self.unread = b""
+
+    def __enter__(self) -> "Terminal":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        os.close(self.master)
+        os.close(self.slave)
+
+    @property
+    def echoes(self) -> bool:
+        return bool(termios.tcgetattr(self.slave)[3] & termios.ECHO)
+
+    def resize(self, rows: int, columns: int) -> None:
+        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
+
+    def type(self, text: str) -> None:
+        os.write(self.master, text.encode())
+
+    def expect(self, pattern: bytes) -> re.Match[bytes]:
+        """Waits for the next match on the screen."""
+        while not (match := re.search(pattern, self.unread, re.DOTALL)):
+            assert select.select([self.master], [], [], PATIENCE)[0], f"no {pattern!r} in {self.unread[-500:]!r}"
+            self.unread += os.read(self.master, 65536)
+        self.unread = self.unread[match.end() :]
+        return match
+
+    def answer(self, question: str, answer: str) -> None:
+        self.expect(re.escape(question.encode()))
+        self.type(answer + "\n")
+
+    def screen(self) -> str:
+        """Returns what has appeared since the last match."""
+        os.write(self.slave, b"<end>")
+        return self.expect(rb"\A(.*)<end>")[1].decode()
+
+
+class Process(subprocess.Popen[bytes]):
+    """A program in a session of its own, with default signals. Its group is killed if it outlives the `with` block.
+
+    The terminal `on` becomes its controlling one, and replaces the pipes of the descriptors that `showing` lists.
+    """
+
+    def __init__(
+        self, words: Sequence[Word], on: Terminal | None = None, showing: Sequence[int] = (), **variables: Word
+    ) -> None:
+        if on:
+            # The first terminal that the leader of a session opens becomes its controlling one.
+            words = ["/bin/sh", "-c", ': <>"$0" && exec "$@"', os.ttyname(on.slave), *words]
+        names = enumerate(["stdin", "stdout", "stderr"])
+        streams = {name: on.slave if number in showing else subprocess.PIPE for number, name in names}
+        environment = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", **variables}
+        super().__init__([*WITH_DEFAULT_SIGNALS, *words], env=environment, start_new_session=True, **streams)
+
+    def __exit__(self, *details: object) -> None:
+        self.kill()
+        super().__exit__(*details)
+
+    def kill(self) -> None:
+        # The group's number is safe to use only until its leader has been waited for.
+        if self.returncode is None:
+            os.killpg(self.pid, signal.SIGKILL)
+
+    def send(self, data: bytes) -> None:
+        self.stdin.write(data)
+        self.stdin.flush()
+
+    def finish(self, stdin: bytes = b"") -> Outcome:
+        """Sends the rest of the input, and waits for the end. A fatal signal gives its negative as the status."""
+        # The limit also frees a test's threads, which pytest's own limit does not reach.
+        output, errors = self.communicate(stdin, timeout=300)
+        return Outcome(self.returncode, output or b"", (errors or b"").decode(errors="replace"))
+
 
 def execute(words: Sequence[Word], stdin: bytes = b"", **variables: Word) -> Outcome:
-    environment = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", **variables}
-    done = subprocess.run(
-        words, input=stdin, env=environment, capture_output=True, start_new_session=True, timeout=300, check=False
-    )
-    return Outcome(done.returncode, done.stdout, done.stderr.decode(errors="replace"))
+    with Process(words, **variables) as process:
+        return process.finish(stdin)
 
 
 class Cypher:
-    """One person's cypher. Its store needs no passphrase."""
+    """One person's cypher. It runs in their folder, behind `wrappers` and with `variables`, where None unsets one."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, program: Path = CYPHER, **variables: Word | None) -> None:
         self.folder = folder
         self.home = folder / "home"
+        self.program = program
+        self.wrappers: list[Word] = []
+        self.variables = variables
         folder.mkdir(exist_ok=True)
 
-    def attempt(self, *words: Word, stdin: bytes = b"") -> Outcome:
-        return execute([CYPHER, *words], stdin, CYPHER_HOME=self.home)
+    def using(self, **variables: Word | None) -> "Cypher":
+        """Returns the same person with these variables changed."""
+        changed = copy.copy(self)
+        changed.variables = self.variables | variables
+        return changed
+
+    def prefix(self, **variables: Word | None) -> list[Word]:
+        """Returns the words that put any program in this person's folder and environment."""
+        variables = {"HOME": self.folder, "TMPDIR": self.folder, "CYPHER_HOME": self.home} | self.variables | variables
+        settings = [f"{name}={value}" for name, value in variables.items() if value is not None]
+        return [*self.wrappers, "env", "--chdir", self.folder, *settings]
+
+    def line(self, *words: Word, **variables: Word | None) -> list[Word]:
+        return [*self.prefix(**variables), self.program, *words]
+
+    def start(self, *words: Word, on: Terminal | None = None, showing: Sequence[int] = ()) -> Process:
+        return Process(self.line(*words), on, showing)
+
+    def attempt(self, *words: Word, stdin: bytes = b"", **variables: Word | None) -> Outcome:
+        return execute(self.line(*words, **variables), stdin)
 
     def run(self, *words: Word, stdin: bytes = b"") -> bytes:
         return self.attempt(*words, stdin=stdin).checked()
 
+    def text(self, *words: Word, stdin: bytes = b"") -> str:
+        """Returns the output of a command that must succeed, without its last line end."""
+        return self.run(*words, stdin=stdin).decode().removesuffix("\n")
+
+    def notes(self, *words: Word, stdin: bytes = b"") -> str:
+        """Returns the standard error of a command that must succeed."""
+        outcome = self.attempt(*words, stdin=stdin)
+        outcome.checked()
+        return outcome.errors
+
+    def json(self, *words: Word, stdin: bytes = b"") -> Any:  # noqa: ANN401
+        return json.loads(self.run(*words, "--json", stdin=stdin))
+
+    def shell(self, script: str, *words: Word, stdin: bytes = b"") -> Outcome:
+        """Runs bash with cypher on the PATH and `words` as $1 and so on. A pipeline fails if any part of it does."""
+        prefix = self.prefix(PATH=f"{self.program.parent}:{os.environ['PATH']}")
+        return execute([*prefix, "bash", "-o", "pipefail", "-c", script, "bash", *words], stdin)
+
     def file(self, name: str, content: bytes) -> Path:
         (self.folder / name).write_bytes(content)
         return self.folder / name
+
+    def read(self, name: str) -> bytes:
+        return (self.folder / name).read_bytes()
+
+    def has(self, name: str) -> bool:
+        return (self.folder / name).exists()
+
+    def permissions(self, name: str) -> int:
+        return (self.folder / name).stat().st_mode & 0o7777
+
+    def entries(self) -> list[str]:
+        """Returns the relative paths of everything in the folder, sorted."""
+        return sorted(str(path.relative_to(self.folder)) for path in self.folder.rglob("*"))
+
+    def snapshot(self) -> dict[str, bytes | None]:
+        """Returns everything in the folder, with the contents of each file."""
+        return {name: self.read(name) if (self.folder / name).is_file() else None for name in self.entries()}
 
     def password(self, text: str = PASSWORD) -> list[Word]:
         """The arguments that give a command this password."""
         return ["--password-file", self.file("password", f"{text}\n".encode())]
 
     def keygen(self, name: str, *words: Word) -> str:
-        return self.run("keygen", user_id(name), "--no-passphrase", *words).decode().strip()
+        return self.text("keygen", user_id(name), "--no-passphrase", *words)
+
+    def learn(self, key: str, owner: "Cypher") -> None:
+        """Imports the certificate of one of the owner's keys."""
+        self.run("import", stdin=owner.run("export", key))
 
     def import_secret(self, key: bytes, *words: Word) -> None:
         self.run("import", "--no-passphrase", *words, stdin=key)
@@ -82,7 +256,7 @@ class Cypher:
         return self.run("export", fingerprint, "--secret", *self.password())
 
     def describe(self, fingerprint: str) -> dict[str, Any]:
-        (entry,) = json.loads(self.run("list", fingerprint, "--json"))
+        (entry,) = self.json("list", fingerprint)
         return entry
 
 

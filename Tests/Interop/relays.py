@@ -8,15 +8,13 @@ import queue
 import re
 import socket
 import socketserver
-import subprocess
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO
 
-from programs import CYPHER, Word
+from programs import PATIENCE, Cypher, Word
 
-PATIENCE = 60
 # An example in Tor's rendezvous specification.
 ONION = "pg6mmjiyjmcrsslvykfwnntlaru7p5svn6y2ymmju6nubxndf4pscryd"
 
@@ -49,11 +47,7 @@ class Running:
     """cypher in the background, in `folder`, until the `with` block ends."""
 
     def __init__(self, folder: Path, *words: Word) -> None:
-        pipe = subprocess.PIPE
-        environment = {"PATH": os.environ["PATH"], "CYPHER_HOME": str(folder / "home")}
-        self.process = subprocess.Popen(
-            [CYPHER, *words], stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder, env=environment, start_new_session=True
-        )
+        self.process = Cypher(folder).start(*words)
         self.output, self.errors = Lines(self.process.stdout), Lines(self.process.stderr)
 
     def __enter__(self) -> "Running":
@@ -63,8 +57,7 @@ class Running:
         self.stop()
 
     def say(self, *lines: str) -> None:
-        self.process.stdin.write("".join(f"{line}\n" for line in lines).encode())
-        self.process.stdin.flush()
+        self.process.send("".join(f"{line}\n" for line in lines).encode())
 
     def stop(self) -> None:
         self.process.kill()

@@ -1,6 +1,5 @@
 """Owners of stores, for the tests that read and tamper with them."""
 
-import json
 import shutil
 from pathlib import Path
 from typing import Any
@@ -43,16 +42,24 @@ class Owner(Conditioned):
     def code(self) -> Code:
         return Code((self.folder / "recovery-code").read_text())
 
-    def status(self) -> dict[str, Any]:
-        return json.loads(self.run("store", "status", "--json"))
+    @property
+    def without_passphrase(self) -> "Owner":
+        return self.using(CYPHER_PASSPHRASE_FILE=None)
 
-    def decrypt(self, **variables: Word) -> Outcome:
-        return self.attempt("decrypt", "universal.asc", **variables)
+    def status(self) -> dict[str, Any]:
+        return self.json("store", "status")
+
+    def decrypt(self, *words: Word, **variables: Word) -> Outcome:
+        return self.attempt("decrypt", "universal.asc", *words, **variables)
 
     def recover(self, *words: Word) -> Outcome:
         """Keeps the passphrase, if the owner has one."""
-        new = ["--new-passphrase-file", "passphrase"] if (self.folder / "passphrase").exists() else []
+        new = ["--new-passphrase-file", "passphrase"] if self.has("passphrase") else []
         return self.attempt("store", "recover", "--recovery-code-file", "recovery-code", *new, *words)
+
+    def recover_to_other(self, *words: Word, code: str = "recovery-code") -> Outcome:
+        """Recovers the store under the passphrase in the file `other`."""
+        return self.attempt("store", "recover", "--recovery-code-file", code, "--new-passphrase-file", "other", *words)
 
     def change_passphrase(self) -> Outcome:
         """Reseals the store under the passphrase that it has."""

@@ -1,19 +1,13 @@
 """People in a chat or a room, on pipes or on a terminal, and a proxy that can cut them off."""
 
 import contextlib
-import fcntl
-import os
-import re
-import select
 import socket
-import struct
-import subprocess
 import termios
 import threading
 from pathlib import Path
 
-from programs import CYPHER, Word
-from relays import PATIENCE, Running, SOCKSPort
+from programs import PATIENCE, Cypher, Terminal, Word
+from relays import Running, SOCKSPort
 
 
 class Talker(Running):
@@ -66,45 +60,17 @@ class Wire(SOCKSPort):
         self.clients[-1].shutdown(socket.SHUT_RDWR)
 
 
-class Terminal:
+class TerminalTalker(Terminal):
     """cypher on a terminal of its own, until the `with` block ends."""
 
     def __init__(self, folder: Path, *words: Word) -> None:
-        self.master, self.slave = os.openpty()
-        self.resize(rows=30, columns=300)
+        super().__init__()
         self.settings = termios.tcgetattr(self.slave)
-        self.unread = b""
-        environment = {
-            "PATH": os.environ["PATH"],
-            "CYPHER_HOME": str(folder / "home"),
-            "TERM": "xterm",
-            "NO_COLOR": "1",
-        }
-        streams = dict.fromkeys(["stdin", "stdout", "stderr"], self.slave)
-        self.process = subprocess.Popen(["setsid", "--ctty", CYPHER, *words], cwd=folder, env=environment, **streams)
+        self.process = Cypher(folder, TERM="xterm", NO_COLOR="1").start(*words, on=self, showing=[0, 1, 2])
 
-    def __enter__(self) -> "Terminal":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.process.kill()
-        self.process.wait()
-        os.close(self.master)
-        os.close(self.slave)
-
-    def resize(self, rows: int, columns: int) -> None:
-        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
-
-    def type(self, text: str) -> None:
-        os.write(self.master, text.encode())
-
-    def expect(self, pattern: bytes) -> re.Match[bytes]:
-        """The next match in what it draws."""
-        while not (match := re.search(pattern, self.unread, re.DOTALL)):
-            assert select.select([self.master], [], [], PATIENCE)[0], f"no {pattern!r} in {self.unread[-500:]!r}"
-            self.unread += os.read(self.master, 65536)
-        self.unread = self.unread[match.end() :]
-        return match
+    def __exit__(self, *details: object) -> None:
+        self.process.__exit__(*details)
+        super().__exit__(*details)
 
     def exits_clean(self) -> int:
         """Its exit status, once it has cleared the screen and given the terminal back as it was."""

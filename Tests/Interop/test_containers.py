@@ -8,10 +8,8 @@ import struct
 import sys
 from pathlib import Path
 
+from conditions import KEYRING_CALLS
 from programs import CYPHER, LETTER, Cypher, Outcome, Word, execute
-
-# The numbers of add_key and keyctl.
-KEYRING_CALLS = {"x86_64": (248, 250), "aarch64": (217, 219)}
 
 
 def forbid_the_keyring() -> None:

@@ -2,9 +2,7 @@
 
 import pytest
 
-from programs import LETTER, PROJECT, Cypher
-
-FIXTURES = PROJECT / "Fixtures"
+from programs import FIXTURES, LETTER, Cypher
 
 each_set = pytest.mark.parametrize("name", ["gnupg-ed25519", "gnupg-rsa", "sequoia-v4", "sequoia-v6"])
 

@@ -2,22 +2,19 @@
 
 import pytest
 
-from programs import CYPHER, DAY, PROFILES, Cypher, GnuPG, Outcome, execute
+from programs import DAY, PROFILES, Cypher, GnuPG, Outcome, execute
 
 
 class Repository:
     def __init__(self, cypher: Cypher) -> None:
         self.cypher = cypher
         self.git("init", "--quiet")
-        self.shell('"$0" git setup', CYPHER).checked()
-
-    def shell(self, line: str, *words: object, stdin: bytes = b"") -> Outcome:
-        folder = self.cypher.folder
-        command = ["sh", "-c", f'cd "$HOME" && {line}', *map(str, words)]
-        return execute(command, stdin, HOME=folder, CYPHER_HOME=self.cypher.home)
+        self.cypher.shell("cypher git setup").checked()
 
     def attempt(self, *words: str, stdin: bytes = b"") -> Outcome:
-        return self.shell('git -c user.name="Ann B." -c user.email=ann@example.org "$@"', "git", *words, stdin=stdin)
+        """Runs git, which must find cypher without the help of the PATH."""
+        author = ["-c", "user.name=Ann B.", "-c", "user.email=ann@example.org"]
+        return execute([*self.cypher.prefix(), "git", *author, *words], stdin)
 
     def git(self, *words: str, stdin: bytes = b"") -> str:
         return self.attempt(*words, stdin=stdin).checked().decode().strip()
@@ -83,13 +80,13 @@ def test_expired_signatures_and_keys(cypher: Cypher, gpg: GnuPG, repository: Rep
 def test_setup_chooses_the_key_and_the_scope(cypher: Cypher, repository: Repository) -> None:
     key = cypher.keygen("Amy")
     commit = "git -c user.name=Ann -c user.email=ann@example.org commit --gpg-sign --allow-empty --message x"
-    on_terminal = repository.shell('script --quiet --command "$0" /dev/null', commit)
+    on_terminal = repository.cypher.shell('script --quiet --command "$1" /dev/null', commit)
     assert b"cypher git setup --key" in on_terminal.output
-    repository.shell('"$0" git setup --global --key amy@example.org', CYPHER).checked()
+    repository.cypher.shell("cypher git setup --global --key amy@example.org").checked()
     assert repository.git("config", "--global", "user.signingkey") == key
     repository.commit()
     assert repository.verdict() == ["G", "ultimate", key]
-    repository.shell('rm -rf .git && GIT_CEILING_DIRECTORIES=$HOME "$0" git setup', CYPHER).assert_refused(
+    repository.cypher.shell("rm -rf .git && GIT_CEILING_DIRECTORIES=$HOME cypher git setup").assert_refused(
         1, "--global"
     )
 
@@ -125,4 +122,4 @@ def test_the_default_key_and_an_exact_subkey_are_honoured(cypher: Cypher, gpg: G
 
 def test_setup_passes_on_why_git_refuses(cypher: Cypher, repository: Repository) -> None:
     (cypher.folder / ".git/config.lock").touch()
-    repository.shell('"$0" git setup', CYPHER).assert_refused(1, "could not lock")
+    repository.cypher.shell("cypher git setup").assert_refused(1, "could not lock")

@@ -1,16 +1,13 @@
 """cypher as `make install` and `make deb` leave it: the files, the manual, and completion in real shells."""
 
 import os
-import pty
 import re
-import select
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
-from programs import CYPHER, PROJECT, Outcome, Word, execute
+from programs import CYPHER, PROJECT, Outcome, Process, Terminal, Word, execute
 
 PROGRAMS = ["bin/cypher", "libexec/cypher/cypher-net", "libexec/cypher/cypher-tpm"]
 
@@ -114,21 +111,11 @@ COMPLETIONS = [
 
 def interact(words: list[str], typing: list[str], variables: dict[str, Word]) -> Iterator[str]:
     """Types each line into a shell on a terminal. Each must print something between << and >>, which is yielded."""
-    keyboard, terminal = pty.openpty()
-    streams = {"stdin": terminal, "stdout": terminal, "stderr": terminal}
-    with subprocess.Popen(["setsid", "--ctty", *words], env=variables, cwd=variables["HOME"], **streams) as process:
-        try:
-            for line in typing:
-                os.write(keyboard, line.encode())
-                screen = b""
-                while not (found := re.search(rb"<<([^<>%]*)>>", screen)):
-                    assert select.select([keyboard], [], [], 60)[0], screen
-                    screen += os.read(keyboard, 4096)
-                yield found[1].decode().strip()
-        finally:
-            process.kill()
-            os.close(keyboard)
-            os.close(terminal)
+    in_home = ["env", "--chdir", variables["HOME"], *words]
+    with Terminal() as terminal, Process(in_home, terminal, showing=[0, 1, 2], **variables):
+        for line in typing:
+            terminal.type(line)
+            yield terminal.expect(rb"<<([^<>%]*)>>")[1].decode().strip()
 
 
 @pytest.mark.parametrize("name", ["bash", "zsh"])

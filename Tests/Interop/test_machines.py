@@ -5,16 +5,14 @@ import select
 import signal
 import socket
 import struct
-import subprocess
-import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
-from conditions import Conditioned, library, started, unprivileged
-from programs import LETTER, Outcome, Word
+from chips import emulated_tpm
+from conditions import Conditioned, library, unprivileged
+from programs import LETTER, Outcome, Process, Word
 from relays import closed_port
 
 MEBIBYTE = 1 << 20
@@ -114,17 +112,9 @@ def test_a_mounted_file_is_named_and_kept(ann: Conditioned) -> None:
 
 
 @pytest.fixture
-def tpm() -> Iterator[Path]:
-    """The socket of a fresh swtpm."""
-    with tempfile.TemporaryDirectory(prefix="cypher-tpm-") as folder:
-        path = Path(folder) / "tpm"
-        sockets = ["--server", f"type=unixio,path={path}", "--ctrl", f"type=unixio,path={path}.ctrl"]
-        state = ["--tpmstate", f"dir={folder}", "--flags", "startup-clear"]
-        with started(["swtpm", "socket", "--tpm2", *state, *sockets]) as process:
-            while not (path.exists() and path.with_suffix(".ctrl").exists()):
-                assert process.poll() is None
-                time.sleep(0.01)
-            yield path
+def tpm(tmp_path: Path) -> Iterator[Path]:
+    with emulated_tpm(tmp_path / "chip") as server:
+        yield server
 
 
 def ask(tpm: Path, command: bytes) -> bytes:
@@ -140,7 +130,7 @@ def loaded_objects(tpm: Path) -> int:
     return int.from_bytes(reply[15:19], "big")
 
 
-def relay(listener: socket.socket, tpm: Path, process: subprocess.Popen[bytes]) -> Iterator[None]:
+def relay(listener: socket.socket, tpm: Path, process: Process) -> Iterator[None]:
     """Passes on one command at each step, until the process and its helper have closed standard error."""
     while process.stderr not in select.select([listener, process.stderr], [], [])[0] or process.stderr.read1():
         if select.select([listener], [], [], 0)[0]:
@@ -164,7 +154,7 @@ def test_a_terminated_command_leaves_nothing_loaded_in_the_tpm(ann: Conditioned,
     front = tpm.with_name("front")
     front.with_suffix(".ctrl").symlink_to(tpm.with_suffix(".ctrl"))
     line = ann.line("store", "check", CYPHER_TPM_TCTI=f"swtpm:path={front}")
-    with socket.create_server(str(front), family=socket.AF_UNIX) as listener, started(line) as process:
+    with socket.create_server(str(front), family=socket.AF_UNIX) as listener, Process(line) as process:
         steps = relay(listener, tpm, process)
         assert any(loaded_objects(tpm) > 0 for _ in steps)
         os.killpg(process.pid, signal.SIGTERM)

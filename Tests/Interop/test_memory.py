@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from conditions import Conditioned, library, started, unprivileged
-from programs import LETTER, PROFILES, execute, user_id
+from conditions import Conditioned, library, unprivileged
+from programs import LETTER, PROFILES, Process, execute, user_id
 
 PASSPHRASE = b"nine egrets stood in the shallows, all of them grey"
 
@@ -174,10 +174,9 @@ def test_a_process_with_a_key_is_neither_dumped_nor_read(number: signal.Signals)
     with unprivileged() as user:
         user.keygen("Ann")
         user.wrappers += ["prlimit", f"--core={resource.getrlimit(resource.RLIMIT_CORE)[1]}"]
-        with started(user.line("sign")) as process:
+        with Process(user.line("sign")) as process:
             # More than a pipe holds, so that cypher is at work when this returns.
-            process.stdin.write(bytes(4 << 20))
-            process.stdin.flush()
+            process.send(bytes(4 << 20))
             assert re.search(r"core file size +0 +0 ", Path(f"/proc/{process.pid}/limits").read_text())
             assert execute([*user.wrappers, "cat", "/proc/self/environ"]).status == 0
             execute([*user.wrappers, "cat", f"/proc/{process.pid}/environ"]).assert_refused(1, "permission denied")

@@ -11,8 +11,8 @@ import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import ClientConnection, connect
 
-from programs import Cypher
-from relays import ONION, PATIENCE, ControlPort, Relay, closed_port, serving
+from programs import PATIENCE, Cypher
+from relays import ONION, ControlPort, Relay, closed_port, serving
 
 LARGEST = 256 << 10
 CHANNEL = "/v1/open/" + "ab" * 16

@@ -12,8 +12,9 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import ServerConnection, serve
 
-from relays import ONION, PATIENCE, Relay, Running, SOCKSPort, closed_port, serving
-from talkers import Terminal
+from programs import PATIENCE
+from relays import ONION, Relay, Running, SOCKSPort, closed_port, serving
+from talkers import TerminalTalker
 
 ONION_URL = f"ws://{ONION}.onion"
 
@@ -126,7 +127,7 @@ def test_an_absent_relay_and_an_ended_conversation_are_told_apart(tmp_path: Path
 
 @pytest.mark.parametrize("ending", ["\4", "/panic\r", signal.SIGINT, signal.SIGQUIT])
 def test_the_screen_follows_a_resize_and_is_given_back(tmp_path: Path, relay: Relay, ending: str | int) -> None:
-    with Terminal(tmp_path, "chat", "host", "--relay", relay.url) as ann:
+    with TerminalTalker(tmp_path, "chat", "host", "--relay", relay.url) as ann:
         ann.expect(rb"\A\x1b\[\?1049h.*invite: ")
         assert termios.tcgetattr(ann.slave) != ann.settings
         ann.resize(rows=40, columns=100)

@@ -4,7 +4,7 @@ import filecmp
 
 import pytest
 
-from programs import CYPHER, PROFILES, Cypher, execute
+from programs import PROFILES, Cypher
 
 MEBIBYTE = 1 << 20
 
@@ -15,9 +15,9 @@ def test_memory_does_not_grow_with_a_piped_message(cypher: Cypher, profile: str)
     plain = cypher.file("plain", b"")
     with plain.open("wb") as sparse:
         sparse.truncate(200 * MEBIBYTE)
-    script = """cd "$1"; measure() { command time --format %M --output "$1.peak" "$0" "$@"; }
-        cat plain | measure encrypt -r "$2" --sign | measure decrypt --signer "$2" | cat > opened"""
-    execute(["bash", "-o", "pipefail", "-c", script, CYPHER, cypher.folder, key], CYPHER_HOME=cypher.home).checked()
+    script = """measure() { command time --format %M --output "$1.peak" cypher "$@"; }
+        cat plain | measure encrypt -r "$1" --sign | measure decrypt --signer "$1" | cat > opened"""
+    cypher.shell(script, key).checked()
 
     opened = cypher.folder / "opened"
     assert filecmp.cmp(plain, opened, shallow=False)

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from conditions import NOBODY, Conditioned, started, unprivileged
-from programs import LETTER, Outcome, execute
+from conditions import NOBODY, Conditioned, unprivileged
+from programs import LETTER, Outcome, Process, execute
 from store_format import StoreFiles
 
 
@@ -104,7 +104,7 @@ def test_what_is_removed_is_overwritten(tmp_path: Path, line: str) -> None:
     old_secret = next(user.home.glob("device/*")).read_bytes()
     journal = user.home / "store/store.db-journal"
 
-    with started(user.line(*words, **user.fault("stop", 0) | {"FAULT_UNDER": user.home / "store/store.db"})) as process:
+    with Process(user.line(*words, **user.fault("stop", 0) | {"FAULT_UNDER": user.home / "store/store.db"})) as process:
         process.stdin.close()
         assert os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT).si_code == os.CLD_STOPPED
         old_files[journal] = journal.open("rb")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from cryptography.exceptions import InvalidTag
 
-from chips import Chip
+from chips import chip
 from conditions import unprivileged
 from programs import LETTER, PASSWORD, execute, user_id
 from store_format import ROW, pack, recovery_field, unpack
@@ -154,7 +154,7 @@ def test_a_short_code_retires_only_a_device_secret_of_its_own_store(owner: Owner
 def test_a_store_in_a_tpm_is_migrated_there(tmp_path: Path) -> None:
     owner = Owner.of_sample("tpm-1", tmp_path)
     assert not owner.files.header.tag
-    with Chip(owner):
+    with chip(owner):
         assert owner.decrypt().checked() == LETTER
         assert owner.files.header.tag
         assert owner.decrypt().checked() == LETTER

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from chips import Chip
+from chips import chip
 from packets import Key, packet, recipients, split
 from programs import LETTER, user_id
 from store_format import MANIFEST, ROW
@@ -220,7 +220,7 @@ def test_a_reseal_erases_the_draft_of_a_killed_recovery(
 
 
 def test_a_draft_in_a_tpm_loses_its_device_secret_too(owner: Owner, tmp_path_factory: pytest.TempPathFactory) -> None:
-    with Chip(owner):
+    with chip(owner):
         owner.run("store", "enclave", "tpm")
         draft = leave_a_draft(owner, tmp_path_factory.mktemp("trials"))
         assert b"tpm" in draft.read_bytes()
@@ -377,10 +377,10 @@ def test_without_the_device_folder_status_works_and_reset_makes_way(owner: Owner
 
 
 def test_power_cuts_do_not_lock_a_tpm_store_without_a_passphrase(owner: Owner) -> None:
-    with Chip(owner):
+    with chip(owner):
         owner.run("store", "enclave", "tpm")
     for _ in range(4):
-        with Chip(owner):
+        with chip(owner):
             assert owner.decrypt().checked() == LETTER
     assert owner.status()["enclave"] == "tpm"
 

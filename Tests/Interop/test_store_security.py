@@ -8,7 +8,7 @@ import pytest
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from chips import Chip
+from chips import chip
 from programs import LETTER, PASSWORD, PROJECT, user_id
 from store_format import Code, OpenStore, derive, pack, recovery_field, unpack
 from store_owners import STRANGERS_CODE, Owner, swap_recovery_key
@@ -96,17 +96,17 @@ def test_the_device_secret_gives_everything_in_device_mode(owner: Owner) -> None
 
 @in_stores("device")
 def test_both_folders_give_nothing_without_the_tpm(owner: Owner) -> None:
-    with Chip(owner):
+    with chip(owner):
         owner.run("store", "enclave", "tpm")
     with pytest.raises(InvalidTag):
         owner.files.with_device()
     shutil.rmtree(owner.folder / "chip")
-    with Chip(owner):
+    with chip(owner):
         owner.attempt("list").assert_refused(67, "another TPM")
 
 
 def test_the_tpm_limits_guesses(owner: Owner) -> None:
-    with Chip(owner):
+    with chip(owner):
         owner.run("store", "enclave", "tpm")
         for _ in range(3):
             owner.decrypt(CYPHER_PASSPHRASE_FILE="recovery-code").assert_refused(67, "passphrase is wrong")
@@ -291,11 +291,10 @@ def test_nothing_is_sealed_under_a_changed_header(
     assert store.files.database.read_bytes() == before
 
 
+@pytest.mark.usefixtures("kernel_keyring")
 @pytest.mark.parametrize("tamper", [swap_recovery_key, pose_as_untagged])
 def test_the_unlock_cache_does_not_pass_a_changed_header(owner: Owner, tamper: Callable[[OpenStore], None]) -> None:
-    unlock = owner.attempt("unlock", "--for", "1m")
-    if "keyring is unavailable" in unlock.errors:
-        pytest.skip("many containers forbid the kernel keyring")
+    owner.run("unlock", "--for", "1m")
     (owner.folder / "passphrase").unlink()
     assert owner.decrypt().checked() == LETTER
     store = owner.files.with_device()

@@ -13,7 +13,7 @@ import pytest
 
 from programs import Cypher, Word
 from relays import ONION, Relay, closed_port, serving
-from talkers import Talker, Terminal, Wire
+from talkers import Talker, TerminalTalker, Wire
 
 Start = Callable[..., Talker]
 LINES = [f"line {number} é" for number in range(150)]
@@ -281,7 +281,7 @@ def test_a_room_changes_circuits_and_survives_a_cut(wire: tuple[Wire, str], star
 
 def test_a_chat_on_a_terminal(relay: Relay, start: Start, tmp_path: Path) -> None:
     ann = start("Ann", "chat", "host", "--relay", relay.url)
-    with Terminal(tmp_path, "chat", "join", "--name", "Bob") as bob:
+    with TerminalTalker(tmp_path, "chat", "join", "--name", "Bob") as bob:
         bob.expect(b"Invite")
         bob.type(ann.invite() + "\r")
         bob.expect(b"end-to-end encrypted with Ann . nothing is kept")
@@ -299,7 +299,7 @@ def test_a_chat_on_a_terminal(relay: Relay, start: Start, tmp_path: Path) -> Non
 
 
 def test_panic_on_a_terminal(relay: Relay, start: Start, tmp_path: Path) -> None:
-    with Terminal(tmp_path, "room", "host", "--relay", relay.url, "--no-tor", "--high-security") as ann:
+    with TerminalTalker(tmp_path, "room", "host", "--relay", relay.url, "--no-tor", "--high-security") as ann:
         invite = ann.expect(rb"invite: ([\w:/-]+)\x1b")[1].decode()
         bob = start("Bob", "room", "join", invite, "--no-tor")
         ann.expect(b"1 at the door")

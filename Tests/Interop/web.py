@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from programs import CYPHER, Cypher, Outcome, Word, execute
+from programs import Cypher, Word, execute
 
 NAMES = ["example.org", "openpgpkey.example.org", "keys.example.org", "mirror.example.org"]
 
@@ -128,8 +128,4 @@ class Visitor(Cypher):
     """Someone who reaches nothing but `web`, and trusts `authority`."""
 
     def __init__(self, folder: Path, web: Web, authority: Authority) -> None:
-        super().__init__(folder)
-        self.variables: dict[str, Word] = {"all_proxy": web.url, "SSL_CERT_FILE": authority.bundle}
-
-    def attempt(self, *words: Word, stdin: bytes = b"", **variables: Word) -> Outcome:
-        return execute([CYPHER, *words], stdin, CYPHER_HOME=self.home, **self.variables | variables)
+        super().__init__(folder, all_proxy=web.url, SSL_CERT_FILE=authority.bundle)

@@ -10,14 +10,12 @@ package func makePipe() throws -> (reader: File, writer: File) {
     return (File(descriptor: ends[0], name: "a pipe"), File(descriptor: ends[1], name: "a pipe"))
 }
 
-/// What a test waited for did not come. It ends a test that would otherwise hang.
-package struct Stalled: Error {
-    package static let seconds: Int32 = 60
+/// The text that a test waited for did not appear on the terminal.
+private struct Stalled: Error {
+    static let seconds: Int32 = 60
 
     let waitingFor: String
     let seen: String
-
-    package init(waitingFor: String, seen: String) { (self.waitingFor, self.seen) = (waitingFor, seen) }
 }
 
 /// A terminal whose keyboard and screen belong to the test.
