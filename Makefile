@@ -41,9 +41,11 @@ FUZZ_BUILD := .build/fuzz/build
 # SwiftPM passes its two sanitizers in either order and the compiler heeds only the last, so both are named again.
 FUZZ_FLAGS := -c release --sanitize=fuzzer --sanitize=address -Xswiftc -sanitize=fuzzer,address
 SECONDS ?= 60
+THREAD_FLAGS := --scratch-path .build/threads --sanitize thread
 
 SWIFT_FILES := Package.swift Sources Tests
-SHELL_FILES := Tests/Fuzz/run Tests/Tor/run .ci/run $(REQUIRE) Sources/Packaging/deb Sources/Packaging/outdated docs/demo
+SHELL_FILES := Tests/run-swift Tests/Fuzz/run Tests/Tor/run .ci/run $(REQUIRE) Sources/Packaging/deb \
+	Sources/Packaging/outdated docs/demo
 PYTHON_FILES := Tests Fixtures/generate
 
 export PYTHONDONTWRITEBYTECODE := 1
@@ -61,7 +63,8 @@ build: need-build ## Build .build/release/cypher
 	@sums=$$(find $(ARCHIVES) -name '*.a' -exec cksum {} + | sort); \
 		[ "$$(cat $(ARCHIVES)/sums 2>/dev/null || echo none)" = "$$sums" ] \
 		|| { rm -f $(addprefix $(RELEASE)/,$(PRODUCTS)) && echo "$$sums" >$(ARCHIVES)/sums; }
-	@for product in $(PRODUCTS); do swift build $(RELEASE_FLAGS) --product $$product || exit; done
+	@for product in $(PRODUCTS); do echo "Building $$product"; \
+		swift build --quiet $(RELEASE_FLAGS) --product $$product || exit; done
 	@for link in $(LINKS); do ln -sf cypher $(RELEASE)/$$link || exit; done
 	@Sources/Packaging/outdated $(ARCHIVES)
 
@@ -70,8 +73,9 @@ demo: build ## Make a key, encrypt, sign and revoke in a throwaway home
 
 test: swift-test interop ## Run all tests
 
-swift-test: need-build need-tpm ## Run the Swift tests; ONLY=PATTERN picks some
-	swift test $(if $(ONLY),--filter '$(ONLY)')
+swift-test: need-build ## Run the Swift tests; ONLY=PATTERN picks some
+	swift build --quiet --build-tests
+	Tests/run-swift $(if $(ONLY),--filter '$(ONLY)')
 
 interop: build need-interop need-tpm need-shells need-deb $(VENV)/ready ## Test the release build; ONLY=PATTERN picks some
 	$(VENV)/bin/pytest Tests/Interop $(if $(ONLY),-k '$(ONLY)')
@@ -95,8 +99,11 @@ bench-scaling: build $(VENV)/ready ## Measure the CPU time of imports and backup
 test-tor: build $(VENV)/ready ## Hold a room and a chat over a private Tor network
 	Tests/Tor/run $(VENV)/bin/pytest Tests/Tor
 
+# SwiftPM links all test targets into one program, so Package.swift leaves out those that this variable does not name.
+test-threads: export CYPHER_TEST_TARGETS := PrimitivesTests PlatformTests OpenPGPTests
 test-threads: need-build ## Run the tests of the threaded stages under the thread sanitizer
-	swift test --scratch-path .build/threads --sanitize thread --filter 'Thread|Concurrency'
+	swift build --quiet $(THREAD_FLAGS) --product cypherPackageTests
+	Tests/run-swift $(THREAD_FLAGS) --filter 'Thread|Concurrency'
 
 lint: need-lint $(VENV)/ready ## Check the style of all Swift, shell and Python
 	swift format lint --strict --parallel --recursive $(SWIFT_FILES)

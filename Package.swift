@@ -124,8 +124,7 @@ let package: Package = Package(
         .testTarget(
             name: "WorkflowTests",
             dependencies: ["Backup", "Discovery", "KeyLog", "Keyring", "Profiles", "SelfTest", "TestSupport", "Vault"]),
-        .testTarget(
-            name: "CommandTests", dependencies: ["Commands", "OpenPGP", "Platform", "Terminal", "TestSupport"]),
+        .testTarget(name: "CommandTests", dependencies: ["Commands", "Terminal", "TestSupport"]),
 
         .target(
             name: "Harnesses",
@@ -135,3 +134,8 @@ let package: Package = Package(
         .testTarget(name: "FuzzTests", dependencies: ["Harnesses"], path: "Tests/Fuzz/Tests"),
     ]
 )
+
+// `make test-threads` names the test targets that it needs, so that the sanitizer's build compiles no others.
+if let wanted = Context.environment["CYPHER_TEST_TARGETS"]?.split(separator: " ") {
+    package.targets.removeAll { $0.isTest && !wanted.contains($0.name[...]) }
+}
