@@ -12,7 +12,7 @@ import Testing
         let reading = Reading(try ann.encrypt(text, signedBy: [ann.primary]), with: ann.decrypter, pieces: 7)
         #expect(try reading.plaintext() == text)
         #expect(try reading.problems(against: [ann.certificate]) == [nil])
-        #expect(try reading.outcome.get().opening?.recipient == ann.fingerprint)
+        #expect(try reading.outcome.get().decryption?.recipient == ann.fingerprint)
     }
 
     /// The literal packet's header takes 12 bytes, so the middle size fills one chunk exactly.
@@ -42,10 +42,10 @@ import Testing
     @Test(arguments: [Preferences.version1, .version2], [PasswordCost.cheapIterated, .cheapArgon2])
     func passwordsOpenOnlyTheirMessage(preferences: Preferences, cost: PasswordCost) throws {
         let message = try Encrypter(password: "pw", preferences: preferences, cost: cost).encrypt(text)
-        #expect(try Reading(message, with: Decrypter(password: "pw\r\n")).plaintext() == text)
-        #expect(Reading(message, with: Decrypter(password: "other")).error == .wrongMessagePassword)
-        #expect(Reading(message, with: Decrypter()).error == .passwordNeeded)
-        var asking = Decrypter()
+        #expect(try Reading(message, with: DecryptionKeys(password: "pw\r\n")).plaintext() == text)
+        #expect(Reading(message, with: DecryptionKeys(password: "other")).error == .wrongMessagePassword)
+        #expect(Reading(message, with: DecryptionKeys()).error == .passwordNeeded)
+        var asking = DecryptionKeys()
         asking.askPassword = { $0 < 2 ? "other".secret : "pw".secret }
         #expect(try Reading(message, with: asking).plaintext() == text)
     }
@@ -60,7 +60,7 @@ import Testing
             let key = try Hash(.md5).update(input).digest() + Hash(.md5).update([0] + input).digest()
             let data = try SessionKey(cipher: .aes256, key: SecretBytes(key)).container(Packet.literal(text).bytes)
             let message = Packet.password(stringToKey, cipher: .aes256).bytes + data
-            #expect(try Reading(message, with: Decrypter(password: "pw")).plaintext() == text)
+            #expect(try Reading(message, with: DecryptionKeys(password: "pw")).plaintext() == text)
         }
     }
 
@@ -85,7 +85,8 @@ import Testing
         #expect(Reading(message, with: bob.decrypter).error == .noSecretKey(recipients: [named]))
         message.replaceSubrange(3..<11, with: repeated([0], 8))
         #expect(
-            try Reading(message, with: Decrypter([bob.subkey, ann.subkey], of: ann.fingerprint)).plaintext() == text)
+            try Reading(message, with: DecryptionKeys([bob.subkey, ann.subkey], of: ann.fingerprint)).plaintext()
+                == text)
         #expect(Reading(message, with: bob.decrypter).error == .decryptionFailed)
     }
 
@@ -99,12 +100,12 @@ import Testing
         let body: [UInt8] = [3] + publicKey.fingerprint.keyID.bytes + [16] + [[1], padded].flatMap(MPI.encode)
         let message = try Packet(.publicKeyEncryptedSessionKey, body).bytes + key.container(Packet.literal(text).bytes)
         let secret = SecretKey(publicKey, fields: SecretBytes(MPI.encode([2])))
-        #expect(try Reading(message, with: Decrypter([secret], of: publicKey.fingerprint)).plaintext() == text)
+        #expect(try Reading(message, with: DecryptionKeys([secret], of: publicKey.fingerprint)).plaintext() == text)
     }
 
     @Test func namesAPostQuantumRecipient() throws {
         let packet = Packet(.publicKeyEncryptedSessionKey, [3] + repeated([1], 8) + [35])
         let message = try packet.bytes + SessionKey.random().container([])
-        #expect(Reading(message, with: Decrypter()).error == .unsupportedAlgorithm("ML-KEM-768+X25519"))
+        #expect(Reading(message, with: DecryptionKeys()).error == .unsupportedAlgorithm("ML-KEM-768+X25519"))
     }
 }

@@ -78,7 +78,7 @@ import Testing
             bhF30A+IitsxxA==
             """
         let key = try Self.sampleKey()
-        let decrypter = Decrypter(try key.secrets.map { try $0.unlock(with: nil, .inline) }, of: key.fingerprint)
+        let decrypter = DecryptionKeys(try key.secrets.map { try $0.unlock(with: nil, .inline) }, of: key.fingerprint)
         #expect(try Reading(Self.bytes(base64), with: decrypter).plaintext().text == "Hello, world!")
     }
 
@@ -98,7 +98,7 @@ import Testing
         """,
     ])
     func messageUnderAPassword(base64: String) throws {
-        let reading = Reading(try Self.bytes(base64), with: Decrypter(password: "password"))
+        let reading = Reading(try Self.bytes(base64), with: DecryptionKeys(password: "password"))
         #expect(try reading.plaintext().text == "Hello, world!")
     }
 
@@ -111,7 +111,8 @@ import Testing
             d4490107020e5ed2bc1e470abe8f1d644c7a6c8a567b0f7701196611a154ba9c2574cd056284a8ef68035c623d93cc70
             8a43211bb6eaf2b27f7c18d571bcd83b20add3a08b73af15b9a098
             """)
-        #expect(try Reading(message, with: Decrypter(password: "password")).plaintext().text == "Hello, world!\n")
-        #expect(Reading(message.flipped(at: 100), with: Decrypter(password: "password")).error == .decryptionFailed)
+        #expect(try Reading(message, with: DecryptionKeys(password: "password")).plaintext().text == "Hello, world!\n")
+        #expect(
+            Reading(message.flipped(at: 100), with: DecryptionKeys(password: "password")).error == .decryptionFailed)
     }
 }

@@ -131,11 +131,11 @@ import Testing
     @Test func recipientsAndAttempts() throws {
         let data = try SessionKey.random().container(literal)
         let hidden = Packet(.publicKeyEncryptedSessionKey, [3] + repeated([0], 8) + [18]).bytes
-        #expect(Reading(repeated(hidden, 10_001) + data, with: Decrypter()).error == .overLimit(.recipients))
+        #expect(Reading(repeated(hidden, 10_001) + data, with: DecryptionKeys()).error == .overLimit(.recipients))
         #expect(Reading(repeated(hidden, 1024) + data, with: ann.decrypter).error == .decryptionFailed)
         #expect(Reading(repeated(hidden, 1025) + data, with: ann.decrypter).error == .overLimit(.secretKeyAttempts))
         let password = Packet(.symmetricKeyEncryptedSessionKey, [4, 7, 0, 8, 0]).bytes
-        let guess = Decrypter(password: "pw")
+        let guess = DecryptionKeys(password: "pw")
         #expect(Reading(repeated(password, 64) + data, with: guess).error == .wrongMessagePassword)
         #expect(Reading(repeated(password, 65) + data, with: guess).error == .overLimit(.passwordAttempts))
     }
@@ -145,7 +145,7 @@ import Testing
             let packet = Packet.password(
                 .argon2(salt: repeated([0], 16), passes: passes, lanes: 1, memoryExponent: exponent))
             return Reading(
-                try packet.bytes + SessionKey.random().container(literal), with: Decrypter(password: "pw"),
+                try packet.bytes + SessionKey.random().container(literal), with: DecryptionKeys(password: "pw"),
                 resources: Resources(on: SingleThread(), memory: memory))
         }
         #expect(throws: CryptoError.notEnoughMemory(needed: 1 << 30, available: 5 << 28)) {
@@ -166,8 +166,10 @@ import Testing
     @Test func decompressedSize() {
         let contents = Packet.literal(repeated([0], 1000)).bytes
         let message = Packet.compressed(contents).bytes
-        #expect(Reading(message, configure: { $0.maxDecompressed = contents.count }).error == nil)
-        #expect(Reading(message, configure: { $0.maxDecompressed = 1000 }).error == .overLimit(.decompressedSize(1000)))
+        #expect(Reading(message, configure: { $0.options.maxDecompressed = contents.count }).error == nil)
+        #expect(
+            Reading(message, configure: { $0.options.maxDecompressed = 1000 }).error
+                == .overLimit(.decompressedSize(1000)))
     }
 }
 

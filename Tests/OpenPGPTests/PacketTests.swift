@@ -94,8 +94,11 @@ import Testing
     }
 
     @Test func triesOtherSpellingsOfAPassword() {
-        #expect("ü \n".secret.spellings.map(\.array) == ["ü \n".bytes, "ü".bytes, [0xFC, 32, 10], [0xFC]])
-        #expect("€".secret.spellings.count == 1)
+        #expect(
+            Password(typed: "ü \n".secret).candidates.map(\.array) == [
+                "ü \n".bytes, "ü".bytes, [0xFC, 32, 10], [0xFC],
+            ])
+        #expect(Password(typed: "€".secret).candidates.count == 1)
     }
 
     @Test func splitsUserIDs() {

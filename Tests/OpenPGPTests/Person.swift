@@ -44,7 +44,7 @@ struct Person {
     }
 
     var fingerprint: Fingerprint { certificate.fingerprint }
-    var decrypter: Decrypter { Decrypter([subkey], of: fingerprint) }
+    var decrypter: DecryptionKeys { DecryptionKeys([subkey], of: fingerprint) }
 
     func certifier(on number: Int) -> Certifier { Certifier(primaryKey: primary, at: day(number)) }
     func valid(on number: Int = 100) throws -> ValidCertificate { try certificate.validated(at: day(number)) }

@@ -15,7 +15,7 @@ import Testing
     }
 
     func problems(_ signatures: [DocumentSignature]) throws -> [SignatureProblem?] {
-        let verifier = Verifier(now: day(2)) { _ in [ann.certificate, bob.certificate] }
+        let verifier = Verifier(now: day(2), [ann.certificate, bob.certificate])
         return try signatures.map { try verifier.verdict(on: $0).problem }
     }
 

@@ -76,13 +76,14 @@ struct Reading {
     let outcome: Result<MessageReader.Report, any Error>
 
     init(
-        _ message: [UInt8], with decrypter: Decrypter? = nil, pieces: Int = 100_000, resources: Resources = .inline,
+        _ message: [UInt8], with decrypter: DecryptionKeys? = nil, pieces: Int = 100_000,
+        resources: Resources = .inline,
         configure: (MessageReader) -> Void = { _ in }
     ) {
         let sink = MemorySink()
         let quarantine = Quarantine(sink, isProvisional: false, resources)
         let reader = MessageReader(into: quarantine, resources)
-        reader.decrypter = decrypter
+        reader.keys = decrypter
         configure(reader)
         outcome = Result {
             let report = try reader.read(ChoppedSource(message, largest: pieces))
@@ -98,26 +99,27 @@ struct Reading {
 
     func problems(against certificates: [Certificate], now: Time = day(100)) throws -> [SignatureProblem?] {
         let report = try outcome.get()
-        let verifier = Verifier(now: now) { _ in certificates }
-        return try report.signatures.map { try verifier.verdict(on: $0, opening: report.opening).problem }
+        let verifier = Verifier(now: now, certificates)
+        return try report.signatures.map { try verifier.verdict(on: $0, decryption: report.decryption).problem }
     }
 }
 
-extension Decrypter {
+extension DecryptionKeys {
     init(password: String) {
         self.init()
-        passwords = [password.secret]
+        passwords = [Password(typed: password.secret)]
     }
 
     init(_ secrets: [SecretKey], of owner: Fingerprint) {
         self.init()
-        keys = { _ in secrets.map { secret in Key(secret.publicKey, of: owner) { secret } } }
+        keys = { _ in secrets.map { ($0, owner) } }
     }
 }
 
 extension Encrypter {
     init(password: String, preferences: Preferences, cost: PasswordCost = .cheapIterated) throws {
-        try self.init(to: [], passwords: Passwords([password.secret], cost: cost, preferences: preferences), .inline)
+        try self.init(
+            to: [], passwords: EncryptionPasswords([password.secret], cost: cost, preferences: preferences), .inline)
     }
 
     func encrypt(_ data: [UInt8], signedBy keys: [SecretKey] = [], threads: any Threads = SingleThread()) throws
@@ -149,8 +151,8 @@ extension SessionKey {
         SessionKey(cipher: cipher, key: Random.secret(try cipher.primitive().keySize))
     }
 
-    var decrypter: Decrypter {
-        var decrypter = Decrypter()
+    var decrypter: DecryptionKeys {
+        var decrypter = DecryptionKeys()
         decrypter.sessionKeys = [self]
         return decrypter
     }
@@ -171,3 +173,16 @@ extension SessionKey {
 }
 
 func repeated(_ bytes: [UInt8], _ count: Int) -> [UInt8] { Array(repeatElement(bytes, count: count).joined()) }
+
+extension Verifier {
+    init(now: Time, _ certificates: [Certificate]) {
+        self.init(SignaturePolicy(signers: GivenSigners(all: certificates), requiresValidSignature: false), now: now)
+    }
+}
+
+struct GivenSigners: CertificateProvider {
+    let all: [Certificate]
+
+    func certificates(holding _: KeyHandle?, signedAt _: Time, now _: Time) -> [Certificate] { all }
+    func hardRevocation(of _: PublicKey) -> Revocation? { nil }
+}

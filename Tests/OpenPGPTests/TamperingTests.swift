@@ -48,7 +48,7 @@ import Testing
         let sealed = try CFB(.aes256, key: derived).encrypt([key.encoded.block]).array
         let whole = Packet(.symmetricKeyEncryptedSessionKey, packet + sealed).bytes + message
         var answers: [String] = []
-        var decrypter = Decrypter()
+        var decrypter = DecryptionKeys()
         decrypter.askPassword = { _ in answers.popLast()?.secret }
 
         answers = ["pw", "outer"]

@@ -214,11 +214,11 @@ import Testing
     }
 
     @Test func theRecipientsChooseTheFormatWhateverThePasswords() throws {
-        let passwords = Encrypter.Passwords(["pw".secret], cost: .cheapIterated, preferences: .version1)
+        let passwords = EncryptionPasswords(["pw".secret], cost: .cheapIterated, preferences: .version1)
         let ann = try Person(.advanced)
         let encrypter = try Encrypter(to: [ann.recipient()], passwords: passwords, .inline)
         #expect(encrypter.format.isVersion2)
-        for decrypter in [ann.decrypter, Decrypter(password: "pw")] {
+        for decrypter in [ann.decrypter, DecryptionKeys(password: "pw")] {
             #expect(try Reading(encrypter.encrypt([1]), with: decrypter).plaintext() == [1])
         }
     }

@@ -1,8 +1,8 @@
-import Backup
 import Platform
 import Primitives
 import TestSupport
 
+@testable import Backup
 @testable import Keyring
 @testable import OpenPGP
 @testable import Profiles
@@ -134,7 +134,7 @@ struct History {
     func verdicts(on certificate: Certificate) throws -> Verdicts {
         let now = Self.time(400)
         let valid = try? certificate.validated(at: now)
-        let verifier = Verifier(now: now) { _ in [certificate] }
+        let verifier = Verifier(now: now, [certificate])
         return Verdicts(
             problem: certificate.problem(at: now), primaryUserID: valid?.userIDs.first?.userID,
             validUserIDs: Set(valid?.userIDs.filter { !$0.isRevoked }.map(\.userID) ?? []),
@@ -188,8 +188,21 @@ extension Fixture {
     /// A new store that this one's backup has been restored into.
     func restored() throws -> Fixture {
         let (backup, new) = (MemorySink(), try Fixture())
-        _ = try keyring.writeBackup(to: backup)
+        _ = try keyring.writeBackupRecords(to: backup)
         _ = try new.keyring.restore(from: MemorySource(backup.contents), replacingItems: false)
         return new
     }
+}
+
+extension Verifier {
+    init(now: Time, _ certificates: [Certificate]) {
+        self.init(SignaturePolicy(signers: GivenSigners(all: certificates), requiresValidSignature: false), now: now)
+    }
+}
+
+struct GivenSigners: CertificateProvider {
+    let all: [Certificate]
+
+    func certificates(holding _: KeyHandle?, signedAt _: Time, now _: Time) -> [Certificate] { all }
+    func hardRevocation(of _: PublicKey) -> Revocation? { nil }
 }

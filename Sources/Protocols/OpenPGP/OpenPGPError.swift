@@ -23,6 +23,8 @@ package enum OpenPGPError: Error, Equatable {
     case wrongKeyPassword(Fingerprint)
     /// None of the passwords that were given opens this secret key.
     case lockedKey(Fingerprint)
+    /// The secret that is kept for this key is not one of its algorithm.
+    case damagedSecretKey(Fingerprint)
     case cannotEncrypt(to: Fingerprint, KeyProblem)
     case cannotSign(with: Fingerprint, KeyProblem)
     case cannotCertify(with: Fingerprint, KeyProblem)
@@ -52,6 +54,7 @@ extension OpenPGPError: CustomStringConvertible {
         case .cannotSign(let key, let problem): "cannot sign with \(key): \(problem)"
         case .lockedKey(let key): "the secret key \(key) is locked, and no password that was given opens it"
         case .cannotCertify(let key, let problem): "cannot certify with \(key): \(problem)"
+        case .damagedSecretKey(let key): "cannot decrypt: the secret of the key \(key) is damaged"
         case .noKeysInInput: "there is no key in the input"
         case .severalMessages: "the input holds more than one message"
         case .notText: "the input is not UTF-8 text"

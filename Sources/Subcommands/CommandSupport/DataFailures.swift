@@ -25,6 +25,7 @@ extension OpenPGPError: Explained {
         case .cannotSign(let key, let problem): failure(problem.status(else: .cannotSign), problem.ownerHint(key))
         case .lockedKey: failure(.locked, "Name a file that holds its password, with --with-key-password.")
         case .cannotCertify: failure(.cannotCertify, "Use a current key whose secret primary key is at hand.")
+        case .damagedSecretKey: failure(.cannotDecrypt, "Import that secret key again, from a backup.")
         case .noKeysInInput: failure(.badData, "Ask its owner for a new copy.")
         case .severalMessages: failure(.badData, "Put each message in a file of its own.")
         case .notText: failure(.badData, "Leave --text out, to sign the bytes as they are.")

@@ -10,7 +10,7 @@ package final class Output {
     package let isTerminal: Bool
     /// Whether it is a device such as `/dev/null`, which keeps nothing.
     package let discards: Bool
-    private let file: OutputFile?
+    fileprivate let file: OutputFile?
 
     /// Nil is standard output.
     package init(path: String?, replacing: Bool, isPrivate: Bool) throws {
@@ -24,21 +24,33 @@ package final class Output {
         sink = isTerminal ? TerminalText(plain) : plain
     }
 
-    /// Stands before the output, for plaintext that may have to wait for its checks.
-    package func quarantine() -> Quarantine {
-        Quarantine(sink, isProvisional: file?.isAtomic ?? false, .system)
-    }
-
     /// Call it once the sink is finished. A copy of something irreplaceable is made `durably`.
     package func commit(durably: Bool = false) throws {
         try file?.commit(durably: durably)
     }
 }
 
+/// The output for the data of a decrypted or verified message. It has no `commit`: only the operation that has checked
+/// the message can complete it.
+package final class CheckedOutput: PlaintextOutput {
+    private let output: Output
+
+    package init(_ output: Output) { self.output = output }
+
+    package var isProvisional: Bool { output.file?.isAtomic ?? false }
+
+    package func write(_ block: Block) throws { try output.sink.write(block) }
+
+    package func release(after _: PassedChecks) throws {
+        try output.sink.finish()
+        try output.commit()
+    }
+}
+
 /// An output for OpenPGP data, in armor or binary.
 package struct OpenPGPOutput {
     package let destination: Output
-    private let isArmored: Bool
+    package let isArmored: Bool
 
     package init(_ destination: Output, isArmored: Bool) throws {
         guard isArmored || !destination.isTerminal else {
@@ -50,14 +62,10 @@ package struct OpenPGPOutput {
         self.isArmored = isArmored
     }
 
-    /// Only what version 4 readers get has a checksum (RFC 9580, 6.1).
-    package func sink(_ label: ArmorLabel, checksum: Bool) -> any Sink {
-        isArmored ? ArmorWriter(label, checksum: checksum, to: destination.sink) : destination.sink
-    }
-
     /// Writes keys or revocations that belong to `certificates`, and nothing else.
     package func write(_ packets: [Packet], as label: ArmorLabel = .publicKey, of certificates: [Certificate]) throws {
-        let sink: any Sink = sink(label, checksum: certificates.contains(where: \.needsChecksum))
+        let checksum: Bool = certificates.contains(where: \.needsChecksum)
+        let sink: any Sink = isArmored ? ArmorWriter(label, checksum: checksum, to: destination.sink) : destination.sink
         try sink.write(packets.encoded)
         try sink.finish()
     }

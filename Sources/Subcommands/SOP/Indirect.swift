@@ -1,4 +1,5 @@
 import CommandSupport
+import OpenPGP
 import Platform
 import Primitives
 import Terminal
@@ -8,8 +9,6 @@ enum Indirect {
     case path(String)
     case variable(String)
     case descriptor(Int32)
-
-    private static let secretLimit: Int = 64 << 10
 
     private init(_ text: String) throws {
         if text.utf8.first != UInt8(ascii: "@") {
@@ -33,9 +32,11 @@ enum Indirect {
 
     /// All of a short input, in guarded memory.
     static func secret(_ text: String) throws -> SecretBytes {
-        guard let secret = try open(text, file: { try $0.readSecret(limit: secretLimit) }, variable: { $0 }) else {
+        guard let secret = try open(text, file: { try $0.readSecret(limit: Password.fileLimit) }, variable: { $0 })
+        else {
             throw Failure(
-                .badData, "\(text) is longer than \(ByteCount(secretLimit))", hint: "Check that this is the right file."
+                .badData, "\(text) is longer than \(ByteCount(Password.fileLimit))",
+                hint: "Check that this is the right file."
             )
         }
         return secret

@@ -12,7 +12,7 @@ struct SOPCall {
 
     /// Success is silent (8), so repairs are told only with `--debug`. Nil is standard input, here and below.
     func intake(_ name: String? = nil) throws -> InputReader {
-        let source: any Source = try name.map(Indirect.source) ?? FileSource(.standardInput)
+        let source: any Source = try name.map(Indirect.source) ?? input()
         return arguments.has(.debug)
             ? InputReader(reporting: source) : InputReader(source, threads: Resources.system.threads)
     }
@@ -38,32 +38,25 @@ struct SOPCall {
     /// KEYS (7.3).
     func keys(_ names: [String?] = [nil]) throws -> KeyFile { try keyFile(names, isSecret: true) }
 
-    /// One signature for each of the KEYS.
-    func signers(_ names: [String], asText isText: Bool) throws -> Signers {
+    /// Returns the key that signs for each of the KEYS.
+    func signers(_ names: [String]) throws -> [any PrivateKey] {
         let keys: [TransferableKey] = names.isEmpty ? [] : try keys(names).transferableKeys()
         let passwords: KeyPasswords = try keyPasswords()
-        let now: Time = .now
-        return Signers(
-            try keys.map { try $0.signingSecret(passwords, at: now) }, asText: isText, at: now,
-            threads: Resources.system.threads)
+        return try keys.map { try $0.signingSecret(passwords, at: .now) }
     }
 
     func keyPasswords(_ option: Option = .keyPasswords) throws -> KeyPasswords {
         KeyPasswords(try passwords(option), .system)
     }
 
-    /// To open something with: each without the white space at its end, and as it is (11.8.2).
-    func passwords(_ option: Option) throws -> [SecretBytes] {
-        try arguments.values(option).map(Indirect.secret).flatMap { password in
-            let trimmed: SecretBytes = password.withoutTrailingWhitespace
-            return trimmed.count == password.count ? [password] : [trimmed, password]
-        }
+    /// Reads the PASSWORD files of an option (11.8).
+    func passwords(_ option: Option) throws -> [Password] {
+        try arguments.values(option).map { Password(file: try Indirect.secret($0), trimmingWhitespace: true) }
     }
 
-    /// To protect something with (11.8.1).
+    /// Returns passwords to protect something with, which must be text (11.8.1).
     func newPasswords(_ option: Option) throws -> [SecretBytes] {
-        try arguments.values(option).map { name in
-            let password: SecretBytes = try Indirect.secret(name).withoutTrailingWhitespace
+        try zip(arguments.values(option), passwords(option).map(\.secret)).map { name, password in
             guard password.isUTF8, !password.isEmpty else {
                 throw Failure(
                     .unreadablePassword, "the password in \(name) is \(password.isEmpty ? "empty" : "not UTF-8")",
@@ -77,11 +70,18 @@ struct SOPCall {
         try arguments.value(option).map { try Indirect.output($0, isPrivate: isPrivate) }
     }
 
+    var isArmored: Bool { !arguments.has(.noArmor) }
+
+    /// The format that `--as` names.
+    var format: DataFormat { arguments.value(.signAs) ?? "binary" == "binary" ? .binary : .utf8Text }
+
+    func input() throws -> any Source { try FileSource(.standardInput) }
+
     func output() throws -> Output { try Output(path: nil, replacing: false, isPrivate: false) }
 
     /// Armors what goes to `sink`, unless `--no-armor` is given.
     func armored(_ label: ArmorLabel, checksum: Bool, to sink: any Sink) -> any Sink {
-        arguments.has(.noArmor) ? sink : ArmorWriter(label, checksum: checksum, to: sink)
+        isArmored ? ArmorWriter(label, checksum: checksum, to: sink) : sink
     }
 
     func write(_ certificates: [Certificate]) throws {
@@ -104,17 +104,6 @@ struct SOPCall {
         try sink.finish()
     }
 
-    /// Streams standard input through the stage that `make` puts before standard output. Text is checked to be UTF-8,
-    /// and nothing is written until all of it is.
-    func transform(isText: Bool, _ make: (any Sink) throws -> any Sink) throws {
-        let held: Quarantine? = isText ? try output().quarantine() : nil
-        held?.hold()
-        let stage: any Sink = try make(held ?? output().sink)
-        let sink: any Sink = isText ? UTF8Check(stage) : stage
-        try FileSource(.standardInput).copy(to: sink)
-        try sink.finish()
-    }
-
     private func keyFile(_ names: [String?], isSecret: Bool) throws -> KeyFile {
         var all = KeyFile()
         for name in names {
@@ -134,5 +123,40 @@ struct SOPCall {
             }
         }
         return all
+    }
+}
+
+// The options and operands that several subcommands take.
+
+extension Option {
+    static let debug: Option = .flag("debug", help: "Report repairs to the input, and signatures that do not hold")
+    static let noArmor: Option = .flag("no-armor", help: "Write binary")
+    static let keyPasswords: Option = .value(
+        "with-key-password", "PASSWORD", kind: .file, repeats: true, help: "Unlock keys with the password in this file")
+    static let messagePasswords: Option = .value(
+        "with-password", "PASSWORD", kind: .file, repeats: true, help: "A file with a password of the message")
+    static let signAs: Option = .value(
+        "as", "FORM", kind: .choice(["binary", "text"]), help: "Treat the data as binary (default) or as UTF-8 text")
+    static let signingOnly: Option = .flag("signing-only", help: "Make no subkey for encryption")
+    static let sessionKeyOut: Option = .value(
+        "session-key-out", "SESSIONKEY", kind: .file, help: "Write the session key to this file")
+    static let verificationsOut: Option = .value(
+        "verifications-out", "VERIFICATIONS", kind: .file, help: "Write a line for each good signature to this file")
+    static let notBefore: Option = .value("not-before", "DATE", help: "Ignore older signatures")
+    static let notAfter: Option = .value("not-after", "DATE", help: "Ignore newer signatures (default: now)")
+}
+
+extension Operand {
+    static let keyFiles: Operand = .oneOrMore("KEYS", kind: .file, help: "Files of secret keys")
+    static let certificateFiles: Operand = .oneOrMore("CERTS", kind: .file, help: "Files of certificates")
+}
+
+extension Arguments {
+    /// A DATE (6.1). Nil where it is absent or `now`; `-` is `open`, where the option has such a value.
+    func date(_ option: Option, open: Time? = nil) throws -> Time? {
+        guard value(option) != "now" else { return nil }
+        return try value(option, expected: "a time such as 2027-03-01T14:05:09Z, or now") {
+            $0 == "-" ? open : Time(iso8601: $0)
+        }
     }
 }

@@ -23,9 +23,20 @@ extension Keyring {
         if store.mode != nil { _ = try session.authenticate(to: "make a backup") }
     }
 
-    /// Writes all that the store holds to `sink`, which must encrypt it. Every byte passes through the reader that a
-    /// restore uses, and `sink` is finished only if that has found every key and secret again.
-    package func writeBackup(to sink: any Sink) throws -> BackupContents {
+    /// Writes all that the store holds to `output`, as a message under `password`. Every byte passes through the reader
+    /// that a restore uses, and the message is completed only if that has found every key and secret again.
+    package func writeBackup(to output: any Sink, password: SecretBytes, profile: Profile, armor: Bool) throws
+        -> BackupContents
+    {
+        var contents = BackupContents(keys: [], itemCount: 0, skipped: [])
+        try Message.encrypt(
+            writing: { contents = try writeBackupRecords(to: $0) }, to: output, for: [],
+            passwords: profile.passwords([password]), armor: armor, resources)
+        return contents
+    }
+
+    /// Writes the plaintext of a backup, and does not finish `sink`.
+    func writeBackupRecords(to sink: any Sink) throws -> BackupContents {
         let keys: [StoredKey] = try allKeys()
         let written = Tee(try BackupWriter(self, keys: keys), copyingTo: sink)
         do {
@@ -35,7 +46,6 @@ extension Keyring {
             var itemCount: Int = 0
             while try reader.nextItem() != nil { itemCount += 1 }
             try written.drain()
-            try sink.finish()
             return BackupContents(keys: keys, itemCount: itemCount, skipped: head.keys.skipped)
         } catch BackupError.damaged(let part) {
             throw BackupError.wouldNotRestore(part)
@@ -130,7 +140,7 @@ private final class BackupWriter: Source {
         }
 
         var records: [BackupRecord] = []
-        let readable: [Packet] = whole.partReadByGnuPG?.portablePackets(at: .now, keeping: key.hasSecret) ?? []
+        let readable: [Packet] = whole.partReadByGnuPG?.portablePackets(at: keyring.now, keeping: key.hasSecret) ?? []
         if !readable.isEmpty {
             records.append(try record(readable, with: secrets, isForGnuPG: true))
             if key.hasSecrets { lastOwn = try record(readable, with: [], isForGnuPG: true) }
@@ -173,5 +183,95 @@ extension Snapshot {
             + Setting.allCases.compactMap { name in
                 try setting(name).map { BackupRecord(.setting, [name.rawValue, BackupRecord.word($0)]) }
             }
+    }
+}
+
+/// What a restore did to the store.
+package struct RestoreReport {
+    package let keys: ImportReport
+    package var itemCount: Int = 0
+    /// Vault items that were left out, since the store has others of these names.
+    package var takenNames: [String] = []
+    /// The backup had the privacy lock on, and this store has no passphrase for it.
+    package var lacksPrivacyLock: Bool = false
+}
+
+extension Keyring {
+    /// Decrypts a backup, and merges it into the store once all of it is authenticated. Only the passwords of `keys` are used:
+    /// anyone can write to a key, so only a password says that the message is the user's own.
+    package func restore(_ input: InputReader, opening keys: DecryptionKeys, replacingItems: Bool) throws
+        -> RestoreReport
+    {
+        var passwords: DecryptionKeys = keys
+        passwords.keys = { _ in [] }
+        let plaintext = SpooledPlaintext(resources)
+        do {
+            try Message.decrypt(input, to: plaintext, keys: passwords, policy: .ignoringSignatures, resources)
+        } catch OpenPGPError.noSecretKey {
+            throw BackupError.notABackup
+        }
+        guard let records = plaintext.contents else { throw BackupError.notABackup }
+        return try restore(from: records, replacingItems: replacingItems)
+    }
+
+    /// Merges the plaintext of a backup, which has been authenticated. Where the store and the backup disagree on a
+    /// setting or an address, the store's choice stays. Keys, marks and settings come in one transaction, and then
+    /// the vault's items in others, so an interrupted restore can simply be run again.
+    func restore(from source: any Source, replacingItems: Bool) throws -> RestoreReport {
+        let reader = try BackupReader(source)
+        let head = try BackupHead(reader)
+        // Under the privacy lock a new store chooses its passphrase even if no secret comes.
+        let keys: ImportReport =
+            try head.hasPrivacyLock || head.keys.hasSecrets
+            ? writeSecrets(to: "seal the restored keys") { try $0.restore(head, with: $1, at: now) }
+            : write { try $0.restore(head, with: nil, at: now) }
+        var report = RestoreReport(keys: keys)
+        if head.hasPrivacyLock {
+            report.lacksPrivacyLock = try session.store()?.mode?.needsPassphrase != true
+            if !report.lacksPrivacyLock { try session.setPrivacyLock(true) }
+        }
+        (report.itemCount, report.takenNames) = try Vault(session).restore(replacing: replacingItems, reader.nextItem)
+        return report
+    }
+}
+
+extension Transaction {
+    fileprivate func restore(_ head: BackupHead, with authentication: Authentication?, at time: Time) throws
+        -> ImportReport
+    {
+        let addresses: [(String, Fingerprint)] = try head.addresses.filter { try fingerprints(.address($0.0)).isEmpty }
+        let own: [Fingerprint] = try fingerprints(.own)
+        var input: VerifiedKeys = head.keys
+        for row in head.revocationRows {
+            if case .revocation(let revocation) = row { input.allRevocations.append(revocation) } else { try keep(row) }
+        }
+        var report: ImportReport = try Merger(self, with: authentication, origin: .store, at: time).merge(input)
+
+        // A record about a key that is not stored is passed over: the key has been reported as skipped.
+        for fingerprint in head.verified { try change(fingerprint) { $0.isVerified = true } }
+        for (fingerprint, revocation) in head.spareRevocations {
+            try change(fingerprint) { $0.spareRevocation = revocation }
+        }
+        // Only the backup vouches for these, as for its marks, so they do not touch a key that was the user's before.
+        for (fingerprint, revocation) in head.designatedRevocations where !own.contains(fingerprint) {
+            try change(fingerprint) { key in
+                key.certificate = key.certificate.with(
+                    designated: [revocation], pending: key.certificate.pendingRevocations)
+            }
+        }
+        for certificate in head.certified { try keep(certified: certificate) }
+        for (address, holder) in addresses { try bind(address, to: holder) }
+        report.settle(Set(addresses.map(\.0)))
+        for pin in head.pins { try restore(pin) }
+        for use in head.firstUses { try putUnlessPresent(use) }
+        for conflict in head.conflicts { try putUnlessPresent(conflict) }
+        for (name, value) in head.settings where try setting(name) == nil { try set(name, to: value) }
+        return report
+    }
+
+    private func change(_ fingerprint: Fingerprint, _ body: (inout StoredKey) -> Void) throws {
+        guard var key = try key(fingerprint) else { return }
+        body(&key)
+        try save(key)
     }
 }

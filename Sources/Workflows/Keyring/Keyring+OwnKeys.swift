@@ -35,7 +35,7 @@ extension Keyring {
     /// It starts from `whole` where the signatures of others are to be kept. The store has a change only after `save`, so that a caller can first make sure that it can be handed out.
     package func editor(of key: StoredKey, from whole: Certificate? = nil, to verb: String) -> KeyEditor {
         KeyEditor(whole ?? key.certificate, clock: resources.clock) {
-            key.hasSecret($0) ? try self.secretKey($0, to: "\(verb) \(key.certificate.name(at: self.now))") : nil
+            key.hasSecret($0) ? try self.privateKey($0, to: "\(verb) \(key.certificate.name(at: self.now))") : nil
         }
     }
 
@@ -64,6 +64,9 @@ extension Keyring {
         }
     }
 
+    /// Opens a stored key or subkey for signing or decrypting. Every such use of a secret comes through here.
+    func privateKey(_ key: PublicKey, to purpose: String) throws -> any PrivateKey { try secretKey(key, to: purpose) }
+
     /// Unseals the secret of a stored key or subkey.
     package func secretKey(_ key: PublicKey, to purpose: String) throws -> SecretKey {
         let authentication: Authentication = try session.authenticate(to: purpose)
@@ -87,21 +90,22 @@ extension StoredKey {
 
 extension Keyring {
     /// Unseals the signing key of each. All are checked before the user is asked for anything.
-    package func signingSecrets(of keys: [StoredKey], only: KeyHandle? = nil, at time: Time) throws -> [SecretKey] {
+    package func signingKeys(of keys: [StoredKey], only: KeyHandle? = nil, at time: Time) throws -> [any PrivateKey] {
         try zip(keys, keys.map { try $0.signingKey(only: only, at: time) }).map {
-            try secretKey($1, to: "sign as \($0.certificate.name(at: time))")
+            try privateKey($1, to: "sign as \($0.certificate.name(at: time))")
         }
     }
 
     /// The secret keys that may be the one named, or all for a hidden recipient. Expired and revoked keys still
     /// decrypt. None is unsealed until it is tried.
-    package func decryptionKeys(_ handle: KeyHandle?) throws -> [Decrypter.Key] {
+    package func decryptionKeys(_ handle: KeyHandle?) throws -> [DecryptionKeys.Key] {
         try (handle.map(keys(holding:)) ?? ownKeys()).flatMap { owner in
             owner.certificate.keys.filter { owner.hasSecret($0) && (handle?.matches($0.fingerprint) ?? true) }
                 .map { key in
-                    Decrypter.Key(key, of: owner.fingerprint) {
-                        try self.secretKey(key, to: "decrypt as \(owner.certificate.name(at: self.now))")
+                    let deferred = DeferredKey(key) {
+                        try self.privateKey(key, to: "decrypt as \(owner.certificate.name(at: self.now))")
                     }
+                    return (deferred, owner.fingerprint)
                 }
         }
     }

@@ -5,12 +5,12 @@ import Primitives
 package struct KeyEditor {
     private let certificate: Certificate
     private let clock: any WallClock
-    private let privateKey: (PublicKey) throws -> SecretKey?
+    private let privateKey: (PublicKey) throws -> (any PrivateKey)?
 
     /// `privateKey` opens the primary key or a subkey, and returns nil if the owner does not have it here. It is
     /// called only once the change is known to be allowed.
     package init(
-        _ certificate: Certificate, clock: any WallClock, privateKey: @escaping (PublicKey) throws -> SecretKey?
+        _ certificate: Certificate, clock: any WallClock, privateKey: @escaping (PublicKey) throws -> (any PrivateKey)?
     ) {
         self.certificate = certificate
         self.clock = clock
@@ -70,7 +70,7 @@ package struct KeyEditor {
     }
 
     package func revoking(_ subject: Component.Subject, reason: RevocationReason) throws -> Certificate {
-        let primary: SecretKey = try primaryKey()
+        let primary: any PrivateKey = try primaryKey()
         // A user ID's revocation counts only if it is its last signature. A key's always does, and must never wait.
         let isUserID: Bool = if case .userID = subject { true } else { false }
         let time: Time = isUserID ? try timeOfNextChange() : max(clock.now, certificate.lastChange(asOf: clock.now))
@@ -86,7 +86,7 @@ package struct KeyEditor {
         } catch let problem as KeyProblem {
             throw OpenPGPError.cannotSign(with: certificate.fingerprint, problem)
         }
-        let primary: SecretKey = try primaryKey()
+        let primary: any PrivateKey = try primaryKey()
         let time: Time = max(clock.now, primary.publicKey.created)
         let certified: Certificate = try other.certified(as: userID, by: primary, at: time)
         guard certified.isCertified(as: userID, by: certificate, at: time, now: time) else {
@@ -95,7 +95,7 @@ package struct KeyEditor {
         return certified
     }
 
-    private func primaryKey() throws -> SecretKey {
+    private func primaryKey() throws -> any PrivateKey {
         guard let key = try privateKey(certificate.primaryKey) else {
             throw KeyChangeError.noPrimarySecret(certificate.fingerprint)
         }
@@ -106,7 +106,7 @@ package struct KeyEditor {
         if let problem = certificate.renewalProblem {
             throw KeyChangeError.cannotChange(certificate.fingerprint, problem)
         }
-        let primary: SecretKey = try primaryKey()
+        let primary: any PrivateKey = try primaryKey()
         let time: Time = try timeOfNextChange()
         return (Certifier(primaryKey: primary, at: time), time)
     }

@@ -50,8 +50,8 @@ package struct Profile: Sendable {
         try SecretKey(generating: encryptionKey, version: version, at: time)
     }
 
-    package func passwords(_ secrets: [SecretBytes]) -> Encrypter.Passwords {
-        Encrypter.Passwords(secrets, cost: passwordCost, preferences: preferences)
+    package func passwords(_ secrets: [SecretBytes]) -> EncryptionPasswords {
+        EncryptionPasswords(secrets, cost: passwordCost, preferences: preferences)
     }
 }
 

@@ -48,13 +48,10 @@ package struct SelfTest {
         let key: NewKey = try makeKey(profile)
         let plaintext = Block(Random.bytes(2 << 20))
         let sent = MemorySink()
-        let signers = Signers(
-            Array(key.secrets.prefix(1)), asText: false, at: .now, threads: Resources.system.threads)
         let recipient: Recipient = try key.certificate.validated(at: .now).recipient()
-        let message: any Sink = try Encrypter(to: [recipient], passwords: nil, .system).message(
-            signedBy: signers, to: sent)
-        try message.write(plaintext)
-        try message.finish()
+        try Message.encrypt(
+            MemorySource(plaintext), to: sent, for: [recipient], signedBy: Array(key.secrets.prefix(1)), armor: false,
+            .system)
         try demand(
             try read(sent.contents, with: key).constantTimeEquals(plaintext), else: "the message came back changed")
 
@@ -64,20 +61,18 @@ package struct SelfTest {
     }
 
     private static func read(_ message: Block, with key: NewKey) throws -> Block {
-        var decrypter = Decrypter()
-        decrypter.keys = { _ in
-            key.secrets.map { secret in Decrypter.Key(secret.publicKey, of: key.certificate.fingerprint) { secret } }
+        var keys = DecryptionKeys()
+        keys.keys = { _ in key.secrets.map { ($0, key.certificate.fingerprint) } }
+        var signer = KeyFile()
+        try signer.read(InputReader(MemorySource(key.certificate.packets.encoded)))
+        let policy = SignaturePolicy(signers: FileSigners(signer), requiresValidSignature: true)
+        let received = SpooledPlaintext(.system)
+        do {
+            try Message.decrypt(InputReader(MemorySource(message)), to: received, keys: keys, policy: policy, .system)
+        } catch is NoValidSignature {
+            throw Mismatch(description: "the signature does not hold")
         }
-        let received = MemorySink()
-        let output = Quarantine(received, isProvisional: true, .system)
-        let intake = InputReader(MemorySource(message), threads: Resources.system.threads) { _ in }
-        let (signatures, opening) = try Incoming(decrypter: decrypter, .system).read(intake, into: output)
-        try output.finish()
-        let verifier = Verifier(now: .now) { _ in [key.certificate] }
-        try demand(
-            try signatures.map { try verifier.verdict(on: $0, opening: opening).isGood } == [true],
-            else: "the signature does not hold")
-        return received.contents
+        return try received.contents?.collect(limit: message.count) ?? []
     }
 
     private static func sealKey(in home: Home) throws {

@@ -102,7 +102,7 @@ func armorSeeds(files: [[UInt8]]) throws -> [[UInt8]] {
     let sample = try SampleKey.all.get()[0]
     let key = Array(sample.certificate.packets.prefix(2)).encoded.array
     let text = try armor(key, .publicKey, comments: ["Ann"]).text
-    let cleartext = try letter.written(through: Signers([sample.primary], asText: true).cleartext)
+    let cleartext = try letter.signed(.cleartext, by: [sample.primary])
 
     let keybox =
         hex("00000010 01 01 0000") + "KBXf".bytes + hex("00000000")

@@ -117,13 +117,11 @@ private struct Record {
 /// The sample backups in Fixtures/, and backups with what those lack. Each comes in both forms.
 func backupSeeds(files: [[UInt8]]) throws -> [[UInt8]] {
     let samples = try Path.fixtures.sampleFiles(endingIn: "backup.asc").map { message in
-        var decrypter = Decrypter()
-        decrypter.passwords = [samplePassword]
-        let plaintext = MemorySink()
-        let quarantine = Quarantine(plaintext, isProvisional: true, .scarce)
-        _ = try Incoming(decrypter: decrypter, .system).read(InputReader(message.whole), into: quarantine)
-        try quarantine.finish()
-        return Record.all(in: plaintext.contents.array).records
+        var keys = DecryptionKeys()
+        keys.passwords = [Password(typed: samplePassword)]
+        let plaintext = SpooledPlaintext(.system)
+        try Message.decrypt(InputReader(message.whole), to: plaintext, keys: keys, policy: .ignoringSignatures, .system)
+        return Record.all(in: try plaintext.contents?.collect(limit: .max)?.array ?? []).records
     }
 
     let made = try SampleRevocations.shared.get()

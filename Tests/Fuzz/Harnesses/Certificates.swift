@@ -76,9 +76,7 @@ private func checkPolicy(on certificate: Certificate) throws {
 /// Takes the key material, and the numbers of a signature, all the way to the cryptographic libraries.
 private func checkPublicKeys(of certificate: Certificate) throws {
     _ = try unlessRefused {
-        try Encrypter(
-            to: [certificate.validated(at: certificate.lastChange(asOf: judgingTime)).recipient()], passwords: nil,
-            .scarce)
+        try letter.encrypted(for: [certificate.validated(at: certificate.lastChange(asOf: judgingTime)).recipient()])
     }
     guard let signature = certificate.components.flatMap(\.selfSignatures).first,
         let forged = try? overEmptyDocument(signature)
@@ -121,7 +119,7 @@ private func checkUnlocking(_ packet: SecretKeyPacket, of certificate: Certifica
     try require(
         try again?.unlock(with: samplePassword, .scarce).fields == secret.fields, "a secret survives being exported")
 
-    guard let signature = try unlessRefused({ try letter.written(through: Signers([secret], asText: false).detached) })
+    guard let signature = try unlessRefused({ try letter.signed(.detached, by: [secret], as: .binary) })
     else { return }
     let found = try verdicts(on: signature, over: letter, by: [certificate])
     try require(found.map { $0.problem != .doesNotMatch } == [true], "a key verifies what its secret has signed")

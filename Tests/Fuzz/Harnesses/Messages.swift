@@ -15,14 +15,16 @@ func checkMessage(_ input: [UInt8]) throws {
 
     let detached = try unlessRefused { try verdicts(on: input, over: "Another text".bytes, by: signers.get()) } ?? []
     try require(!detached.contains(where: \.isGood), "a signature holds for no other text")
-    if input.starts(with: "-----".utf8) { try checkSignatures(of: Reading(cleartext: input)) }
+
 }
 
 private func checkInsideEncryption(_ contents: [UInt8], readPlain plain: Reading) throws {
     let container = Container.allCases[contents.count % Container.allCases.count]
     let message = try container.packet(around: contents)
     let sealed = try Reading(message.chopped, with: .withSessionKey)
-    if plain.report != nil, sealed.refusal != .overLimit(.nesting) {
+    // Only outside encryption may a message be armored or stand beside a key.
+    let isBare = (try? IntakeSection.all(in: contents.whole).sections.map(\.packets)) == [contents]
+    if plain.report != nil, isBare, sealed.refusal != .overLimit(.nesting) {
         try require(sealed.report != nil && sealed.output == plain.output, "encryption does not change a message")
     }
     guard sealed.report != nil else { return }
@@ -37,10 +39,9 @@ private func checkInsideEncryption(_ contents: [UInt8], readPlain plain: Reading
 
 func checkSignatures(of reading: Reading) throws {
     guard let report = reading.report else { return }
-    let verifier = Verifier(now: judgingTime) { _ in try signers.get() }
+
     let samples = try SampleKey.all.get().map(\.certificate.fingerprint)
-    for signature in report.signatures.prefix(4) {
-        let verdict = try verifier.verdict(on: signature, opening: report.opening)
+    for verdict in report.verdicts {
         try render(verdict.problem)
         guard verdict.isGood, let signer = verdict.signer, samples.contains(signer.certificate.fingerprint) else {
             continue
@@ -51,16 +52,16 @@ func checkSignatures(of reading: Reading) throws {
 }
 
 /// None unless the input starts as an encrypted message. A session key goes alone, since it would always be chosen.
-func decrypters(for input: [UInt8]) throws -> [Decrypter] {
+func decrypters(for input: [UInt8]) throws -> [DecryptionKeys] {
     guard let message = try unlessRefused({ try EncryptedMessage(from: PacketReader(input.whole)) }) else { return [] }
-    var decrypter = Decrypter()
+    var decrypter = DecryptionKeys()
     // A hidden recipient costs a try of every key.
     if message.recipientPackets.count <= 4 {
         let secrets = try SampleKey.all.get().map(\.subkey) + SampleKey.fixtureSecrets.get()
-        decrypter.keys = { _ in secrets.map { key in .init(key.publicKey, of: key.publicKey.fingerprint) { key } } }
+        decrypter.keys = { _ in secrets.map { ($0, $0.publicKey.fingerprint) } }
     }
     if !message.passwordPackets.isEmpty, message.passwordPackets.allSatisfy(\.stringToKey.isCheap) {
-        decrypter.passwords = [samplePassword]
+        decrypter.passwords = [Password(typed: samplePassword)]
     }
     return [decrypter, .withSessionKey]
 }
@@ -72,81 +73,110 @@ let signers = Result {
 
 /// A message that was read as a command reads it.
 struct Reading {
-    /// What was released, also before an error.
+    /// What was written, also before an error.
     let output: [UInt8]
     /// Nil if the message was refused.
-    let report: (signatures: [DocumentSignature], opening: Decrypter.Opening?)?
+    let report: MessageReport?
     private(set) var refusal: OpenPGPError?
 
-    init(_ source: any Source, with decrypter: Decrypter?) throws {
-        try self.init { output in
-            let reader = MessageReader(into: output, .scarce)
-            reader.decrypter = decrypter
-            reader.maxDecompressed = 1 << 20
-            let report = try reader.read(source)
-            return (report.signatures, report.opening)
+    init(_ source: any Source, with keys: DecryptionKeys?) throws {
+        let (input, stream, options) = (InputReader(source), Stream(), ReadingOptions(maxDecompressed: 1 << 20))
+        let policy = SignaturePolicy(signers: FewSigners(try signers.get()), requiresValidSignature: false)
+        let outcome = Result {
+            guard let keys else {
+                return try Message.verify(input, to: stream, policy: policy, options: options, .scarce)
+            }
+            return try Message.decrypt(input, to: stream, keys: keys, policy: policy, options: options, .scarce)
         }
-    }
-
-    init(cleartext: [UInt8]) throws {
-        try self.init { output in
-            guard case .cleartext(let reader) = try InputReader(cleartext.whole).next() else { return ([], nil) }
-            return (try reader.read(into: output, .scarce), nil)
-        }
-    }
-
-    init(_ read: (Quarantine) throws -> ([DocumentSignature], Decrypter.Opening?)) throws {
-        let sink = MemorySink()
-        let quarantine = Quarantine(sink, isProvisional: false, .scarce)
-        let outcome = Result { try read(quarantine) }
         report = try unlessRefused { try outcome.get() }
-        if case .failure(let error) = outcome { refusal = error as? OpenPGPError } else { try quarantine.finish() }
-        output = sink.contents.array
+        if case .failure(let error) = outcome { refusal = error as? OpenPGPError }
+        try require(stream.isReleased == (report != nil), "an output is released only for a message that was accepted")
+        output = stream.written
     }
+
+    private final class Stream: PlaintextOutput {
+        let isProvisional = false
+        var written: [UInt8] = []
+        var isReleased = false
+
+        func write(_ block: Block) { written += block }
+        func release(after _: PassedChecks) { isReleased = true }
+    }
+}
+
+/// Offers certificates for the first four signatures only, since verifying is slow.
+private final class FewSigners: CertificateProvider {
+    private let all: [Certificate]
+    private var asked = 0
+
+    init(_ all: [Certificate]) { self.all = all }
+
+    func certificates(holding _: KeyHandle?, signedAt _: Time, now _: Time) -> [Certificate] {
+        asked += 1
+        return asked <= 4 ? all : []
+    }
+
+    func hardRevocation(of _: PublicKey) -> Revocation? { nil }
 }
 
 /// Judges detached signatures.
 func verdicts(on signatures: [UInt8], over document: [UInt8], by certificates: [Certificate]) throws -> [Verdict] {
-    var detached = DetachedSignatures()
-    try detached.read(signatures.whole)
-    let verifier = Verifier(now: judgingTime) { _ in certificates }
-    return try detached.over(document.whole, threads: SingleThread()).prefix(4).map { try verifier.verdict(on: $0) }
+    let detached = try DetachedSignatures(reading: InputReader(signatures.whole))
+    let policy = SignaturePolicy(signers: FewSigners(certificates), requiresValidSignature: false)
+    return try Message.verify(document.whole, against: detached, policy: policy, .scarce).verdicts
+
 }
 
-extension Decrypter {
-    fileprivate static var withSessionKey: Decrypter {
-        var decrypter = Decrypter()
+extension DecryptionKeys {
+    fileprivate static var withSessionKey: DecryptionKeys {
+        var decrypter = DecryptionKeys()
         decrypter.sessionKeys = [Container.sessionKey]
         return decrypter
     }
 }
 
-extension Signers {
-    init(_ keys: [SecretKey], asText isText: Bool) {
-        self.init(keys, asText: isText, at: sampleTime, threads: SingleThread())
+extension [UInt8] {
+    func signed(_ form: SignatureForm, by keys: [SecretKey], as format: DataFormat = .text) throws -> [UInt8] {
+        let output = MemorySink()
+        try Message.sign(whole, to: output, in: form, with: keys, as: format, armor: false, .atSampleTime)
+        return output.contents.array
+    }
+
+    func encrypted(for recipients: [Recipient], passwords: EncryptionPasswords? = nil, signedBy keys: [SecretKey] = [])
+        throws -> [UInt8]
+    {
+        let output = MemorySink()
+        try Message.encrypt(
+            whole, to: output, for: recipients, passwords: passwords, signedBy: keys, armor: false, .atSampleTime)
+        return output.contents.array
+    }
+}
+
+extension Resources {
+    fileprivate static var atSampleTime: Resources {
+        var resources = scarce
+        resources.clock = TestClock(sampleTime)
+        return resources
     }
 }
 
 func messageSeeds(files: [[UInt8]]) throws -> [[UInt8]] {
     let samples = try SampleKey.all.get()
     let signed = try samples.flatMap { sample in
-        let (binary, text) = (Signers([sample.primary], asText: false), Signers([sample.primary], asText: true))
-        return try [binary.inline, text.inline, text.detached, text.cleartext].map { try letter.written(through: $0) }
+        try [letter.signed(.inline, by: [sample.primary], as: .binary)]
+            + [.inline, .detached, .cleartext].map { try letter.signed($0, by: [sample.primary]) }
     }
-    let literal = try letter.written(through: Signers([], asText: false).inline)
+    let literal = try letter.signed(.inline, by: [], as: .binary)
     let compressed = (compressedBodies.map(hex) + [[0] + signed[0]]).map { [Packet(.compressedData, $0)].encoded.array }
 
     let recipients = samples.compactMap { try? $0.certificate.validated(at: sampleTime).recipient() }
-    let passwords: [Encrypter.Passwords] = [
+    let passwords: [EncryptionPasswords] = [
         .init([samplePassword], cost: .cheapIterated, preferences: .version1),
         .init([samplePassword], cost: .cheapArgon2, preferences: .version2),
     ]
-    let encrypters =
-        try recipients.map { try Encrypter(to: [$0], passwords: nil, .scarce) }
-        + passwords.map { try Encrypter(to: [], passwords: $0, .scarce) }
-    let encrypted = try encrypters.map { encrypter in
-        try letter.written { try encrypter.message(signedBy: Signers([samples[0].primary], asText: false), to: $0) }
-    }
+    let encrypted =
+        try recipients.map { try letter.encrypted(for: [$0], signedBy: [samples[0].primary]) }
+        + passwords.map { try letter.encrypted(for: [], passwords: $0, signedBy: [samples[0].primary]) }
     for message in encrypted {
         let readings = try decrypters(for: message).map { try Reading(message.whole, with: $0) }
         try require(readings.contains { $0.output == letter }, "the harness can open its encrypted seeds")

@@ -35,7 +35,7 @@ extension ValidCertificate {
 extension Certificate {
     /// Returns the certificate with `userID` certified by `key`, and added if it was not there. The owner's key makes a
     /// self-signature.
-    package func certified(as userID: UserID, by key: SecretKey, at time: Time) throws -> Certificate {
+    package func certified(as userID: UserID, by key: any PrivateKey, at time: Time) throws -> Certificate {
         let certifier = Certifier(primaryKey: key, at: time)
         guard key.publicKey.fingerprint != fingerprint else {
             let valid: ValidCertificate = try validated(at: time)

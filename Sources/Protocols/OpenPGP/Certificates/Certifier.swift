@@ -2,10 +2,10 @@ import Primitives
 
 /// Makes the signatures that only a primary key can make, all dated `time`.
 package struct Certifier {
-    private let key: SecretKey
+    private let key: any PrivateKey
     private let time: Time
 
-    package init(primaryKey: SecretKey, at time: Time) {
+    package init(primaryKey: any PrivateKey, at time: Time) {
         key = primaryKey
         self.time = time
     }
@@ -34,7 +34,7 @@ package struct Certifier {
         return try adding(.subkeyBinding, over: .subkey(encryptionKey), subpackets, to: certificate)
     }
 
-    package func adding(signingKey: SecretKey, expires: Time?, to certificate: Certificate) throws -> Certificate {
+    package func adding(signingKey: any PrivateKey, expires: Time?, to certificate: Certificate) throws -> Certificate {
         let subkey: PublicKey = signingKey.publicKey
         let subpackets: [Subpacket] =
             [Self.flags(.sign), Subpacket(embedding: try backSignature(by: signingKey))]
@@ -64,7 +64,7 @@ package struct Certifier {
     package func renewing(
         _ certificate: Certificate, expires: Time?, droppingOutdated: Bool = false, withdrawing uses: KeyFlags = [],
         where isChosen: (Component) -> Bool,
-        secret: (PublicKey) throws -> SecretKey?
+        secret: (PublicKey) throws -> (any PrivateKey)?
     ) throws -> Certificate {
         try checkOwns(certificate)
         let valid: ValidCertificate? = try? certificate.validated(at: time)
@@ -139,7 +139,7 @@ package struct Certifier {
     }
 
     private func backSignatures(
-        by subkey: PublicKey, replacing old: [Signature], secret: (PublicKey) throws -> SecretKey?
+        by subkey: PublicKey, replacing old: [Signature], secret: (PublicKey) throws -> (any PrivateKey)?
     )
         throws -> [Subpacket]
     {
@@ -151,7 +151,7 @@ package struct Certifier {
         return signatures.map(Subpacket.init(embedding:))
     }
 
-    private func backSignature(by signer: SecretKey) throws -> Signature {
+    private func backSignature(by signer: any PrivateKey) throws -> Signature {
         let subject: [UInt8] = Component(subject: .subkey(signer.publicKey)).signedBytes(under: key.publicKey)
         return try SignatureDraft(.primaryKeyBinding, by: signer).sign(subject, at: time, subpackets: [])
     }

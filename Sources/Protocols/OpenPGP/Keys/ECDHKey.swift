@@ -10,7 +10,7 @@ struct ECDHKey: Sendable {
     private let context: [UInt8]
     private let version: UInt8
 
-    /// Nil for KDF parameters that are unknown or forbidden.
+    /// Returns nil for KDF parameters that are unknown or forbidden.
     init?(curve: Curve, oid: [UInt8], point: [UInt8], parameters: [UInt8], version: UInt8) {
         guard parameters.count == 3, parameters[0] == 1 else { return nil }
         let wrap = SymmetricAlgorithm(parameters[2])
@@ -32,7 +32,7 @@ struct ECDHKey: Sendable {
             + Array("Anonymous Sender    ".utf8)
     }
 
-    /// The ephemeral point and the wrapped `message`, as packet fields.
+    /// Returns the ephemeral point and the wrapped `message`, as packet fields.
     func wrap(_ message: SecretBytes, for recipient: Fingerprint) throws -> [UInt8] {
         let ephemeral: SecretBytes =
             switch curve {
@@ -42,13 +42,13 @@ struct ECDHKey: Sendable {
             }
         let padding: Int = 8 - message.count % 8
         let padded = SecretBytes(joining: [message, [UInt8](repeating: UInt8(padding), count: padding)])
-        let wrapped: [UInt8] = try KeyWrap.wrap(padded, under: wrappingKey(ephemeral, point, recipient))
+        let wrapped: [UInt8] = try KeyWrap.wrap(
+            padded, under: wrappingKey(sharedSecret(of: ephemeral, with: point), recipient))
         return curve.encodedPoint(try publicPoint(of: ephemeral)) + wrapped.prefixed(lengthWidth: 1)
     }
 
-    func unwrap(_ fields: inout Cursor, scalar: SecretBytes, for recipient: Fingerprint) throws -> SecretBytes {
-        let key: SecretBytes = try wrappingKey(scalar, curve.nativePoint(fields.mpi()), recipient)
-        let padded: SecretBytes = try KeyWrap.unwrap(fields.shortField(), under: key)
+    func unwrap(_ wrapped: [UInt8], sharedSecret: SecretBytes, for recipient: Fingerprint) throws -> SecretBytes {
+        let padded: SecretBytes = try KeyWrap.unwrap(wrapped, under: wrappingKey(sharedSecret, recipient))
         guard let padding = padded.block.last, padded.suffix(Int(padding)).block.allSatisfy({ $0 == padding }) else {
             throw CryptoError.authenticationFailed
         }
@@ -63,13 +63,15 @@ struct ECDHKey: Sendable {
         }
     }
 
-    private func wrappingKey(_ scalar: SecretBytes, _ peer: [UInt8], _ recipient: Fingerprint) throws -> SecretBytes {
-        let shared: SecretBytes =
-            switch curve {
-            case .weierstrass(let curve): try curve.sharedSecret(secretKey: scalar, publicKey: peer)
-            case .montgomery(let curve): try curve.sharedSecret(secretKey: scalar, publicKey: peer)
-            case .edwards: throw CryptoError.invalidKey
-            }
+    func sharedSecret(of scalar: SecretBytes, with peer: [UInt8]) throws -> SecretBytes {
+        switch curve {
+        case .weierstrass(let curve): try curve.sharedSecret(secretKey: scalar, publicKey: peer)
+        case .montgomery(let curve): try curve.sharedSecret(secretKey: scalar, publicKey: peer)
+        case .edwards: throw CryptoError.invalidKey
+        }
+    }
+
+    private func wrappingKey(_ shared: SecretBytes, _ recipient: Fingerprint) throws -> SecretBytes {
         // LibrePGP cuts a version 5 fingerprint to the length of version 4's.
         let parameters: [UInt8] = context + recipient.bytes.prefix(version == 5 ? 20 : 32)
         return try hash.start().update(1.bigEndianBytes(4)).update(shared).update(parameters).secretDigest()

@@ -1,6 +1,6 @@
 import Primitives
 
-/// A secret key that is ready for use.
+/// A secret key whose bytes are in memory.
 package struct SecretKey: Sendable {
     /// The kinds of key that can be generated.
     package enum Kind: Sendable {
@@ -61,7 +61,7 @@ package struct SecretKey: Sendable {
         }
     }
 
-    /// The one secret of a key on a curve, in the form that primitives take (RFC 9580, 9.2.1).
+    /// Returns the one secret of a key on a curve, in the form that primitives take (RFC 9580, 9.2.1).
     func scalar() throws -> SecretBytes {
         switch publicKey.material {
         case .edDSA(let curve, _) where publicKey.algorithm == .edDSALegacy:
@@ -80,17 +80,50 @@ package struct SecretKey: Sendable {
             publicKey: RSA.PublicKey(n: n, e: e), d: secret[0], p: secret[1], q: secret[2], u: secret[3])
     }
 
-    func elGamal() throws -> ElGamal.SecretKey {
+    private func elGamal() throws -> ElGamal.SecretKey {
         guard case .elGamal(let p, let g, let y) = publicKey.material else { throw CryptoError.invalidKey }
         return try ElGamal.SecretKey(p: p, g: g, y: y, x: numbers(1)[0])
     }
 
-    /// Exactly `count` MPIs, which must fill the fields.
+    /// Reads exactly `count` MPIs, which must fill the fields.
     private func numbers(_ count: Int) throws -> [SecretBytes] {
         var cursor = Cursor(fields)
         guard let numbers = try? (0..<count).map({ _ in try cursor.secretMPI() }), cursor.isAtEnd else {
             throw CryptoError.invalidKey
         }
         return numbers
+    }
+}
+
+extension SecretKey: PrivateKey {
+    package func sign(digest: [UInt8], hash: HashAlgorithm) throws -> RawSignature {
+        switch publicKey.material {
+        case .rsa: return .rsa(try rsa().sign(digest: digest, hash: hash.primitive()))
+        case .ecdsa(let curve, _):
+            let (r, s) = try curve.sign(digest: digest, hash: hash.primitive(), secretKey: scalar())
+            return .ecdsa(r: r, s: s)
+        case .edDSA(let curve, _): return .edDSA(try curve.sign(digest, seed: scalar()))
+        default: throw OpenPGPError.cannotSign(with: publicKey.fingerprint, publicKey.signingProblem ?? .noSigningKey)
+        }
+    }
+
+    package func decrypt(_ ciphertext: RawCiphertext) throws -> SecretBytes? {
+        // The secret is read apart from its use, so that a fault in it is not taken for one in the ciphertext.
+        let operation: () throws -> SecretBytes?
+        do {
+            switch (publicKey.material, ciphertext) {
+            case (.rsa, .rsa(let value)): operation = { [key = try rsa()] in try key.decrypt(value) }
+            case (.elGamal, .elGamal(let a, let b)):
+                operation = { [key = try elGamal()] in try key.decrypt(a: a, b: b) }
+            case (.ecdh(let key), .ephemeralPoint(let point)):
+                operation = { [scalar = try scalar()] in try key.sharedSecret(of: scalar, with: point) }
+            case (.montgomery(let curve, _), .ephemeralPoint(let point)):
+                operation = { try curve.sharedSecret(secretKey: fields, publicKey: point) }
+            default: return nil
+            }
+        } catch {
+            throw OpenPGPError.damagedSecretKey(publicKey.fingerprint)
+        }
+        return try? operation()
     }
 }

@@ -2,7 +2,7 @@ import Primitives
 
 /// The key of one message.
 package struct SessionKey: Sendable {
-    /// Nil where the encrypted data names its cipher itself.
+    /// The cipher, or nil if the encrypted data names its cipher itself.
     package let cipher: SymmetricAlgorithm?
     package let key: SecretBytes
 
@@ -24,7 +24,7 @@ package struct SessionKey: Sendable {
 }
 
 extension PublicKey {
-    /// The algorithm-specific fields of a session key packet (RFC 9580, 5.1.3 to 5.1.7).
+    /// Returns the algorithm-specific fields of a session key packet (RFC 9580, 5.1.3 to 5.1.7).
     func encrypt(_ sessionKey: SessionKey) throws -> [UInt8] {
         let message = SecretBytes(joining: [sessionKey.encoded, sessionKey.key.checksum])
         switch material {
@@ -41,51 +41,63 @@ extension PublicKey {
     }
 }
 
-extension SecretKey {
-    /// Nil for every kind of failure alike: telling them apart would make an oracle (RFC 9580, 13.5).
-    func decrypt(_ packet: PublicKeyEncryptedSessionKey) -> SessionKey? {
+extension PrivateKey {
+    /// Decrypts a session key (RFC 9580, 5.1.3 to 5.1.7). Returns nil for every fault of the ciphertext alike, since
+    /// telling them apart would make an oracle (13.5). Throws only if the key cannot be used now.
+    func sessionKey(in packet: PublicKeyEncryptedSessionKey) throws -> SessionKey? {
         var fields = Cursor(packet.fields)
-        return try? decrypt(&fields, namesCipher: packet.version == 3)
+        guard let ciphertext = try? publicKey.ciphertext(from: &fields), let result = try decrypt(ciphertext) else {
+            return nil
+        }
+        return try? publicKey.sessionKey(from: result, of: ciphertext, rest: &fields, namesCipher: packet.version == 3)
+    }
+}
+
+extension PublicKey {
+    fileprivate func ciphertext(from fields: inout Cursor) throws -> RawCiphertext? {
+        switch material {
+        case .rsa: .rsa(try fields.mpi())
+        case .elGamal: try .elGamal(a: fields.mpi(), b: fields.mpi())
+        case .ecdh(let key): .ephemeralPoint(key.curve.nativePoint(try fields.mpi()))
+        case .montgomery(let curve, _): .ephemeralPoint(try fields.bytes(curve.keySize))
+        case .dsa, .ecdsa, .edDSA, .unsupported: nil
+        }
     }
 
-    private func decrypt(_ fields: inout Cursor, namesCipher: Bool) throws -> SessionKey? {
-        func sessionKey(_ message: SecretBytes) -> SessionKey? {
+    /// `result` is what the private key has made of `ciphertext`, and `fields` are those that follow it in the packet.
+    fileprivate func sessionKey(
+        from result: SecretBytes, of ciphertext: RawCiphertext, rest fields: inout Cursor, namesCipher: Bool
+    ) throws -> SessionKey? {
+        func decoded(_ message: SecretBytes) -> SessionKey? {
             namesCipher ? SessionKey(encoded: message) : SessionKey(cipher: nil, key: message)
         }
-        /// Every length is tried, so that the work does not depend on where the padding ends.
-        func unpadded(_ encoded: SecretBytes) -> SessionKey? {
-            let readings: [(message: SecretBytes, isValid: Bool)] = [16, 24, 32].map {
-                PKCS1.sessionKey(in: encoded, prefixSize: namesCipher ? 1 : 0, keySize: $0)
-            }
-            return readings.first(where: \.isValid).flatMap { sessionKey($0.message) }
-        }
 
-        switch publicKey.material {
-        case .rsa: return unpadded(try rsa().decrypt(fields.mpi()))
-        case .elGamal: return unpadded(try elGamal().decrypt(a: fields.mpi(), b: fields.mpi()))
-        case .ecdh(let key):
-            let message: SecretBytes = try key.unwrap(&fields, scalar: scalar(), for: publicKey.fingerprint)
-            guard let result = sessionKey(message.dropLast(2)), result.key.checksum == message.suffix(2) else {
-                return nil
+        switch (material, ciphertext) {
+        case (.rsa, _), (.elGamal, _):
+            // Every length is tried, so that the work does not depend on where the padding ends.
+            let readings: [(message: SecretBytes, isValid: Bool)] = [16, 24, 32].map {
+                PKCS1.sessionKey(in: result, prefixSize: namesCipher ? 1 : 0, keySize: $0)
             }
-            return result
-        case .montgomery(let curve, let point):
-            let ephemeral: [UInt8] = try fields.bytes(curve.keySize)
+            return readings.first(where: \.isValid).flatMap { decoded($0.message) }
+        case (.ecdh(let key), _):
+            let message: SecretBytes = try key.unwrap(fields.shortField(), sharedSecret: result, for: fingerprint)
+            guard let found = decoded(message.dropLast(2)), found.key.checksum == message.suffix(2) else { return nil }
+            return found
+        case (.montgomery(let curve, let point), .ephemeralPoint(let ephemeral)):
             var rest = Cursor(try fields.field(lengthWidth: 1))
             let cipher: [UInt8] = try rest.bytes(namesCipher ? 1 : 0)
             // The cipher's ID travels unprotected here, so only AES may be named (RFC 9580, 5.1.6).
             guard cipher.allSatisfy({ SymmetricAlgorithm($0).isAES }) else { return nil }
-            let shared: SecretBytes = try curve.sharedSecret(secretKey: scalar(), publicKey: ephemeral)
             let key: SecretBytes = try KeyWrap.unwrap(
-                [UInt8](revealing: rest.rest()), under: curve.wrappingKey(ephemeral, point, shared))
-            return sessionKey(SecretBytes(joining: [cipher, key]))
-        case .dsa, .ecdsa, .edDSA, .unsupported: return nil
+                [UInt8](revealing: rest.rest()), under: curve.wrappingKey(ephemeral, point, result))
+            return decoded(SecretBytes(joining: [cipher, key]))
+        default: return nil
         }
     }
 }
 
 extension MontgomeryCurve {
-    /// RFC 9580, 5.1.6 and 5.1.7.
+    /// Derives the key that wraps a session key (RFC 9580, 5.1.6 and 5.1.7).
     fileprivate func wrappingKey(_ ephemeral: [UInt8], _ recipient: [UInt8], _ shared: SecretBytes) throws
         -> SecretBytes
     {

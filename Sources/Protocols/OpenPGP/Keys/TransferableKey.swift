@@ -91,7 +91,17 @@ package struct TransferableKey {
 }
 
 extension KeyFile {
-    /// Every secret key once. One that cannot be read throws.
+    /// Returns the secret keys that may be the one named, or all for a hidden recipient. No self-signature is checked:
+    /// whatever became of a key, it still opens its messages.
+    package func decryptionKeys(_ handle: KeyHandle?, _ passwords: KeyPasswords) -> [DecryptionKeys.Key] {
+        certificates.flatMap { owner in
+            owner.secrets.filter { !$0.isStub && (handle?.matches($0.publicKey.fingerprint) ?? true) }.map { packet in
+                (DeferredKey(packet.publicKey) { try passwords.unlock(packet).key }, owner.fingerprint)
+            }
+        }
+    }
+
+    /// Returns every secret key once. Throws if one cannot be read.
     package func transferableKeys() throws -> [TransferableKey] {
         let copies: [Fingerprint: [ParsedCertificate]] = Dictionary(grouping: certificates, by: \.fingerprint)
         return try wholeCertificates().map { certificate in
@@ -106,43 +116,5 @@ extension KeyFile {
         let wanted: Set<Fingerprint> = Set(originals.map(\.fingerprint))
         let updates: [ParsedCertificate] = certificates.filter { wanted.contains($0.fingerprint) }
         return try revoked(originals + updates.map { try $0.verifiedKeepingCertifiedUserIDs() })
-    }
-}
-
-/// The passwords that may open secret keys which are in no store.
-package final class KeyPasswords {
-    /// The one that last opened a key comes first, since each try is slow.
-    private var passwords: [SecretBytes]
-
-    package let resources: Resources
-
-    package init(_ passwords: [SecretBytes], _ resources: Resources) {
-        self.passwords = passwords
-        self.resources = resources
-    }
-
-    /// The key, and the password that opened it if it needed one.
-    package func unlock(_ packet: SecretKeyPacket) throws -> (key: SecretKey, password: SecretBytes?) {
-        guard packet.needsPassword else { return (try packet.unlock(with: nil, resources), nil) }
-        for password in passwords {
-            do {
-                let key: SecretKey = try packet.unlock(with: password, resources)
-                passwords = [password] + passwords.filter { $0 != password }
-                return (key, password)
-            } catch OpenPGPError.wrongKeyPassword {
-                continue
-            }
-        }
-        throw OpenPGPError.lockedKey(packet.publicKey.fingerprint)
-    }
-
-    /// The secret keys in `file` that may be the one named, or all for a hidden recipient. No self-signature is
-    /// checked: whatever became of a key, it still opens its messages.
-    package func decryptionKeys(_ handle: KeyHandle?, in file: KeyFile) -> [Decrypter.Key] {
-        file.certificates.flatMap { owner in
-            owner.secrets.filter { !$0.isStub && (handle?.matches($0.publicKey.fingerprint) ?? true) }
-                .map { packet in Decrypter.Key(packet.publicKey, of: owner.fingerprint) { try self.unlock(packet).key }
-                }
-        }
     }
 }

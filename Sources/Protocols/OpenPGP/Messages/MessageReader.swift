@@ -1,25 +1,22 @@
 import Primitives
 
-/// Reads one message by the grammar of RFC 9580, 10.3, and streams its data into a quarantine. The caller releases
-/// that once it is content with the report.
-package final class MessageReader {
+/// Reads one message by the grammar of RFC 9580, 10.3, and streams its data into a quarantine. `Message` releases that
+/// once it has checked the report.
+final class MessageReader {
     /// What was found around the data.
-    package struct Report {
-        /// Not yet verified.
-        package var signatures: [DocumentSignature] = []
-        /// Nil where the message was not encrypted.
-        package var opening: Decrypter.Opening?
+    struct Report {
+        /// The signatures, which are not yet verified.
+        var signatures: [DocumentSignature] = []
+        /// How the message was opened, or nil if it was not encrypted.
+        var decryption: DecryptionResult?
     }
 
-    /// Nil reads only messages that are not encrypted; anything else reads only those that are.
-    package var decrypter: Decrypter?
-    /// The most that may be decompressed. Nil allows what one layer of deflate could give, and 1 GiB more.
-    package var maxDecompressed: Int?
-    /// Whether data that is marked as text gets LF line ends.
-    package var restoresLineEnds: Bool = true
-    /// The label of the armor that the message is in, if any.
-    package var label: ArmorLabel?
+    /// With keys, only encrypted messages are read. Without, only those that are not encrypted are.
+    var keys: DecryptionKeys?
+    var options: ReadingOptions = ReadingOptions()
 
+    /// The label of the armor that the message is in, if any.
+    var label: ArmorLabel?
     private let output: Quarantine
     private let resources: Resources
     private var report: Report = Report()
@@ -33,12 +30,35 @@ package final class MessageReader {
     private var parser: SignatureParser = SignatureParser()
     private let decompressed: DecompressionBudget = DecompressionBudget()
 
-    package init(into output: Quarantine, _ resources: Resources) {
+    init(into output: Quarantine, _ resources: Resources) {
         self.output = output
         self.resources = resources
     }
 
-    package func read(_ source: any Source) throws -> Report {
+    /// Reads the one message of an input. Keys that were sent along with it are passed over.
+    func read(_ input: InputReader) throws -> Report {
+        var found: Report?
+        var passed: Content?
+        while var section = try input.next() {
+            if let content = try section.keyContent() {
+                passed = passed ?? content
+                continue
+            }
+            guard found == nil else { throw OpenPGPError.severalMessages }
+            switch section {
+            case .cleartext(let reader):
+                guard keys == nil else { throw OpenPGPError.unexpected(.signedMessage, wanted: .encryptedMessage) }
+                found = Report(signatures: try reader.read(into: output, resources))
+            case .packets(let source, let label):
+                self.label = label
+                found = try read(source)
+            }
+        }
+        guard let found else { throw OpenPGPError.unexpected(passed ?? .key, wanted: .message) }
+        return found
+    }
+
+    func read(_ source: any Source) throws -> Report {
         try readSequence(source, depth: 0)
         report.signatures += try leading.map {
             try DocumentSignature($0, hashedBy: document?.hasher, document?.metadata)
@@ -46,7 +66,7 @@ package final class MessageReader {
         return report
     }
 
-    /// One message, which must fill `source`.
+    /// Reads one message, which must fill `source`.
     private func readSequence(_ source: any Source, depth: Int) throws {
         try Limit.nesting.check(depth)
         let reader = PacketReader(source)
@@ -76,22 +96,22 @@ package final class MessageReader {
     }
 
     private func readData(_ reader: PacketReader, depth: Int) throws {
-        let wanted: Content = decrypter == nil ? .signedMessage : .encryptedMessage
+        let wanted: Content = keys == nil ? .signedMessage : .encryptedMessage
         // A reader takes the text above a signature block for what was signed, so that block must bring none of its own.
         if label == .signature, let type = try reader.peekSignificant(), type.isData || type.startsEncryptedMessage {
             throw OpenPGPError.malformed("a block that is labelled as a signature holds a message")
         }
         switch try reader.peekSignificant() {
         case .literalData?:
-            guard decrypter == nil || report.opening != nil else {
+            guard keys == nil || report.decryption != nil else {
                 let isSigned: Bool = leading.count + announced.count > 0
                 throw OpenPGPError.unexpected(isSigned ? .signedMessage : .unencryptedMessage, wanted: wanted)
             }
             try readLiteralData(BufferedSource(reader.take()))
         case .compressedData?: try readCompressedData(BufferedSource(reader.take()), depth: depth)
         case let type? where type.startsEncryptedMessage:
-            guard let decrypter else { throw OpenPGPError.unexpected(.encryptedMessage, wanted: wanted) }
-            try readEncryptedData(EncryptedMessage(from: reader), with: decrypter, depth: depth)
+            guard let keys else { throw OpenPGPError.unexpected(.encryptedMessage, wanted: wanted) }
+            try readEncryptedData(EncryptedMessage(from: reader), with: keys, depth: depth)
         case let type?:
             guard depth == 0, let content = Content(startingWith: type) else {
                 throw OpenPGPError.malformed("a \(type) packet where a message's data should be")
@@ -109,7 +129,7 @@ package final class MessageReader {
         let methods: [DocumentHasher.Method] =
             leading.compactMap { try? $0.parsed.get().method } + announced.compactMap { $0?.method }
         // No signature covers the mark, so it must not be able to change data that was signed as binary.
-        let isText: Bool = restoresLineEnds && metadata.isText && methods.allSatisfy(\.isText)
+        let isText: Bool = options.restoresLineEnds && metadata.isText && methods.allSatisfy(\.isText)
         let sink: any Sink = UnfinishedSink(output)
         let hasher = try DocumentHasher(methods, to: isText ? NativeTextSink(sink) : sink)
         let input: any Sink = methods.isEmpty ? hasher : resources.threads.behind(hasher)
@@ -118,23 +138,26 @@ package final class MessageReader {
         document = (hasher, metadata)
     }
 
-    /// RFC 9580, 5.6.
+    /// Reads a Compressed Data packet (RFC 9580, 5.6).
     private func readCompressedData(_ body: BufferedSource, depth: Int) throws {
         guard let format = try Decompressor.Format(algorithm: body.octet()) else {
             return try readSequence(body, depth: depth + 1)
         }
-        let plain: any Source = try decompressed.metering(body, as: format, limit: maxDecompressed)
+        let plain: any Source = try decompressed.metering(body, as: format, limit: options.maxDecompressed)
         try readSequence(resources.threads.ahead(plain), depth: depth + 1)
         // Some senders pad here, to hide the length.
         try body.drain()
     }
 
-    private func readEncryptedData(_ message: EncryptedMessage, with decrypter: Decrypter, depth: Int) throws {
+    private func readEncryptedData(_ message: EncryptedMessage, with keys: DecryptionKeys, depth: Int) throws {
         // A prompt for an inner layer would show what changed ciphertext decrypts to, so the outer code comes first.
         try unauthenticated.take()?.readAhead(into: resources.makeSpool())
-        let opening: Decrypter.Opening = try decrypter.open(message, resources)
-        report.opening = opening
-        let plaintext: any Source = try message.plaintext(with: opening.sessionKey, threads: resources.threads)
+        try options.observer(
+            .encrypted(to: message.recipientPackets.map(\.recipient), passwordCount: message.passwordPackets.count))
+        let decryption: DecryptionResult = try keys.open(message, resources)
+        try options.observer(.decryptionBegan)
+        report.decryption = decryption
+        let plaintext: any Source = try message.plaintext(with: decryption.sessionKey, threads: resources.threads)
         guard !message.authenticatesChunks else { return try readSequence(plaintext, depth: depth + 1) }
 
         // What is wrong inside unauthenticated data must not be told, as it would tell of the plaintext
@@ -165,5 +188,58 @@ private final class SharedSource: Source {
             try $0.copy(to: spool)
             $0 = try spool.replay()
         }
+    }
+}
+
+extension InputReader.Section {
+    /// Returns the kind of key that this section starts with, whatever its label says. Nothing is used up.
+    package mutating func keyContent() throws -> Content? {
+        guard case .packets(let source, let label) = self else { return nil }
+        let buffered = BufferedSource(source)
+        self = .packets(buffered, label: label)
+        let start: Block = try buffered.peek(16)
+        let type: PacketType? = try? PacketReader(MemorySource(start)).peekSignificant()
+        return type == .publicKey ? .publicKey : type == .secretKey ? .secretKey : nil
+    }
+}
+
+/// Bounds what all the compressed layers of one message may expand to. By default the bound grows with the input,
+/// so that a large and very compressible backup opens, while a small message of nested layers or BZip2 cannot fill a disk.
+final class DecompressionBudget {
+    private static let allowance: Int = 1 << 30
+    /// Deflate cannot expand by more than 1032 to 1.
+    private static let ratio: Int = 1100
+
+    private let counts: Locked<(compressed: Int, expanded: Int)> = Locked((0, 0))
+    private var layers: Int = 0
+
+    /// The expansion of `body`, which throws once it passes the budget.
+    func metering(_ body: any Source, as format: Decompressor.Format, limit: Int?) throws -> any Source {
+        layers += 1
+        // Only the outermost layer is input. An inner one would pay for itself with what was already expanded.
+        let input: any Source =
+            layers > 1 ? body : Meter(body) { [counts] count in counts.withLock { $0.compressed += count } }
+        return Meter(try Decompressor(format, from: BufferedSource(input))) { [counts] count in
+            try counts.withLock {
+                $0.expanded += count
+                try Limit.decompressedSize(limit ?? Self.allowance + Self.ratio * $0.compressed).check($0.expanded)
+            }
+        }
+    }
+}
+
+private final class Meter: Source {
+    private let upstream: any Source
+    private let count: (Int) throws -> Void
+
+    init(_ upstream: any Source, count: @escaping (Int) throws -> Void) {
+        self.upstream = upstream
+        self.count = count
+    }
+
+    func next() throws -> Block? {
+        guard let block = try upstream.next() else { return nil }
+        try count(block.count)
+        return block
     }
 }

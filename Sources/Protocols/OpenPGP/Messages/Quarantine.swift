@@ -1,32 +1,76 @@
 import Primitives
 
-/// Stands before the real output, and keeps plaintext from it for as long as that is not authenticated.
-package final class Quarantine: Sink {
+/// The proof that a message has passed its checks. Only the operations of `Message` can make one.
+package struct PassedChecks {
+    fileprivate init() {}
+}
+
+/// Where the data of a decrypted or verified message goes. It can be completed only with `PassedChecks`.
+package protocol PlaintextOutput: AnyObject {
+    /// Whether nothing that is written can be seen before `release`, as with a file that has no name yet. Any other
+    /// output is written to only with data that has passed its checks.
+    var isProvisional: Bool { get }
+
+    func write(_ block: Block) throws
+    func release(after checks: PassedChecks) throws
+}
+
+/// Keeps the data of a message for a program that goes on to read it.
+package final class SpooledPlaintext: PlaintextOutput {
+    package let isProvisional: Bool = true
+    /// The data, which is nil until the message has passed its checks.
+    package private(set) var contents: (any Source)?
+    private let spool: any Spool
+
+    package init(_ resources: Resources) { spool = resources.makeSpool() }
+
+    package func write(_ block: Block) throws { try spool.write(block) }
+    package func release(after _: PassedChecks) throws { contents = try spool.replay() }
+}
+
+/// Stands before an output, and keeps data from it for as long as that has not passed its checks.
+final class Quarantine: Sink {
     private let output: any Sink
     private let isProvisional: Bool
     private let resources: Resources
     private var spool: (any Spool)?
 
-    /// A provisional `output`, such as a file that has no name yet, shows nothing until its owner commits it.
-    /// Nothing then needs holding here.
-    package init(_ output: any Sink, isProvisional: Bool, _ resources: Resources) {
+    init(_ output: any Sink, isProvisional: Bool, _ resources: Resources) {
         self.output = resources.threads.behind(output)
         self.isProvisional = isProvisional
         self.resources = resources
     }
 
-    /// Keeps all that is written from now on until `finish`.
-    package func hold() {
+    /// Runs `body` with a quarantine before `output`, and releases the data only if `body` returns.
+    static func releasing<Value>(
+        to output: (any PlaintextOutput)?, _ resources: Resources, after body: (Quarantine) throws -> Value
+    ) throws -> Value {
+        let quarantine = Quarantine(PlaintextSink(output), isProvisional: output?.isProvisional ?? true, resources)
+        let value: Value = try body(quarantine)
+        try quarantine.finish()
+        try output?.release(after: PassedChecks())
+        return value
+    }
+
+    /// Keeps all that is written from now on until `finish`. A provisional output does that by itself.
+    func hold() {
         if !isProvisional, spool == nil { spool = resources.makeSpool() }
     }
 
-    package func write(_ block: Block) throws {
-        try (spool ?? output).write(block)
-    }
+    func write(_ block: Block) throws { try (spool ?? output).write(block) }
 
-    /// Releases what was held. Call it only when every check has passed.
-    package func finish() throws {
+    /// Passes on what was held.
+    func finish() throws {
         try spool?.replay().copy(to: output)
         try output.finish()
     }
+}
+
+private final class PlaintextSink: Sink {
+    private let output: (any PlaintextOutput)?
+
+    init(_ output: (any PlaintextOutput)?) { self.output = output }
+
+    func write(_ block: Block) throws { try output?.write(block) }
+    func finish() {}
 }

@@ -1,25 +1,69 @@
 import Primitives
 
-/// Judges signatures on documents by the policy.
-package struct Verifier {
-    private let now: Time
-    private let certificates: (KeyHandle?) throws -> [Certificate]
-    private let hardRevocation: (PublicKey) throws -> Revocation?
+/// Whose signatures count, and whether a message must have one.
+package struct SignaturePolicy {
+    package let signers: any CertificateProvider
+    package let requiresValidSignature: Bool
+    /// Leaves it to `furtherRule` to refuse a signature that is dated in the future.
+    package var acceptsFutureDates: Bool = false
+    /// Returns why a signature that is otherwise valid does not count, or nil if it does.
+    package var furtherRule: (Signature, Verdict.Signer, _ now: Time) -> String? = { _, _, _ in nil }
 
-    /// `certificates` gives those that may hold a key. It gets nil for a signature that names no issuer.
-    /// `hardRevocation` gives one that is known apart from them, and is asked about the signing key and
-    /// its primary key before a signature is called good.
-    package init(
-        now: Time, certificates: @escaping (KeyHandle?) throws -> [Certificate],
-        hardRevocation: @escaping (PublicKey) throws -> Revocation? = { _ in nil }
-    ) {
-        self.now = now
-        self.certificates = certificates
-        self.hardRevocation = hardRevocation
+    package init(signers: any CertificateProvider, requiresValidSignature: Bool) {
+        self.signers = signers
+        self.requiresValidSignature = requiresValidSignature
     }
 
-    /// `opening` says how the message was decrypted, if it was encrypted.
-    package func verdict(on document: DocumentSignature, opening: Decrypter.Opening? = nil) throws -> Verdict {
+    /// The policy for a message whose signatures are of no interest. None is valid, and none is required.
+    package static var ignoringSignatures: SignaturePolicy {
+        SignaturePolicy(signers: FileSigners(KeyFile()), requiresValidSignature: false)
+    }
+}
+
+/// The certificates whose signatures count.
+package protocol CertificateProvider {
+    /// Returns those that may hold the key `issuer`, which is nil for a signature that names none.
+    func certificates(holding issuer: KeyHandle?, signedAt time: Time, now: Time) throws -> [Certificate]
+
+    /// Returns a hard revocation of `key` that is known from anywhere. It is asked for the signing key and for its
+    /// primary key before a signature is called good.
+    func hardRevocation(of key: PublicKey) throws -> Revocation?
+}
+
+/// The certificates in some files, with the revocations that the files and a store have for them.
+package final class FileSigners: CertificateProvider {
+    package let revocations: KnownRevocations
+    private let store: (any CertificateStore)?
+    private var holders: [KeyHandle?: [Certificate]] = [:]
+
+    package init(_ file: KeyFile, store: (any CertificateStore)? = nil) {
+        revocations = KnownRevocations(in: file)
+        self.store = store
+    }
+
+    package func certificates(holding issuer: KeyHandle?, signedAt _: Time, now _: Time) throws -> [Certificate] {
+        let found: [Certificate] = try holders[issuer] ?? revocations.certificates(holding: issuer, store: store)
+        holders[issuer] = found
+        return found
+    }
+
+    package func hardRevocation(of key: PublicKey) throws -> Revocation? {
+        try revocations.hardRevocation(of: key, store: store)
+    }
+}
+
+/// Verifies signatures on documents by the policy.
+struct Verifier {
+    let now: Time
+    private let policy: SignaturePolicy
+
+    init(_ policy: SignaturePolicy, now: Time) {
+        self.policy = policy
+        self.now = now
+    }
+
+    /// `decryption` says how the message was decrypted, if it was encrypted.
+    func verdict(on document: DocumentSignature, decryption: DecryptionResult? = nil) throws -> Verdict {
         let signature: Signature
         switch document.parsed {
         case .success(let parsed): signature = parsed
@@ -32,10 +76,12 @@ package struct Verifier {
         }
         // A key ID proves nothing and a subkey can be in several certificates, so all are tried.
         var verdicts: [Verdict] = []
-        for certificate in try certificates(signature.issuer) {
+        for certificate in try policy.signers.certificates(
+            holding: signature.issuer, signedAt: signature.created, now: now)
+        {
             for key in certificate.keys where signature.mayBeBy(key.fingerprint) {
                 let signer = Verdict.Signer(certificate: certificate, key: key)
-                let problem: SignatureProblem? = problem(signature, document.digests, signer, opening)
+                let problem: SignatureProblem? = problem(signature, document.digests, signer, decryption)
                 verdicts.append(Verdict(signature: signature, signer: signer, problem: problem))
             }
         }
@@ -43,28 +89,33 @@ package struct Verifier {
         if let good = verdicts.first(where: \.isGood), let signer = good.signer {
             if let stolen = verdicts.first(where: { $0.isUnderHardRevocation(of: signer.key) }) { return stolen }
             let checked: [Verdict] = try verdicts.filter(\.isGood).map(heedingHardRevocations)
-            return try checked.first(where: \.isGood) ?? heedingHardRevocations(good)
+            guard var best = checked.first(where: \.isGood) else { return try heedingHardRevocations(good) }
+            best.validUnder = checked.filter(\.isGood).compactMap(\.signer?.certificate.fingerprint)
+            return best
         }
-        return verdicts.first { $0.problem != .doesNotMatch }
-            ?? verdicts.first { _ in signature.issuer != nil }
-            ?? Verdict(signature: signature, signer: nil, problem: .unknownKey)
+        if let informative = verdicts.first(where: { $0.problem != .doesNotMatch }) { return informative }
+        // A signature that names no issuer was tried on every key, so a mismatch says nothing about any of them.
+        if signature.issuer != nil, let mismatch = verdicts.first { return mismatch }
+        return Verdict(signature: signature, signer: nil, problem: .unknownKey)
     }
 
     private func heedingHardRevocations(_ good: Verdict) throws -> Verdict {
         guard let signer = good.signer,
-            let revocation = try hardRevocation(signer.key) ?? hardRevocation(signer.certificate.primaryKey)
+            let revocation = try policy.signers.hardRevocation(of: signer.key)
+                ?? policy.signers.hardRevocation(of: signer.certificate.primaryKey)
         else { return good }
         return Verdict(signature: good.signature, signer: signer, problem: .key(.revoked(revocation)))
     }
 
     private func problem(
-        _ signature: Signature, _ digests: [[UInt8]], _ signer: Verdict.Signer, _ opening: Decrypter.Opening?
+        _ signature: Signature, _ digests: [[UInt8]], _ signer: Verdict.Signer, _ decryption: DecryptionResult?
     ) -> SignatureProblem? {
         guard signature.type.isDocument else { return .notOverDocument(signature.type) }
         guard !signature.hashAlgorithm.isWeak else { return .weakHash(signature.hashAlgorithm) }
         if let problem = signer.key.verifyingProblem { return .key(problem) }
         guard digests.contains(where: { signature.isValid(digest: $0, by: signer.key) }) else { return .doesNotMatch }
         guard !signature.hasUnknownCriticalSubpacket else { return .unknownCriticalSubpacket }
+        let now: Time = policy.acceptsFutureDates ? max(self.now, signature.created) : self.now
         guard signature.created <= now + Policy.clockTolerance else { return .inFuture(signature.created, now: now) }
         guard signer.key.created <= signature.created + Policy.clockTolerance else { return .olderThanKey }
         do {
@@ -73,15 +124,16 @@ package struct Verifier {
             return .key(error)
         }
         if let expires = signature.expires, expires <= now { return .expired(expires) }
-        return Self.reachedItsRecipient(signature, opening) ? nil : .meantForOthers
+        guard Self.reachedItsRecipient(signature, decryption) else { return .meantForOthers }
+        return policy.furtherRule(signature, signer, self.now).map(SignatureProblem.furtherRule)
     }
 
-    /// RFC 9580, 5.2.3.36. A password names no recipient, so nothing can be said against it.
-    private static func reachedItsRecipient(_ signature: Signature, _ opening: Decrypter.Opening?) -> Bool {
+    /// Checks the intended recipients (RFC 9580, 5.2.3.36). A password names no recipient, so nothing can be said against it.
+    private static func reachedItsRecipient(_ signature: Signature, _ decryption: DecryptionResult?) -> Bool {
         let intended: [Fingerprint?] = signature.intendedRecipients
         guard !intended.isEmpty else { return true }
-        guard let opening else { return false }
-        guard let recipient = opening.recipient else { return true }
+        guard let decryption else { return false }
+        guard let recipient = decryption.recipient else { return true }
         return intended.contains(recipient)
     }
 }
@@ -92,15 +144,29 @@ package struct Verdict: Sendable {
         package let certificate: Certificate
         /// The primary key or the subkey that the signature names.
         package let key: PublicKey
+
+        package init(certificate: Certificate, key: PublicKey) {
+            self.certificate = certificate
+            self.key = key
+        }
     }
 
-    /// Nil where it could not be read.
+    /// The signature, or nil if it could not be read.
     package let signature: Signature?
-    /// Nil where the key is not at hand. Unless the verdict is good, this is only whom the signature names.
+    /// The signer, or nil if the key is not at hand. Unless the verdict is good, this is only whom the signature names.
     package let signer: Signer?
     package let problem: SignatureProblem?
+    /// Every certificate under which the signature is good. A subkey can be in several.
+    package fileprivate(set) var validUnder: [Fingerprint] = []
 
     package var isGood: Bool { problem == nil }
+
+    /// Returns whether `copy` alone shows that the signer could sign. It is a copy of one of the certificates under which
+    /// the signature is good.
+    package func isSupported(by copy: Certificate, now: Time) -> Bool {
+        guard let signature, let signer, validUnder.contains(copy.fingerprint) else { return false }
+        return (try? copy.validated(at: signature.created, now: now).checkCouldSign(signer.key)) != nil
+    }
 
     fileprivate func isUnderHardRevocation(of key: PublicKey) -> Bool {
         !isGood && signer?.key.fingerprint == key.fingerprint && signer?.certificate.hardRevocation(of: key) != nil
@@ -126,6 +192,8 @@ package enum SignatureProblem: Equatable, Sendable, CustomStringConvertible {
     case expired(Time)
     case meantForOthers
     case key(KeyProblem)
+    /// The reason that `SignaturePolicy.furtherRule` gave.
+    case furtherRule(String)
 
     package var description: String {
         switch self {
@@ -141,6 +209,7 @@ package enum SignatureProblem: Equatable, Sendable, CustomStringConvertible {
         case .expired(let time): "the signature expired on \(time.date)"
         case .meantForOthers: "it was made for other intended recipients, and passed on"
         case .key(let problem): problem.description
+        case .furtherRule(let reason): reason
         }
     }
 }

@@ -7,7 +7,7 @@ package struct SecretKeyPacket: Sendable {
         /// GnuPG's mark for a secret that is offline or on a card.
         case stub
         case aead(Ciphersuite, StringToKey, nonce: [UInt8])
-        /// `isMalleable`: checked by a 16-bit sum instead of SHA-1.
+        /// A malleable secret is checked by a 16-bit sum instead of SHA-1.
         case cfb(SymmetricAlgorithm, StringToKey, iv: [UInt8], isMalleable: Bool)
         /// Parameters that cannot be read. The public part is still good.
         case unreadable(OpenPGPError)
@@ -61,22 +61,30 @@ package struct SecretKeyPacket: Sendable {
         }
     }
 
-    /// The secret key, checked against its public part: the packet does not protect that part from a swap.
+    /// Opens the secret key with exactly this password, or with none. `KeyPasswords` tries the forms of a password.
     package func unlock(with password: SecretBytes?, _ resources: Resources) throws -> SecretKey {
-        let candidates: [SecretBytes?] = needsPassword ? password?.spellings ?? [] : [nil]
-        for candidate in candidates {
-            guard let fields = try secretFields(candidate ?? SecretBytes([UInt8]()), resources) else { continue }
-            let key = SecretKey(publicKey, fields: fields)
-            guard key.isConsistent else {
-                throw OpenPGPError.malformed("the secret key \(publicKey.fingerprint) does not match its public key")
-            }
-            return key
+        let wrong: OpenPGPError = .wrongKeyPassword(publicKey.fingerprint)
+        let key: SecretKey? = try secretKey { stringToKey, cipher in
+            guard let password else { throw wrong }
+            return try stringToKey.deriveKey(from: password, for: cipher, resources)
         }
-        throw OpenPGPError.wrongKeyPassword(publicKey.fingerprint)
+        guard let key else { throw wrong }
+        return key
     }
 
-    /// Nil for a wrong password.
-    private func secretFields(_ password: SecretBytes, _ resources: Resources) throws -> SecretBytes? {
+    /// Returns the secret key, or nil if `derive` works from a wrong password. The key is checked against its public
+    /// part, which the packet does not protect from a swap.
+    func secretKey(derive: (StringToKey, SymmetricAlgorithm) throws -> SecretBytes) throws -> SecretKey? {
+        guard let fields = try secretFields(derive) else { return nil }
+        let key = SecretKey(publicKey, fields: fields)
+        guard key.isConsistent else {
+            throw OpenPGPError.malformed("the secret key \(publicKey.fingerprint) does not match its public key")
+        }
+        return key
+    }
+
+    private func secretFields(_ derive: (StringToKey, SymmetricAlgorithm) throws -> SecretBytes) throws -> SecretBytes?
+    {
         switch protection {
         case .unreadable(let error): throw error
         case .stub: throw OpenPGPError.malformed("the secret of \(publicKey.fingerprint) is offline or on a card")
@@ -87,13 +95,13 @@ package struct SecretKeyPacket: Sendable {
             }
             return fields
         case .cfb(let cipher, let stringToKey, let iv, let isMalleable):
-            let key: SecretBytes = try stringToKey.deriveKey(from: password, for: cipher, resources)
+            let key: SecretBytes = try derive(stringToKey, cipher)
             let plain: SecretBytes = try CFB(cipher.primitive(), key: key, iv: iv).decryptSecret(payload)
             guard !isMalleable else { return Self.checked(bySum: plain) }
             let fields: SecretBytes = plain.dropLast(20)
             return try Hash(.sha1).update(fields).secretDigest() == plain.suffix(20) ? fields : nil
         case .aead(let suite, let stringToKey, let nonce):
-            let key: SecretBytes = try stringToKey.deriveKey(from: password, for: suite.cipher, resources)
+            let key: SecretBytes = try derive(stringToKey, suite.cipher)
             let sealed = [UInt8](revealing: payload)
             let first: [UInt8] = [packet.type.encoded]
             let aead: AEAD = try Self.keyEncryption(key, suite, type: packet.type, version: publicKey.version)

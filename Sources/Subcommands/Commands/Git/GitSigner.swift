@@ -33,12 +33,10 @@ extension Context {
         // To GnuPG, an exclamation mark means this very key or subkey.
         let exact: KeyHandle? = query.last == "!" ? KeyHandle(parsing: String(query.dropLast())) : nil
         let key: StoredKey = try gitKey(exact?.description ?? query)
-        let secrets: [SecretKey] = try keyring().signingSecrets(of: [key], only: exact, at: .now)
-        let time: Time = .now
-        let signers = Signers(secrets, asText: false, at: time, threads: Resources.system.threads)
-        let sink: any Sink = try signers.detached(to: openPGPOutput().sink(.signature, checksum: signers.needsChecksum))
-        try files.source(path).copy(to: sink)
-        try sink.finish()
+        let secrets: [any PrivateKey] = try keyring().signingKeys(of: [key], only: exact, at: .now)
+        let output: any Sink = try output(isPrivate: false).sink
+        let time: Time = try Message.sign(
+            files.source(path), to: output, in: .detached, with: secrets, armor: true, .system)
         for secret in secrets {
             try status.created(by: secret.publicKey, at: time)
             key.warnIfExpiring([secret.publicKey], at: time)
@@ -46,18 +44,20 @@ extension Context {
     }
 
     fileprivate func verifyForGit(signature: String, data path: String?, _ status: GnuPGStatus) throws {
-        let findings: Findings
+        var isReported: Bool = false
         do {
-            let signatures: [DocumentSignature] = try DetachedSignatures(reading: files.intake(signature))
-                .over(files.source(path), threads: Resources.system.threads)
-            findings = try SignatureCheck(self).judge(signatures)
-        } catch {
+            let signatures = try DetachedSignatures(reading: files.intake(signature))
+            let report: VerificationReport = try SignatureCheck(self).run(requiringValidSignature: true) {
+                try Message.verify(files.source(path), against: signatures, policy: $0, .system)
+            } publish: {
+                isReported = true
+                try status.report($0)
+            }
+            report.report()
+        } catch  where !isReported {
             try status.reportUnchecked()
             throw error
         }
-        try status.report(findings)
-        try findings.requireValid()
-        findings.report()
     }
 
     /// Unless a key is set, git asks for "Name <address>", and the name in a key is often spelled another way.

@@ -16,7 +16,7 @@ struct GnuPGStatus {
 
     /// git does not look for SIG_CREATED on the first line.
     func created(by key: PublicKey, at time: Time) throws {
-        let hash: UInt8 = Signers.hashAlgorithm.id
+        let hash: UInt8 = HashAlgorithm.forSigning.id
         try write([
             "BEGIN_SIGNING H\(hash)", "SIG_CREATED D \(key.algorithm.id) \(hash) 00 \(time.seconds) \(key.fingerprint)",
         ])
@@ -25,7 +25,7 @@ struct GnuPGStatus {
     /// For a signature that is damaged, or a store that does not open.
     func reportUnchecked() throws { try write(["NEWSIG", Self.unreadable, "TRUST_UNDEFINED 0 direct"]) }
 
-    func report(_ findings: Findings) throws {
+    func report(_ findings: VerificationReport) throws {
         if findings.verdicts.isEmpty { try reportUnchecked() }
         for verdict in findings.verdicts {
             let trust: String =

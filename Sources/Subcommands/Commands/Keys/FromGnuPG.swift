@@ -123,6 +123,8 @@ struct GnuPGHome {
 
     /// The secret key, still under its password. Nil if `password` is not the one.
     func secretKey(_ fingerprint: Fingerprint, password: SecretBytes) throws -> Block? {
+        // gpg would read only the first line, which is tried by itself.
+        guard password.block.position(of: 0x0A) == nil else { return nil }
         let words: [String] = ["--pinentry-mode", "loopback", "--passphrase-fd", "0", "--export-secret-keys"]
         do {
             return try run(words + [fingerprint.description], input: password).get()

@@ -23,29 +23,27 @@ extension Command<Context> {
     ) { arguments, context in
         let input: Progress = try context.files.data(arguments.value(.input), label: "Decrypting")
         defer { input.stop() }
-        let output: Output = try context.output(isPrivate: true)
-        let check = try SignatureCheck(context)
-        var incoming = Incoming(decrypter: try context.passwords.decrypter(), .system)
-        incoming.decrypter?.keys = { try context.optionalKeyring()?.decryptionKeys($0) ?? [] }
-        incoming.maxDecompressed = try arguments.bytes(.maxDecompressed)
+        let output = CheckedOutput(try context.output(isPrivate: true))
+        let check = try SignatureCheck(
+            named: arguments.values(.signer), inFiles: arguments.values(.signerFile), context)
+        var keys: DecryptionKeys = try context.passwords.decryptionKeys()
+        keys.keys = { try context.optionalKeyring()?.decryptionKeys($0) ?? [] }
+        let options = ReadingOptions(maxDecompressed: try arguments.bytes(.maxDecompressed))
+        let report: VerificationReport = try check.run(requiringValidSignature: check.namesSigners) {
+            try Message.decrypt(
+                InputReader(reporting: input), to: output, keys: keys, policy: $0, options: options, .system)
+        }
 
-        let plaintext: Quarantine = output.quarantine()
-        if check.namesSigners { plaintext.hold() }
-        let report: Incoming.Report = try incoming.read(InputReader(reporting: input), into: plaintext)
-        let findings: Findings = try check.judge(report.signatures, opening: report.opening)
-        if check.namesSigners { try findings.requireValid() }
-        try plaintext.finish()
-        try output.commit()
-
-        let own: StoredKey? = report.opening?.recipient.flatMap { try? context.keyring().key($0.description) }
-        report.opening?.warnOfWeakness(for: own)
-        findings.report()
+        let decryption: DecryptionResult? = report.message.decryption
+        let own: StoredKey? = decryption?.recipient.flatMap { try? context.keyring().key($0.description) }
+        decryption?.warnOfWeakness(for: own)
+        report.report()
         own?.warnIfExpiring(at: .now)
     }
 }
 
-extension Decrypter.Opening {
-    /// RFC 9580, 12.2 and 12.4.
+extension DecryptionResult {
+    /// Warns of a cipher or a key that RFC 9580 advises against (12.2 and 12.4).
     fileprivate func warnOfWeakness(for recipient: StoredKey?) {
         if let cipher = sessionKey.cipher {
             let preferences: Preferences? = try? recipient?.certificate.validated(at: .now).preferences

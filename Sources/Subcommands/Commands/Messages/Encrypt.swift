@@ -34,20 +34,17 @@ extension Command<Context> {
         let output: OpenPGPOutput = try context.openPGPOutput()
         let recipients: [Recipient] = try context.recipients()
         let isSigned: Bool = arguments.has(.sign) || arguments.has(.signingKey)
-        let secrets: [SecretKey] = isSigned ? try context.signingSecrets() : []
+        let signers: [any PrivateKey] = isSigned ? try context.signingSecrets() : []
         let passwords: [SecretBytes]? =
             takesPassword ? try context.passwords.new(for: "the message", alsoAsking: arguments.has(.askPassword)) : nil
 
-        let encrypter = try Encrypter(to: recipients, passwords: passwords.map(profile.passwords), .system)
-        if encrypter.isDowngraded {
+        let report: EncryptionReport = try Message.encrypt(
+            input, to: output.destination.sink, for: recipients, passwords: passwords.map(profile.passwords),
+            signedBy: signers, armor: output.isArmored, .system)
+        try output.commit()
+        if report.isDowngraded {
             Console.note("not every recipient reads SEIPDv2, so the message uses the older SEIPDv1 for all")
         }
-        let message: any Sink = try encrypter.message(
-            signedBy: Signers(secrets, asText: false, at: .now, threads: Resources.system.threads),
-            to: output.sink(.message, checksum: !encrypter.format.isVersion2))
-        try input.copy(to: message)
-        try message.finish()
-        try output.commit()
     }
 }
 

@@ -17,26 +17,21 @@ extension Command<Context> {
         options: [.detached, .clear, .inline, .text, .signingKey] + .openPGPOutput,
         section: Section.messages
     ) { arguments, context in
-        let form: Option = try arguments.exclusive(.detached, .clear, .inline) ?? .detached
+        let form: SignatureForm =
+            switch try arguments.exclusive(.detached, .clear, .inline) {
+            case .clear?: .cleartext
+            case .inline?: .inline
+            default: .detached
+            }
         try arguments.exclusive(.clear, .binary)
         let input: Progress = try context.files.data(arguments.value(.input), label: "Signing")
         defer { input.stop() }
         let output: OpenPGPOutput =
-            form == .clear
+            form == .cleartext
             ? try OpenPGPOutput(context.output(isPrivate: false), isArmored: true) : try context.openPGPOutput()
-        let signers = Signers(
-            try context.signingSecrets(), asText: arguments.has(.text), at: .now, threads: Resources.system.threads)
-
-        var sink: any Sink =
-            switch form {
-            case .clear: try signers.cleartext(to: output.destination.sink)
-            case .inline: try signers.inline(to: output.sink(.message, checksum: signers.needsChecksum))
-            default: try signers.detached(to: output.sink(.signature, checksum: signers.needsChecksum))
-            }
-        // The Literal Data packet then declares UTF-8.
-        if form == .inline, arguments.has(.text) { sink = UTF8Check(sink) }
-        try input.copy(to: sink)
-        try sink.finish()
+        try Message.sign(
+            input, to: output.destination.sink, in: form, with: context.signingSecrets(),
+            as: arguments.has(.text) ? .text : .binary, armor: output.isArmored, .system)
         try output.commit()
     }
 }
@@ -46,4 +41,22 @@ extension Option {
     fileprivate static let clear: Option = .flag("clear", help: "Write the text, readable, with the signature under it")
     fileprivate static let inline: Option = .flag("inline", help: "Write one message of data and signature")
     fileprivate static let text: Option = .flag("text", short: "t", help: "Sign as text, so that line ends may change")
+}
+
+extension Context {
+    /// The keys of `--key`, or else the default one.
+    func signingKeys() throws -> [StoredKey] {
+        let named: [StoredKey] = try arguments.values(.signingKey).map(keyring().ownKey).unique(by: \.fingerprint)
+        return named.isEmpty ? [try keyring().defaultKey(at: .now)] : named
+    }
+
+    func signingSecrets() throws -> [any PrivateKey] {
+        let keys: [StoredKey] = try signingKeys()
+        let secrets: [any PrivateKey] = try keyring().signingKeys(of: keys, at: .now)
+        for (key, secret) in zip(keys, secrets) {
+            key.warnIfExpiring([secret.publicKey], at: .now)
+            key.certificate.warnOfDoubts()
+        }
+        return secrets
+    }
 }

@@ -1,87 +1,136 @@
 import CommandSupport
 import Keyring
 import OpenPGP
-import Platform
 import Primitives
 import Terminal
 
-/// Judges signatures against the signers that the options name, or else against every stored key.
-struct SignatureCheck {
+/// What became of a document's signatures, in words and as JSON.
+struct VerificationReport {
+    let message: MessageReport
+    /// Of the signers that are stored. The others came from a file.
+    let trustByKey: [Fingerprint: Trust]
     let namesSigners: Bool
-    private let context: Context
-    /// Each with the revocations that the files have for it.
-    private let named: [(query: String, certificate: Certificate, trust: Trust)]
 
-    private let hardRevocations: KnownRevocations
-    /// The signers that are named by a key which may have been stolen.
-    private let voided: [Fingerprint: Revocation]
+    var verdicts: [Verdict] { message.verdicts }
+    var isGood: Bool { message.hasValidSignature }
 
-    /// Finds the signers now, so that a slip shows before any long work.
-    init(_ context: Context) throws {
-        self.context = context
-        namesSigners = context.arguments.has(.signer) || context.arguments.has(.signerFile)
-        let stored: [(String, StoredKey)] = try context.arguments.values(.signer).map {
-            ($0, try context.keyring().key($0))
+    func requireValid() throws(Failure) {
+        guard !isGood else { return }
+        // A signature that was checked says more than one that could not be.
+        guard let telling = verdicts.first(where: { $0.signer != nil }) ?? verdicts.first else {
+            throw Failure(.noGoodSignature, "the message is not signed", hint: "Ask the sender to sign it.")
         }
-        let file: KeyFile = try context.files.keys(in: context.arguments.values(.signerFile))
+        throw Failure(
+            verdicts.allSatisfy(\.isUnsupported) ? .unsupportedAlgorithm : .noGoodSignature,
+            verdicts.count == 1 ? complaint(about: telling) : "none of the \(verdicts.count) signatures is good",
+            choices: verdicts.count == 1 ? [] : verdicts.map(complaint), hint: hint(for: telling))
+    }
 
-        let revocations = KnownRevocations(in: file)
-        hardRevocations = revocations
-        voided = try stored.reduce(into: [:]) { voided, signer in
-            let (query, key): (String, StoredKey) = signer
-            guard
-                let revocation = try revocations.hardRevocation(
-                    voiding: key.certificate, namedBy: query, store: context.keyring())
-            else { return }
-            voided[key.fingerprint] = revocation
-        }
-        named = try stored.flatMap { query, key in
-            let known: [Certificate] =
-                try context.arguments.has(.signerFile)
-                ? revocations.apply(to: [key.certificate], store: context) : [key.certificate]
-            return known.map { (query, $0, key.trust) }
+    /// On standard error. With a signer named, the signatures of others are of no interest.
+    func report() {
+        let style: Style = Console.error.style
+        for verdict in verdicts where !namesSigners || verdict.problem != .unknownKey {
+            guard verdict.isGood, let certificate = verdict.signer?.certificate, let made = verdict.signature?.created
+            else {
+                Console.warning(DisplayText(complaint(about: verdict)))
+                continue
+            }
+            let trust: DisplayText = trustByKey[certificate.fingerprint]?.label(style) ?? "key from a file"
+            Console.error.note(
+                "\(style.green("Good signature")) from \(certificate.name) (\(trust))")
+            Console.error.note(style.dim("  key \(certificate.fingerprint), signed \(made.dateAndTime)"))
+            if let revocation = certificate.revocation { Console.note("since then, \(KeyProblem.revoked(revocation))") }
         }
     }
 
-    func judge(_ signatures: [DocumentSignature], opening: Decrypter.Opening? = nil) throws -> Findings {
-        let now: Time = .now
-        var trustByKey: [Fingerprint: Trust] = [:]
-        for signer in named { trustByKey[signer.certificate.fingerprint] = signer.trust }
-        var holders: [KeyHandle?: [Certificate]] = [:]
-        for issuer in signatures.compactMap({ try? $0.parsed.get() }).map(\.issuer).unique {
-            let stored: [StoredKey] = try namesSigners ? [] : storedKeys(holding: issuer)
-            for key in stored { trustByKey[key.fingerprint] = key.trust }
+    /// On standard error, also beside JSON.
+    func warnOfDoubts() {
+        let signers: [Certificate] = verdicts.filter(\.isGood).compactMap(\.signer?.certificate)
+        for certificate in signers.unique(by: \.fingerprint) { certificate.warnOfDoubts() }
+    }
 
-            holders[issuer] =
-                try stored.map(\.certificate) + hardRevocations.certificates(holding: issuer, store: context)
+    var json: JSON {
+        ["valid": .bool(isGood), "signatures": .array(verdicts.map(json))]
+    }
+
+    private func json(_ verdict: Verdict) -> JSON {
+        let certificate: Certificate? = verdict.signer?.certificate
+        return [
+            "status": .string(verdict.isGood ? "good" : verdict.signer == nil ? "unknown" : "bad"),
+            "problem": JSON(verdict.problem?.description),
+            "fingerprint": JSON(certificate?.fingerprint.description),
+            "signingKey": JSON(verdict.signer?.key.fingerprint.description ?? verdict.signature?.issuer?.description),
+            "userID": JSON(certificate?.name),
+            "trust": JSON(certificate.map { (trustByKey[$0.fingerprint] ?? .unverified).rawValue }),
+            "created": JSON(verdict.signature?.created.rfc3339),
+        ]
+    }
+
+    private func complaint(about verdict: Verdict) -> String {
+        let issuer: String = verdict.signature?.issuer.map { "the key \($0)" } ?? "an unnamed key"
+        let problem: String = verdict.problem?.description ?? ""
+        if let signer = verdict.signer { return "BAD signature in the name of \(signer.certificate.name): \(problem)" }
+        guard verdict.problem == .unknownKey else { return "a signature cannot be checked: \(problem)" }
+        return "signed by \(issuer), which is " + (namesSigners ? "not a named signer" : "not in the store")
+    }
+
+    private func hint(for verdict: Verdict) -> String {
+        switch verdict.problem {
+        case .unknownKey where namesSigners: "Check whom the data comes from, and that their certificate is current."
+        case .unknownKey: "Import the signer's certificate, or pass it with --signer-file CERTFILE."
+        case .doesNotMatch: "Do not rely on the data: it is not what was signed."
+        case .inFuture: "Check this machine's clock, and the signer's."
+        case .key(let problem) where KeyStatus(problem) == .expired: "If the key was renewed, import it again."
+        default: "Ask the signer for a new signature."
         }
-        let verdicts: [Verdict] = try signatures.map { document in
-            let made: Time = (try? document.parsed.get().created) ?? now
-            let answering: [Certificate] = named.filter { $0.certificate.answers(to: $0.query, at: made, now: now) }
-                .map(\.certificate)
-            // Either copy may know of a renewal that the other lacks.
-            let verifier = Verifier(
-                now: now, certificates: { (answering + holders[$0, default: []]).joined() },
-                hardRevocation: hardRevocation)
-            return try verifier.verdict(on: document, opening: opening)
+    }
+}
+
+extension Verdict {
+    fileprivate var isUnsupported: Bool {
+        switch problem {
+        case .unreadable(.unsupportedAlgorithm), .key(.unsupportedAlgorithm): true
+        default: false
         }
-        let findings = Findings(verdicts: verdicts, trustByKey: trustByKey, namesSigners: namesSigners)
-        for (query, certificate, _) in named
-        where !findings.isGood && !certificate.answers(to: query, at: now, now: now) {
+    }
+}
+
+/// Runs an operation that checks signatures, against the signers that were named or else against every stored key.
+struct SignatureCheck {
+    let namesSigners: Bool
+    private let signers: any CertificateProvider
+    private let stored: StoredSigners?
+
+    init(named queries: [String] = [], inFiles paths: [String] = [], _ context: Context) throws {
+        namesSigners = !queries.isEmpty || !paths.isEmpty
+        let file: KeyFile? = paths.isEmpty ? nil : try context.files.keys(in: paths)
+        if !queries.isEmpty {
+            stored = try StoredSigners(context.keyring(), named: queries, beside: file)
+        } else {
+            stored = namesSigners ? nil : try context.optionalKeyring().map { try StoredSigners($0) }
+        }
+        signers = stored ?? FileSigners(file ?? KeyFile(), store: context)
+    }
+
+    /// `publish` gets the verdicts whatever they are. If a required signature is then lacking, this throws.
+    func run(
+        requiringValidSignature isRequired: Bool, _ operation: (SignaturePolicy) throws -> MessageReport,
+        publish: (VerificationReport) throws -> Void = { _ in }
+    ) throws -> VerificationReport {
+        let message: MessageReport
+        do {
+            message = try operation(SignaturePolicy(signers: signers, requiresValidSignature: isRequired))
+        } catch let refusal as NoValidSignature {
+            message = refusal.report
+        }
+        let report = VerificationReport(message: message, trustByKey: stored?.trust ?? [:], namesSigners: namesSigners)
+        for (query, certificate) in stored?.withdrawnNames(at: message.time) ?? [] where !report.isGood {
             Console.warning(
                 "\(certificate.fingerprint) no longer answers to \(query): that user ID is revoked or not valid")
         }
-        findings.warnOfDoubts()
-        return findings
-    }
-
-    private func hardRevocation(of key: PublicKey) throws -> Revocation? {
-        if namesSigners, named.isEmpty { return try hardRevocations.hardRevocation(of: key, store: context) }
-        return try voided[key.fingerprint] ?? hardRevocations.hardRevocation(of: key, store: context.optionalKeyring())
-    }
-
-    private func storedKeys(holding handle: KeyHandle?) throws -> [StoredKey] {
-        guard let keyring = try context.optionalKeyring() else { return [] }
-        return try handle.map(keyring.keys(holding:)) ?? keyring.allKeys()
+        report.warnOfDoubts()
+        try publish(report)
+        if isRequired { try report.requireValid() }
+        return report
     }
 }

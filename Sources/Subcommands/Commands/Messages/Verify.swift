@@ -27,7 +27,8 @@ extension Command<Context> {
             throw Failure(.incompatibleOptions, "standard output is taken by the JSON", hint: "Name a file with -o.")
         }
         let path: String? = arguments.value(.input)
-        let check = try SignatureCheck(context)
+        let check = try SignatureCheck(
+            named: arguments.values(.signer), inFiles: arguments.values(.signerFile), context)
         if let signature = arguments.value(.signature) {
             try context.verify(path, detached: signature, check)
         } else if let path, let signed = signedFile(beside: path), try Path(signed).exists() {
@@ -56,22 +57,18 @@ extension Context {
         let input: Progress = try files.data(path, label: "Verifying")
         defer { input.stop() }
         if let path, !arguments.has(.signature) { Console.note("checking \(path)") }
-        let findings: Findings = try check.judge(signatures.over(input, threads: Resources.system.threads))
-        try conclude(findings) {}
+        try run(check) { try Message.verify(input, against: signatures, policy: $0, .system) }
     }
 
     fileprivate func verifyMessage(_ path: String?, _ check: SignatureCheck) throws {
         let input: Progress = try files.data(path, label: "Verifying")
         defer { input.stop() }
-        let output: Output? = arguments.has(.json) && !arguments.has(.output) ? nil : try output(isPrivate: true)
-        let text: Quarantine = output?.quarantine() ?? Quarantine(DiscardingSink(), isProvisional: true, .system)
-        text.hold()
-        var incoming = Incoming(.system)
-        incoming.maxDecompressed = try arguments.bytes(.maxDecompressed)
+        let dropsText: Bool = arguments.has(.json) && !arguments.has(.output)
+        let output: CheckedOutput? = dropsText ? nil : CheckedOutput(try output(isPrivate: true))
+        let options = ReadingOptions(maxDecompressed: try arguments.bytes(.maxDecompressed))
         do {
-            try conclude(check.judge(incoming.read(InputReader(reporting: input), into: text).signatures)) {
-                try text.finish()
-                try output?.commit()
+            try run(check) {
+                try Message.verify(InputReader(reporting: input), to: output, policy: $0, options: options, .system)
             }
         } catch OpenPGPError.unexpected(.detachedSignature, _) {
             throw Failure(
@@ -82,12 +79,12 @@ extension Context {
         }
     }
 
-    /// JSON is printed whatever the verdict.
-    private func conclude(_ findings: Findings, release: () throws -> Void) throws {
-        if findings.isGood { try release() }
-        if arguments.has(.json) { try Console.output.json(findings.json) }
-        try findings.requireValid()
-        if !arguments.has(.json) { findings.report() }
+    /// Prints the JSON whatever the verdict.
+    private func run(_ check: SignatureCheck, _ operation: (SignaturePolicy) throws -> MessageReport) throws {
+        let report: VerificationReport = try check.run(requiringValidSignature: true, operation) {
+            if arguments.has(.json) { try Console.output.json($0.json) }
+        }
+        if !arguments.has(.json) { report.report() }
     }
 }
 

@@ -1,6 +1,7 @@
 import Backup
 import CommandSupport
 import Keyring
+import OpenPGP
 import Primitives
 import Sealing
 import Terminal
@@ -23,7 +24,7 @@ extension Command<Context> {
     ) { arguments, context in
         let enclave: EnclaveKind? = try arguments.choice(.enclave)
         let code: SecretBytes =
-            try arguments.value(.recoveryCodeFile).map { try SecretFile(context.files.open($0)).secret }
+            try arguments.value(.recoveryCodeFile).map { try Password(reading: context.files.open($0)).secret }
             ?? Prompt.needed(for: "the recovery code", or: .recoveryCodeFile).secret("Recovery code: ")
         var isProven = true
         let repairer = StoreRepairer()

@@ -1,5 +1,6 @@
 import CommandSupport
 import Keyring
+import OpenPGP
 import Platform
 import Primitives
 import Sealing
@@ -126,7 +127,7 @@ final class Passphrases: PassphraseProvider {
     }
 
     private func secret(in path: String) throws -> SecretBytes {
-        let passphrase: SecretBytes = try SecretFile(files.open(path)).secret
+        let passphrase: SecretBytes = try Password(reading: files.open(path)).secret
         guard !passphrase.isEmpty else { throw SealingError.emptyPassphrase }
         return passphrase
     }

@@ -9,9 +9,8 @@ final class Passwords {
     private let paths: [String]
     private let files: Files
     /// Read once, since a file may be a pipe.
-    private var read: [SecretFile]?
-    /// Those that have opened a key, the latest first.
-    private var known: [SecretBytes] = []
+    private var read: [Password]?
+    private var keyPasswords: KeyPasswords?
 
     init(_ arguments: Arguments, _ files: Files) {
         paths = arguments.values(.passwordFile)
@@ -20,7 +19,7 @@ final class Passwords {
 
     /// The passwords to protect something with. `subject` completes "a password for".
     func new(for subject: String, alsoAsking isAsked: Bool = false) throws -> [SecretBytes] {
-        let given: [SecretBytes] = try secretFiles().map(\.secret)
+        let given: [SecretBytes] = try passwordFiles().map(\.secret)
         guard !given.contains(where: \.isEmpty) else {
             throw Failure(.badData, "the password file is empty", hint: "Put a password in it.")
         }
@@ -32,45 +31,33 @@ final class Passwords {
     /// For a command that takes one password file at most.
     func one(for subject: String) throws -> SecretBytes { try new(for: subject)[0] }
 
-    /// A decrypter that tries the files, and otherwise asks if the message takes a password.
-    func decrypter() throws -> Decrypter {
-        var decrypter = Decrypter()
-        if try secretFiles().contains(where: \.secret.isEmpty) { Console.warning("the password file is empty") }
-        decrypter.passwords = try secretFiles().flatMap(\.readings)
-        decrypter.askPassword = { wrong in
+    /// Returns what opens a message: the files' passwords, or else a prompt if the message takes a password.
+    func decryptionKeys() throws -> DecryptionKeys {
+        var keys = DecryptionKeys()
+        if try passwordFiles().contains(where: \.secret.isEmpty) { Console.warning("the password file is empty") }
+        keys.passwords = try passwordFiles()
+        keys.askPassword = { wrong in
             guard wrong < Prompt.tries, let prompt = Prompt() else { return nil }
             if wrong > 0 { try prompt.say("That is not the password.") }
             return try prompt.secret("Password of the message: ")
         }
-        return decrypter
+        return keys
     }
 
     /// Opens a secret key that is being imported.
     func unlock(_ packet: SecretKeyPacket, of certificate: Certificate) throws -> SecretKey {
-        try open(certificate) { password in
-            do {
-                return try packet.unlock(with: password, .system)
-            } catch OpenPGPError.wrongKeyPassword {
-                return nil
-            }
-        }
+        try open(certificate) { try known().open(packet, with: $0) }
     }
 
     /// Gives `attempt` passwords for a secret key until it has a result. One that has opened a key is tried first.
     func open<Value>(_ certificate: Certificate, by attempt: (SecretBytes) throws -> Value?) throws -> Value {
-        func remembering(_ password: SecretBytes) throws -> Value? {
-            guard let value = try attempt(password) else { return nil }
-            known = [password] + known.filter { $0 != password }
-            return value
-        }
-        for password in try known + secretFiles().flatMap(\.readings) {
-            if let value = try remembering(password) { return value }
-        }
+        if let value = try known().first(by: attempt) { return value }
         if paths.isEmpty {
             let name: String = certificate.name
             let prompt: Prompt = try .needed(for: "the password of the secret key of \(name)", or: .passwordFile)
             for _ in 0..<Prompt.tries {
-                if let value = try remembering(prompt.secret("Password of the secret key of \(name): ")) {
+                let typed = Password(typed: try prompt.secret("Password of the secret key of \(name): "))
+                if let value = try known().first(typed: typed, by: attempt) {
                     return value
                 }
                 try prompt.say("That is not the password.")
@@ -79,8 +66,14 @@ final class Passwords {
         throw OpenPGPError.wrongKeyPassword(certificate.fingerprint)
     }
 
-    private func secretFiles() throws -> [SecretFile] {
-        let all: [SecretFile] = try read ?? paths.map { try SecretFile(files.open($0)) }
+    private func known() throws -> KeyPasswords {
+        let known: KeyPasswords = try keyPasswords ?? KeyPasswords(passwordFiles(), .system)
+        keyPasswords = known
+        return known
+    }
+
+    private func passwordFiles() throws -> [Password] {
+        let all: [Password] = try read ?? paths.map { try Password(reading: files.open($0)) }
         read = all
         return all
     }

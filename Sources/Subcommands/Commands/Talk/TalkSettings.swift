@@ -1,5 +1,6 @@
 import CommandSupport
 import Messaging
+import OpenPGP
 import Platform
 import Primitives
 import Terminal
@@ -76,7 +77,7 @@ package struct TalkSettings {
             return try Prompt.needed(for: "an invite", or: .inviteFile, status: .missingArgument)
                 .secret("Invite (it is not shown): ")
         }
-        return try SecretFile(context.files.open(path)).secret
+        return try Password(reading: context.files.open(path)).secret
     }
 }
 

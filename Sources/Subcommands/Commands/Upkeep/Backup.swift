@@ -26,11 +26,8 @@ extension Command<Context> {
         try keyring.prepareBackup()
         let password: SecretBytes = try context.passwords.one(for: "the backup")
 
-        let encrypter = try Encrypter(to: [], passwords: profile.passwords([password]), .system)
         let contents: BackupContents = try keyring.writeBackup(
-            to: encrypter.message(
-                signedBy: Signers([], asText: false, at: .now, threads: Resources.system.threads),
-                to: output.sink(.message, checksum: !encrypter.format.isVersion2)))
+            to: output.destination.sink, password: password, profile: profile, armor: output.isArmored)
         try output.commit(durably: true)
         contents.skipped.warn()
         (try? keyring.orphanedSecrets())?.warnOfLostCertificates()

@@ -22,23 +22,16 @@ extension Command<Context> {
         try context.passphrases.checkOptions(against: keyring.session.store())
         let input: Progress = try context.files.data(arguments.value(.input), label: "Reading")
         defer { input.stop() }
-        let spool: any Spool = Resources.system.makeSpool()
-        let plaintext = Quarantine(spool, isProvisional: true, .system)
+        let report: RestoreReport
         do {
-            _ = try Incoming(decrypter: context.passwords.decrypter(), .system).read(
-                InputReader(reporting: input), into: plaintext)
-        } catch OpenPGPError.noSecretKey {
-            // Anyone can write to a key, so only a password says that the message is the user's own.
-            throw BackupError.notABackup
+            report = try keyring.restore(
+                InputReader(reporting: input), opening: context.passwords.decryptionKeys(),
+                replacingItems: arguments.has(.replaceItems))
         } catch OpenPGPError.wrongMessagePassword {
             throw Failure(
                 .cannotDecrypt, "wrong password for this backup",
                 hint: "It is the one chosen for 'cypher backup', not the store's passphrase.")
         }
-        try plaintext.finish()
-
-        let report: RestoreReport = try keyring.restore(
-            from: spool.replay(), replacingItems: arguments.has(.replaceItems))
         report.keys.tell()
         if report.itemCount > 0 { Console.error.note("Restored \(report.itemCount.counting("vault item")).") }
         for name in report.takenNames {

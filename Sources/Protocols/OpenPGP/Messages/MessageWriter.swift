@@ -1,15 +1,81 @@
 import Primitives
 
+/// Makes an encrypted message (RFC 9580, 10.3). Nothing is compressed: the length would then tell of the contents.
+struct Encrypter {
+
+    let format: EncryptionFormat
+    let sessionKey: SessionKey
+    private let recipients: [Recipient]
+    private let sessionKeyPackets: [Packet]
+    private let threads: any Threads
+
+    /// Does all the work on keys and passwords, so that Argon2's memory is gone before any data flows.
+    init(to recipients: [Recipient], passwords: EncryptionPasswords?, _ resources: Resources) throws {
+        self.recipients = recipients.unique(by: \.primaryKey.fingerprint)
+        let keys: [PublicKey] = recipients.flatMap(\.keys).unique(by: \.fingerprint)
+        try Limit.recipients.check(keys.count + (passwords?.secrets.count ?? 0))
+        let format = EncryptionFormat(
+            for: recipients.isEmpty ? [passwords?.preferences].compactMap { $0 } : recipients.map(\.preferences))
+        let sessionKey = SessionKey(
+            cipher: format.isVersion2 ? nil : format.cipher, key: Random.secret(try format.cipher.primitive().keySize))
+        var packets: [Packet] = try keys.map {
+            try PublicKeyEncryptedSessionKey.packet(for: $0, holding: sessionKey)
+        }
+        if let passwords {
+            packets += try passwords.secrets.map {
+                try SymmetricKeyEncryptedSessionKey.packet(
+                    holding: sessionKey, under: $0, cost: passwords.cost, format: format, resources)
+            }
+        }
+        guard !packets.isEmpty else { throw OpenPGPError.malformed("a message with neither recipient nor password") }
+        self.format = format
+        self.sessionKey = sessionKey
+        sessionKeyPackets = packets
+        threads = resources.threads
+    }
+
+    /// Whether some recipient asked for version 2 SEIPD and gets version 1, because another cannot read it.
+    var isDowngraded: Bool { !format.isVersion2 && recipients.contains { $0.preferences.ciphersuites != nil } }
+
+    /// Returns a sink for the plaintext.
+    func message(signedBy signers: Signers, to output: any Sink) throws -> any Sink {
+        try signers.checkRoom(for: recipients.map(\.primaryKey))
+        let next: any Sink = threads.behind(output)
+        try next.write(sessionKeyPackets.encoded)
+        let container: any Sink =
+            switch format {
+            case .seipdV1(let cipher):
+                try SEIPDv1.encrypting(cipher.primitive(), key: sessionKey.key, to: next, threads: threads)
+            case .seipdV2(let suite):
+                ChunkEncrypter(try ChunkCipher(.init(suite), sessionKey: sessionKey.key), to: next, threads: threads)
+            }
+        return try signers.inline(to: container, intendedFor: recipients.map(\.primaryKey))
+    }
+}
+
+/// The passwords of a message. They cannot state preferences, so the sender's count where there is no recipient.
+package struct EncryptionPasswords {
+    let secrets: [SecretBytes]
+    let cost: PasswordCost
+    let preferences: Preferences
+
+    package init(_ secrets: [SecretBytes], cost: PasswordCost, preferences: Preferences) {
+        self.secrets = secrets
+        self.cost = cost
+        self.preferences = preferences
+    }
+}
+
 /// Signs a document with one or more keys, in each of the three forms. Each method gives a sink for the document,
 /// whose `finish` completes the signatures and finishes `next`.
-package struct Signers {
-    private let keys: [SecretKey]
+struct Signers {
+    private let keys: [any PrivateKey]
     private let isText: Bool
     private let time: Time
     private let threads: any Threads
 
     /// With no keys, `inline` makes a plain Literal Data packet.
-    package init(_ keys: [SecretKey], asText isText: Bool, at time: Time, threads: any Threads) {
+    init(_ keys: [any PrivateKey], asText isText: Bool, at time: Time, threads: any Threads) {
         self.keys = keys
         self.isText = isText
         self.time = time
@@ -17,29 +83,26 @@ package struct Signers {
     }
 
     /// Whether armor around these signatures takes a checksum (RFC 9580, 6.1).
-    package var needsChecksum: Bool { keys.contains { $0.publicKey.version != 6 } }
+    var needsChecksum: Bool { keys.contains { $0.publicKey.version != 6 } }
 
-    /// The hash of every signature made here. It is long enough for every curve.
-    package static let hashAlgorithm: HashAlgorithm = .sha512
-
-    /// RFC 9580, 10.4.
-    package func detached(to next: any Sink) throws -> any Sink {
+    /// Makes detached signatures (RFC 9580, 10.4).
+    func detached(to next: any Sink) throws -> any Sink {
         try SigningSink(
             drafts(asText: isText), at: time, document: DiscardingSink(), signatures: next, threads: threads)
     }
 
-    /// A one-pass signed message (RFC 9580, 10.3).
-    package func inline(to next: any Sink) throws -> any Sink {
+    /// Makes a one-pass signed message (RFC 9580, 10.3).
+    func inline(to next: any Sink) throws -> any Sink {
         try inline(to: next, intendedFor: [])
     }
 
-    /// RFC 9580, 7. Older readers need the `Hash` header, which version 6 has dropped.
-    package func cleartext(to next: any Sink) throws -> any Sink {
+    /// Makes a cleartext signed message (RFC 9580, 7). Older readers need the `Hash` header, which version 6 has dropped.
+    func cleartext(to next: any Sink) throws -> any Sink {
         let armor = ArmorWriter(.signature, checksum: needsChecksum, to: next)
         let signer = try SigningSink(
             drafts(asText: true), at: time, metadata: .cleartext, document: DiscardingSink(), signatures: armor,
             threads: threads)
-        let names: [String] = needsChecksum ? [Self.hashAlgorithm.textName] : []
+        let names: [String] = needsChecksum ? [HashAlgorithm.forSigning.textName] : []
         return ChainedSink(CleartextWriter(hashNames: names, to: next, signedText: signer), then: signer)
     }
 

@@ -1,5 +1,71 @@
 import Primitives
 
+/// A signature whose hash and salt are settled, so that the data can be hashed before it is made.
+struct SignatureDraft {
+    let key: any PrivateKey
+    let type: SignatureType
+    let hashAlgorithm: HashAlgorithm = .forSigning
+    let salt: [UInt8]
+
+    init(_ type: SignatureType, by key: any PrivateKey) {
+        self.key = key
+        self.type = type
+        salt = Random.bytes(key.publicKey.version == 6 ? hashAlgorithm.saltSize ?? 0 : 0)
+    }
+
+    /// Signs key material: a key, perhaps followed by a user ID or a subkey.
+    func sign(_ subject: [UInt8], at time: Time, subpackets: [Subpacket]) throws -> Signature {
+        try sign(hashed: hashAlgorithm.start().update(salt).update(subject), at: time, subpackets: subpackets)
+    }
+
+    /// Signs what `hash` has taken in, after the salt (RFC 9580, 5.2.3 and 5.2.4).
+    func sign(hashed hash: Hash, at time: Time, subpackets: [Subpacket], metadata: LiteralMetadata = .detached) throws
+        -> Signature
+    {
+        let signer: PublicKey = key.publicKey
+        let lengthWidth: Int = signer.version == 6 ? 4 : 2
+        let own: [Subpacket] =
+            [
+                Subpacket(.creationTime, time.octets, critical: true),
+                Subpacket(.issuerFingerprint, signer.versionedFingerprint),
+            ] + (signer.version == 4 ? [Subpacket(.issuerKeyID, signer.fingerprint.keyID.bytes)] : [])
+        let area: [UInt8] = (own + subpackets).flatMap(\.bytes)
+        guard area.count >> (8 * lengthWidth) == 0 else {
+            throw OpenPGPError.malformed("a signature would be too long")
+        }
+
+        let hashedFields: [UInt8] =
+            [signer.version, type.id, signer.algorithm.id, hashAlgorithm.id] + area.prefixed(lengthWidth: lengthWidth)
+        let digest: [UInt8] = try Signature.digest(
+            of: hash, hashedFields: Block(hashedFields), version: signer.version, type: type, metadata: metadata)
+        let saltField: [UInt8] = signer.version == 6 ? salt.prefixed(lengthWidth: 1) : []
+        let value: [UInt8] = try key.signatureFields(over: digest, hashAlgorithm)
+        return try Signature(Block(hashedFields + 0.bigEndianBytes(lengthWidth) + digest.prefix(2) + saltField + value))
+    }
+}
+
+extension PrivateKey {
+    /// Returns the algorithm-specific fields of a signature over `digest` (RFC 9580, 5.2.3.1 to 5.2.3.5).
+    fileprivate func signatureFields(over digest: [UInt8], _ hash: HashAlgorithm) throws -> [UInt8] {
+        guard !publicKey.isTooShort else {
+            throw OpenPGPError.cannotSign(with: publicKey.fingerprint, publicKey.signingProblem ?? .noSigningKey)
+        }
+        switch try sign(digest: digest, hash: hash) {
+        case .rsa(let value): return MPI.encode(value)
+        case .ecdsa(let r, let s): return MPI.encode(r) + MPI.encode(s)
+        case .edDSA(let native) where publicKey.algorithm == .edDSALegacy:
+            return MPI.encode(Array(native.prefix(native.count / 2)))
+                + MPI.encode(Array(native.suffix(native.count / 2)))
+        case .edDSA(let native): return native
+        }
+    }
+}
+
+extension HashAlgorithm {
+    /// The hash of every signature that is made here. It is long enough for every curve.
+    package static let forSigning: HashAlgorithm = .sha512
+}
+
 /// The mathematics of a signature alone. Whether it should be believed is the policy's question.
 extension Signature {
     /// A hash that is ready for the signed data.

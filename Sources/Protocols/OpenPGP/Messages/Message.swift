@@ -1,0 +1,192 @@
+import Primitives
+
+/// The four operations on messages. Every front end goes through these, and the stages behind them are internal.
+package enum Message {
+    /// Encrypts `plaintext`, with a signature by each of `signers`, and finishes `output`.
+    @discardableResult
+    package static func encrypt(
+        _ plaintext: any Source, to output: any Sink, for recipients: [Recipient],
+        passwords: EncryptionPasswords? = nil,
+        signedBy signers: [any PrivateKey] = [], as format: DataFormat = .binary, armor: Bool, _ resources: Resources
+    ) throws -> EncryptionReport {
+        try encrypt(
+            writing: plaintext.copy(to:), to: output, for: recipients, passwords: passwords, signedBy: signers,
+            as: format, armor: armor, resources)
+    }
+
+    /// Encrypts what `produce` writes. The message is completed only if `produce` returns.
+    @discardableResult
+    package static func encrypt(
+        writing produce: (any Sink) throws -> Void, to output: any Sink, for recipients: [Recipient],
+        passwords: EncryptionPasswords? = nil,
+        signedBy keys: [any PrivateKey] = [], as format: DataFormat = .binary, armor: Bool, _ resources: Resources
+    ) throws -> EncryptionReport {
+        let encrypter = try Encrypter(to: recipients, passwords: passwords, resources)
+        let signers = Signers(keys, asText: format != .binary, at: resources.clock.now, threads: resources.threads)
+        try write(produce, as: format, declaringUTF8: true, to: output, resources) { output in
+            let armored: any Sink =
+                armor ? ArmorWriter(.message, checksum: !encrypter.format.isVersion2, to: output) : output
+            return try encrypter.message(signedBy: signers, to: armored)
+        }
+        return EncryptionReport(
+            sessionKey: SessionKey(cipher: encrypter.format.cipher, key: encrypter.sessionKey.key),
+            isDowngraded: encrypter.isDowngraded)
+    }
+
+    /// Signs `document` with each of `keys`, finishes `output`, and returns the time of the signatures. A cleartext
+    /// signed message is always signed as text and armored.
+    @discardableResult
+    package static func sign(
+        _ document: any Source, to output: any Sink, in form: SignatureForm, with keys: [any PrivateKey],
+        as format: DataFormat = .binary, armor: Bool, _ resources: Resources
+    ) throws -> Time {
+        let time: Time = resources.clock.now
+        let signers = Signers(keys, asText: format != .binary, at: time, threads: resources.threads)
+        try write(document.copy(to:), as: format, declaringUTF8: form == .inline, to: output, resources) { output in
+            func armored(_ label: ArmorLabel) -> any Sink {
+                armor ? ArmorWriter(label, checksum: signers.needsChecksum, to: output) : output
+            }
+            return switch form {
+            case .detached: try signers.detached(to: armored(.signature))
+            case .inline: try signers.inline(to: armored(.message))
+            case .cleartext: try signers.cleartext(to: output)
+            }
+        }
+        return time
+    }
+
+    /// Decrypts the message in `input`, and releases its plaintext once that is authenticated and meets `policy`.
+    /// Where the policy requires no signature, the chunks of an AEAD message go out as each is authenticated.
+    @discardableResult
+    package static func decrypt(
+        _ input: InputReader, to output: any PlaintextOutput, keys: DecryptionKeys, policy: SignaturePolicy,
+        options: ReadingOptions = ReadingOptions(), _ resources: Resources
+    ) throws -> MessageReport {
+        try read(input, to: output, keys: keys, policy, options, resources)
+    }
+
+    /// Verifies the signed message in `input`, and releases its data once the signatures meet `policy`. Without an
+    /// `output`, the data is dropped.
+    @discardableResult
+    package static func verify(
+        _ input: InputReader, to output: (any PlaintextOutput)?, policy: SignaturePolicy,
+        options: ReadingOptions = ReadingOptions(), _ resources: Resources
+    ) throws -> MessageReport {
+        try read(input, to: output, keys: nil, policy, options, resources)
+    }
+
+    /// Verifies detached signatures over `document`.
+    package static func verify(
+        _ document: any Source, against signatures: DetachedSignatures, policy: SignaturePolicy, _ resources: Resources
+    ) throws -> MessageReport {
+        let found = MessageReader.Report(signatures: try signatures.over(document, threads: resources.threads))
+        return try check(found, policy, ReadingOptions(), resources)
+    }
+
+    private static func write(
+        _ produce: (any Sink) throws -> Void, as format: DataFormat, declaringUTF8: Bool, to output: any Sink,
+        _ resources: Resources, through stages: (any Sink) throws -> any Sink
+    ) throws {
+        let held: Quarantine? = format == .utf8Text ? Quarantine(output, isProvisional: false, resources) : nil
+        held?.hold()
+        let mustBeUTF8: Bool = format == .utf8Text || (format == .text && declaringUTF8)
+        let first: any Sink = try stages(held ?? output)
+        let sink: any Sink = mustBeUTF8 ? UTF8Check(first) : first
+        try produce(sink)
+        try sink.finish()
+    }
+
+    private static func read(
+        _ input: InputReader, to output: (any PlaintextOutput)?, keys: DecryptionKeys?, _ policy: SignaturePolicy,
+        _ options: ReadingOptions, _ resources: Resources
+    ) throws -> MessageReport {
+        try Quarantine.releasing(to: output, resources) { quarantine in
+            // The reader itself holds what encryption has not authenticated. A signature is known only at the end.
+            if keys == nil || policy.requiresValidSignature { quarantine.hold() }
+            let reader = MessageReader(into: quarantine, resources)
+            reader.keys = keys
+            reader.options = options
+            return try check(reader.read(input), policy, options, resources)
+        }
+    }
+
+    private static func check(
+        _ found: MessageReader.Report, _ policy: SignaturePolicy, _ options: ReadingOptions, _ resources: Resources
+    ) throws -> MessageReport {
+        // The clock is read only now, since the input may have been signed while it was read.
+        let verifier = Verifier(policy, now: resources.clock.now)
+        let report = MessageReport(
+            verdicts: try found.signatures.map { try verifier.verdict(on: $0, decryption: found.decryption) },
+            signaturePackets: found.signatures.map(\.packet), decryption: found.decryption, time: verifier.now)
+        try options.observer(.checked(report))
+        guard report.hasValidSignature || !policy.requiresValidSignature else { throw NoValidSignature(report: report) }
+        return report
+    }
+}
+
+/// Where a document's signatures go.
+package enum SignatureForm {
+    case detached, inline, cleartext
+}
+
+/// How a document is treated when it is signed or encrypted.
+package enum DataFormat {
+    case binary
+    /// Text, whose line ends may change. It must be UTF-8 only inside a message, whose Literal Data packet says so.
+    case text
+    /// Text that must be UTF-8 in every form. Nothing is written until all of it is known to be.
+    case utf8Text
+}
+
+package struct EncryptionReport {
+    package let sessionKey: SessionKey
+    /// Whether some recipient asked for version 2 SEIPD and got version 1, because another cannot read it.
+    package let isDowngraded: Bool
+}
+
+package struct ReadingOptions {
+    /// The most that may be decompressed. Nil allows what one layer of deflate could give, and 1 GiB more.
+    package var maxDecompressed: Int?
+    /// Whether data that is marked as text gets LF line ends.
+    package var restoresLineEnds: Bool
+    /// Hears of each step when it happens. An error that it throws ends the operation, and nothing more is released.
+    package var observer: (MessageEvent) throws -> Void
+
+    package init(
+        maxDecompressed: Int? = nil, restoresLineEnds: Bool = true,
+        observer: @escaping (MessageEvent) throws -> Void = { _ in }
+    ) {
+        self.maxDecompressed = maxDecompressed
+        self.restoresLineEnds = restoresLineEnds
+        self.observer = observer
+    }
+}
+
+/// A step in decrypting or verifying a message.
+package enum MessageEvent {
+    /// The message is encrypted to these keys, where nil is a hidden recipient. No key has been tried yet.
+    case encrypted(to: [KeyHandle?], passwordCount: Int)
+    /// Decryption has begun. Whether the session key is right shows only later, so that it cannot serve as an oracle.
+    case decryptionBegan
+    /// The message has been read to its end and its signatures have been checked. What is held is not released yet.
+    case checked(MessageReport)
+}
+
+/// What a message that was read to its end has shown.
+package struct MessageReport: Sendable {
+    /// One verdict for each signature.
+    package let verdicts: [Verdict]
+    /// The signatures as they came, whether or not they can be read.
+    package let signaturePackets: [Packet]
+    /// How the message was opened, or nil if it was not encrypted.
+    package let decryption: DecryptionResult?
+    /// The time as of which the signatures were checked.
+    package let time: Time
+
+    package var hasValidSignature: Bool { verdicts.contains(where: \.isGood) }
+}
+
+/// The policy required a valid signature and the message has none, so nothing was released.
+package struct NoValidSignature: Error {
+    package let report: MessageReport
+}

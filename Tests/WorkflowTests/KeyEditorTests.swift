@@ -1,0 +1,49 @@
+import Primitives
+import Profiles
+import TestSupport
+import Testing
+
+@testable import OpenPGP
+
+struct KeyEditorTests {
+    static let start = Time(seconds: 1_704_067_200)
+    let clock = TestClock(start)
+
+    func newKey(_ profile: Profile) throws -> NewKey {
+        try NewKey(profile, userIDs: [UserID("Ann")], expires: nil, at: Self.start)
+    }
+
+    func editor(_ certificate: Certificate, _ key: NewKey) -> KeyEditor {
+        KeyEditor(certificate, clock: clock) { wanted in
+            key.secrets.first { $0.publicKey.fingerprint == wanted.fingerprint }
+        }
+    }
+
+    @Test(arguments: Profile.all) func rotatingKeepsTheAlgorithmAndWaitsOutTheSecond(profile: Profile) throws {
+        let key = try newKey(profile)
+        let (rotated, subkey) = try editor(key.certificate, key).rotating()
+        #expect(clock.now == Self.start + 1 && subkey.publicKey.algorithm == key.secrets[1].publicKey.algorithm)
+        #expect(
+            try rotated.validated(at: clock.now).recipient().keys.map(\.fingerprint) == [subkey.publicKey.fingerprint])
+    }
+
+    @Test func aPostQuantumSubkeyIsNotReplacedByAClassicalOne() throws {
+        let key = try newKey(.advanced)
+        let subkey = try PublicKey(
+            version: 6, created: Self.start, algorithm: .mlKEM768X25519, fields: [UInt8](repeating: 1, count: 1216))
+        let certificate = try Certifier(primaryKey: key.secrets[0], at: Self.start).adding(
+            encryptionKey: subkey, expires: nil, to: key.certificate)
+        #expect(throws: OpenPGPError.unsupportedAlgorithm("ML-KEM-768+X25519")) {
+            try editor(certificate, key).rotating()
+        }
+    }
+
+    @Test func aChangeNeedsThePrimaryKey() throws {
+        let key = try newKey(.universal)
+        #expect(throws: KeyChangeError.self) {
+            try KeyEditor(key.certificate, clock: clock) { _ in nil }.settingExpiry(to: nil)
+        }
+        let renewed = try editor(key.certificate, key).settingExpiry(to: Self.start + 100).certificate
+        #expect(try renewed.validated(at: clock.now).keys.map(\.expires) == [Self.start + 100, Self.start + 100])
+    }
+}
