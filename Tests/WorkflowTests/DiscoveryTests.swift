@@ -24,7 +24,7 @@ import Testing
 
     @discardableResult
     private func fetch(_ target: LookupTarget = .address(address), accepting: Bool = false) throws -> [Fingerprint] {
-        try home.keyring.fetch(target, from: sources(), acceptingChange: accepting, at: .now) { _, _ in }
+        try home.keyring.fetch(target, from: sources(), acceptingChange: accepting) { _, _ in }
             .report.entries.map(\.key.fingerprint)
     }
 
@@ -109,7 +109,7 @@ import Testing
         #expect(try fetch(.fingerprint(bob.fingerprint)) == [bob.fingerprint])
     }
 
-    @Test func aKeyserverDoesNotChooseAmongRivals() throws {
+    @Test func aKeyserverDoesNotChooseAmongConflictingKeys() throws {
         let both = try bob.packets + NewKey("<bob@example.org>").packets
         web.pages[Self.hkp] = .keys(both)
         expectRefusal("has 2 keys") { try fetch() }
@@ -140,6 +140,31 @@ import Testing
         try fetch(accepting: true)
         try fetch()
         #expect(try home.recipient(Self.address) == newHolder.fingerprint)
+    }
+
+    @Test func anAddressGoesToAKeyThatIsUsableOnceStored() throws {
+        let other = try NewKey("<bob@example.org>")
+        try home.receive(bob.revoked().packets + other.packets)
+        web.pages[Self.advanced] = .keys(bob.packets + other.packets)
+        try fetch(accepting: true)
+        #expect(try home.recipient(Self.address) == other.fingerprint)
+    }
+
+    @Test func aLogsFirstUseChangesOnlyWithTheKeysThatAreTaken() throws {
+        let (log, successor) = (try ServedLog(), try NewKey("<bob@example.org>"))
+        try log.add(bob.packets)
+        let sources = try log.sources(for: home.keyring)
+        func fetch(accepting: Bool) throws {
+            _ = try home.keyring.fetch(.address(Self.address), from: sources, acceptingChange: accepting) { _, _ in }
+        }
+        func firstUse() throws -> [Fingerprint]? { try home.keyring.read { try $0.rows(FirstUse.self).first?.keys } }
+        try fetch(accepting: false)
+        try log.add(bob.revoked().packets + successor.packets)
+        expectRefusal("has changed") { try fetch(accepting: false) }
+        #expect(try firstUse() == [bob.fingerprint] && home.keyring.key("Bob").certificate.revocation != nil)
+        try fetch(accepting: true)
+        #expect(try firstUse() == [bob.fingerprint, successor.fingerprint])
+        #expect(try home.recipient(Self.address) == successor.fingerprint)
     }
 
     @Test func aRefreshAddsNoUserIDAndTakesARevocationThatHasNone() throws {

@@ -86,7 +86,7 @@ import Testing
     }
 
     private func fetch(_ target: LookupTarget, serving packets: [Packet]) throws {
-        _ = try home.keyring.fetch(target, from: keyserver(serving: packets), acceptingChange: false, at: .now) {
+        _ = try home.keyring.fetch(target, from: keyserver(serving: packets), acceptingChange: false) {
             _, _ in
         }
     }

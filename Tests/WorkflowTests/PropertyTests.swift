@@ -40,7 +40,7 @@ import Testing
         web.pages = ["/pks/lookup": .keys(impostor)]
         let sources = try home.keyring.sources(.keyserver, keyserver: Self.keyserver, http: web)
         #expect(throws: DiscoveryError.self) {
-            try home.keyring.fetch(.fingerprint(name), from: sources, acceptingChange: false, at: .now) { _, _ in }
+            try home.keyring.fetch(.fingerprint(name), from: sources, acceptingChange: false) { _, _ in }
         }
         try home.receive(impostor)
         for query in [name.description, name.keyID.description] {

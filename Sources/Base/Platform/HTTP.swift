@@ -1,6 +1,6 @@
 import Primitives
 
-/// Speaks HTTP for the workflows, which open no socket themselves.
+/// An HTTP client that is lent to the workflows, which open no socket themselves.
 package protocol HTTPClient: AnyObject {
     /// Follows redirects, but never from https to http. Any final status is a response, not an error.
     func send(_ request: HTTPRequest) throws(HTTPError) -> HTTPResponse
@@ -19,13 +19,13 @@ extension HTTPClient {
 
 package struct HTTPRequest: Sendable {
     package var url: String
-    /// What to POST, with its media type. Nil for a GET.
+    /// The body of a POST with its media type, or nil for a GET.
     package var content: (type: String, body: [UInt8])?
     package let limit: Int
 }
 
 package struct HTTPResponse: Sendable {
-    /// Who answered, after any redirects.
+    /// The URL that answered, after any redirects.
     package let url: String
     package let status: Int
     package let body: [UInt8]
@@ -36,8 +36,8 @@ package struct HTTPResponse: Sendable {
         self.body = body
     }
 
-    /// The body, or nil where the server has no such thing. Any other status throws.
-    package func found() throws(HTTPError) -> [UInt8]? {
+    /// Returns the body, or nil if the server has no such file. Any other status throws.
+    package func bodyIfFound() throws(HTTPError) -> [UInt8]? {
         switch status {
         case 200: body
         case 404, 410: nil
@@ -46,7 +46,7 @@ package struct HTTPResponse: Sendable {
     }
 }
 
-/// Why a request got no usable answer. The URL may be one that a server chose: escape it before showing it.
+/// Why a request got no usable answer. The URL may be one that a server chose.
 package struct HTTPError: Error, Equatable {
     package enum Reason: Equatable, Sendable {
         /// The name has no address.

@@ -1,4 +1,4 @@
-/// Why something that a log has said is not believed. Names come from the log: escape them before showing them.
+/// Why something that a log has said is not believed. The names in it come from the log.
 package enum ProofError: Error, Equatable, Sendable {
     package enum Part: String, Sendable {
         case note = "signed note"
@@ -6,9 +6,9 @@ package enum ProofError: Error, Equatable, Sendable {
         case checkpoint, proof, tile, request, answer
     }
 
-    /// It could not be read, so nothing was checked.
+    /// The part could not be read, so nothing was checked.
     case malformed(Part, String)
-    /// A verifier key of a type other than Ed25519's two.
+    /// The verifier key is of a type other than Ed25519's two.
     case unsupportedKey(name: String, type: UInt8)
 
     /// No signature line names this key.

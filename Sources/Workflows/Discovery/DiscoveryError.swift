@@ -1,12 +1,12 @@
 import OpenPGP
 
-/// Why no key was taken from the network. Escape it before showing it.
+/// Why no key was taken from the network.
 package enum DiscoveryError: Error {
     case nowhereToAsk(LookupTarget)
     case notFound(LookupTarget, asked: [String])
     /// Neither host of a Web Key Directory was found.
     case unreachableDomain(String)
-    /// Too many to store, or to choose among.
+    /// The source has too many keys to store, or to choose among.
     case severalKeys(LookupTarget, source: String, [Fingerprint])
     /// The address leads to `old`, and the source offers `new`.
     case keyChanged(address: String, old: [Fingerprint], new: [Fingerprint])

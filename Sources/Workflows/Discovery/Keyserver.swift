@@ -26,18 +26,18 @@ package struct KeyserverURL: Equatable, Sendable {
 
 /// A server of the Verifying Keyserver interface, or of HKP (draft-ietf-openpgp-hkp) in either version.
 struct Keyserver: KeySource {
-    /// Besides 404, what servers answer to a path that they do not know.
+    /// The statuses besides 404 with which servers answer a path that they do not know.
     private static let unknownPath: [HTTPError.Reason] = [400, 403, 405, 501].map(HTTPError.Reason.status)
 
     let url: KeyserverURL
     let http: any HTTPClient
-    let vouchesForAddresses: Bool = false
 
     var name: String { "the keyserver \(WebURL.host(of: url.base))" }
 
-    func takes(_ target: LookupTarget) -> Bool { true }
+    func canLookUp(_ target: LookupTarget) -> Bool { true }
 
-    /// No answer tells a missing key from a missing interface, so each is tried. Version 6 keys need a newer one.
+    /// Tries each interface, because no answer tells a missing key from a missing interface. The newer ones come
+    /// first, since version 6 keys need them.
     func publication(for target: LookupTarget) throws -> Publication {
         guard let paths = Paths(target) else { throw DiscoveryError.nowhereToAsk(target) }
         for path in url.maySpeakVKS ? [paths.vks, paths.hkp2] : [paths.hkp2] {
@@ -54,7 +54,7 @@ struct Keyserver: KeySource {
     }
 }
 
-/// One question, in each interface.
+/// The path of one look-up in each interface.
 private struct Paths {
     let vks: String
     let hkp2: String

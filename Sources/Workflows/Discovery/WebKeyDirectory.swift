@@ -4,12 +4,12 @@ import Primitives
 
 /// The keys that a mail domain publishes on its own web server (draft-koch-openpgp-webkey-service-22, 3.1).
 struct WebKeyDirectory: KeySource {
-    /// Where the key of one address lies.
+    /// The URLs of one address's key.
     struct Location {
         let advanced: String
         let direct: String
 
-        /// Nil unless the domain is a host's name. Anything else could point the request at another place.
+        /// Returns nil unless the domain is a host name. Anything else could point the request at another place.
         init?(_ address: String) {
             let halves: [ArraySlice<UInt8>] = Array(address.utf8).split(separator: UInt8(ascii: "@"))
             guard halves.count == 2, Self.isDomain(halves[1]) else { return nil }
@@ -24,11 +24,12 @@ struct WebKeyDirectory: KeySource {
             direct = "https://\(domain)/.well-known/openpgpkey/\(file)"
         }
 
-        /// Two labels or more, the last of which starts with a letter, as that of no IP address does.
+        /// A domain has two labels or more. The last starts with a letter, which rules out IP addresses.
         private static func isDomain(_ text: ArraySlice<UInt8>) -> Bool {
             let labels: [ArraySlice<UInt8>] = text.split(separator: UInt8(ascii: "."), omittingEmptySubsequences: false)
-            return labels.count > 1 && text.count <= 253 && labels.last?.first.map { $0 >= 0x41 } == true
-                && labels.allSatisfy { (1...63).contains($0.count) && $0.allSatisfy(isLetterDigitOrHyphen) }
+            guard labels.count > 1, text.count <= 253, let initial = labels.last?.first, initial >= UInt8(ascii: "A")
+            else { return false }
+            return labels.allSatisfy { (1...63).contains($0.count) && $0.allSatisfy(isLetterDigitOrHyphen) }
         }
 
         private static func isLetterDigitOrHyphen(_ byte: UInt8) -> Bool {
@@ -36,7 +37,7 @@ struct WebKeyDirectory: KeySource {
             return character.isASCII && (character.isLetter || character.isNumber || character == "-")
         }
 
-        /// RFC 6189, 5.1.6, for a whole number of five-bit groups.
+        /// Encodes a whole number of five-bit groups (RFC 6189, 5.1.6).
         private static func zBase32(_ bytes: [UInt8]) -> String {
             let alphabet: [Character] = Array("ybndrfg8ejkmcpqxot1uwisza345h769")
             func bit(_ position: Int) -> Int { Int(bytes[position / 8] >> (7 - position % 8) & 1) }
@@ -48,14 +49,16 @@ struct WebKeyDirectory: KeySource {
     let name: String = "the Web Key Directory"
     let http: any HTTPClient
 
-    func takes(_ target: LookupTarget) -> Bool { location(of: target) != nil }
+    func canLookUp(_ target: LookupTarget) -> Bool { location(of: target) != nil }
 
     /// The direct method serves only where the advanced one's host does not exist, not where it fails or has no key.
     func publication(for target: LookupTarget) throws -> Publication {
         guard let location = location(of: target) else { return Publication() }
         for url in [location.advanced, location.direct] {
             do {
-                return try http.publication(at: url)
+                var publication: Publication = try http.publication(at: url)
+                publication.vouchesForAddresses = true
+                return publication
             } catch let error as HTTPError
                 where error.url == url && [.unknownHost, .beyondProxy].contains(error.reason)
             {
@@ -66,7 +69,8 @@ struct WebKeyDirectory: KeySource {
         throw DiscoveryError.unreachableDomain(WebURL.host(of: location.direct))
     }
 
-    /// Most domains have no directory, and their web servers answer in all sorts of ways. But TLS is the proof here.
+    /// Most domains have no directory, and their web servers answer in all sorts of ways. Only a failure of TLS stops
+    /// the search, because TLS is the proof here.
     func mayBePassedOver(after error: any Error) -> Bool {
         switch (error as? HTTPError)?.reason {
         case .untrusted?, .unsafeRedirect?: false

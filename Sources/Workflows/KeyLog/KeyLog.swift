@@ -1,5 +1,7 @@
+import OpenPGP
 import Platform
 import Primitives
+import Store
 import Transparency
 
 /// A log of keys, as its operator has it.
@@ -10,7 +12,7 @@ package final class KeyLog {
     let folder: LogFolder
     let records: LogRecords
 
-    /// Writes nothing.
+    /// Opens the log in `root` without writing to it.
     package init(in root: Path) throws {
         folder = LogFolder(root: root)
         records = try LogRecords(in: folder)
@@ -30,14 +32,14 @@ package final class KeyLog {
         return try KeyLog(in: root).verifierKey()
     }
 
-    /// The key that the published checkpoint is signed with.
+    /// Returns the key that the published checkpoint is signed with.
     package func verifierKey() throws -> VerifierKey {
-        try changing { try signer().verifier }
+        try withWriteLock { try signer().verifier }
     }
 
     /// Replaces the signing key, and signs the same tree again.
     package func rotateKey() throws -> VerifierKey {
-        try changing {
+        try withWriteLock {
             try folder.signingKey.write(Random.secret(32))
             return try signer().verifier
         }
@@ -45,7 +47,7 @@ package final class KeyLog {
 
     /// Runs `body` as the log's only writer, between two calls of `publish`. The first finishes what a crash has cut
     /// short, and refuses a database that has lost entries.
-    func changing<Value>(_ body: () throws -> Value) throws -> Value {
+    func withWriteLock<Value>(_ body: () throws -> Value) throws -> Value {
         try folder.private.withLock {
             try publish()
             let value: Value = try body()
@@ -54,13 +56,13 @@ package final class KeyLog {
         }
     }
 
-    /// Whether the database has just the entries that the published checkpoint covers.
+    /// Returns whether the database has exactly the entries that the published checkpoint covers.
     func isPublished() throws -> Bool {
         let published: Checkpoint? = try folder.publishedCheckpoint()
         return try records.read { try records.head(size: records.size()) } == published?.head
     }
 
-    /// Under another key, entries would go where no client looks.
+    /// Returns the VRF key after checking it against entry 0. Under another key, entries would go where no client looks.
     func vrfKey() throws -> VRF.SecretKey {
         let key = try VRF.SecretKey(seed: folder.seed(folder.vrfKey))
         guard try records.read({ try records.leaf(0) }) == key.publicKey.leaf else {
@@ -73,9 +75,11 @@ package final class KeyLog {
         try NoteSigner(name: records.read(records.origin), seed: folder.seed(folder.signingKey))
     }
 
-    /// A checkpoint that is up to date is left alone, with any cosignatures that have been added to it.
+    /// Writes the missing tiles and then the checkpoint. A checkpoint that is up to date is left alone, with any
+    /// cosignatures that have been added to it.
     private func publish() throws {
-        let (signer, published): (NoteSigner, Checkpoint?) = (try signer(), try folder.publishedCheckpoint())
+        let signer: NoteSigner = try signer()
+        let published: Checkpoint? = try folder.publishedCheckpoint()
         try records.read {
             let head: TreeHead = try records.head(size: records.size())
             if let published {
@@ -85,8 +89,40 @@ package final class KeyLog {
             }
             let tiles: [Tile] = Tile.all(after: published?.head.size ?? 0, upTo: head.size)
             for tile in tiles { try folder.publish(tile.contents(from: records, entry: records.leaf), as: tile.path) }
-            try folder.publish(Checkpoint(head, signedBy: signer).note.bytes, as: LogFolder.checkpointName)
+            try folder.publish(Checkpoint(head, signedBy: signer).note.bytes, as: Checkpoint.path)
             for tile in tiles where tile.isFull { try folder.dropPartialTiles(of: tile) }
+        }
+    }
+}
+
+/// Why a log's folder could not be used, or a certificate was not added.
+package enum LogError: Error {
+    case folderTaken(Path)
+    case noLog(Path)
+    case newerFormat(Path)
+    case damaged(Path, String)
+    /// The published checkpoint is not of the entries that the database has.
+    case wouldFork(Path)
+    case unusable(Path, StoreError)
+
+    case noAddress(Fingerprint)
+    case revocationOfUnknownKey(KeyHandle?)
+    case addressFull(String)
+}
+
+extension LogError: CustomStringConvertible {
+    package var description: String {
+        switch self {
+        case .folderTaken(let folder): "\(folder) is not empty"
+        case .noLog(let folder): "there is no log in \(folder)"
+        case .newerFormat(let folder): "a newer cypher made the log in \(folder)"
+        case .damaged(let folder, let reason): "the log in \(folder) is damaged: \(reason)"
+        case .wouldFork(let folder): "the log in \(folder) has published a checkpoint that its entries do not lead to"
+        case .unusable(let folder, let cause): "cannot use the log in \(folder): \(cause)"
+        case .noAddress(let key): "\(key) has no valid user ID with an e-mail address"
+        case .revocationOfUnknownKey(let handle):
+            "no key in the log has made this revocation\(handle.map { " of \($0)" } ?? "")"
+        case .addressFull(let address): "the log has as much for \(address) as one answer can carry"
         }
     }
 }

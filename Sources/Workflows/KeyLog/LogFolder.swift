@@ -2,7 +2,7 @@ import Platform
 import Primitives
 import Transparency
 
-/// Where a log's files lie. Any web server can serve `public`; nothing else may leave the machine.
+/// The files of a log. Any web server can serve `public`; nothing else may leave the machine.
 struct LogFolder {
     let root: Path
 
@@ -11,9 +11,7 @@ struct LogFolder {
     var signingKey: Path { `private` / "signing.key" }
     var vrfKey: Path { `private` / "vrf.key" }
 
-    static let checkpointName: String = "checkpoint"
-
-    /// Whether it holds nothing but what an interrupted `log init` leaves.
+    /// Returns whether the folder holds nothing but what an interrupted `log init` leaves.
     func isFree() throws -> Bool {
         try !root.exists() || root.entryCount() == root.entries().count { root / $0 == `private` }
     }
@@ -25,7 +23,7 @@ struct LogFolder {
         return seed
     }
 
-    /// The file at a path below `public`, or nil if there is none.
+    /// Returns the file at a path below `public`, or nil if there is none.
     func published(_ name: String, limit: Int) throws -> [UInt8]? {
         do {
             guard let contents = try FileSource(path: (`public` / name).text).collect(limit: limit) else {
@@ -37,7 +35,7 @@ struct LogFolder {
         }
     }
 
-    func publishedNote() throws -> [UInt8]? { try published(Self.checkpointName, limit: SignedNote.sizeLimit) }
+    func publishedNote() throws -> [UInt8]? { try published(Checkpoint.path, limit: SignedNote.sizeLimit) }
 
     func publishedCheckpoint() throws -> Checkpoint? {
         do {
@@ -47,7 +45,7 @@ struct LogFolder {
         }
     }
 
-    /// The file appears whole, and is on the disk when this returns.
+    /// Writes a file below `public` atomically. It is on the disk when this returns.
     func publish(_ contents: [UInt8], as name: String) throws {
         try (`public` / name).parent.makeFolder(permissions: 0o755)
         try (`public` / name).write(contents, permissions: 0o644)

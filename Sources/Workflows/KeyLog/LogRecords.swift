@@ -10,7 +10,7 @@ final class LogRecords {
     /// What the log has for one address.
     struct Listing {
         let evaluation: VRF.Evaluation
-        var indices: [Int] = []
+        let indices: [Int]
     }
 
     private enum Name {
@@ -36,17 +36,17 @@ final class LogRecords {
     }
 
     convenience init(in folder: LogFolder) throws {
-        guard let database = try Self.explaining(folder, { try Database.open(in: folder.private) }) else {
+        guard let database = try Self.translatingErrors(folder, { try Database.open(in: folder.private) }) else {
             throw LogError.noLog(folder.root)
         }
         self.init(database, in: folder)
         guard try read({ try text(.format) }) == Self.format else { throw LogError.newerFormat(folder.root) }
     }
 
-    /// The log exists once `firstLeaf` has returned and its entry is on the disk. False if there was one already.
+    /// Makes the database with entry 0, in one step. Returns false if there was a log already.
     static func create(in folder: LogFolder, origin: String, firstLeaf: () throws -> [UInt8]) throws -> Bool {
         var isNew: Bool = false
-        _ = try explaining(folder) {
+        _ = try translatingErrors(folder) {
             try Database.open(in: folder.private) { database in
                 let records = LogRecords(database, in: folder)
                 try records.put(Array(format.utf8), as: .format)
@@ -60,11 +60,11 @@ final class LogRecords {
     }
 
     func read<Value>(_ body: () throws -> Value) throws -> Value {
-        try Self.explaining(folder) { try database.read(body) }
+        try Self.translatingErrors(folder) { try database.read(body) }
     }
 
     func write<Value>(_ body: () throws -> Value) throws -> Value {
-        try Self.explaining(folder) {
+        try Self.translatingErrors(folder) {
             try database.favorReaders()
             return try database.write(body)
         }
@@ -83,7 +83,7 @@ final class LogRecords {
     }
 
     func listing(of address: String) throws -> Listing? {
-        try structure(.address(address)) { fields in
+        try record(.address(address)) { fields in
             try Listing(
                 evaluation: VRF.Evaluation(output: fields.bytes(), proof: fields.bytes()),
                 indices: fields.list().map(number))
@@ -95,18 +95,18 @@ final class LogRecords {
         try put(Fields.join([listing.evaluation.output, listing.evaluation.proof, indices]), as: .address(address))
     }
 
-    /// Those under which a key of this ID is listed.
+    /// Returns the addresses under which a key of this ID is listed.
     func addresses(of key: KeyID) throws -> [String] {
-        try structure(.key(key)) { try $0.list().map { String(decoding: $0, as: UTF8.self) } } ?? []
+        try record(.key(key)) { try $0.list().map { String(decoding: $0, as: UTF8.self) } } ?? []
     }
 
     func save(addresses: [String], of key: KeyID) throws {
         try put(Fields.join([Fields.join(addresses.map { Array($0.utf8) })]), as: .key(key))
     }
 
-    /// The revocations that came with a key, and that a later copy of it is held to. They may not have been verified.
+    /// Returns the revocations that came with a key and also apply to later copies of it. They may be unverified.
     func waitingRevocations(of key: Fingerprint) throws -> [Signature] {
-        try structure(.revocations(key)) { try $0.list().map { try Signature(Block($0)) } } ?? []
+        try record(.revocations(key)) { try $0.list().map { try Signature(Block($0)) } } ?? []
     }
 
     func save(waitingRevocations: [Signature], of key: Fingerprint) throws {
@@ -139,7 +139,7 @@ final class LogRecords {
 
     private func text(_ name: Name) throws -> String { String(decoding: try required(name), as: UTF8.self) }
 
-    private func structure<Value>(_ name: Name, with parse: (inout Fields) throws -> Value) throws -> Value? {
+    private func record<Value>(_ name: Name, with parse: (inout Fields) throws -> Value) throws -> Value? {
         try database.record(Self.bytes(of: name)).map { try Fields.read($0, with: parse) }
     }
 
@@ -165,8 +165,8 @@ final class LogRecords {
         return Array(kind.utf8) + rest
     }
 
-    /// The layers below speak of the user's store.
-    private static func explaining<Value>(_ folder: LogFolder, _ body: () throws -> Value) throws -> Value {
+    /// Turns the errors of the layers below, which speak of the user's store, into errors about the log.
+    private static func translatingErrors<Value>(_ folder: LogFolder, _ body: () throws -> Value) throws -> Value {
         do {
             return try body()
         } catch StoreError.damaged(_, let reason) {

@@ -31,26 +31,27 @@ package final class LogService {
     private let vrfKey: VRF.SecretKey
     private var latest: Checkpoint?
 
-    /// Needs the signing key, and leave to write, only if an append was cut short.
+    /// The service needs the signing key and write access only if an append was cut short.
     package init(_ log: KeyLog) throws {
-        if try !log.isPublished() { try log.changing {} }
+        if try !log.isPublished() { try log.withWriteLock {} }
         self.log = log
         vrfKey = try log.vrfKey()
     }
 
-    /// Throws only for faults on this side.
+    /// Answers one request. It throws only for the server's own faults.
     package func reply(to method: String, path: String, body: [UInt8]) throws -> Reply {
         let name: String = path.hasPrefix("/") ? String(path.dropFirst()) : ""
         if name == KeyRequest.path {
             return method == "POST" ? try lookUp(body) : Reply(refusing: 405, "use POST", allowing: "POST")
         }
         let tile: Tile? = Tile(path: name)
-        guard tile != nil || name == LogFolder.checkpointName else { return Reply(refusing: 404, "not found") }
+        guard tile != nil || name == Checkpoint.path else { return Reply(refusing: 404, "not found") }
         guard method == "GET" || method == "HEAD" else { return Reply(refusing: 405, "use GET", allowing: "GET, HEAD") }
         guard let tile else { return Reply(try checkpoint().note.bytes, type: Reply.text) }
-        return try log.folder.published(tile.path, limit: tile.sizeLimit).map {
-            Reply($0, type: "application/octet-stream", caching: "public, max-age=31536000, immutable")
-        } ?? Reply(refusing: 404, "no such tile")
+        guard let contents = try log.folder.published(tile.path, limit: tile.sizeLimit) else {
+            return Reply(refusing: 404, "no such tile")
+        }
+        return Reply(contents, type: "application/octet-stream", caching: "public, max-age=31536000, immutable")
     }
 
     private func lookUp(_ body: [UInt8]) throws -> Reply {
@@ -62,7 +63,8 @@ package final class LogService {
         }
         guard UserID.isAddress(address) else { return Reply(refusing: 400, "that is not an e-mail address") }
         // Proofs are for the published checkpoint, whose tiles are sure to be there.
-        let (checkpoint, records): (Checkpoint, LogRecords) = (try checkpoint(), log.records)
+        let checkpoint: Checkpoint = try checkpoint()
+        let records: LogRecords = log.records
         let size: Int = checkpoint.head.size
         let listed: KeyAnswer? = try records.read {
             guard let listing = try records.listing(of: address) else { return nil }

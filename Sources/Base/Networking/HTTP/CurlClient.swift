@@ -4,10 +4,10 @@ import Terminal
 /// HTTP over libcurl, which also reads the proxy variables. Connections are kept for the next request.
 package final class CurlClient: HTTPClient {
     private static let mostRedirects: Int = 5
-    private static let longestWait: Int = 24 * 60 * 60
+    private static let longestTimeout: Int = 24 * 60 * 60
     private static let redirections: Set<Int> = [301, 302, 303, 307, 308]
 
-    /// Made by the first request, so that a command which only listens does not set TLS up.
+    /// The first request makes the handle, so that a command which only listens does not set TLS up.
     private var handle: CurlHandle?
 
     package init() {}
@@ -21,9 +21,9 @@ package final class CurlClient: HTTPClient {
         }
         guard let handle else { throw HTTPError(.failed("libcurl does not start"), at: request.url) }
         guard let seconds = Quantity.seconds(ThisProcess.keyword(inVariable: "CYPHER_HTTP_TIMEOUT") ?? "1m"),
-            (1...Self.longestWait).contains(seconds)
+            (1...Self.longestTimeout).contains(seconds)
         else { throw HTTPError(.failed("CYPHER_HTTP_TIMEOUT is not a duration from 1s to 1d"), at: request.url) }
-        // For the request with all its redirects.
+        // One deadline covers the request and all its redirects.
         let deadline: ContinuousClock.Instant = .now + .seconds(seconds)
         var request: HTTPRequest = request
         for _ in 0...Self.mostRedirects {

@@ -4,19 +4,19 @@ import Platform
 /// One of libcurl's easy handles. It makes one exchange at a time, and follows no redirect.
 final class CurlHandle {
     private static let secondsToConnect: Int = 15
-    /// What proxies answer to CONNECT when a name has no address or its host is down.
-    private static let deadEnds: Set<Int> = [404, 500, 502, 503]
+    /// The statuses with which proxies answer CONNECT when a name has no address or its host is down.
+    private static let unreachableStatuses: Set<Int> = [404, 500, 502, 503]
     private static let gatewayTimeout: Int = 504
     /// libcurl keeps all headers in memory, and before version 8.3 without a limit.
-    private static let mostHeaderBytes: Int = 128 << 10
+    private static let headerSizeLimit: Int = 128 << 10
 
     private let easy: UnsafeMutableRawPointer
     private var received: [UInt8] = []
     private var limit: Int = 0
-    private var headerBytes: Int = 0
+    private var headerSize: Int = 0
     private var isOverLimit: Bool = false
     /// The first option that libcurl has refused. Without it a request might be less safe, so none is made.
-    private var refusal: CURLcode?
+    private var optionError: CURLcode?
 
     init?() throws {
         guard let easy = curl_easy_init() else { return nil }
@@ -37,14 +37,14 @@ final class CurlHandle {
         }
         if let folder = try ThisProcess.variable("SSL_CERT_DIR") { set(CURLOPT_CAPATH, text: folder) }
         set(CURLOPT_WRITEDATA, pointer: Unmanaged.passUnretained(self).toOpaque())
-        note(
+        record(
             cypher_curl_set_writer(easy, CURLOPT_WRITEFUNCTION) { start, _, count, owner in
                 guard let owner else { return 0 }
                 return Unmanaged<CurlHandle>.fromOpaque(owner).takeUnretainedValue()
                     .receive(UnsafeRawBufferPointer(start: start, count: count))
             })
         set(CURLOPT_HEADERDATA, pointer: Unmanaged.passUnretained(self).toOpaque())
-        note(
+        record(
             cypher_curl_set_writer(easy, CURLOPT_HEADERFUNCTION) { _, _, count, owner in
                 guard let owner else { return 0 }
                 return Unmanaged<CurlHandle>.fromOpaque(owner).takeUnretainedValue().receiveHeader(of: count)
@@ -53,11 +53,14 @@ final class CurlHandle {
 
     deinit { curl_easy_cleanup(easy) }
 
-    /// Where the last answer points, as a whole URL.
+    /// The absolute URL to which the last answer redirects.
     var redirection: String? { cypher_curl_text(easy, CURLINFO_REDIRECT_URL).map { String(cString: $0) } }
 
     func perform(_ request: HTTPRequest, within time: Duration) throws(HTTPError) -> HTTPResponse {
-        (received, limit, headerBytes, isOverLimit) = ([], request.limit, 0, false)
+        received = []
+        limit = request.limit
+        headerSize = 0
+        isOverLimit = false
         let headers: UnsafeMutablePointer<curl_slist>? = request.content.flatMap {
             curl_slist_append(nil, "Content-Type: \($0.type)")
         }
@@ -72,12 +75,12 @@ final class CurlHandle {
         } else {
             set(CURLOPT_HTTPGET, 1)
         }
-        let code: CURLcode = refusal ?? curl_easy_perform(easy)
+        let code: CURLcode = optionError ?? curl_easy_perform(easy)
         guard code == CURLE_OK else { throw HTTPError(reason(for: code), at: request.url) }
         return HTTPResponse(url: request.url, status: cypher_curl_number(easy, CURLINFO_RESPONSE_CODE), body: received)
     }
 
-    /// Taking less than all ends the transfer.
+    /// Returns how many bytes it has taken. libcurl ends the transfer if that is not all of them.
     private func receive(_ bytes: UnsafeRawBufferPointer) -> Int {
         isOverLimit = bytes.count > limit - received.count
         guard !isOverLimit else { return 0 }
@@ -86,17 +89,19 @@ final class CurlHandle {
     }
 
     private func receiveHeader(of count: Int) -> Int {
-        headerBytes += count
-        return headerBytes > Self.mostHeaderBytes ? 0 : count
+        headerSize += count
+        return headerSize > Self.headerSizeLimit ? 0 : count
     }
 
     private func reason(for code: CURLcode) -> HTTPError.Reason {
         if isOverLimit { return .tooLarge(limit: limit) }
-        if headerBytes > Self.mostHeaderBytes { return .tooLarge(limit: Self.mostHeaderBytes) }
+        if headerSize > Self.headerSizeLimit { return .tooLarge(limit: Self.headerSizeLimit) }
         if let shortage = Self.shortage(behind: code) { return .failed("\(shortage)") }
         let tunnel: Int = cypher_curl_number(easy, CURLINFO_HTTP_CONNECTCODE)
         if tunnel == Self.gatewayTimeout { return .timedOut }
-        if tunnel >= 300 { return Self.deadEnds.contains(tunnel) ? .beyondProxy : .proxy("HTTP status \(tunnel)") }
+        if tunnel >= 300 {
+            return Self.unreachableStatuses.contains(tunnel) ? .beyondProxy : .proxy("HTTP status \(tunnel)")
+        }
         let cause = String(cString: curl_easy_strerror(code))
         switch code {
         case CURLE_COULDNT_RESOLVE_HOST: return .unknownHost
@@ -105,8 +110,10 @@ final class CurlHandle {
         case CURLE_SSL_CONNECT_ERROR, CURLE_SSL_CACERT_BADFILE: return .untrusted(cause)
         case CURLE_PROXY, CURLE_COULDNT_RESOLVE_PROXY:
             let socks: Int = cypher_curl_number(easy, CURLINFO_PROXY_ERROR)
-            let isDeadEnd: Bool = [CURLPX_REPLY_HOST_UNREACHABLE, CURLPX_RESOLVE_HOST].contains { $0.rawValue == socks }
-            return isDeadEnd ? .beyondProxy : .proxy(cause)
+            let isUnreachable: Bool = [CURLPX_REPLY_HOST_UNREACHABLE, CURLPX_RESOLVE_HOST].contains {
+                $0.rawValue == socks
+            }
+            return isUnreachable ? .beyondProxy : .proxy(cause)
         default: return .failed(cause)
         }
     }
@@ -123,14 +130,14 @@ final class CurlHandle {
         }
     }
 
-    private func set(_ option: CURLoption, _ number: Int) { note(cypher_curl_set_number(easy, option, number)) }
+    private func set(_ option: CURLoption, _ number: Int) { record(cypher_curl_set_number(easy, option, number)) }
 
-    /// libcurl keeps a copy.
+    /// libcurl keeps a copy of the text.
     private func set(_ option: CURLoption, text: String) { text.withCString { set(option, pointer: $0) } }
 
     private func set(_ option: CURLoption, pointer: UnsafeRawPointer?) {
-        note(cypher_curl_set_pointer(easy, option, pointer))
+        record(cypher_curl_set_pointer(easy, option, pointer))
     }
 
-    private func note(_ code: CURLcode) { if code != CURLE_OK { refusal = refusal ?? code } }
+    private func record(_ code: CURLcode) { if code != CURLE_OK { optionError = optionError ?? code } }
 }

@@ -32,13 +32,13 @@ package struct KeyAnswer: Sendable, Equatable {
     }
 
     package static let mostEntries: Int = 1000
-    /// What the certificates of one address may come to.
+    /// The most bytes that the certificates of one address may have together.
     package static let certificateLimit: Int = 16 << 20
     package static let sizeLimit: Int = 64 << 20
 
     package let address: VRF.Evaluation
     package let checkpoint: Checkpoint
-    /// The oldest first. Nothing proves that they are all.
+    /// The entries, the oldest first. Nothing proves that the list is complete.
     package let entries: [Entry]
 
     package init(address: VRF.Evaluation, checkpoint: Checkpoint, entries: [Entry]) {
@@ -80,7 +80,7 @@ package struct KeyAnswer: Sendable, Equatable {
         ]).encoded
     }
 
-    /// Returns if the checkpoint is the log's, and each entry is in its tree under `asked`.
+    /// Throws unless the checkpoint is the log's, and each entry is in its tree under `asked`.
     package func verify(for asked: String, vrfKey: VRF.PublicKey, under policy: LogPolicy) throws(ProofError) {
         try policy.check(checkpoint)
         guard vrfKey.verifies(address, of: VRF.input(for: asked)) else { throw .wrongAddress }

@@ -1,9 +1,9 @@
 import Primitives
 
-// The two kinds of entry in a log of keys. docs/transparency.md is the specification.
+// A log of keys has two kinds of entry. docs/transparency.md is the specification.
 
 extension VRF.PublicKey {
-    /// Entry 0. Being in the tree, the key is the same for everyone who sees the same log.
+    /// The leaf of entry 0. Being in the tree, the key is the same for everyone who sees the same log.
     package var leaf: [UInt8] { [UInt8](lines: [VRF.suiteName, bytes.base64]) }
 
     package init(leaf: [UInt8]) throws(ProofError) {
@@ -15,12 +15,12 @@ extension VRF.PublicKey {
 }
 
 extension VRF {
-    /// What the VRF is evaluated on.
+    /// Returns the bytes on which the VRF is evaluated for an address.
     package static func input(for address: String) -> [UInt8] { Array(address.lowercased().utf8) }
 }
 
 extension VRF.Evaluation {
-    /// How every leaf of this address starts.
+    /// The start of every leaf of this address.
     package var leafPrefix: [UInt8] { [UInt8](lines: [output.base64]) }
 }
 
@@ -31,13 +31,13 @@ package struct Opening: Sendable, Equatable {
     package let salt: [UInt8]
     package let certificate: [UInt8]
 
-    /// Under a fresh salt.
+    /// Gives the certificate a fresh salt.
     package init(_ certificate: [UInt8]) {
         salt = Random.bytes(Self.saltSize)
         self.certificate = certificate
     }
 
-    /// Nil for a salt of another length, which would let one leaf open in two ways.
+    /// Returns nil for a salt of another length, which would let one leaf open in two ways.
     package init?(salt: [UInt8], certificate: [UInt8]) {
         guard salt.count == Self.saltSize else { return nil }
         self.salt = salt

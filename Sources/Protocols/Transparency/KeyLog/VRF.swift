@@ -27,13 +27,13 @@ package enum VRF {
 
         fileprivate init(point: Edwards25519.Point) { self.point = point }
 
-        /// Nil for a key of small order (5.4.5), and for any other that no secret key leads to.
+        /// Returns nil for a key of small order (5.4.5), and for any other that no secret key leads to.
         package init?(_ bytes: [UInt8]) {
             guard let point = Point(bytes) else { return nil }
             self.point = point
         }
 
-        /// Section 5.3. It also refuses a Gamma outside the subgroup and a zero scalar, which no prover arrives at.
+        /// Verifies a proof (5.3). It also refuses a Gamma outside the subgroup and a zero scalar, which no prover makes.
         package func verifies(_ evaluation: Evaluation, of input: [UInt8]) -> Bool {
             let proof: [UInt8] = evaluation.proof
             guard proof.count == 80, let gamma = Point(Array(proof[..<32])), let s = Scalar(canonical: proof[48...]),
@@ -47,7 +47,7 @@ package enum VRF {
                 && VRF.output(gamma) == evaluation.output
         }
 
-        /// Section 5.4.1.1. Each try succeeds half of the time.
+        /// Hashes the input to a point (5.4.1.1). Each try succeeds half of the time.
         fileprivate func encodeToCurve(_ input: [UInt8]) -> Edwards25519.Point? {
             for counter in UInt8.min...UInt8.max {
                 let digest: [UInt8] = VRF.hash(step: 0x01, bytes + input + [counter])
@@ -70,7 +70,7 @@ package enum VRF {
             publicKey = PublicKey(point: point)
         }
 
-        /// Section 5.1, with the nonce of 5.4.2.2.
+        /// Computes the output and its proof (5.1), with the nonce of 5.4.2.2.
         package func evaluate(_ input: [UInt8]) throws -> Evaluation {
             guard let h = publicKey.encodeToCurve(input) else { throw CryptoError.invalidKey }
             let k = Scalar(reducing: try Hash(.sha512).update(nonceKey).update(h.bytes).secretDigest())
@@ -83,12 +83,12 @@ package enum VRF {
         }
     }
 
-    /// Section 5.4.3.
+    /// Computes the challenge (5.4.3).
     private static func challenge(_ points: [Point]) -> [UInt8] {
         Array(hash(step: 0x02, points.flatMap(\.bytes)).prefix(challengeSize))
     }
 
-    /// Section 5.2.
+    /// Computes the output from a proof's Gamma (5.2).
     private static func output(_ gamma: Point) -> [UInt8]? {
         Point(clearingCofactorOf: gamma.bytes).map { hash(step: 0x03, $0.bytes) }
     }

@@ -28,7 +28,7 @@ package struct Tile: Hashable, Sendable {
         self.width = width
     }
 
-    /// Nil unless `path` is exactly how a tile is named, so that it is safe to use as the name of a file.
+    /// Returns nil unless `path` is exactly how a tile is named, so that it is safe to use as the name of a file.
     package init?(path: String) {
         var parts: ArraySlice<Substring> = path.split(separator: "/").dropFirst()
         guard let level = parts.popFirst() else { return nil }
@@ -40,7 +40,7 @@ package struct Tile: Hashable, Sendable {
         guard self.path == path else { return nil }
     }
 
-    /// Those that a tree of `size` leaves has and one of `older` lacks.
+    /// Returns the tiles that a tree of `size` leaves has and one of `older` lacks.
     package static func all(after older: Int, upTo size: Int) -> [Tile] {
         let rows: [Row] = [.entries] + (0..<Int.bitWidth / height).map(Row.hashes)
         return rows.filter { $0.count(size: older) < $0.count(size: size) }.flatMap { row in
@@ -54,7 +54,7 @@ package struct Tile: Hashable, Sendable {
     /// The numbers of its entries or subtrees.
     var items: Range<Int> { index * Self.fullWidth..<index * Self.fullWidth + width }
 
-    /// Below the log's URL: `tile/0/x001/234.p/56`.
+    /// The path below the log's URL, such as `tile/0/x001/234.p/56`.
     package var path: String {
         var groups: [String] = []
         var rest: Int = index
@@ -66,10 +66,10 @@ package struct Tile: Hashable, Sendable {
         return "tile/\(name)/\(groups.reversed().joined(separator: "/"))\(isFull ? "" : ".p/\(width)")"
     }
 
-    /// The most bytes that it can have.
-    package var sizeLimit: Int { width * (row == .entries ? 2 + Int(UInt16.max) : MerkleHash.count) }
+    /// The most bytes that the tile can have.
+    package var sizeLimit: Int { width * (row == .entries ? 2 + Int(UInt16.max) : MerkleHash.size) }
 
-    /// Each entry must be shorter than 64 KiB.
+    /// Returns the tile's file. Each entry must be shorter than 64 KiB.
     package func contents(from tree: some MerkleTree, entry: (Int) throws -> [UInt8]) throws -> [UInt8] {
         try items.flatMap { item in
             guard case .hashes(let level) = row else { return try entry(item).prefixed(lengthWidth: 2) }
@@ -77,11 +77,11 @@ package struct Tile: Hashable, Sendable {
         }
     }
 
-    /// Its entries, or its hashes.
+    /// Returns the entries or the hashes in the tile's file.
     package func split(_ contents: [UInt8]) throws(ProofError) -> [[UInt8]] {
         var cursor = Cursor(contents)
         let items: [[UInt8]]? = try? (0..<width).map { _ in
-            try cursor.bytes(row == .entries ? cursor.length(width: 2) : MerkleHash.count)
+            try cursor.bytes(row == .entries ? cursor.length(width: 2) : MerkleHash.size)
         }
         guard let items, cursor.isAtEnd else { throw .malformed(.tile, "\(path) has the wrong length") }
         return items

@@ -1,12 +1,12 @@
 /// A signed tree, read from tiles that anyone may have changed. What its own methods return has been checked against
 /// the head.
 package final class TiledTree {
-    /// More than any one proof needs.
-    private static let mostKept: Int = 32
+    /// The size of the cache, which is more tiles than any one proof needs.
+    private static let mostCached: Int = 32
 
     private let head: TreeHead
     private let load: (Tile) throws -> [UInt8]?
-    private var kept: [Tile: [[UInt8]]] = [:]
+    private var cache: [Tile: [[UInt8]]] = [:]
 
     /// `load` returns nil for a tile that is not there.
     package init(_ head: TreeHead, load: @escaping (Tile) throws -> [UInt8]?) {
@@ -17,54 +17,54 @@ package final class TiledTree {
     package func entry(_ index: Int) throws -> [UInt8] {
         guard (0..<head.size).contains(index) else { throw ProofError.notIncluded(index: index) }
         let entry: [UInt8] = try item(index, of: .entries)
-        let path: [MerkleHash] = try Unchecked(tiles: self).inclusionPath(of: index, size: head.size)
+        let path: [MerkleHash] = try UncheckedTree(tiles: self).inclusionPath(of: index, size: head.size)
         guard head.includes(MerkleHash(leaf: entry), at: index, by: path) else {
             throw ProofError.notIncluded(index: index)
         }
         return entry
     }
 
-    /// The head that this tree had at `size`, from 0 to its own, with the proof. If the log once signed another, the
-    /// fault is the log's and not that of whoever served the tiles.
+    /// Returns the head that this tree had at `size`, with the consistency proof. If the log once signed another head of
+    /// that size, the fault is the log's and not that of whoever served the tiles.
     package func past(size: Int) throws -> (head: TreeHead, path: [MerkleHash]) {
         guard size < head.size else { return (head, []) }
-        let older: TreeHead = try Unchecked(tiles: self).head(size: size)
+        let older: TreeHead = try UncheckedTree(tiles: self).head(size: size)
         guard size > 0 else { return (older, []) }
-        let path: [MerkleHash] = try Unchecked(tiles: self).consistencyPath(from: size, size: head.size)
+        let path: [MerkleHash] = try UncheckedTree(tiles: self).consistencyPath(from: size, size: head.size)
         guard head.extends(older, by: path) else { throw ProofError.wrongTiles }
         return (older, path)
     }
 
-    /// Hashes every entry, and compares each tile and the root. What `visit` has seen holds only once this returns.
+    /// Hashes every entry, and compares each tile and the root. What `visit` has seen is proved only on return.
     package func recompute(visit: (_ index: Int, _ entry: [UInt8]) -> Void) throws {
         var tree = GrowingTree()
         for index in 0..<head.size {
             let entry: [UInt8] = try item(index, of: .entries)
             for (subtree, hash) in tree.append(MerkleHash(leaf: entry))
             where subtree.height.isMultiple(of: Tile.height) {
-                guard try Unchecked(tiles: self).hash(of: subtree) == hash else { throw ProofError.wrongTiles }
+                guard try UncheckedTree(tiles: self).hash(of: subtree) == hash else { throw ProofError.wrongTiles }
             }
             visit(index, entry)
         }
         guard tree.head == head else { throw ProofError.wrongTiles }
     }
 
-    /// A log may drop a partial tile once the full one is there.
+    /// Falls back on the full tile, because a log may drop a partial tile once the full one is there.
     fileprivate func item(_ number: Int, of row: Tile.Row) throws -> [UInt8] {
         let tile = Tile(row, holding: number, size: head.size)
-        if let items = kept[tile] { return items[number % Tile.fullWidth] }
+        if let items = cache[tile] { return items[number % Tile.fullWidth] }
         for candidate in tile.isFull ? [tile] : [tile, tile.full] {
             guard let items = try load(candidate).map(candidate.split) else { continue }
-            if kept.count == Self.mostKept { kept = [:] }
-            kept[tile] = items
+            if cache.count == Self.mostCached { cache = [:] }
+            cache[tile] = items
             return items[number % Tile.fullWidth]
         }
         throw ProofError.missingTile(tile.path)
     }
 }
 
-/// The hashes as the tiles have them.
-private struct Unchecked: MerkleTree {
+/// The hashes as the tiles have them, before any check against the head.
+private struct UncheckedTree: MerkleTree {
     let tiles: TiledTree
 
     func hash(of subtree: Subtree) throws -> MerkleHash {

@@ -40,7 +40,7 @@ extension LogAdditions {
             try? Console.error.lines(Table(rows).lines())
         }
         skipped.warn()
-        for entry in entries where entry.hasRivals {
+        for entry in entries where entry.hasConflictingKeys {
             Console.warning("\(entry.address) had another key, so its correspondents must accept the change")
         }
         Console.error.note("Added \(entries.count { $0.index != nil }.entries). The log now has \(size).")

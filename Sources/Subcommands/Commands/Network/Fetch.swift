@@ -29,7 +29,7 @@ extension Command<Context> {
             .target, expected: "an e-mail address or a whole fingerprint", as: LookupTarget.init)
         let sources: [any KeySource] = try context.keySources()
         let (source, report) = try context.keyring().fetch(
-            target, from: sources, acceptingChange: arguments.has(.acceptChange), at: .now
+            target, from: sources, acceptingChange: arguments.has(.acceptChange)
         ) { source, error in
             if let error {
                 Console.warning("\(error)")

@@ -55,8 +55,8 @@ extension RefreshResult {
         Console.error.note("\(label)  \(key.fingerprint)  \(key.name)\(problem)")
         for error in errors { Console.warning("\(error)") }
         key.certificate.warnOfUncheckedRevocations()
-        for (address, rival) in rivals.prefix(Console.mostListed) {
-            Console.warning("another key is published for \(address): \(rival). See 'cypher fetch \(address)'.")
+        for (address, other) in conflictingKeys.prefix(Console.mostListed) {
+            Console.warning("another key is published for \(address): \(other). See 'cypher fetch \(address)'.")
         }
     }
 
@@ -65,7 +65,7 @@ extension RefreshResult {
             "fingerprint": .string(key.fingerprint.description), "outcome": .string(outcome.rawValue),
             "status": .string(KeyStatus(key.certificate.problem(at: .now)).rawValue),
             "problems": .array(errors.map { .string("\($0)") }),
-            "otherKeys": .array(rivals.map { .string($0.key.description) }),
+            "otherKeys": .array(conflictingKeys.map { .string($0.key.description) }),
         ]
     }
 }

@@ -1,15 +1,15 @@
 import Transparency
 
-/// Why a pinned log was not believed, though all that it said was signed. Escape it before showing it.
+/// Why a pinned log was not believed, though all that it said was signed.
 package enum PinError: Error {
     case notPinned(LogURL)
     /// The URL is pinned for a log of another origin.
     case otherLog(LogURL, origin: String)
-    /// Its entry 0 is that of another pinned log, whose key sets it would share.
+    /// The log's entry 0 is that of another pinned log, whose key sets it would share.
     case copiedVRFKey(of: String)
-    /// The evidence has been stored.
+    /// The log has contradicted itself, and the evidence has been stored.
     case conflict(LogConflict)
-    /// It has left out entries that it showed before, or that are in its tiles.
+    /// The log has left out entries that it showed before, or that are in its tiles.
     case withheld(origin: String, address: String, entries: [Int])
     /// The entry is in the tree under the address, and is not a certificate for it.
     case unusableEntry(origin: String, address: String, index: Int)

@@ -3,9 +3,9 @@ import Primitives
 import Sealing
 import Transparency
 
-// What a client remembers of logs. docs/store-format.md describes the rows.
+// These are the rows in which a client remembers logs. docs/store-format.md describes them.
 
-/// A row that says itself where it belongs, so that a backup can carry it as it is.
+/// A row that knows its own domain and key, so that a backup can carry it as it is.
 package protocol LogRow: FieldCodable {
     static var domain: Domain { get }
     var rowKey: [UInt8] { get }
@@ -15,14 +15,14 @@ package protocol LogRow: FieldCodable {
 package struct LogPin: Sendable {
     package let url: LogURL
     package let policy: LogPolicy
-    /// From entry 0. It tells one log from another, whatever their URLs and signing keys.
+    /// The key in entry 0. It tells one log from another, whatever their URLs and signing keys.
     let vrfKey: VRF.PublicKey
-    /// The largest that has been seen.
+    /// The largest checkpoint that has been seen.
     package internal(set) var checkpoint: Checkpoint
 
     package var origin: String { checkpoint.origin }
 
-    /// Whether the two claim to be one log, so that the later must continue the earlier.
+    /// Returns whether the two pins claim to be one log, so that the later must continue the earlier.
     func overlaps(_ other: LogPin) -> Bool { url == other.url || origin == other.origin || vrfKey == other.vrfKey }
 }
 
@@ -33,7 +33,38 @@ package struct FirstUse {
     let keys: [Fingerprint]
     let entries: [Int]
 
-    package static func rowKey(log: VRF.PublicKey, address: String) -> [UInt8] { log.bytes + address.utf8 }
+    static func rowKey(log: VRF.PublicKey, address: String) -> [UInt8] { log.bytes + address.utf8 }
+}
+
+/// Two signed checkpoints, the later of which does not continue the earlier.
+package struct LogConflict: Sendable, CustomStringConvertible {
+    package enum Kind: String, Sendable {
+        /// The trees differ where they overlap.
+        case fork
+        /// The later tree is smaller.
+        case rollback
+        /// The tiles that would settle it were wrong, or could not be had.
+        case unproven
+    }
+
+    package let kind: Kind
+    package let url: String
+    package let time: Time
+    package let earlier: Checkpoint
+    package let later: Checkpoint
+    /// The verifier keys of the two checkpoints.
+    package let keys: [String]
+    /// The proof of a fork: the root that the larger tree had at the size of the smaller, then its consistency proof.
+    package let proof: [MerkleHash]
+
+    package var description: String {
+        let log: String = "the log \(earlier.origin)"
+        return switch kind {
+        case .fork: "\(log) has forked: its checkpoint is not consistent with the last one seen"
+        case .rollback: "\(log) has been rolled back: its checkpoint is not consistent with the last one seen"
+        case .unproven: "\(log) does not prove its checkpoint consistent with the last one seen"
+        }
+    }
 }
 
 extension LogPin: LogRow {
@@ -42,11 +73,11 @@ extension LogPin: LogRow {
     package var rowKey: [UInt8] { Array(url.description.utf8) }
 
     package init(from fields: inout Fields) throws {
-        url = try understood(LogURL(fields.text()))
+        url = try readable(LogURL(fields.text()))
         let key = try VerifierKey(fields.text())
         let witnesses: [VerifierKey] = try fields.texts().map(VerifierKey.init)
         let quorum = Int(try fields.number())
-        vrfKey = try understood(VRF.PublicKey(fields.bytes()))
+        vrfKey = try readable(VRF.PublicKey(fields.bytes()))
         checkpoint = try Checkpoint(fields.bytes())
         policy = LogPolicy(key: key, witnesses: witnesses, quorum: quorum, origin: checkpoint.origin)
     }
@@ -65,10 +96,10 @@ extension FirstUse: LogRow {
     package var rowKey: [UInt8] { Self.rowKey(log: log, address: address) }
 
     package init(from fields: inout Fields) throws {
-        log = try understood(VRF.PublicKey(fields.bytes()))
+        log = try readable(VRF.PublicKey(fields.bytes()))
         address = try fields.text()
-        keys = try fields.list().map { try understood(Fingerprint($0)) }
-        entries = try fields.texts().map { try understood(Int($0)) }
+        keys = try fields.list().map { try readable(Fingerprint($0)) }
+        entries = try fields.texts().map { try readable(Int($0)) }
     }
 
     package var fields: [[UInt8]] {
@@ -85,13 +116,13 @@ extension LogConflict: LogRow {
     }
 
     package init(from fields: inout Fields) throws {
-        kind = try understood(Kind(rawValue: fields.text()))
+        kind = try readable(Kind(rawValue: fields.text()))
         url = try fields.text()
         time = Time(seconds: Int(try fields.number()))
         earlier = try Checkpoint(fields.bytes())
         later = try Checkpoint(fields.bytes())
         keys = try fields.texts()
-        proof = try fields.list().map { try understood(MerkleHash($0)) }
+        proof = try fields.list().map { try readable(MerkleHash($0)) }
     }
 
     package var fields: [[UInt8]] {
@@ -132,7 +163,7 @@ extension Fields {
 }
 
 /// Rows are authenticated, so a value that this release cannot read comes from a later one.
-private func understood<Value>(_ value: Value?) throws -> Value {
+private func readable<Value>(_ value: Value?) throws -> Value {
     guard let value else { throw SealingError.newerFeature }
     return value
 }

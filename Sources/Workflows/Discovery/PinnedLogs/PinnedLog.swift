@@ -1,15 +1,16 @@
 import Keyring
+import OpenPGP
 import Platform
 import Sealing
 import Transparency
 
-/// A pinned log, asked over the network. All that it hands out is proved, and continues what has been seen of it.
+/// A pinned log, asked over the network. All that it returns is proved, and continues the last checkpoint seen.
 package final class PinnedLog {
     package private(set) var pin: LogPin
     let keyring: Keyring
     let server: LogServer
 
-    fileprivate init(_ pin: LogPin, keyring: Keyring, http: any HTTPClient) {
+    init(_ pin: LogPin, keyring: Keyring, http: any HTTPClient) {
         self.pin = pin
         self.keyring = keyring
         server = LogServer(url: pin.url, http: http)
@@ -23,8 +24,8 @@ package final class PinnedLog {
         return answer
     }
 
-    /// The indices of all entries for each of `answers`, found by downloading and recomputing the tree at `checkpoint`.
-    func entries(for answers: [KeyAnswer], in checkpoint: Checkpoint) throws -> [[Int]] {
+    /// Downloads and recomputes the tree at `checkpoint`, and returns the indices of the entries for each address.
+    func indices(for answers: [KeyAnswer], in checkpoint: Checkpoint) throws -> [[Int]] {
         let prefixes: [[UInt8]] = answers.map(\.address.leafPrefix)
         var indices: [[Int]] = answers.map { _ in [] }
         try server.tree(of: checkpoint).recompute { index, leaf in
@@ -36,7 +37,8 @@ package final class PinnedLog {
     /// Checks the signatures and the history of `checkpoint`, and stores it as the last one seen. Another process may
     /// have stored one since ours was read: then that must be of the same tree too, and the larger stays.
     func advance(to checkpoint: Checkpoint) throws {
-        var (seen, new): (LogPin, LogPin) = (pin, pin)
+        var seen: LogPin = pin
+        var new: LogPin = pin
         new.checkpoint = checkpoint
         let isNews: Bool = checkpoint.head != seen.checkpoint.head
         // The witnesses come last: a fork is just what they would not cosign.
@@ -65,8 +67,54 @@ extension Transaction {
     }
 }
 
-extension Keyring {
-    package func pinnedLogs(http: any HTTPClient) throws -> [PinnedLog] {
-        try logPins().map { PinnedLog($0, keyring: self, http: http) }
+// MARK: Audits
+
+/// Every entry that a log's whole tree has for some addresses.
+package struct LogAudit {
+    package enum Verdict: String {
+        case yours, foreign
+        /// The server opens the leaf, and it holds no certificate for the address.
+        case unreadable
+        /// The leaf is in the tree, and the server will not say what it holds.
+        case unopened
+    }
+
+    package struct Entry {
+        package let address: String
+        package let index: Int
+        package let key: Fingerprint?
+        package let verdict: Verdict
+    }
+
+    /// The tree that has been recomputed.
+    package let checkpoint: Checkpoint
+    package let entries: [Entry]
+}
+
+extension PinnedLog {
+    /// Downloads the whole log. `addresses` are in lower case, and `own` are the keys that may be listed under them.
+    package func audit(_ addresses: [String], own: Set<Fingerprint>) throws -> LogAudit {
+        // Look-ups alone could keep the owner at an old tree while the published one moves on.
+        try advance(to: server.checkpoint())
+        let answers: [KeyAnswer] = try addresses.map(answer)
+        let checkpoint: Checkpoint = pin.checkpoint
+        var found: [LogAudit.Entry] = []
+        let inTree: [[Int]] = try indices(for: answers, in: checkpoint)
+        for (address, (first, indices)) in zip(addresses, zip(answers, inTree)) {
+            // The tree may have grown since the first answer.
+            let opened: [KeyAnswer.Entry] =
+                first.checkpoint.head == checkpoint.head ? first.entries : try answer(for: address).entries
+            found += indices.map { index in
+                guard let entry = opened.first(where: { $0.index == index }) else {
+                    return LogAudit.Entry(address: address, index: index, key: nil, verdict: .unopened)
+                }
+                guard let key = entry.certificate(for: address)?.fingerprint else {
+                    return LogAudit.Entry(address: address, index: index, key: nil, verdict: .unreadable)
+                }
+                let verdict: LogAudit.Verdict = own.contains(key) ? .yours : .foreign
+                return LogAudit.Entry(address: address, index: index, key: key, verdict: verdict)
+            }
+        }
+        return LogAudit(checkpoint: checkpoint, entries: found)
     }
 }

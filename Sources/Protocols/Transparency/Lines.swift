@@ -14,7 +14,7 @@ extension Collection<UInt8> {
 
     var decodedBase64: [UInt8]? { Base64.standard.decode(string) }
 
-    /// Digits alone, without leading zeros.
+    /// The number, if the bytes are digits alone without leading zeros.
     var decimal: Int? {
         guard count <= 19, let number = Int(string), number >= 0, String(number).utf8.elementsEqual(self) else {
             return nil
@@ -22,12 +22,12 @@ extension Collection<UInt8> {
         return number
     }
 
-    /// What follows `prefix`, if that is how it starts.
+    /// Returns what follows `prefix`, or nil if the bytes do not start with it.
     func after(_ prefix: String) -> SubSequence? { starts(with: prefix.utf8) ? dropFirst(prefix.utf8.count) : nil }
 }
 
 extension ArraySlice<UInt8> {
-    /// Without their line feeds. Nil unless the last has one too.
+    /// The lines without their line feeds, or nil if the last line has none.
     var lines: [Line]? {
         last == .lineFeed ? dropLast().split(separator: .lineFeed, omittingEmptySubsequences: false) : nil
     }

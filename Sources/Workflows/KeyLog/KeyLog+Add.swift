@@ -8,18 +8,18 @@ package struct LogAdditions {
     package struct Entry {
         package let address: String
         package let key: Fingerprint
-        /// Nil where the log had all of it already.
+        /// The new entry's index, or nil if the log had all of the certificate already.
         package let index: Int?
         /// Whether this key is new for the address, and the log has another for it.
-        package let hasRivals: Bool
+        package let hasConflictingKeys: Bool
     }
 
     package var entries: [Entry] = []
     package var skipped: [KeyFile.Skipped] = []
-    /// Of the log afterwards.
+    /// The log's size afterwards.
     package var size: Int = 0
 
-    /// Leaves one entry for each key and address that has nothing new, and none beside an entry that has.
+    /// Drops each unchanged entry whose key and address are reported elsewhere.
     fileprivate mutating func dropRepeats() {
         func name(_ entry: Entry) -> [UInt8] { entry.key.bytes + entry.address.utf8 }
         var named: Set<[UInt8]> = Set(entries.filter { $0.index != nil }.map(name))
@@ -28,9 +28,9 @@ package struct LogAdditions {
 }
 
 /// A verified certificate, with the work done that needs no lock.
-private struct Candidate: Sendable {
+private struct PreparedCertificate: Sendable {
     let certificate: Certificate
-    /// For each address that it has a valid user ID for.
+    /// The VRF's output for each address that has a valid user ID.
     var evaluations: [String: VRF.Evaluation] = [:]
 
     init(_ certificate: Certificate, vrfKey: VRF.SecretKey, at time: Time) throws {
@@ -48,7 +48,8 @@ extension KeyLog {
     /// used is skipped, unless that is everything.
     package func add(_ file: KeyFile, at time: Time) throws -> LogAdditions {
         var additions = LogAdditions(skipped: file.skipped)
-        let (vrfKey, threads): (VRF.SecretKey, any Threads) = (try vrfKey(), Resources.system.threads)
+        let vrfKey: VRF.SecretKey = try vrfKey()
+        let threads: any Threads = Resources.system.threads
         var certificates: [Certificate] = []
         let checked: [Result<Certificate, any Error>] = try threads.map(file.certificates) {
             Result(catching: $0.verified)
@@ -60,14 +61,14 @@ extension KeyLog {
                 additions.skipped.append(.init(name: parsed.fingerprint.description, error: error))
             }
         }
-        let candidates: [Candidate] = try threads.map(file.revoked(certificates)) {
-            try Candidate($0, vrfKey: vrfKey, at: time)
+        let allPrepared: [PreparedCertificate] = try threads.map(file.revoked(certificates)) {
+            try PreparedCertificate($0, vrfKey: vrfKey, at: time)
         }
-        try changing {
+        try withWriteLock {
             try records.write {
                 var appender = try Appender(to: records, noting: additions, at: time)
-                for candidate in candidates { try appender.append(candidate) }
-                try appender.appendRevocations(in: file, except: candidates.map(\.certificate))
+                for prepared in allPrepared { try appender.append(prepared) }
+                try appender.appendRevocations(in: file, except: allPrepared.map(\.certificate))
                 try appender.finish()
                 additions = appender.additions
                 additions.dropRepeats()
@@ -82,14 +83,15 @@ extension KeyLog {
 /// Appends entries within one transaction. It reads and saves each address's listing once, however many keys come.
 private struct Appender {
     /// What the log has for one address.
-    private final class Listed {
+    private final class AddressHistory {
         var evaluation: VRF.Evaluation?
         /// The latest entry of each key, which holds all that its earlier ones do.
         var latest: [KeyID: [Certificate]] = [:]
         var indices: [Int] = []
         /// The address, once an entry has been appended for it.
         var grownAddress: String?
-        var byteCount: Int = 0
+        /// The size of all its certificates, in bytes.
+        var totalSize: Int = 0
 
         func certificate(_ key: Fingerprint) -> Certificate? { latest[key.keyID]?.first { $0.fingerprint == key } }
 
@@ -97,7 +99,7 @@ private struct Appender {
             let key: Fingerprint = certificate.fingerprint
             latest[key.keyID] = latest[key.keyID, default: []].filter { $0.fingerprint != key } + [certificate]
             indices.append(index)
-            byteCount += size
+            totalSize += size
         }
     }
 
@@ -105,7 +107,7 @@ private struct Appender {
     private(set) var additions: LogAdditions
     private let records: LogRecords
     private let time: Time
-    private var listings: [[UInt8]: Listed] = [:]
+    private var histories: [[UInt8]: AddressHistory] = [:]
 
     init(to records: LogRecords, noting additions: LogAdditions, at time: Time) throws {
         self.time = time
@@ -114,43 +116,49 @@ private struct Appender {
         tree = try GrowingTree(continuing: records, size: records.size())
     }
 
-    mutating func append(_ candidate: Candidate) throws {
-        let key: Fingerprint = candidate.certificate.fingerprint
+    mutating func append(_ prepared: PreparedCertificate) throws {
+        let key: Fingerprint = prepared.certificate.fingerprint
         let listedUnder: [String] = try records.addresses(of: key.keyID)
         // Key IDs can collide, so being listed under an address takes the whole fingerprint.
-        let entries: [Certificate] = try listedUnder.compactMap { try listed(under: $0).certificate(key) }
+        let entries: [Certificate] = try listedUnder.compactMap { try history(of: $0).certificate(key) }
         let waiting: [Signature] = try records.waitingRevocations(of: key)
-        let whole: Certificate = candidate.certificate.merging(entries).adding(revocations: waiting) { _ in nil }
-        try keepRevocations(of: candidate.certificate, beside: waiting)
+        let whole: Certificate = prepared.certificate.merging(entries).adding(revocations: waiting) { _ in nil }
+        try keepRevocations(of: prepared.certificate, beside: waiting)
 
         let valid: Set<String> = Set(
-            waiting.isEmpty ? Array(candidate.evaluations.keys) : whole.validAddresses(at: time))
+            waiting.isEmpty ? Array(prepared.evaluations.keys) : whole.validAddresses(at: time))
         let parts: [[UInt8]: Certificate] = whole.split { $0.address.map(VRF.input) }
         var newAddresses: [String] = []
 
         let before: Int = additions.entries.count
-        for address in (candidate.evaluations.keys + listedUnder).unique.sorted() {
-            let listed: Listed = try listed(under: address)
-            let older: Certificate? = listed.certificate(key)
-            guard let evaluation = candidate.evaluations[address] ?? older.flatMap({ _ in listed.evaluation }),
-                older != nil || valid.contains(address), let part = parts[VRF.input(for: address)]
+        for address in (prepared.evaluations.keys + listedUnder).unique.sorted() {
+            let history: AddressHistory = try history(of: address)
+            let older: Certificate? = history.certificate(key)
+            // A new address needs a valid user ID. An address that the key is listed under gets its news in any case.
+            let isListed: Bool = older != nil
+            guard isListed || valid.contains(address),
+                let evaluation = prepared.evaluations[address] ?? (isListed ? history.evaluation : nil),
+                let part = parts[VRF.input(for: address)]
             else { continue }
-            let hasRivals: Bool = older == nil && !listed.indices.isEmpty
+            let hasConflictingKeys: Bool = !isListed && !history.indices.isEmpty
             let merged: Certificate = part.reduced { $0.hasAddress(address) }.withoutUnrelatedRevocations
             let bytes: Block = merged.essentialPackets.encoded
             var index: Int?
-            if older.map({ Set($0.essentialPackets.map(\.identity)) }) != Set(merged.essentialPackets.map(\.identity)) {
+            if older?.packetIdentities != merged.packetIdentities {
                 try merged.checkLimits()
-                guard listed.indices.count < KeyAnswer.mostEntries,
-                    listed.byteCount + bytes.count <= KeyAnswer.certificateLimit
+                guard history.indices.count < KeyAnswer.mostEntries,
+                    history.totalSize + bytes.count <= KeyAnswer.certificateLimit
                 else { throw LogError.addressFull(address) }
                 let opening = Opening([UInt8](revealing: bytes))
                 let appended: Int = try records.append(opening, evaluation, to: &tree)
-                if older == nil { newAddresses.append(address) }
-                (index, listed.evaluation, listed.grownAddress) = (appended, evaluation, address)
-                listed.add(merged, at: appended, size: bytes.count)
+                if !isListed { newAddresses.append(address) }
+                index = appended
+                history.evaluation = evaluation
+                history.grownAddress = address
+                history.add(merged, at: appended, size: bytes.count)
             }
-            additions.entries.append(.init(address: address, key: key, index: index, hasRivals: hasRivals))
+            additions.entries.append(
+                .init(address: address, key: key, index: index, hasConflictingKeys: hasConflictingKeys))
         }
         if !newAddresses.isEmpty { try records.save(addresses: (listedUnder + newAddresses).unique, of: key.keyID) }
         if additions.entries.count == before {
@@ -172,18 +180,18 @@ private struct Appender {
         // The file's copy of a key may lack the subkey that is revoked, or the signature that names the revoker.
         let held: [Fingerprint: [Certificate]] = Dictionary(grouping: appended, by: \.fingerprint)
         func revoke(_ certificates: [Certificate]) throws {
-            for listed in certificates.joined() where tried.insert(listed.fingerprint).inserted {
-                let certificate: Certificate = try listed.applying(index)
+            for entry in certificates.joined() where tried.insert(entry.fingerprint).inserted {
+                let certificate: Certificate = try entry.applying(index)
                 let found: Set<[UInt8]> = offered.intersection(contents(of: certificate))
-                if !found.isSubset(of: held[listed.fingerprint, default: []].flatMap(contents)) {
-                    try append(Candidate(listed: certificate))
+                if !found.isSubset(of: held[entry.fingerprint, default: []].flatMap(contents)) {
+                    try append(PreparedCertificate(listed: certificate))
                 }
                 verified.formUnion(certificate.verifiedRevocations.map(\.content))
                 used.formUnion(found)
             }
         }
         for keyID in loose.compactMap(\.issuer?.keyID).unique {
-            try revoke(records.addresses(of: keyID).flatMap { try listed(under: $0).latest[keyID] ?? [] })
+            try revoke(records.addresses(of: keyID).flatMap { try history(of: $0).latest[keyID] ?? [] })
         }
         // Nothing in a designated revocation names its subject, so the whole log has to be read for that.
         if loose.contains(where: { $0.type.revokesKey && !verified.contains($0.content) }) {
@@ -200,9 +208,9 @@ private struct Appender {
 
     /// Saves the listings that have grown, which must happen before the transaction ends.
     func finish() throws {
-        for listed in listings.values {
-            guard let address = listed.grownAddress, let evaluation = listed.evaluation else { continue }
-            try records.save(LogRecords.Listing(evaluation: evaluation, indices: listed.indices), of: address)
+        for history in histories.values {
+            guard let address = history.grownAddress, let evaluation = history.evaluation else { continue }
+            try records.save(LogRecords.Listing(evaluation: evaluation, indices: history.indices), of: address)
         }
     }
 
@@ -215,27 +223,30 @@ private struct Appender {
         if all.count > waiting.count { try records.save(waitingRevocations: all, of: certificate.fingerprint) }
     }
 
-    private mutating func listed(under address: String) throws -> Listed {
+    private mutating func history(of address: String) throws -> AddressHistory {
         let name: [UInt8] = VRF.input(for: address)
-        if let listed = listings[name] { return listed }
-        let (listed, listing): (Listed, LogRecords.Listing?) = (Listed(), try records.listing(of: address))
-        listed.evaluation = listing?.evaluation
+        if let history = histories[name] { return history }
+        let listing: LogRecords.Listing? = try records.listing(of: address)
+        let history = AddressHistory()
+        history.evaluation = listing?.evaluation
         for index in listing?.indices ?? [] {
             let bytes = Block(try records.opening(index).certificate)
-            listed.add(try Certificate(authenticated: bytes), at: index, size: bytes.count)
+            history.add(try Certificate(authenticated: bytes), at: index, size: bytes.count)
         }
-        listings[name] = listed
-        return listed
+        histories[name] = history
+        return history
     }
 }
 
-extension Candidate {
-    /// For no address but those that it is listed under.
+extension PreparedCertificate {
+    /// Prepares a certificate for the addresses that it is listed under, and for no new one.
     fileprivate init(listed certificate: Certificate) { self.certificate = certificate }
 }
 
 extension Certificate {
-    /// The addresses for which `hasValidUserID` holds, each once.
+    fileprivate var packetIdentities: Set<[UInt8]> { Set(essentialPackets.map(\.identity)) }
+
+    /// Returns the addresses for which `hasValidUserID` holds, each once.
     fileprivate func validAddresses(at time: Time) -> [String] {
         let userIDs: [BoundUserID] = (try? validated(at: time))?.userIDs ?? []
         return userIDs.filter { !$0.isRevoked }.compactMap(\.userID.address).unique { Array($0.utf8) }

@@ -1,0 +1,99 @@
+import Keyring
+import Platform
+import Primitives
+import Sealing
+import Transparency
+
+extension Keyring {
+    /// Returns the pins in the order of their URLs.
+    package func logPins() throws -> [LogPin] { try read { try $0.rows(LogPin.self) } ?? [] }
+
+    package func pinnedLogs(http: any HTTPClient) throws -> [PinnedLog] {
+        try logPins().map { PinnedLog($0, keyring: self, http: http) }
+    }
+
+    /// Trusts the log at `url` from now on, once it has shown a checkpoint that meets `policy` and proved its VRF key
+    /// to be entry 0. It replaces any pin of that URL or origin, whose last checkpoint it must continue.
+    package func pinLog(at url: LogURL, policy: LogPolicy, http: any HTTPClient) throws
+        -> (pin: LogPin, replaced: [LogPin])
+    {
+        let pins: [LogPin] = try logPins()
+        let server = LogServer(url: url, http: http)
+        let checkpoint: Checkpoint = try server.checkpoint()
+        try policy.check(checkpoint)
+        let vrfKey = try VRF.PublicKey(leaf: server.tree(of: checkpoint).entry(0))
+        let pin = LogPin(url: url, policy: policy, vrfKey: vrfKey, checkpoint: checkpoint)
+        let replaced: [LogPin] = pins.filter(pin.overlaps)
+        for former in replaced {
+            if former.origin != pin.origin {
+                if former.url == url { throw PinError.otherLog(url, origin: former.origin) }
+                throw PinError.copiedVRFKey(of: former.origin)
+            }
+            try requireContinuity(from: former, to: pin, mayBeOlder: false, at: server)
+        }
+        try write { transaction in
+            let current: [LogPin] = try transaction.rows(LogPin.self).filter(pin.overlaps)
+            guard current.map(\.encoded) == replaced.map(\.encoded) else { throw PinError.changedMeanwhile(url) }
+            for former in replaced { try transaction.remove(in: LogPin.domain, key: former.rowKey) }
+            try transaction.put(pin)
+        }
+        return (pin, replaced)
+    }
+
+    /// Forgets the log's last checkpoint and the key sets that it has shown. Stored keys and evidence stay.
+    package func unpinLog(at url: LogURL) throws -> LogPin {
+        guard let pin = try logPins().first(where: { $0.url == url }) else { throw PinError.notPinned(url) }
+        try write { transaction in
+            try transaction.remove(in: LogPin.domain, key: pin.rowKey)
+            for key in try transaction.keys(in: FirstUse.domain) where key.starts(with: pin.vrfKey.bytes) {
+                try transaction.remove(in: FirstUse.domain, key: key)
+            }
+        }
+        return pin
+    }
+}
+
+// MARK: Conflicting checkpoints
+
+extension Keyring {
+    /// Returns the stored evidence, the oldest first. It outlasts the pins.
+    package func logConflicts() throws -> [LogConflict] {
+        try (read { try $0.rows(LogConflict.self) } ?? []).sorted { $0.time < $1.time }
+    }
+
+    /// Returns once the two checkpoints are proved to be of one tree. Otherwise it stores both, and throws.
+    /// `mayBeOlder` is for two answers that were on their way at the same time.
+    func requireContinuity(from seen: LogPin, to new: LogPin, mayBeOlder: Bool, at server: LogServer) throws {
+        func record(_ kind: LogConflict.Kind, proof: [MerkleHash] = []) throws -> PinError {
+            let conflict = LogConflict(
+                kind: kind, url: new.url.description, time: now, earlier: seen.checkpoint, later: new.checkpoint,
+                keys: [seen, new].map(\.policy.key.description), proof: proof)
+            try write { try $0.putUnlessPresent(conflict) }
+            return .conflict(conflict)
+        }
+
+        let isOlder: Bool = new.checkpoint.head.size < seen.checkpoint.head.size
+        guard mayBeOlder || !isOlder else { throw try record(.rollback) }
+        let smaller: TreeHead = isOlder ? new.checkpoint.head : seen.checkpoint.head
+        let tree: TiledTree = server.tree(of: isOlder ? seen.checkpoint : new.checkpoint)
+        let past: (head: TreeHead, path: [MerkleHash])
+        do {
+            past = try tree.past(size: smaller.size)
+        } catch {
+            // Any error leaves evidence. Otherwise a log that has forked could avoid it by hanging up.
+            let unproven: PinError = try record(.unproven)
+            throw error is ProofError ? unproven : error
+        }
+        guard past.head == smaller else { throw try record(.fork, proof: [past.head.root] + past.path) }
+        try removeUnprovenConflicts(about: new.origin, settledBy: tree)
+    }
+
+    /// A bad connection must not leave a mark against a log that has since proved both checkpoints.
+    private func removeUnprovenConflicts(about origin: String, settledBy tree: TiledTree) throws {
+        for conflict in try logConflicts() where conflict.kind == .unproven && conflict.later.origin == origin {
+            let heads: [TreeHead] = [conflict.earlier.head, conflict.later.head]
+            guard heads.allSatisfy({ (try? tree.past(size: $0.size).head) == $0 }) else { continue }
+            try write { try $0.remove(in: LogConflict.domain, key: conflict.rowKey) }
+        }
+    }
+}
