@@ -62,6 +62,8 @@ let package: Package = Package(
 
         library("Primitives", in: .base, on: ["CArgon2", "CBase64", "CCompression", "CGcrypt", "CNettle", "CSodium"]),
 
+        library("StrictJSON", in: .base, on: ["Primitives"]),
+
         library("OpenPGP", in: .protocols, on: ["Primitives"]),
         library("Messaging", in: .protocols, on: ["Primitives"]),
         library("Transparency", in: .protocols, on: ["Primitives"]),
@@ -105,7 +107,7 @@ let package: Package = Package(
             on: [
                 "CCurl", "CMicroHTTPD", "CSockets", "CWslay", "CommandSupport", "Commands", "KeyLog", "Messaging",
                 "Platform",
-                "Primitives", "Terminal",
+                "Primitives", "StrictJSON", "Terminal",
             ]),
         program("cypher-net", on: ["Commands", "Networking"]),
         program("cypher-tpm", on: ["CTSS2", "Platform", "Primitives", "Sealing"]),
@@ -116,19 +118,24 @@ let package: Package = Package(
         tests(of: "Primitives"),
         tests(of: "OpenPGP", with: ["Platform"]),
         tests(of: "Messaging", with: ["Simulation", "Terminal"]),
-        tests(of: "Transparency"),
+        tests(of: "Transparency", with: ["StrictJSON"]),
         tests(of: "Platform"),
         tests(of: "Terminal"),
         tests(of: "Store"),
         tests(of: "Sealing", with: ["CSQLite", "Store"]),
         .testTarget(
             name: "WorkflowTests",
-            dependencies: ["Backup", "Discovery", "KeyLog", "Keyring", "Profiles", "SelfTest", "TestSupport", "Vault"]),
+            dependencies: [
+                "Backup", "Discovery", "KeyLog", "Keyring", "Profiles", "SelfTest", "StrictJSON", "TestSupport",
+                "Vault",
+            ]),
         .testTarget(name: "CommandTests", dependencies: ["Commands", "Terminal", "TestSupport"]),
 
         .target(
             name: "Harnesses",
-            dependencies: ["Backup", "Messaging", "OpenPGP", "Simulation", "TestSupport", "Transparency"],
+            dependencies: [
+                "Backup", "Messaging", "OpenPGP", "Simulation", "StrictJSON", "TestSupport", "Transparency",
+            ],
             path: "Tests/Fuzz/Harnesses"),
         .executableTarget(name: "fuzzer", dependencies: ["Harnesses"], path: "Tests/Fuzz/Fuzzer"),
         .testTarget(name: "FuzzTests", dependencies: ["Harnesses"], path: "Tests/Fuzz/Tests"),

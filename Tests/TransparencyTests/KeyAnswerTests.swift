@@ -1,7 +1,10 @@
 import Primitives
+import StrictJSON
 import TestSupport
 import Testing
 import Transparency
+
+private let json = StrictJSONCoder()
 
 @Suite struct KeyAnswerTests {
     let vrfKey: VRF.SecretKey
@@ -20,7 +23,7 @@ import Transparency
     }
 
     @Test func anAnswerReadsBackAndHoldsForItsAddressInAnyCase() throws {
-        #expect(try KeyAnswer(answer.encoded) == answer)
+        #expect(try KeyAnswer(answer.encoded(json: json), json: json) == answer)
         let policy = try LogPolicy(key: signer().verifier)
         try answer.verify(for: "Ann@Example.ORG", vrfKey: vrfKey.publicKey, under: policy)
         #expect(throws: ProofError.wrongAddress) {
@@ -41,24 +44,26 @@ import Transparency
     @Test func aByteCannotMoveBetweenTheSaltAndTheCertificate() throws {
         let opening = answer.entries[0].opening
         let encode: ([UInt8]) -> String = { Base64.standard.encode($0) }
-        let text = try answer.encoded.text.changing(encode(opening.salt), to: encode(opening.salt + "f".bytes))
-            .changing(encode("first".bytes), to: encode("irst".bytes))
-        expectMalformed { try KeyAnswer(text.bytes) }
+        let text = try answer.encoded(json: json).text.changing(
+            encode(opening.salt), to: encode(opening.salt + "f".bytes)
+        )
+        .changing(encode("first".bytes), to: encode("irst".bytes))
+        expectMalformed { try KeyAnswer(text.bytes, json: json) }
     }
 
     @Test(arguments: [
         ("index 2", "index 1"), ("index 1", "index 0"), ("\\n3\\n", "\\n4\\n"), ("vrfProof", "proof"), ("keys", "k"),
     ])
     func anAnswerThatDoesNotHangTogetherIsMalformed(old: String, new: String) throws {
-        let text = try answer.encoded.text.changing(old, to: new)
-        expectMalformed { try KeyAnswer(text.bytes) }
+        let text = try answer.encoded(json: json).text.changing(old, to: new)
+        expectMalformed { try KeyAnswer(text.bytes, json: json) }
     }
 
     @Test func aRequestIsAnyJSONWithAnAddress() throws {
         let text = #" { "later" : [ 1.5e3, true, null, {} ], "address": "\u00e9\ud83d\ude00\/\\\"\t@x" } "#
-        let request = try KeyRequest(text.bytes)
+        let request = try KeyRequest(text.bytes, json: json)
         #expect(request.address == "é😀/\\\"\t@x")
-        #expect(try KeyRequest(request.encoded) == request)
+        #expect(try KeyRequest(json.encode(request), json: json) == request)
     }
 
     @Test(arguments: [
@@ -67,5 +72,55 @@ import Transparency
         "{\"address\": \"\n\"}", #"{"address": "a", "b": nil}"#, #"{"address": "a", "b": [,]}"#,
         String(repeating: "[", count: 100),
     ])
-    func anythingElseIsNoRequest(text: String) { expectMalformed { try KeyRequest(text.bytes) } }
+    func anythingElseIsNoRequest(text: String) { expectMalformed { try KeyRequest(text.bytes, json: json) } }
+
+    @Test(arguments: [
+        #""\u0061ddress": "b""#, #""b": 1, "b": 1"#, #""b": [{"c/": 1, "c\/": 2}]"#, #""b": {"c": {}, "c": 1}"#,
+        #""b": "\\", "b": 1"#, #""b": [1, ]"#, #""b": "c": 1"#, "\"b\": \"\t\"",
+    ])
+    func aFaultInAnUnknownMemberSpoilsTheRequest(members: String) {
+        expectMalformed { try request(with: members) }
+    }
+
+    @Test func aNameMayRecurInOtherObjectsAndInStrings() throws {
+        #expect(try request(with: #""b": [{"address": 1}, {"address": "\", \"b\": [,]"}], "c": "b""#).address == "a")
+    }
+
+    @Test func depthAndTheNumberOfValuesAreLimited() throws {
+        func nested(_ depth: Int) -> String {
+            #""b": "# + String(repeating: "[", count: depth) + String(repeating: "]", count: depth)
+        }
+        func listed(_ count: Int) -> String {
+            #""b": ["# + repeatElement("[]", count: count).joined(separator: ",") + "]"
+        }
+        #expect(try request(with: nested(15)).address == "a" && request(with: listed(65_532)).address == "a")
+        expectMalformed { try request(with: nested(16)) }
+        expectMalformed { try request(with: listed(65_533)) }
+    }
+
+    @Test func onlyUTF8IsRead() {
+        let bytes = #"{"address": "a"}"#.bytes
+        for other in [
+            bytes.flatMap { [$0, 0] }, [0xEF, 0xBB, 0xBF] + bytes, #"{"address": ""#.bytes + [0xFF, 0x22, 0x7D],
+        ] {
+            expectMalformed { try KeyRequest(other, json: json) }
+        }
+    }
+
+    /// Signatures cover these strings, so they must not be normalized.
+    @Test(arguments: ["\u{FEFF}a", "e\u{301}", "\u{212B}", "\u{2028}\u{7F}\0"])
+    func aStringKeepsItsBytes(text: String) throws {
+        #expect(try KeyRequest(json.encode(KeyRequest(address: text)), json: json).address.bytes == text.bytes)
+    }
+
+    @Test func anAnswerIsWrittenCompactlyWithItsNamesInOrder() throws {
+        let empty = KeyAnswer(address: .init(output: [0xFF], proof: [0]), checkpoint: answer.checkpoint, entries: [])
+        let note = answer.checkpoint.note.bytes.text.replacing("\n", with: #"\n"#)
+        let expected = #"{"checkpoint":"\#(note)","keys":[],"vrfHash":"/w==","vrfProof":"AA=="}"#
+        #expect(try empty.encoded(json: json) == expected.bytes)
+    }
+
+    private func request(with members: String) throws -> KeyRequest {
+        try KeyRequest(#"{"address": "a", \#(members)}"#.bytes, json: json)
+    }
 }

@@ -1,6 +1,7 @@
 import OpenPGP
 import Platform
 import Primitives
+import StrictJSON
 import TestSupport
 import Transparency
 
@@ -16,7 +17,8 @@ final class Pages: HTTPClient {
         case failure(HTTPError.Reason)
     }
 
-    /// By any part of the URL.
+    let json: any JSONCoder = StrictJSONCoder()
+    /// The pages, each under any part of its URL.
     var pages: [String: Page] = [:]
     private(set) var asked: [String] = []
 
@@ -34,6 +36,7 @@ final class Pages: HTTPClient {
 final class ServedLog: HTTPClient {
     private static let url = "https://log.example.org"
 
+    let json: any JSONCoder = StrictJSONCoder()
     private let folder: TemporaryFolder
     private let key: VerifierKey
     private let log: KeyLog
@@ -57,7 +60,10 @@ final class ServedLog: HTTPClient {
     func send(_ request: HTTPRequest) throws(HTTPError) -> HTTPResponse {
         let path = String(request.url.dropFirst(Self.url.count))
         let method = request.content == nil ? "GET" : "POST"
-        guard let reply = try? LogService(log).reply(to: method, path: path, body: request.content?.body ?? []) else {
+        guard
+            let reply = try? LogService(log, json: json).reply(
+                to: method, path: path, body: request.content?.body ?? [])
+        else {
             throw HTTPError(.status(500), at: request.url)
         }
         return HTTPResponse(url: request.url, status: reply.status, body: reply.body)

@@ -2,6 +2,8 @@ import Primitives
 
 /// An HTTP client that is lent to the workflows, which open no socket themselves.
 package protocol HTTPClient: AnyObject {
+    /// The coder for bodies in JSON.
+    var json: any JSONCoder { get }
     /// Follows redirects, but never from https to http. Any final status is a response, not an error.
     func send(_ request: HTTPRequest) throws(HTTPError) -> HTTPResponse
 }

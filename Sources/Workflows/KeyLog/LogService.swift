@@ -1,5 +1,6 @@
 import OpenPGP
 import Platform
+import Primitives
 import Transparency
 
 /// A log's side of HTTP, without the sockets. It only reads, and sees what other processes append at once.
@@ -28,13 +29,15 @@ package final class LogService {
     package static let bodyLimit: Int = KeyRequest.sizeLimit
 
     private let log: KeyLog
+    private let json: any JSONCoder
     private let vrfKey: VRF.SecretKey
     private var latest: Checkpoint?
 
     /// The service needs the signing key and write access only if an append was cut short.
-    package init(_ log: KeyLog) throws {
+    package init(_ log: KeyLog, json: any JSONCoder) throws {
         if try !log.isPublished() { try log.withWriteLock {} }
         self.log = log
+        self.json = json
         vrfKey = try log.vrfKey()
     }
 
@@ -57,7 +60,7 @@ package final class LogService {
     private func lookUp(_ body: [UInt8]) throws -> Reply {
         let address: String
         do {
-            address = try KeyRequest(body).address
+            address = try KeyRequest(body, json: json).address
         } catch {
             return Reply(refusing: 400, "\(error)")
         }
@@ -78,7 +81,7 @@ package final class LogService {
         let answer: KeyAnswer =
             try listed
             ?? KeyAnswer(address: vrfKey.evaluate(VRF.input(for: address)), checkpoint: checkpoint, entries: [])
-        return Reply(answer.encoded, type: "application/json")
+        return Reply(try answer.encoded(json: json), type: "application/json")
     }
 
     private func checkpoint() throws -> Checkpoint {

@@ -1,6 +1,9 @@
 import Primitives
+import StrictJSON
 import TestSupport
 import Transparency
+
+private let json = StrictJSONCoder()
 
 extension ProofError: Refusal {}
 
@@ -46,10 +49,10 @@ func checkProofs(_ input: [UInt8]) throws {
     // Signed by the harness, any text gets past the note to the checkpoint's lines.
     _ = try unlessRefused { try check(Checkpoint(log.signer.sign(input).bytes)) }
     _ = try unlessRefused { try check(LogProof(input), readFrom: input, of: log) }
-    _ = try unlessRefused { try check(KeyAnswer(input), of: log) }
+    _ = try unlessRefused { try check(KeyAnswer(input, json: json), of: log) }
     _ = try unlessRefused { try checkTiles(input, of: log) }
-    if let request = try unlessRefused({ try KeyRequest(input) }) {
-        try require(try KeyRequest(request.encoded) == request, "a request reads back")
+    if let request = try unlessRefused({ try KeyRequest(input, json: json) }) {
+        try require(try KeyRequest(json.encode(request), json: json) == request, "a request reads back")
     }
     if let key = try unlessRefused({ try VerifierKey(input.text) }) {
         try require(try VerifierKey(key.description) == key, "a verifier key reads back")
@@ -81,7 +84,7 @@ private func check(_ proof: LogProof, readFrom input: [UInt8], of log: SampleLog
 }
 
 private func check(_ answer: KeyAnswer, of log: SampleLog) throws {
-    try require(try KeyAnswer(answer.encoded) == answer, "an answer reads back")
+    try require(try KeyAnswer(answer.encoded(json: json), json: json) == answer, "an answer reads back")
     try answer.verify(for: SampleLog.address, vrfKey: log.vrfKey.publicKey, under: log.policy)
     try require(answer.address == log.evaluation, "an address has one hash")
     try require(
@@ -106,7 +109,7 @@ private func checkTiles(_ input: [UInt8], of log: SampleLog) throws {
 
 func proofSeeds(files _: [[UInt8]]) throws -> [[UInt8]] {
     let log = try SampleLog.shared.get()
-    var seeds = [log.signer.verifier.description.bytes, KeyRequest(address: SampleLog.address).encoded]
+    var seeds = [log.signer.verifier.description.bytes, try json.encode(KeyRequest(address: SampleLog.address))]
     for tile in Tile.all(after: 0, upTo: log.leaves.count) {
         seeds += try [tile.path.bytes, tile.contents(from: log) { log.leaves[$0] }]
     }
@@ -114,10 +117,10 @@ func proofSeeds(files _: [[UInt8]]) throws -> [[UInt8]] {
         let checkpoint = try Checkpoint(log.head(size: size), signedBy: log.signer)
         let path = try log.inclusionPath(of: index, size: size)
         let entry = KeyAnswer.Entry(index: index, opening: log.openings[index - 1], path: path)
-        seeds += [
+        seeds += try [
             checkpoint.note.text, checkpoint.note.bytes,
             LogProof(index: index, path: path, checkpoint: checkpoint).encoded,
-            KeyAnswer(address: log.evaluation, checkpoint: checkpoint, entries: [entry]).encoded,
+            KeyAnswer(address: log.evaluation, checkpoint: checkpoint, entries: [entry]).encoded(json: json),
         ]
     }
     return seeds

@@ -1,4 +1,6 @@
 import Platform
+import Primitives
+import StrictJSON
 import Terminal
 
 /// HTTP over libcurl, which also reads the proxy variables. Connections are kept for the next request.
@@ -7,6 +9,7 @@ package final class CurlClient: HTTPClient {
     private static let longestTimeout: Int = 24 * 60 * 60
     private static let redirections: Set<Int> = [301, 302, 303, 307, 308]
 
+    package let json: any JSONCoder = StrictJSONCoder()
     /// The first request makes the handle, so that a command which only listens does not set TLS up.
     private var handle: CurlHandle?
 

@@ -2,12 +2,13 @@ import CommandSupport
 import Commands
 import KeyLog
 import Platform
+import StrictJSON
 import Terminal
 
 /// The body of `cypher log serve`. It notes its own faults, and nothing about who asks for whom.
 @Sendable func runLogServer(_ arguments: Arguments, _: Context) throws {
     let settings = try LogServerSettings(arguments)
-    let service = try LogService(KeyLog(in: settings.folder))
+    let service = try LogService(KeyLog(in: settings.folder), json: StrictJSONCoder())
     let listener: File = try .listening(on: settings.listen, for: settings.connections)
     var lastFault: String?
     let server = try HTTPServer(

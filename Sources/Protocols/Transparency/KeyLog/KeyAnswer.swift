@@ -1,5 +1,7 @@
+import Primitives
+
 /// The body of `POST /api/get-public-keys`.
-package struct KeyRequest: Sendable, Equatable {
+package struct KeyRequest: Sendable, Equatable, Codable {
     package static let path: String = "api/get-public-keys"
     package static let sizeLimit: Int = 4 << 10
 
@@ -7,14 +9,12 @@ package struct KeyRequest: Sendable, Equatable {
 
     package init(address: String) { self.address = address }
 
-    package init(_ bytes: [UInt8]) throws(ProofError) {
-        guard let text = WireJSON(bytes)?["address"]?.text, let address = String(validating: text, as: UTF8.self) else {
+    package init(_ bytes: [UInt8], json: any JSONCoder) throws(ProofError) {
+        guard let request = try? json.decode(Self.self, from: bytes) else {
             throw .malformed(.request, #"it is not JSON of the form {"address": "ann@example.org"}"#)
         }
-        self.address = address
+        self = request
     }
-
-    package var encoded: [UInt8] { WireJSON.object(["address": .text(Array(address.utf8))]).encoded }
 }
 
 /// What a log says that it holds for one address.
@@ -47,17 +47,29 @@ package struct KeyAnswer: Sendable, Equatable {
         self.entries = entries
     }
 
-    package init(_ bytes: [UInt8]) throws(ProofError) {
-        guard let json = WireJSON(bytes), case .array(let keys)? = json["keys"] else {
+    package init(_ bytes: [UInt8], json: any JSONCoder) throws(ProofError) {
+        guard let body = try? json.decode(AnswerBody.self, from: bytes) else {
             throw .malformed(.answer, "it is not JSON with a list of keys")
         }
-        guard keys.count <= Self.mostEntries else { throw .malformed(.answer, "it has too many keys") }
-        address = try VRF.Evaluation(output: json.base64("vrfHash"), proof: json.base64("vrfProof"))
-        checkpoint = try Checkpoint(json.text("checkpoint"))
+        func text(_ member: String?, _ name: String) throws(ProofError) -> [UInt8] {
+            guard let member else { throw .malformed(.answer, "it has no \(name)") }
+            return Array(member.utf8)
+        }
+        func base64(_ member: String?, _ name: String) throws(ProofError) -> [UInt8] {
+            guard let bytes = try text(member, name).decodedBase64 else {
+                throw .malformed(.answer, "its \(name) is not base64")
+            }
+            return bytes
+        }
+
+        guard body.keys.count <= Self.mostEntries else { throw .malformed(.answer, "it has too many keys") }
+        address = try VRF.Evaluation(output: base64(body.vrfHash, "vrfHash"), proof: base64(body.vrfProof, "vrfProof"))
+        checkpoint = try Checkpoint(text(body.checkpoint, "checkpoint"))
         var entries: [Entry] = []
-        for key in keys {
-            let proof = try LogProof(key.text("proof"))
-            guard let opening = try Opening(salt: key.base64("salt"), certificate: key.base64("publicKey")) else {
+        for key in body.keys {
+            let proof = try LogProof(text(key.proof, "proof"))
+            let salt: [UInt8] = try base64(key.salt, "salt")
+            guard let opening = try Opening(salt: salt, certificate: base64(key.publicKey, "publicKey")) else {
                 throw .malformed(.answer, "a salt is not \(Opening.saltSize) bytes long")
             }
             guard proof.checkpoint == checkpoint else { throw .malformed(.answer, "its checkpoints differ") }
@@ -67,17 +79,16 @@ package struct KeyAnswer: Sendable, Equatable {
         self.entries = entries
     }
 
-    package var encoded: [UInt8] {
-        let keys: [WireJSON] = entries.map { entry in
-            .object([
-                "publicKey": .base64(entry.opening.certificate), "salt": .base64(entry.opening.salt),
-                "proof": .text(LogProof(index: entry.index, path: entry.path, checkpoint: checkpoint).encoded),
-            ])
+    package func encoded(json: any JSONCoder) throws -> [UInt8] {
+        let keys: [AnswerBody.Key] = entries.map { entry in
+            AnswerBody.Key(
+                publicKey: entry.opening.certificate.base64, salt: entry.opening.salt.base64,
+                proof: LogProof(index: entry.index, path: entry.path, checkpoint: checkpoint).encoded.string)
         }
-        return WireJSON.object([
-            "vrfHash": .base64(address.output), "vrfProof": .base64(address.proof),
-            "checkpoint": .text(checkpoint.note.bytes), "keys": .array(keys),
-        ]).encoded
+        return try json.encode(
+            AnswerBody(
+                vrfHash: address.output.base64, vrfProof: address.proof.base64,
+                checkpoint: checkpoint.note.bytes.string, keys: keys))
     }
 
     /// Throws unless the checkpoint is the log's, and each entry is in its tree under `asked`.
@@ -93,16 +104,16 @@ package struct KeyAnswer: Sendable, Equatable {
     }
 }
 
-extension WireJSON {
-    fileprivate static func base64(_ bytes: [UInt8]) -> WireJSON { .text(Array(bytes.base64.utf8)) }
-
-    fileprivate func text(_ name: String) throws(ProofError) -> [UInt8] {
-        guard let text = self[name]?.text else { throw .malformed(.answer, "it has no \(name)") }
-        return text
+/// An answer's JSON. The strings are optional so that an error can name the one that is missing.
+private struct AnswerBody: Codable {
+    struct Key: Codable {
+        let publicKey: String?
+        let salt: String?
+        let proof: String?
     }
 
-    fileprivate func base64(_ name: String) throws(ProofError) -> [UInt8] {
-        guard let bytes = try text(name).decodedBase64 else { throw .malformed(.answer, "its \(name) is not base64") }
-        return bytes
-    }
+    let vrfHash: String?
+    let vrfProof: String?
+    let checkpoint: String?
+    let keys: [Key]
 }

@@ -1,4 +1,5 @@
 import Platform
+import Primitives
 import Transparency
 
 /// A log's URL. Plain http will do, since the proofs carry the trust.
@@ -37,10 +38,10 @@ struct LogServer {
     }
 
     func answer(for address: String) throws -> KeyAnswer {
-        let request: [UInt8] = KeyRequest(address: address).encoded
+        let request: [UInt8] = try http.json.encode(KeyRequest(address: address))
         let response: HTTPResponse = try http.post(
             request, as: "application/json", to: url / KeyRequest.path, limit: KeyAnswer.sizeLimit)
-        return try KeyAnswer(response.requiredBody())
+        return try KeyAnswer(response.requiredBody(), json: http.json)
     }
 }
 
