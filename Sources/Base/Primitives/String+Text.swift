@@ -4,7 +4,7 @@ extension String {
         unicodeScalars.contains { $0.properties.generalCategory == .control || $0.properties.isBidiControl }
     }
 
-    /// Whether the bytes of `part` occur in it.
+    /// Returns whether the bytes of `part` occur in it.
     package func containsBytes(of part: String) -> Bool {
         part.isEmpty || utf8.indices.contains { utf8[$0...].starts(with: part.utf8) }
     }

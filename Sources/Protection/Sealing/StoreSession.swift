@@ -33,7 +33,8 @@ package final class StoreSession {
         return try unlocked(createdStore()).write(body)
     }
 
-    /// A write that seals secrets. The first one sets the store up; nothing is created until the user has chosen how.
+    /// Runs a write that seals secrets. The first one sets the store up; nothing is created until the user has chosen
+    /// how.
     package func writeSecrets<Value>(to purpose: String, _ body: (Transaction, Authentication) throws -> Value) throws
         -> Value
     {
@@ -159,7 +160,7 @@ package final class FixedPassphrase: PassphraseProvider {
 }
 
 extension [Part] {
-    /// Whether the index terms of `domain` must be written again, of which the store keeps only hashes.
+    /// Returns whether the index terms of `domain` must be written again, of which the store keeps only hashes.
     package func mayHaveLostTerms(of domain: Domain) -> Bool {
         contains(.index(domain)) || contains(.manifest(domain))
     }

@@ -81,7 +81,7 @@ package enum Content: String, Sendable, CustomStringConvertible {
 
     package var description: String { rawValue }
 
-    /// What a sequence that starts with a packet of this type is.
+    /// Tells what a sequence that starts with a packet of this type is.
     package init?(startingWith type: PacketType) {
         switch type {
         case .publicKey: self = .publicKey

@@ -30,7 +30,7 @@ enum Indirect {
         try open(text, file: { try FileSource($0) }, variable: { MemorySource($0.block) })
     }
 
-    /// All of a short input, in guarded memory.
+    /// Returns all of a short input, in guarded memory.
     static func secret(_ text: String) throws -> SecretBytes {
         guard let secret = try open(text, file: { try $0.readSecret(limit: Password.fileLimit) }, variable: { $0 })
         else {

@@ -5,7 +5,7 @@ import Primitives
 import Terminal
 
 extension SOP {
-    /// 5.3.1.
+    /// The draft defines this in 5.3.1.
     static let certifyUserID: Command<Void> = command(
         "certify-userid", "Vouch for user IDs on certificates",
         usage: #"--userid "Bob <bob@example.org>" ann.key < bob.cert > certified.cert"#, operands: [.keyFiles],
@@ -33,7 +33,7 @@ extension SOP {
             })
     }
 
-    /// 5.3.2.
+    /// The draft defines this in 5.3.2.
     static let validateUserID: Command<Void> = command(
         "validate-userid", "Check that an authority vouches for a user ID",
         usage: "--addr-spec-only bob@example.org ann.cert < certified.cert",
@@ -91,8 +91,8 @@ extension Operand {
 }
 
 extension Certificate {
-    /// Whether one of `authorities` vouches for a user ID that `matches`, while the owner has withdrawn neither the
-    /// key nor that user ID.
+    /// Returns whether one of `authorities` vouches for a user ID that `matches`, while the owner has withdrawn neither
+    /// the key nor that user ID.
     func hasUserID(
         where matches: (UserID) -> Bool, certifiedBy authorities: [Certificate], at time: Time, now: Time
     )

@@ -6,7 +6,7 @@ import Profiles
 import Terminal
 
 extension SOP {
-    /// 5.4.3.
+    /// The draft defines this in 5.4.3.
     static let encrypt: Command<Void> = command(
         "encrypt", "Encrypt to certificates or passwords", usage: "ann.cert < notes.txt > notes.asc",
         operands: [.recipientFiles],
@@ -42,7 +42,7 @@ extension SOP {
 
     }
 
-    /// 5.4.4.
+    /// The draft defines this in 5.4.4.
     static let decrypt: Command<Void> = command(
         "decrypt", "Decrypt a message", usage: "ann.key < notes.asc", operands: [.decryptionKeys],
         options: [
@@ -70,7 +70,7 @@ extension SOP {
         }
         let keys: DecryptionKeys = try call.decryptionKeys()
         try Message.decrypt(
-            call.intake(), to: CheckedOutput(call.output()), keys: keys,
+            call.reader(), to: CheckedOutput(call.output()), keys: keys,
             policy: rule.policy(requiringValidSignature: false), options: options, .system)
 
     }
@@ -139,7 +139,7 @@ extension SessionKey {
         self.init(cipher: SymmetricAlgorithm(id), key: key)
     }
 
-    /// With a line end. The key must name its cipher.
+    /// The key as text, with a line end. It must name its cipher.
     var text: SecretBytes {
         SecretBytes(joining: [Array("\(cipher?.id ?? 0):".utf8), key.hexDigits, Array("\n".utf8)])
     }

@@ -6,7 +6,7 @@ import Profiles
 import Terminal
 
 extension SOP {
-    /// 5.2.1.
+    /// The draft defines this in 5.2.1.
     static let generateKey: Command<Void> = command(
         "generate-key", "Make a secret key", usage: #""Ann <ann@example.org>" > ann.key"#, operands: [.userIDs],
         options: [.noArmor, .keyPassword, .profile, .signingOnly]
@@ -23,7 +23,7 @@ extension SOP {
 
     static func userIDs(_ texts: [String]) -> [UserID] { texts.map(UserID.init).unique }
 
-    /// 5.2.2.
+    /// The draft defines this in 5.2.2.
     static let changeKeyPassword: Command<Void> = command(
         "change-key-password", "Set, change or remove the password of secret keys",
         usage: "--new-key-password password.txt < ann.key > locked.key",
@@ -42,7 +42,7 @@ extension SOP {
         }
     }
 
-    /// 5.2.3.
+    /// The draft defines this in 5.2.3.
     static let revokeKey: Command<Void> = command(
         "revoke-key", "Write the revoked certificates of secret keys", usage: "< ann.key > revoked.cert",
         options: [.noArmor, .keyPasswords]
@@ -52,7 +52,7 @@ extension SOP {
             call.keys().transferableKeys().map { try $0.revoked(passwords, at: .now).withoutLocalCertifications })
     }
 
-    /// 5.2.4.
+    /// The draft defines this in 5.2.4.
     static let extractCert: Command<Void> = command(
         "extract-cert", "Write the certificates of secret keys", usage: "< ann.key > ann.cert", options: [.noArmor]
     ) { _, call in
@@ -61,7 +61,8 @@ extension SOP {
         try call.publish(keys.map(\.certificate.withoutLocalCertifications))
     }
 
-    /// 5.2.5. No update replaces a primary key or advertises more, which is all that two of the options ask.
+    /// The draft defines this in 5.2.5. No update replaces a primary key or advertises more, which is all that two of
+    /// the options ask.
     static let updateKey: Command<Void> = command(
         "update-key", "Bring secret keys up to date", usage: "< ann.key > updated.key",
         options: [.noArmor, .signingOnly, .revokeDeprecatedKeys, .noAddedCapabilities, .keyPasswords, .mergeCerts]
@@ -75,7 +76,7 @@ extension SOP {
             })
     }
 
-    /// 5.2.6.
+    /// The draft defines this in 5.2.6.
     static let mergeCerts: Command<Void> = command(
         "merge-certs", "Add to certificates what other copies of them hold",
         usage: "certified.cert < ann.cert > merged.cert", operands: [.certificateFiles], options: [.noArmor]

@@ -5,7 +5,7 @@ import Primitives
 import Terminal
 
 extension SOP {
-    /// 5.4.1.
+    /// The draft defines this in 5.4.1.
     static let sign: Command<Void> = command(
         "sign", "Make detached signatures", usage: "ann.key < notes.txt > notes.txt.asc", operands: [.keyFiles],
         options: [.noArmor, .micalgOut, .keyPasswords, .signAs]
@@ -20,14 +20,14 @@ extension SOP {
 
     }
 
-    /// 5.4.2.
+    /// The draft defines this in 5.4.2.
     static let verify: Command<Void> = command(
         "verify", "Check detached signatures", usage: "notes.txt.asc ann.cert < notes.txt",
         operands: [.signatures, .certificateFiles], options: [.notBefore, .notAfter]
     ) { arguments, call in
         let rule = try VerificationRule(call, signers: arguments.values(.certificateFiles))
         let signatures = try DetachedSignatures(
-            reading: call.intake(arguments.required(.signatures)))
+            reading: call.reader(arguments.required(.signatures)))
         let policy: SignaturePolicy = rule.policy(requiringValidSignature: true)
         let report: MessageReport
         do {
@@ -40,7 +40,7 @@ extension SOP {
 
     }
 
-    /// 5.4.7.
+    /// The draft defines this in 5.4.7.
     static let inlineSign: Command<Void> = command(
         "inline-sign", "Make a signed message", usage: "--as clearsigned ann.key < notes.txt > signed.asc",
         operands: [.keyFiles], options: [.noArmor, .keyPasswords, .inlineForm]
@@ -56,7 +56,7 @@ extension SOP {
 
     }
 
-    /// 5.4.6.
+    /// The draft defines this in 5.4.6.
     static let inlineVerify: Command<Void> = command(
         "inline-verify", "Check a signed message, and write its data", usage: "ann.cert < signed.asc",
         operands: [.certificateFiles], options: [.notBefore, .notAfter, .verificationsOut]
@@ -68,12 +68,12 @@ extension SOP {
             try output?.write(text: lines)
         }
         try Message.verify(
-            call.intake(), to: CheckedOutput(call.output()), policy: rule.policy(requiringValidSignature: true),
+            call.reader(), to: CheckedOutput(call.output()), policy: rule.policy(requiringValidSignature: true),
             options: options, .system)
 
     }
 
-    /// 5.4.5.
+    /// The draft defines this in 5.4.5.
     static let inlineDetach: Command<Void> = command(
         "inline-detach", "Split a signed message into data and signatures, checking nothing",
         usage: "--signatures-out notes.sig < signed.asc > notes.txt", options: [.noArmor, .signaturesOut]
@@ -93,7 +93,7 @@ extension SOP {
             try output.write(encoded.contents)
         }
         try Message.verify(
-            call.intake(), to: CheckedOutput(call.output()), policy: .ignoringSignatures, options: options, .system)
+            call.reader(), to: CheckedOutput(call.output()), policy: .ignoringSignatures, options: options, .system)
     }
 }
 

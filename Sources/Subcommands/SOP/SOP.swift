@@ -29,7 +29,7 @@ extension Command<Void> {
     }
 }
 
-/// The subcommands, one to a file.
+/// The subcommands.
 enum SOP {
     static let draft: String = "draft-dkg-openpgp-stateless-cli-16"
 
@@ -52,7 +52,7 @@ enum SOP {
 }
 
 extension SOP {
-    /// 5.1.1.
+    /// The draft defines this in 5.1.1.
     static let version: Command<Void> = command(
         "version", "Show the version", usage: "--sop-spec", options: [.backend, .extended, .sopSpec, .sopv]
     ) { arguments, _ in
@@ -65,7 +65,7 @@ extension SOP {
         }
     }
 
-    /// 5.1.2.
+    /// The draft defines this in 5.1.2.
     static let listProfiles: Command<Void> = command(
         "list-profiles", "List the profiles of a subcommand", usage: "generate-key", operands: [.subcommand]
     ) { arguments, _ in
@@ -80,7 +80,7 @@ extension SOP {
             })
     }
 
-    /// The default first. The reserved names must all lead somewhere (6.4).
+    /// The profiles, with the default first. The reserved names must all lead somewhere (6.4).
     private static let profiles: [(profile: Profile, aliases: [String], keys: String, passwords: String)] = [
         (
             .universal, ["default", "compatibility", "performance"], "version 4 Ed25519 and Curve25519",
@@ -97,14 +97,14 @@ extension SOP {
         return profile
     }
 
-    /// 5.5.1.
+    /// The draft defines this in 5.5.1.
     static let armor: Command<Void> = command(
         "armor", "Turn OpenPGP data into text", usage: "< ann.pgp", options: [.label]
     ) { arguments, call in
         let labels: [String?: ArmorLabel] = [
             "sig": .signature, "key": .privateKey, "cert": .publicKey, "message": .message,
         ]
-        let packets = try PacketSequence(reading: call.intake(), .system)
+        let packets = try PacketSequence(reading: call.reader(), .system)
         let sink: any Sink = ArmorWriter(
             labels[arguments.value(.label)] ?? packets.label, checksum: packets.needsChecksum,
             to: try call.output().sink)
@@ -112,12 +112,12 @@ extension SOP {
         try sink.finish()
     }
 
-    /// 5.5.2.
+    /// The draft defines this in 5.5.2.
     static let dearmor: Command<Void> = command(
         "dearmor", "Turn OpenPGP data into binary", usage: "< ann.cert > ann.pgp"
     ) { _, call in
         let sink: any Sink = try call.output().sink
-        try PacketSequence(reading: call.intake(), .system).bytes().copy(to: sink)
+        try PacketSequence(reading: call.reader(), .system).bytes().copy(to: sink)
         try sink.finish()
     }
 }
@@ -139,7 +139,7 @@ extension Operand {
 }
 
 extension Failure {
-    /// As `sop` tells it, which has no store and other options to point to.
+    /// Explains an error for `sop`, which has no store and other options to point to.
     init(stateless error: any Error) {
         self = (error as? NoValidSignature).map(Failure.init(refusing:)) ?? Failure(error)
         if (error as? SystemError)?.isExistingFile == true { hint = "Remove it, or name another file." }

@@ -10,17 +10,18 @@ struct SOPCall {
 
     init(_ arguments: Arguments) { self.arguments = arguments }
 
-    /// Success is silent (8), so repairs are told only with `--debug`. Nil is standard input, here and below.
-    func intake(_ name: String? = nil) throws -> InputReader {
+    /// Opens OpenPGP data. Here and below, a name of nil stands for standard input. Success is silent (8), so repairs
+    /// are told only with `--debug`.
+    func reader(_ name: String? = nil) throws -> InputReader {
         let source: any Source = try name.map(Indirect.source) ?? input()
         return arguments.has(.debug)
             ? InputReader(reporting: source) : InputReader(source, threads: Resources.system.threads)
     }
 
-    /// CERTS, which must hold no secret (7.2).
+    /// Reads CERTS, which must hold no secret (7.2).
     func certificates(_ names: [String?] = [nil]) throws -> KeyFile { try keyFile(names, isSecret: false) }
 
-    /// CERTS to verify with. A file that holds only keys of an unknown version does not stop the others.
+    /// Reads CERTS to verify with. A file that holds only keys of an unknown version does not stop the others.
     func signerFiles(_ names: [String]) throws -> [(name: String, keys: KeyFile)] {
         var files: [(name: String, keys: KeyFile)] = []
         var unsupported: Failure?
@@ -35,7 +36,7 @@ struct SOPCall {
         return files
     }
 
-    /// KEYS (7.3).
+    /// Reads KEYS (7.3).
     func keys(_ names: [String?] = [nil]) throws -> KeyFile { try keyFile(names, isSecret: true) }
 
     /// Returns the key that signs for each of the KEYS.
@@ -107,10 +108,10 @@ struct SOPCall {
     private func keyFile(_ names: [String?], isSecret: Bool) throws -> KeyFile {
         var all = KeyFile()
         for name in names {
-            let intake: InputReader = try intake(name)
+            let input: InputReader = try reader(name)
             do {
                 var file = KeyFile()
-                try file.read(intake)
+                try file.read(input)
                 guard file.certificates.allSatisfy({ $0.hasSecrets == isSecret }) else {
                     throw OpenPGPError.unexpected(
                         isSecret ? .publicKey : .secretKey, wanted: isSecret ? .secretKey : .publicKey)
@@ -152,7 +153,7 @@ extension Operand {
 }
 
 extension Arguments {
-    /// A DATE (6.1). Nil where it is absent or `now`; `-` is `open`, where the option has such a value.
+    /// Reads a DATE (6.1). Returns nil if it is absent or `now`, and `open` for `-` where the option has such a value.
     func date(_ option: Option, open: Time? = nil) throws -> Time? {
         guard value(option) != "now" else { return nil }
         return try value(option, expected: "a time such as 2027-03-01T14:05:09Z, or now") {

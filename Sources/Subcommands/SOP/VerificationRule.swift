@@ -8,7 +8,8 @@ import Terminal
 struct VerificationRule {
     private let files: [(name: String, keys: KeyFile)]
     private let notBefore: Time?
-    /// Nil is the time at which the input has ended, since it may be signed while it is read.
+    /// The end of the span. Nil stands for the time at which the input has ended, since it may be signed while it is
+    /// read.
     private let notAfter: Time?
     private let isVerbose: Bool
 
@@ -83,8 +84,8 @@ struct VerificationRule {
 }
 
 extension Verdict.Signer {
-    /// Returns whether the signing key and its primary key existed, unrevoked, in this very second. The policy by itself
-    /// allows for clocks that differ.
+    /// Returns whether the signing key and its primary key existed, unrevoked, in this very second. The policy by
+    /// itself allows for clocks that differ.
     fileprivate func existed(at time: Time, now: Time) -> Bool {
         guard let valid = try? certificate.validated(at: time, now: now) else { return false }
         let used: [BoundKey] = [valid.primaryKey] + valid.subkeys.filter { $0.key.fingerprint == key.fingerprint }

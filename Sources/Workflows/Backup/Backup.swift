@@ -9,7 +9,7 @@ import Vault
 
 /// What a backup has covered.
 package struct BackupContents {
-    /// As they were read.
+    /// The keys, as they were when they were read.
     package let keys: [StoredKey]
     package let itemCount: Int
     /// The stored secrets that do not belong to their keys. They are in the backup, and a restore leaves them out.
@@ -153,7 +153,7 @@ private final class BackupWriter: Source {
 }
 
 extension Snapshot {
-    /// All that the store knows beyond the keys themselves and the vault.
+    /// Returns all that the store knows beyond the keys themselves and the vault.
     fileprivate func backupRecords(of keys: [StoredKey]) throws -> [BackupRecord] {
         var records: [BackupRecord] = []
         for key in keys {
@@ -197,8 +197,8 @@ package struct RestoreReport {
 }
 
 extension Keyring {
-    /// Decrypts a backup, and merges it into the store once all of it is authenticated. Only the passwords of `keys` are used:
-    /// anyone can write to a key, so only a password says that the message is the user's own.
+    /// Decrypts a backup, and merges it into the store once all of it is authenticated. Only the passwords of `keys`
+    /// are used: anyone can write to a key, so only a password says that the message is the user's own.
     package func restore(_ input: InputReader, opening keys: DecryptionKeys, replacingItems: Bool) throws
         -> RestoreReport
     {

@@ -55,7 +55,7 @@ struct BackupRecord {
         self.init(kind, words, body: Base64.lines(bytes))
     }
 
-    /// Free text as a word.
+    /// Returns free text as a word.
     static func word(_ text: String) -> String { Array(text.utf8).hex }
 
     /// The line and the body.
@@ -116,8 +116,8 @@ package final class BackupReader {
         guard format == BackupRecord.format else { throw BackupError.newerFormat }
     }
 
-    /// The next vault item, after `BackupHead` has read what comes before them. Whatever is unread of the last one is
-    /// checked and dropped. Nil at the backup's end.
+    /// Returns the next vault item, after `BackupHead` has read what comes before them. Whatever is unread of the last
+    /// one is checked and dropped. Nil at the backup's end.
     package func nextItem() throws -> Vault.Copy? {
         try contents.take()?.drain()
         guard !hasEnded else { return nil }
@@ -138,7 +138,7 @@ package final class BackupReader {
         return Vault.Copy(name: name, created: created, expires: times.dropFirst().first, contents: data)
     }
 
-    /// The next record, if `isWanted` picks its kind.
+    /// Returns the next record, if `isWanted` picks its kind.
     fileprivate func next(if isWanted: (BackupRecord.Kind) -> Bool) throws -> BackupRecord? {
         let record: BackupRecord = try upcoming ?? read()
         upcoming = isWanted(record.kind) ? nil : record

@@ -58,7 +58,7 @@ extension Keyring {
         try write { try $0.keep(certified: certificate) }
     }
 
-    /// Those by stored keys, made here or received. Each is verified now.
+    /// Returns the certifications on `key` by stored keys, made here or received. Each is verified now.
     package func certifications(on key: StoredKey, at time: Time) throws -> [Certification] {
         try read { snapshot in
             let whole: Certificate = try snapshot.wholeCertificate(of: key)
@@ -82,14 +82,15 @@ extension Certificate {
 }
 
 extension Snapshot {
-    /// The stored keys that the certificate's certifications name.
+    /// Returns the stored keys that the certificate's certifications name.
     func certifiers(of certificate: Certificate) throws -> [StoredKey] {
         try certificate.claimedCertifiers
             .flatMap { handle in try keys(holding: handle).filter { handle.matches($0.fingerprint) } }
             .unique(by: \.fingerprint)
     }
 
-    /// The user IDs of `key` that the user has certified, with those certifications. Nil if there are none.
+    /// Returns the user IDs of `key` that the user has certified, with those certifications. Returns nil if there are
+    /// none.
     package func certified(_ key: StoredKey) throws -> Certificate? {
         try value(in: .certifications, key: key.fingerprint.bytes).map {
             try key.certificate.merging(stored: $0).filtered { !$0.foreignPackets.isEmpty }

@@ -1,11 +1,13 @@
 import OpenPGP
+import Platform
 import Primitives
 import Sealing
 
 extension Keyring {
 
-    /// Merges keys into the store in one transaction. What is bad is skipped and reported. If a secret key stays locked,
-    /// it throws and nothing changes. It also throws if all is skipped, but then keeps the revocations for their keys.
+    /// Merges keys into the store in one transaction. What is bad is skipped and reported. If a secret key stays
+    /// locked, it throws and nothing changes. It also throws if all is skipped, but then keeps the revocations for
+    /// their keys.
     package func importKeys(_ file: KeyFile, unlock: VerifiedKeys.Unlock) throws -> ImportReport {
         let input = try VerifiedKeys(file, resources, unlock: unlock)
         func merge(_ transaction: Transaction, _ authentication: Authentication?) throws -> ImportReport {
@@ -45,7 +47,7 @@ package struct ImportReport: Sendable {
         package var forgeries: Int = 0
     }
 
-    /// One for each key, however often it came.
+    /// One entry for each key, however often it came.
     package private(set) var entries: [Entry] = []
     package internal(set) var skipped: [KeyFile.Skipped] = []
     private var positions: [Fingerprint: Int] = [:]
@@ -67,4 +69,249 @@ package struct ImportReport: Sendable {
         entries[position].disputes += entry.disputes
         if entries[position].change == .unchanged { entries[position].change = entry.change }
     }
+}
+
+/// Merges one input into the store, within one transaction. It adds to what is stored and removes nothing, and its
+/// result does not depend on the order of the input or on what came in an earlier one.
+package final class Merger {
+    package enum Origin {
+        case outside
+        /// A store or a backup. What the owner of a certificate has signed is then kept whatever its size.
+        case store
+    }
+
+    /// An input of more certificates than this has too many certifications to verify. `show` verifies those that it
+    /// lists.
+    private static let mostWithCheckedCertifications: Int = 20
+
+    private let transaction: Transaction
+    private let authentication: Authentication?
+    private let origin: Origin
+    private let time: Time
+    private var report: ImportReport = ImportReport(skipped: [])
+    private var incoming: RevocationIndex = RevocationIndex([], keys: [])
+    /// The contents of the revocations that are in the rows of the keys that have been looked at.
+    private var verified: Set<[UInt8]> = []
+    private var unchecked: Set<[UInt8]> = []
+    /// The keys and subkeys that the store has not had before.
+    private var newKeys: [KeyID] = []
+    /// The addresses that several keys are known to claim, which need no second look.
+    private var disputed: Set<[UInt8]> = []
+    private var lastSeniority: UInt32?
+
+    package init(
+        _ transaction: Transaction, with authentication: Authentication? = nil, origin: Origin = .outside, at time: Time
+    ) {
+        self.time = time
+        self.transaction = transaction
+        self.authentication = authentication
+        self.origin = origin
+    }
+
+    package func merge(_ certificates: [Certificate]) throws -> ImportReport {
+        try merge(VerifiedKeys(certificates.map { PendingImport(certificate: $0) }))
+    }
+
+    /// Merges an input. A revocation that revokes nothing yet is kept for later.
+    package func merge(_ input: VerifiedKeys) throws -> ImportReport {
+        let imports: [PendingImport] = input.imports.joined()
+        let certificates: [Certificate] = imports.map(\.certificate)
+        report.skipped = input.skipped
+        incoming = RevocationIndex(input.allRevocations, keys: [], for: certificates)
+        for pendingImport in imports {
+            try merge(pendingImport, isOneOfFew: imports.count <= Self.mostWithCheckedCertifications)
+        }
+
+        let bare: Set<[UInt8]> = Set(input.bareRevocations.map(\.content))
+        for key in try storedKeysThatMayBeRevoked(beside: certificates) { try revoke(key, reportingAnyOf: bare) }
+        if origin == .outside { try reportUnused(input.bareRevocations) }
+        for revocation in input.allRevocations + certificates.flatMap(\.pendingRevocations)
+        where !verified.contains(revocation.content) {
+            try transaction.keep(.revocation(revocation))
+        }
+        return report
+    }
+
+    private func merge(_ offered: PendingImport, isOneOfFew: Bool) throws {
+        let fingerprint: Fingerprint = offered.certificate.fingerprint
+        let old: StoredKey? = try transaction.key(fingerprint)
+        var pendingImport: PendingImport = offered
+
+        let isChecked: Bool = origin == .outside && (isOneOfFew || old?.isOwn == true)
+        let certifiers: [StoredKey] = isChecked ? try transaction.certifiers(of: offered.certificate) : []
+        if !certifiers.isEmpty {
+            pendingImport.certificate = offered.certificate.withoutForgeries(
+                ofAny: certifiers.map(\.certificate.primaryKey))
+        }
+        guard var entry = try merge(pendingImport, into: old) else { return }
+        if !certifiers.isEmpty {
+            entry.certifications = pendingImport.certificate.certifications(by: certifiers, at: time)
+            entry.forgeries = offered.certificate.packets.count - pendingImport.certificate.packets.count
+        }
+        report.add(entry)
+    }
+
+    /// Returns nil if the certificate was skipped.
+    private func merge(_ pendingImport: PendingImport, into old: StoredKey?) throws -> ImportReport.Entry? {
+        let before: Certificate? = try old.map(transaction.wholeCertificate)
+        let merged: Certificate = try (before?.merging(pendingImport.certificate) ?? pendingImport.certificate)
+            .applying(incoming, transaction).withoutUnrelatedRevocations
+        let name: String = merged.fingerprint.description
+        guard merged.hasSelfSignature || !pendingImport.secrets.isEmpty || old != nil else {
+            report.skipped.append(.init(name: name, error: KeyringError.noSelfSignature))
+            return nil
+        }
+        do throws(OpenPGPError) {
+            if origin == .outside, merged.ownPackets.count != before?.ownPackets.count { try merged.checkLimits() }
+        } catch {
+            // No limit may cost a revocation.
+            report.skipped.append(.init(name: name, error: error))
+            guard let before else { return nil }
+            let revoked: Certificate = before.adding(revocationsOf: merged).withoutUnrelatedRevocations
+            let entry: ImportReport.Entry = try save(PendingImport(certificate: revoked), over: old, before)
+            return entry.change == .unchanged ? nil : entry
+        }
+        var fitted: PendingImport = pendingImport
+        fitted.certificate = merged.withinLimits
+        fitted.omittedSignatures += merged.foreignSignatureCount - fitted.certificate.foreignSignatureCount
+        return try save(fitted, over: old, before)
+    }
+
+    /// `pendingImport` has the whole merged certificate, and `before` is what the store had of it.
+    private func save(_ pendingImport: PendingImport, over old: StoredKey?, _ before: Certificate?) throws
+        -> ImportReport.Entry
+    {
+        let whole: Certificate = pendingImport.certificate
+        var key: StoredKey = old ?? StoredKey(whole)
+        key.certificate = whole.withoutForeignPackets
+        try transaction.adoptOrphanedSecrets(into: &key)
+        if let authentication {
+            try transaction.seal(pendingImport.secrets, into: &key, with: authentication, at: time)
+        }
+        if key.hasSecrets, key.seniority == 0 { key.seniority = try nextSeniority() }
+        if pendingImport.isBackedUp {
+            key.backedUp = (key.backedUp + pendingImport.secrets.map(\.publicKey.fingerprint)).unique
+        }
+
+        let known: Set<[UInt8]> = Set((old?.certificate.addresses ?? []).map { Array($0.utf8) })
+        let contested: [String] = try whole.addresses.filter {
+            try !known.contains(Array($0.utf8)) && transaction.holder(of: $0) != whole.fingerprint && dispute($0)
+        }
+        let addedSecrets: Bool = key.secrets.count > old?.secrets.count ?? 0
+        let isChanged: Bool = before.map(whole.differs) ?? true
+        if isChanged { try transaction.saveForeignPackets(of: whole) }
+        if isChanged || addedSecrets || !pendingImport.secrets.isEmpty { try transaction.save(key) }
+        try noteRevocations(of: whole)
+        newKeys += Set(whole.keys.map(\.fingerprint)).subtracting(before?.keys.map(\.fingerprint) ?? []).map(\.keyID)
+
+        let change: ImportReport.Entry.Change = isChanged || addedSecrets ? .updated : .unchanged
+        return ImportReport.Entry(
+            key: key, change: old == nil ? .new : change,
+            addedSecrets: addedSecrets, disputes: try contested.map { ($0, try transaction.holder(of: $0)) },
+            omittedSignatures: pendingImport.omittedSignatures)
+    }
+
+    /// Returns whether a stored key claims an address that another is about to claim. If just one does, it keeps the
+    /// address, unless that is bound already.
+    private func dispute(_ address: String) throws -> Bool {
+        guard !disputed.contains(Array(address.utf8)) else { return true }
+        let claimants: [Fingerprint] = try transaction.fingerprints(.address(address))
+        guard let first = claimants.first else { return false }
+        if try claimants.count == 1 && transaction.holder(of: address) == nil {
+            try transaction.bind(address, to: first)
+        }
+        disputed.insert(Array(address.utf8))
+        return true
+    }
+
+    private func nextSeniority() throws -> UInt32 {
+        let next: UInt32 = try (lastSeniority ?? transaction.keys(.own).map(\.seniority).max() ?? 0) + 1
+        lastSeniority = next
+        return next
+    }
+}
+
+// MARK: Revocations that came without their key
+
+extension Merger {
+    /// Returns the other stored keys that an incoming revocation names as its maker, and those whose revoker has a
+    /// revocation that is not yet placed, or has just arrived.
+    private func storedKeysThatMayBeRevoked(beside arrived: [Certificate]) throws -> [StoredKey] {
+        let makers: [KeyID?] = incoming.unplaced.map(\.issuer?.keyID).unique
+        var awaited: [KeyID] = try arrived.flatMap(\.keys).map(\.fingerprint.keyID).filter {
+            try !transaction.revocations(by: $0).isEmpty
+        }
+        if try !newKeys.isEmpty && !transaction.revocations(by: nil).isEmpty { awaited += newKeys }
+        guard !makers.isEmpty || !awaited.isEmpty else { return [] }
+        let (wanted, done) = (Set(makers + awaited), Set(arrived.map(\.fingerprint)))
+        return try transaction.allKeys().filter { key in
+            let mayRevoke: [Fingerprint] = [key.fingerprint] + key.certificate.designatedRevokers
+            return !done.contains(key.fingerprint)
+                && (wanted.contains(nil) || mayRevoke.contains { wanted.contains($0.keyID) })
+        }
+    }
+
+    /// Applies the incoming revocations to a stored key. The key is reported if that changes it, or if it has one of
+    /// the revocations with these contents.
+    private func revoke(_ key: StoredKey, reportingAnyOf contents: Set<[UInt8]>) throws {
+        guard let entry = try merge(PendingImport(certificate: key.certificate), into: key) else { return }
+        let held: [Signature] = entry.key.certificate.verifiedRevocations + entry.key.certificate.pendingRevocations
+        if entry.change != .unchanged || held.contains(where: { contents.contains($0.content) }) { report.add(entry) }
+    }
+
+    /// A revocation that a key's row holds as verified waits no longer. A revoker's key is kept with it.
+    private func noteRevocations(of saved: Certificate) throws {
+        let revocations: [Signature] = saved.verifiedRevocations
+        verified.formUnion(revocations.map(\.content))
+        unchecked.formUnion(saved.pendingRevocations.map(\.content))
+        for designated in saved.designatedRevocations { try transaction.keep(.revoker(designated.revoker)) }
+        for waiting in try revocations.map(\.issuer?.keyID).unique.flatMap(transaction.revocations)
+        where verified.contains(waiting.content) {
+            try transaction.remove(.revocation(waiting))
+        }
+    }
+
+    /// Says why these bare revocations have found no key.
+    private func reportUnused(_ revocations: [Signature]) throws {
+        let unused: [Signature] = revocations.filter {
+            !verified.contains($0.content) && !unchecked.contains($0.content)
+        }
+        let byIssuer: [KeyHandle?: [Signature]] = Dictionary(grouping: unused, by: \.issuer)
+        for issuer in unused.map(\.issuer).unique {
+            var error: KeyringError = .revocationOfUnknownKey(issuer)
+            if let maker = try issuer.flatMap({ try transaction.keys(holding: $0).first?.certificate }) {
+                let isForged: Bool = byIssuer[issuer, default: []].contains(where: maker.seemsToBeSubject)
+                error = isForged ? .badRevocation(maker.fingerprint) : .revocationWithoutSubject(maker.fingerprint)
+            }
+            report.skipped.append(KeyFile.Skipped(name: nil, error: error))
+        }
+    }
+}
+
+extension Transaction {
+    /// Merges a certificate that the user has changed or fetched, and throws where an import would skip it.
+    @discardableResult
+    package func merge(_ pendingImport: PendingImport, with authentication: Authentication? = nil, at time: Time) throws
+        -> ImportReport.Entry
+    {
+        let report: ImportReport = try Merger(self, with: authentication, at: time).merge(VerifiedKeys([pendingImport]))
+        let entry: ImportReport.Entry? = report.entries.first {
+            $0.key.fingerprint == pendingImport.certificate.fingerprint
+        }
+        // Past a limit only revocations are taken, which must not pass for the storing of a new secret.
+        guard let entry, report.skipped.isEmpty || pendingImport.secrets.isEmpty else {
+            throw report.skipped.first?.error ?? KeyringError.noSelfSignature
+        }
+        return entry
+    }
+}
+
+extension Certificate {
+    /// A revocation that has come to be verified changes no packet, and is a difference all the same.
+    fileprivate func differs(from other: Certificate) -> Bool {
+        designatedRevocations.count != other.designatedRevocations.count
+            || !packets.encoded.elementsEqual(other.packets.encoded)
+    }
+
+    fileprivate var foreignSignatureCount: Int { components.reduce(0) { $0 + $1.foreignPackets.count } }
 }

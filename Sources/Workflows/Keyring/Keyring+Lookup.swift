@@ -4,20 +4,20 @@ import Primitives
 import Sealing
 
 extension Keyring {
-    /// The one key that `query` names.
+    /// Returns the one key that `query` names.
     package func key(_ query: String) throws -> StoredKey {
         let key: StoredKey = try self.key(orEncryptionSubkey: query)
         guard key.isNamed(by: query) else { throw KeyringError.onlyListed(query, by: [key]) }
         return key
     }
 
-    /// The same, or the one certificate that lists this encryption subkey. That is a claim which anyone can make, so
-    /// this is only for showing and handling the certificate, never for trusting it.
+    /// Returns the one key that `query` names, or the one certificate that lists this encryption subkey. That is a
+    /// claim which anyone can make, so this is only for showing and handling the certificate, never for trusting it.
     package func key(orEncryptionSubkey query: String) throws -> StoredKey {
         try found(query) { try $0.choose(among: $0.keys(matching: query, at: now), for: query) }
     }
 
-    /// The one key of the user's own that `query` names.
+    /// Returns the one key of the user's own that `query` names.
     package func ownKey(_ query: String) throws -> StoredKey {
         try found(query) { snapshot in
             let matches: [StoredKey] = try snapshot.keys(matching: query, at: now)
@@ -29,12 +29,12 @@ extension Keyring {
         }
     }
 
-    /// The oldest first.
+    /// Returns the user's own keys, the oldest first.
     package func ownKeys() throws -> [StoredKey] {
         try read { try $0.ownKeys() } ?? []
     }
 
-    /// The one that the user has set, or else the first of their own that can still sign.
+    /// Returns the key that the user has set as the default, or else the first of their own that can still sign.
     package func defaultKey(at time: Time) throws -> StoredKey {
         if let chosen = try setting(.defaultKey) { return try ownKey(chosen) }
         let own: [StoredKey] = try ownKeys()
@@ -44,13 +44,14 @@ extension Keyring {
         return key
     }
 
-    /// The user's own keys, oldest first, and then the others in the order of their fingerprints.
+    /// Returns the user's own keys, oldest first, and then the others in the order of their fingerprints.
     package func allKeys() throws -> [StoredKey] {
         let keys: [StoredKey] = try read { try $0.allKeys() } ?? []
         return keys.filter(\.hasSecrets).sorted { $0.seniority < $1.seniority } + keys.filter { !$0.hasSecrets }
     }
 
-    /// Every key that `text` names. Text that is no address, fingerprint or key ID may be any part of a user ID.
+    /// Returns every key that `text` names. Text that is no address, fingerprint or key ID may be any part of a user
+    /// ID.
     package func search(_ text: String) throws -> [StoredKey] {
         guard case .name(let part) = KeyQuery(text) else {
             return try read { try $0.keys(matching: text, at: now) } ?? []
@@ -60,17 +61,18 @@ extension Keyring {
         }
     }
 
-    /// The certificates that hold a key or subkey.
+    /// Returns the certificates that hold a key or subkey.
     package func keys(holding handle: KeyHandle) throws -> [StoredKey] {
         try read { try $0.keys(holding: handle) } ?? []
     }
 
-    /// The key that `query` names, as someone to encrypt to. No other key ever stands in for one that is unusable.
-    /// An encryption subkey that does not name its certificate is written to alone. The revocations in `files` count.
+    /// Returns the key that `query` names, as someone to encrypt to. No other key ever stands in for one that is
+    /// unusable. An encryption subkey that does not name its certificate is written to alone. The revocations in
+    /// `files` count.
     package func recipient(_ query: String, beside files: KnownRevocations = KnownRevocations(), at time: Time) throws
         -> (key: StoredKey, recipient: Recipient)
     {
-        let (key, others): (StoredKey, [StoredKey]) = try found(query) { snapshot in
+        let (key, others) = try found(query) { snapshot in
             let matches: [StoredKey] = try snapshot.keys(matching: query, at: now)
             var key: StoredKey = try snapshot.choose(among: matches, for: query)
             key.certificate = try files.apply(toStored: key.certificate, in: snapshot)
@@ -101,8 +103,8 @@ extension Keyring {
 }
 
 extension StoredKey {
-    /// Whether `query`, which has found this key, names the whole certificate. Anyone can bind another's key as a
-    /// subkey, so a subkey stands for its certificate only if it has consented or the user holds its secret.
+    /// Returns whether `query`, which has found this key, names the whole certificate. Anyone can bind another's key as
+    /// a subkey, so a subkey stands for its certificate only if it has consented or the user holds its secret.
     package func isNamed(by query: String) -> Bool { KeyHandle(parsing: query).map(isNamed) ?? true }
 
     fileprivate func isNamed(by handle: KeyHandle) -> Bool {
@@ -135,17 +137,15 @@ extension Snapshot {
         case .handle(let handle):
             if case .fingerprint(let fingerprint) = handle, let key = try key(fingerprint) { return [key] }
             let holders: [StoredKey] = try keys(holding: handle)
-            let tests: [(StoredKey) -> Bool] = [
-                { handle.matches($0.fingerprint) }, { $0.isNamed(by: handle) },
-                { $0.listsForEncryption(handle, at: time) },
-            ]
-            if let matches = tests.lazy.map({ holders.filter($0) }).first(where: { !$0.isEmpty }) { return matches }
-            guard holders.isEmpty else { throw KeyringError.onlyListed(text, by: holders) }
-            return []
+            var matches: [StoredKey] = holders.filter { handle.matches($0.fingerprint) }
+            if matches.isEmpty { matches = holders.filter { $0.isNamed(by: handle) } }
+            if matches.isEmpty { matches = holders.filter { $0.listsForEncryption(handle, at: time) } }
+            guard !matches.isEmpty || holders.isEmpty else { throw KeyringError.onlyListed(text, by: holders) }
+            return matches
         }
     }
 
-    /// The one of `matches` that `text` means: the only one, or the one that its address is bound to.
+    /// Returns the one of `matches` that `text` means: the only one, or the one that its address is bound to.
     func choose(among matches: [StoredKey], for text: String) throws -> StoredKey {
         guard let first = matches.first else { throw KeyringError.unknownKey(text) }
         let holder: Fingerprint? = try KeyQuery(text).address.flatMap(holder)

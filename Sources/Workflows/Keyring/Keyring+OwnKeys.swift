@@ -32,7 +32,8 @@ extension Keyring {
     }
 
     /// Returns an editor that signs with the stored secrets of `key`. `verb` completes "the passphrase is needed to".
-    /// It starts from `whole` where the signatures of others are to be kept. The store has a change only after `save`, so that a caller can first make sure that it can be handed out.
+    /// It starts from `whole` where the signatures of others are to be kept. The store has a change only after `save`,
+    /// so that a caller can first make sure that it can be handed out.
     package func editor(of key: StoredKey, from whole: Certificate? = nil, to verb: String) -> KeyEditor {
         KeyEditor(whole ?? key.certificate, clock: resources.clock) {
             key.hasSecret($0) ? try self.privateKey($0, to: "\(verb) \(key.certificate.name(at: self.now))") : nil
@@ -78,13 +79,21 @@ extension Keyring {
 }
 
 extension StoredKey {
-    /// The key or subkey that signs for it: the newest, or `only` that one.
+    /// Returns the key or subkey that signs for it: the newest, or `only` that one.
     package func signingKey(only: KeyHandle? = nil, at time: Time) throws(OpenPGPError) -> PublicKey {
         do {
             return try certificate.validated(at: time).signingKey(only: only, hasSecret: hasSecret)
         } catch {
             throw .cannotSign(with: fingerprint, error)
         }
+    }
+
+    /// Returns the spare revocation as a revocation certificate. Version 6 puts the key before it (RFC 9580, 10.1.2),
+    /// and GnuPG expects the signature alone (10.1.3).
+    package func revocationCertificate() throws -> [Packet] {
+        guard let spareRevocation else { throw KeyringError.noRevocation(fingerprint) }
+        let key: PublicKey = certificate.primaryKey
+        return (key.version == 6 ? [Packet(.publicKey, key.body)] : []) + [spareRevocation.packet]
     }
 }
 
@@ -96,7 +105,7 @@ extension Keyring {
         }
     }
 
-    /// The secret keys that may be the one named, or all for a hidden recipient. Expired and revoked keys still
+    /// Returns the secret keys that may be the one named, or all for a hidden recipient. Expired and revoked keys still
     /// decrypt. None is unsealed until it is tried.
     package func decryptionKeys(_ handle: KeyHandle?) throws -> [DecryptionKeys.Key] {
         try (handle.map(keys(holding:)) ?? ownKeys()).flatMap { owner in
@@ -109,15 +118,14 @@ extension Keyring {
                 }
         }
     }
-}
 
-extension Keyring {
-    /// The certificate with the signatures that others have made on it.
+    /// Returns the certificate with the signatures that others have made on it.
     package func wholeCertificate(of key: StoredKey) throws -> Certificate {
         try read { try $0.wholeCertificate(of: key) } ?? key.certificate
     }
 
-    /// The transferable secret key, protected as its profile says. `packets` are those of its certificate to write.
+    /// Returns the transferable secret key, protected as its profile says. `packets` are those of its certificate to
+    /// write.
     package func exportSecret(_ key: StoredKey, in packets: [Packet], password: SecretBytes) throws -> [Packet] {
         try key.certificate.secretPackets(
             secrets(of: key, to: "export a secret key"), in: packets, password: password,
@@ -138,15 +146,5 @@ extension Keyring {
 
     package func secrets(of key: StoredKey, to purpose: String) throws -> [SecretKey] {
         try key.certificate.keys.filter(key.hasSecret).map { try secretKey($0, to: purpose) }
-    }
-}
-
-extension StoredKey {
-    /// The spare revocation as a revocation certificate. Version 6 puts the key before it (RFC 9580, 10.1.2), and
-    /// GnuPG expects the signature alone (10.1.3).
-    package func revocationCertificate() throws -> [Packet] {
-        guard let spareRevocation else { throw KeyringError.noRevocation(fingerprint) }
-        let key: PublicKey = certificate.primaryKey
-        return (key.version == 6 ? [Packet(.publicKey, key.body)] : []) + [spareRevocation.packet]
     }
 }

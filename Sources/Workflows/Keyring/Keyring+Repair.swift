@@ -1,6 +1,7 @@
 import OpenPGP
 import Primitives
 import Sealing
+import Store
 
 // These drop what depended on a row that a recovery has lost, and write lost index terms again.
 extension Transaction {
@@ -22,13 +23,14 @@ extension Transaction {
 }
 
 extension Keyring {
-    /// The secrets whose certificate a recovery has lost. No backup holds them until that is imported again.
+    /// Returns the secrets whose certificate a recovery has lost. No backup holds them until that is imported again.
     package func orphanedSecrets() throws -> [Fingerprint] { try read { try $0.orphanedSecrets() } ?? [] }
 }
 
 extension Snapshot {
 
-    /// The sealed secrets that no stored key claims. They are there if a recovery has had to leave a key's row behind.
+    /// Returns the sealed secrets that no stored key claims. They are there if a recovery has had to leave a key's row
+    /// behind.
     package func orphanedSecrets() throws -> [Fingerprint] {
         let claimed = Set(try keys(.own).flatMap(\.secrets))
         return try keys(in: .secretKeys).compactMap(Fingerprint.init).filter { !claimed.contains($0) }
@@ -38,6 +40,29 @@ extension Snapshot {
         // Damage to the secrets must not keep a contact out.
         guard (try? contains(in: .secretKeys, key: secret.bytes)) == true else { return false }
         return try !keys(.keyID(secret.keyID)).contains { $0.secrets.contains(secret) }
+    }
+
+    /// A row that is damaged stays where it is, for `store check` to report.
+    fileprivate func unmigratedCertificates() throws -> (readable: [Certificate], hasDamage: Bool) {
+        var hasDamage: Bool = false
+        let readable: [Certificate] = try keys(in: .wholeCertificates).compactMap(Fingerprint.init).compactMap {
+            do {
+                return try key($0).map(wholeCertificate)
+            } catch SealingError.damaged {
+                hasDamage = true
+                return nil
+            }
+        }
+        return (readable, hasDamage)
+    }
+
+    fileprivate func keyWithUnheededRevocation() throws -> Fingerprint? {
+        let pending: [Signature] = try unmigratedCertificates().readable.flatMap(\.pendingRevocations)
+        guard !pending.isEmpty else { return nil }
+        let misfiled = RevocationIndex(pending, keys: [])
+        return try allKeys().map(\.certificate).first { certificate in
+            try certificate.applying(misfiled, self).revocations != certificate.revocations
+        }?.fingerprint
     }
 }
 
@@ -55,4 +80,33 @@ extension Transaction {
         }
     }
 
+}
+
+// The first release kept each certificate with the signatures of others in one domain, and filed some revocations
+// there, where no decision looks. Those rows are imported again, once, when the store is first opened.
+
+extension Domain {
+    static let wholeCertificates: Domain = Domain("whole certificates")
+}
+
+extension StoreSession {
+    /// A store that cannot be written to stays as it is, unless that would leave a revocation unheeded. Returns false
+    /// if a row is damaged, which may hold a revocation of any key.
+    func migrateCertificates(at time: Time) throws -> Bool {
+        guard try read({ try !$0.keys(in: .wholeCertificates).isEmpty }) == true else { return true }
+        do {
+            try write { transaction in
+                let certificates: [Certificate] = try transaction.unmigratedCertificates().readable
+                for certificate in certificates {
+                    try transaction.remove(in: .wholeCertificates, key: certificate.fingerprint.bytes)
+                }
+                _ = try Merger(transaction, origin: .store, at: time).merge(certificates)
+            }
+        } catch let error as StoreError {
+            if let revoked = try read({ try $0.keyWithUnheededRevocation() }) {
+                throw KeyringError.unheededRevocation(revoked, error)
+            }
+        }
+        return try read { try $0.unmigratedCertificates().hasDamage } != true
+    }
 }

@@ -13,7 +13,8 @@ package final class StoredSigners: CertificateProvider {
     private var voided: [Fingerprint: Revocation] = [:]
     private var holders: [KeyHandle?: [Certificate]] = [:]
 
-    /// With no `queries`, every stored key counts. The named keys are found now, so that a slip shows before any long work.
+    /// With no `queries`, every stored key counts. The named keys are found now, so that a slip shows before any long
+    /// work.
     package init(_ keyring: Keyring, named queries: [String] = [], beside file: KeyFile? = nil) throws {
         self.keyring = keyring
         files = FileSigners(file ?? KeyFile(), store: keyring)

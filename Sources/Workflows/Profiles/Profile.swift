@@ -9,7 +9,7 @@ package struct Profile: Sendable {
     let primaryKey: SecretKey.Kind
     let encryptionKey: SecretKey.Kind
     package let preferences: Preferences
-    /// For exported secret keys and for password messages.
+    /// How hard a password is made to guess, for exported secret keys and for password messages.
     package let passwordCost: PasswordCost
     package let isReadByGnuPG: Bool
 
@@ -24,15 +24,15 @@ package struct Profile: Sendable {
             ciphers: [.aes256], ciphersuites: [Ciphersuite(.aes256, .ocb), Ciphersuite(.aes256, .gcm)]),
         passwordCost: .argon2(passes: 3, lanes: 4, memoryExponent: 19), isReadByGnuPG: false)
 
-    /// The default first.
+    /// Every profile, with the default first.
     package static let all: [Profile] = [universal, advanced]
 
     package static func named(_ name: String) -> Profile? {
         all.first { ([$0.name] + $0.aliases).contains(name.lowercased()) }
     }
 
-    /// Returns the profile whose subkeys can join `keys`, which are a primary key and the subkeys that are to be replaced.
-    /// It goes by their algorithms, so that a key never gets a subkey of a weaker family than it had.
+    /// Returns the profile whose subkeys can join `keys`, which are a primary key and the subkeys that are to be
+    /// replaced. It goes by their algorithms, so that a key never gets a subkey of a weaker family than it had.
     package static func of(_ keys: [PublicKey]) throws(OpenPGPError) -> Profile {
         if let unmatched = keys.first(where: { !$0.algorithm.isSupported }) {
             throw .unsupportedAlgorithm(unmatched.algorithmName)

@@ -15,7 +15,7 @@ package struct SelfTest {
     package let name: String
     let run: () throws -> Void
 
-    /// Known answers, then round trips. Those keep their stores in `folder`.
+    /// Returns the known answers, and then the round trips, which keep their stores in `folder`.
     package static func all(in folder: Path) -> [SelfTest] {
         let profiles: [SelfTest] = Profile.all.map { profile in
             SelfTest(name: "round trip: the \(profile.name) profile") { try exchangeMessage(in: profile) }
@@ -24,7 +24,7 @@ package struct SelfTest {
         return knownAnswers + profiles + [sealing]
     }
 
-    /// Runs it. Nil if it passes. A lack of memory says nothing about the build, so that is thrown.
+    /// Runs it. Returns nil if it passes. A lack of memory says nothing about the build, so that is thrown.
     package func problem() throws -> String? {
         do {
             try run()
@@ -35,8 +35,8 @@ package struct SelfTest {
         }
     }
 
-    static func demand(_ holds: Bool, else problem: String) throws {
-        guard holds else { throw Mismatch(description: problem) }
+    static func require(_ condition: Bool, else problem: String) throws {
+        guard condition else { throw Mismatch(description: problem) }
     }
 
     private static func makeKey(_ profile: Profile) throws -> NewKey {
@@ -52,12 +52,12 @@ package struct SelfTest {
         try Message.encrypt(
             MemorySource(plaintext), to: sent, for: [recipient], signedBy: Array(key.secrets.prefix(1)), armor: false,
             .system)
-        try demand(
+        try require(
             try read(sent.contents, with: key).constantTimeEquals(plaintext), else: "the message came back changed")
 
         var changed = [UInt8](revealing: sent.contents)
         changed[changed.count / 2] ^= 1
-        try demand((try? read(Block(changed), with: key)) == nil, else: "a changed message was accepted")
+        try require((try? read(Block(changed), with: key)) == nil, else: "a changed message was accepted")
     }
 
     private static func read(_ message: Block, with key: NewKey) throws -> Block {
@@ -83,12 +83,128 @@ package struct SelfTest {
             let keyring = Keyring(StoreSession(home: home, passphrases: FixedPassphrase(passphrase: passphrase)))
             return try key.secrets.map { try keyring.secretKey($0.publicKey, to: "test it").fields }
         }
-        try demand(try unseal(with: passphrase) == key.secrets.map(\.fields), else: "the key came back changed")
-        try demand((try? unseal(with: Random.secret(16))) == nil, else: "a wrong passphrase was accepted")
+        try require(try unseal(with: passphrase) == key.secrets.map(\.fields), else: "the key came back changed")
+        try require((try? unseal(with: Random.secret(16))) == nil, else: "a wrong passphrase was accepted")
     }
 }
 
 extension SelfTest {
     /// The libraries that `cypher` computes and stores with, whether they were linked in or loaded.
     package static var libraries: [(name: String, version: String)] { Libraries.versions + [("SQLite", sqliteVersion)] }
+
+    /// Each algorithm that the profiles and the sealing use. Where no document is named, the answer was computed
+    /// with Python's `cryptography`.
+    static var knownAnswers: [SelfTest] { hashes + ciphers + curves }
+
+    private static var hashes: [SelfTest] {
+        let abc: [UInt8] = Array("abc".utf8)
+        return [
+            // FIPS 180-2, A.1, B.1 and C.1
+            answer("SHA-1", "a9993e364706816aba3e25717850c26c9cd0d89d") { try Hash(.sha1).update(abc).digest() },
+            answer("SHA-256", "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad") {
+                try Hash(.sha256).update(abc).digest()
+            },
+            answer(
+                "SHA-512",
+                """
+                ddaf35a193617abacc417349ae20413112e6fa4e89a97ea20a9eeee64b55d39a
+                2192992a274fc1a836ba3c23a3feebbd454d4423643ce80e2a9ac94fa54ca49f
+                """
+            ) { try Hash(.sha512).update(abc).digest() },
+            // RFC 5869, A.3
+            answer("HKDF-SHA256", "8da4e775a563c18f715f802a063c5a31b8a11f5c5ee1879ec3454e5f3c738d2d") {
+                try HKDF.derive(from: [UInt8](repeating: 0x0B, count: 22), info: [], count: 32)
+            },
+            answer("Argon2id", "6d093c501fd5999645e0ea3bf620d7b8be7fd2db59c20d9fff9539da2bf57037") {
+                try Argon2id(passes: 2, lanes: 2, memoryKiB: 256).derive(
+                    from: SecretBytes(Array("password".utf8)), salt: Array("somesalt".utf8), count: 32,
+                    availableMemory: .max)
+            },
+        ]
+    }
+
+    /// Key, IV or nonce, and plaintext all count up from zero.
+    private static var ciphers: [SelfTest] {
+        let key = SecretBytes(counting(32))
+        func sealed(_ mode: AEAD.Mode) throws -> Block {
+            try AEAD(.aes256, mode, key: key).seal(
+                [Block(counting(16))], nonce: counting(mode.nonceSize), associatedData: [])
+        }
+        return [
+            answer("AES-256-CFB", "5a6f06540cfe7791f8275f360ecea89dd3d946a1") {
+                try CFB(.aes256, key: key, iv: counting(16)).encrypt([Block(counting(20))])
+            },
+            answer("AES-256-OCB", "67bf9416594be8e9637f1111a076eaeef71c783c66dc757f54f6123e143e4e1e") {
+                try sealed(.ocb)
+            },
+            answer("AES-256-GCM", "4703d418c1e0c41c85489d80bde47662ed395508276ff660850d12d3e755eba5") {
+                try sealed(.gcm)
+            },
+            answer("AES key wrap", "8cc4bfeca8a9f2f38c8b28392f1e8f4b3e5a5fd2f20bd688") {
+                try KeyWrap.wrap(key.prefix(16), under: key)
+            },
+        ]
+    }
+
+    private static var curves: [SelfTest] {
+        [
+            // RFC 8032, 7.1 and 7.4
+            answer(
+                "Ed25519",
+                """
+                e5564300c360ac729086e2cc806e828a84877f1eb8e5d974d873e06522490155
+                5fb8821590a33bacc61e39701cf9b46bd25bf5f0595bbe24655141438e7a100b
+                """
+            ) {
+                try EdwardsCurve.ed25519.sign(
+                    [], seed: secret("9d61b19deffd5a60ba844af492ec2cc44449c5697b326919703bac031cae7f60"))
+            },
+            answer(
+                "Ed448",
+                """
+                533a37f6bbe457251f023c0d88f976ae2dfb504a843e34d2074fd823d41a591f2b233f034f628281f2fd7a22ddd47d78
+                28c59bd0a21bfd3980ff0d2028d4b18a9df63e006c5d1c2d345b925d8dc00b4104852db99ac5c7cdda8530a113a0f4db
+                b61149f05a7363268c71d95808ff2e652600
+                """
+            ) {
+                let seed: String = """
+                    6c82a562cb808d10d632be89c8513ebf6c929f34ddfa8c9f63c9960ef6e348a3
+                    528c8a3fcc2f044e39a3fc5b94492f8f032e7549a20098f95b
+                    """
+                return try EdwardsCurve.ed448.sign([], seed: secret(seed))
+            },
+            // RFC 7748, 5.2, after one iteration
+            answer("X25519", "422c8e7a6227d7bca1350b3e2bb7279f7897b87bb6854b783c60e80311ae3079") {
+                try iterate(.x25519, from: 9)
+            },
+            answer(
+                "X448",
+                """
+                3f482c8a9f19b01e6c46ee9711d9dc14fd4bf67af30765c2ae2b846a4d23a8cd
+                0db897086239492caf350b51f833868b9bc2b3bca9cf4113
+                """
+            ) { try iterate(.x448, from: 5) },
+            // With its own public key, as the sealing does it.
+            answer("P-256 ECDH", "cac733f71fce750193ac9e67e1a06d88a5802df27d0f469421471838cc6b66a7") {
+                let key = SecretBytes(counting(32))
+                return try P256.sharedSecret(secretKey: key, publicKey: P256.publicKey(secretKey: key))
+            },
+        ]
+    }
+
+    static func answer(_ name: String, _ hex: String, _ compute: @escaping () throws -> some ByteString) -> SelfTest {
+        SelfTest(name: "known answer: \(name)") {
+            try require(try compute().constantTimeEquals(secret(hex)), else: "the result is wrong")
+        }
+    }
+
+    private static func iterate(_ curve: MontgomeryCurve, from base: UInt8) throws -> SecretBytes {
+        let point: [UInt8] = [base] + [UInt8](repeating: 0, count: curve.keySize - 1)
+        return try curve.sharedSecret(secretKey: SecretBytes(point), publicKey: point)
+    }
+
+    private static func secret(_ hex: String) -> SecretBytes {
+        SecretBytes([UInt8](hex: hex.filter(\.isHexDigit)) ?? [])
+    }
+    private static func counting(_ count: Int) -> [UInt8] { (0..<count).map(UInt8.init) }
 }

@@ -34,7 +34,7 @@ package final class Vault {
         self.clock = clock
     }
 
-    /// In the order of their names' bytes.
+    /// Returns the items, in the order of their names' bytes.
     package func items() throws -> [VaultItem] {
         let items: [VaultItem]? = try read { snapshot, key in
             let now: Time = clock()
@@ -47,7 +47,7 @@ package final class Vault {
         try read { try $0.vaultID(named: name, under: $1, liveAt: clock()) } != nil
     }
 
-    /// All of the contents have been authenticated when this returns.
+    /// Opens an item. All of its contents have been authenticated when this returns.
     package func open(_ name: String) throws -> (item: VaultItem, contents: any Source) {
         let spool: any Spool = Resources.system.makeSpool()
         let item: VaultItem? = try read { snapshot, key in
@@ -184,7 +184,7 @@ package final class Vault {
         return (size, try spool.replay())
     }
 
-    /// Nil, and the user is not asked, where the vault is empty.
+    /// Returns nil, without asking the user, if the vault is empty.
     private func read<Value>(_ body: (Snapshot, VaultKey) throws -> Value?) throws -> Value? {
         // Listing the items takes long, and is of no use once the user has been asked.
         let mayBeFilled: Bool =
@@ -206,8 +206,8 @@ package final class Vault {
         return unsealed
     }
 
-    /// The key for new items. One from before the last reseal is replaced first, since an old copy of the store would
-    /// give it up to the old passphrase. Only the labels are sealed again.
+    /// Returns the key for new items. One from before the last reseal is replaced first, since an old copy of the store
+    /// would give it up to the old passphrase. Only the labels are sealed again.
     private func currentKey(in transaction: Transaction, with authentication: Authentication) throws -> VaultKey {
         let old: VaultKey? = try key(in: transaction, with: authentication)
         if let old, old.id == transaction.generation { return old }
@@ -224,9 +224,9 @@ package final class Vault {
 /// What the vault knows of a note or a file, apart from its contents.
 package struct VaultItem: Equatable, Sendable {
     package static let sizeLimit: Int = 256 << 20
-    /// In bytes of UTF-8.
+    /// The longest name, in bytes of UTF-8.
     package static let nameLimit: Int = 255
-    /// 1970 to 9999, the years that RFC 3339 can show.
+    /// The years 1970 to 9999, which are those that RFC 3339 can show.
     package static let times: ClosedRange<Time> = Time(seconds: 0)...Time(seconds: 253_402_300_799)
 
     package let name: String
@@ -243,7 +243,7 @@ package struct VaultItem: Equatable, Sendable {
 
 /// Why the vault refused. Names are as they came: escape them before showing them.
 package enum VaultError: Error, Equatable {
-    /// It never was there, or it has been deleted, or it has expired.
+    /// The item never was there, or it has been deleted, or it has expired.
     case noSuchItem(String)
     case nameTaken(String)
     case badName(String)

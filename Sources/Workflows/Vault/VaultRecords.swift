@@ -1,6 +1,69 @@
 import Primitives
 import Sealing
 
+/// The vault's one sealed secret. It guards each item's name and key, so that any number of items cost one
+/// operation in the enclave.
+struct VaultKey {
+    /// An item's label, opened.
+    struct Label {
+        let item: VaultItem
+        let contentKey: SecretBytes
+    }
+
+    static let count: Int = 32
+
+    /// The store's generation when the key was made, which names the sealed secret.
+    let id: [UInt8]
+    private let box: Box
+    private let namingKey: SecretBytes
+
+    init(_ secret: SecretBytes, id: [UInt8]) throws {
+        self.id = id
+        box = try Box(derivedFrom: secret, info: "cypher vault labels v1")
+        namingKey = try HKDF.derive(from: secret, info: Array("cypher vault names v1".utf8), count: Self.count)
+    }
+
+    /// Returns the index term that finds an item. Without this key it cannot be tried against a guess.
+    func term(for name: String) throws -> [UInt8] {
+        try Hash(hmac: .sha256, key: namingKey).update(Array(name.utf8)).digest()
+    }
+
+    func seal(_ label: Label, as id: [UInt8]) throws -> VaultRow {
+        let item: VaultItem = label.item
+        let fields: [UInt8] = Fields.join([Array(item.name.utf8), item.size.bigEndianBytes(4), item.created.field])
+        let sealed: [UInt8] = try box.sealSecret(
+            SecretBytes(joining: [label.contentKey, fields]), boundTo: Self.context(id, item.expires))
+        return VaultRow(id: id, expires: item.expires, sealedLabel: sealed)
+    }
+
+    func open(_ row: VaultRow) throws -> Label {
+        try reading(.row(.vaultItems, key: row.id)) {
+            var label = Cursor(try box.openSecret(row.sealedLabel, boundTo: Self.context(row.id, row.expires)))
+            let contentKey: SecretBytes = try label.secret(Self.count)
+            let item: VaultItem = try Fields.read(label.rest()) { fields in
+                VaultItem(
+                    name: try fields.text(), size: Int(try fields.number()), created: try Time(field: fields.block()),
+                    expires: row.expires)
+            }
+            return Label(item: item, contentKey: contentKey)
+        }
+    }
+
+    /// The index that leads from a name to a row needs no passphrase, so only the label says which item the row is.
+    func open(_ row: VaultRow, named name: String) throws -> Label {
+        let label: Label = try open(row)
+        guard label.item.name.utf8.elementsEqual(name.utf8) else {
+            throw SealingError.damaged(.row(.vaultItems, key: row.id))
+        }
+        return label
+    }
+
+    /// The expiry lies outside the label, where a purge can read it. This keeps it from being changed there.
+    private static func context(_ id: [UInt8], _ expires: Time?) -> [UInt8] {
+        Fields.join([id, expires?.field ?? []])
+    }
+}
+
 // All are open under the privacy lock too, so that a purge needs no passphrase. docs/vault.md has the format.
 extension Domain {
     package static let vaultKey: Domain = Domain(ofAlwaysOpenSecrets: "vault key")
@@ -22,7 +85,7 @@ struct VaultRow {
     /// The index term of every item that has an expiry.
     fileprivate static let expiring: [UInt8] = Array("expires".utf8)
 
-    /// Random, and new each time a name is put.
+    /// A random ID, which is new each time a name is put.
     let id: [UInt8]
     let expires: Time?
     let sealedLabel: [UInt8]
@@ -49,7 +112,7 @@ extension Snapshot {
 
     func expiringVaultIDs() throws -> [[UInt8]] { try keys(in: .vaultItems, indexedBy: VaultRow.expiring) }
 
-    /// Nil if the item has expired. An item that is too damaged to tell counts, so that it can be deleted.
+    /// Returns nil if the item has expired. An item that is too damaged to tell counts, so that it can be deleted.
     func vaultID(named name: String, under key: VaultKey, liveAt time: Time) throws -> [UInt8]? {
         guard let id = try vaultID(named: name, under: key) else { return nil }
         do {
@@ -91,7 +154,7 @@ extension Transaction {
         try saveContents(of: id, label, from: contents)
     }
 
-    /// Whether the item `id` has the same contents as `copy`, which is read to its end.
+    /// Returns whether the item `id` has the same contents as `copy`, which is read to its end.
     func hasContents(of copy: Vault.Copy, at id: [UInt8], under key: VaultKey) throws -> Bool {
         let (stored, offered): (HashingSink, HashingSink) = try (HashingSink(), HashingSink())
         try copyContents(of: id, key.open(vaultRow(id), named: copy.name), to: stored)
@@ -158,11 +221,65 @@ private struct Chunks {
 }
 
 extension Time {
-    /// For a time in `VaultItem.times`.
+    /// The time as it is stored. It must lie in `VaultItem.times`.
     var field: [UInt8] { seconds.bigEndianBytes(8) }
 
     init(field: Block) throws {
         var cursor = Cursor(field)
         self = Swift.min(Time(seconds: Int(clamping: try cursor.integer(UInt64.self))), VaultItem.times.upperBound)
+    }
+}
+
+// These drop what depended on a row that a recovery has lost, and write lost index terms again.
+
+extension Snapshot {
+    /// Counts the items that cannot be opened because the vault's key is lost.
+    package func keylessItemCount() throws -> Int {
+        try keys(in: .vaultKey).isEmpty ? keys(in: .vaultItems).count : 0
+    }
+}
+
+extension Transaction {
+    package func repairVault(after lost: [Part], with authentication: Authentication) throws {
+        if let id = try keys(in: .vaultKey).first {
+            let secret = try unseal(id, in: .vaultKey, with: authentication)
+            // The key's index term may be lost, and an earlier cypher wrote none.
+            try sealVaultKey(secret, as: id, with: authentication)
+            if lost.mayHaveLostTerms(of: .vaultItems) {
+                let key = try VaultKey(secret, id: id)
+                for row in try vaultRows() { try save(key.open(row), as: row.id, under: key) }
+            }
+        } else {
+            // No item opens without the vault's key.
+            for item in try keys(in: .vaultItems) { try remove(in: .vaultItems, key: item) }
+        }
+        for key in try keys(in: .vaultChunks) {
+            let item = Array(key.prefix(VaultRow.idSize))
+            if try !contains(in: .vaultItems, key: item) {
+                try remove(in: .vaultChunks, key: key)
+            } else if lost.mayHaveLostTerms(of: .vaultChunks), let chunk = try value(in: .vaultChunks, key: key) {
+                try put(chunk, in: .vaultChunks, key: key, indexedBy: [item])
+            }
+        }
+    }
+
+    /// Drops the items that have lost a part. Nothing can read such an item, and it would stop every backup. Returns
+    /// the names that are known.
+    package func dropIncompleteVaultItems(with authentication: Authentication) throws -> [String] {
+        guard let keyID = try keys(in: .vaultKey).first else { return [] }
+        let key = try VaultKey(unseal(keyID, in: .vaultKey, with: authentication), id: keyID)
+        var names: [String] = []
+        for id in try keys(in: .vaultItems) {
+            var name: String?
+            do {
+                let label = try key.open(vaultRow(id))
+                name = label.item.name
+                try copyContents(of: id, label, to: DiscardingSink())
+            } catch SealingError.damaged {
+                try removeVaultItem(id)
+                if let name { names.append(name) }
+            }
+        }
+        return names
     }
 }

@@ -10,7 +10,7 @@ package struct Certifier {
         self.time = time
     }
 
-    /// A new certificate whose primary key certifies and signs, with `subkeys` for encryption.
+    /// Makes a certificate whose primary key certifies and signs, with `subkeys` for encryption.
     package func makeCertificate(userIDs: [UserID], subkeys: [PublicKey], preferences: Preferences, expires: Time?)
         throws -> Certificate
     {
@@ -42,7 +42,7 @@ package struct Certifier {
         return try adding(.subkeyBinding, over: .subkey(subkey), subpackets, to: certificate)
     }
 
-    /// The primary user ID stays what it was.
+    /// Adds a user ID. The primary user ID stays what it was.
     package func adding(_ userID: UserID, to valid: ValidCertificate) throws -> Certificate {
         var certificate: Certificate = valid.certificate
         // The newest signature decides the expiry, which may have been renewed on another user ID than the primary one.
@@ -71,10 +71,11 @@ package struct Certifier {
         let primaryUserID: UserID? = valid?.userIDs.first?.userID
         var renewals: [Component] = []
         for component in certificate.components.filter(isChosen) {
-            if component.rank == 0 { renewals += try renewingDesignations(of: component) }
+            if component.role == .primaryKey { renewals += try renewingDesignations(of: component) }
             guard let old = component.renewableBinding else { continue }
             var subpackets: [Subpacket] = Self.properties(of: old)
-            if component.rank == 1, component.userID == nil || component.userID != primaryUserID, let end = old.expires
+            if component.role == .userIDOrAttribute, component.userID == nil || component.userID != primaryUserID,
+                let end = old.expires
             {
                 guard time < end else { continue }
                 subpackets.append(Subpacket(.expirationTime, Time(seconds: end - time).octets))
@@ -121,7 +122,7 @@ package struct Certifier {
         return certificate.with(certificate.components + copies)
     }
 
-    /// The signature that revokes the primary key, a subkey or a user ID.
+    /// Returns the signature that revokes the primary key, a subkey or a user ID.
     package func revocation(of subject: Component.Subject, reason: RevocationReason) throws -> Signature {
         try sign(subject.revocationType, over: subject, [Subpacket(.revocationReason, [reason.id])], at: time)
     }
@@ -174,9 +175,9 @@ package struct Certifier {
         return certificate.with(certificate.components + [try superseding(old ?? new, with: type, subpackets)])
     }
 
-    /// The component with only the signatures that supersede those which it has. A self-signature that was made under
-    /// a clock that ran ahead would take over when its date comes, so the new one is repeated just after each such.
-    /// Within one second, only a revocation is sure to be the last word.
+    /// Returns the component with only the signatures that supersede those which it has. A self-signature that was made
+    /// under a clock that ran ahead would take over when its date comes, so the new one is repeated just after each
+    /// such. Within one second, only a revocation is sure to be the last word.
     private func superseding(_ component: Component, with type: SignatureType, _ subpackets: [Subpacket]) throws
         -> Component
     {
@@ -214,7 +215,8 @@ package struct Certifier {
         return [Subpacket(.keyExpirationTime, period.octets, critical: key.version != 4)]
     }
 
-    /// What a self-signature says about its subject, as against what it says about itself. The expiry is left out.
+    /// Returns what a self-signature says about its subject, as against what it says about itself. The expiry is left
+    /// out.
     private static func properties(of signature: Signature) -> [Subpacket] {
         let own: [Subpacket.Kind?] = [
             .creationTime, .expirationTime, .keyExpirationTime, .issuerKeyID, .issuerFingerprint, .embeddedSignature,

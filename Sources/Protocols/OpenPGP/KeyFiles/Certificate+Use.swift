@@ -1,7 +1,7 @@
 import Primitives
 
 extension Certificate {
-    /// Why the whole certificate cannot be used at `time`.
+    /// Returns why the whole certificate cannot be used at `time`.
     package func problem(at time: Time) -> KeyProblem? {
         do {
             return try validated(at: time).primaryKey.problem(at: time)
@@ -15,18 +15,55 @@ extension Certificate {
         ((try? validated(at: time))?.userIDs.first?.userID ?? userIDs.first)?.text ?? fingerprint.description
     }
 
-    /// Each once, in lower case.
+    /// The addresses in its user IDs, each once and in lower case.
     package var addresses: [String] { userIDs.compactMap(\.address).unique { Array($0.utf8) } }
 
+    /// Returns the keys and the chosen user IDs, with what their owner and their designated revokers have signed.
+    /// Anyone can add the rest, without end. Pending afterwards are a few revocations that a later copy may make count.
+    package func reduced(toUserIDs isKept: (UserID) -> Bool) -> Certificate {
+        let dropped: [Signature] = components.filter { $0.userID.map(isKept) == false }.flatMap(\.selfSignatures)
+        let ofOtherParts: [Signature] = (dropped + pendingRevocations)
+            .filter { $0.type.isRevocation && $0.type != .keyRevocation && $0.mayBeBy(fingerprint) }
+        let likeliestFirst: [Signature] = (uncheckedRevocations + pendingRevocationsByRevokers + fittingRevocations)
+            .unique(by: \.packet.identity)
+        let kept: Certificate = filtered { component in
+            guard !component.selfSignatures.isEmpty else { return false }
+            return component.userID.map(isKept) ?? (component.key != nil)
+        }
+        return kept.withoutForeignPackets.with(pending: Array(likeliestFirst.prefix(256)) + ofOtherParts.prefix(64))
+    }
+
+    /// Returns whether the policy accepts a user ID with `address`, and that is not revoked. The key
+    /// itself may be revoked or expired.
+    package func hasValidUserID(for address: String, at time: Time) -> Bool {
+        (try? validated(at: time))?.binds(address: address) ?? false
+    }
 }
 
 extension [Certificate] {
-    /// With the copies of each certificate merged into one.
+    /// Merges the copies of each certificate into one.
     package func joined() -> [Certificate] {
         let copies: [Fingerprint: [Certificate]] = Dictionary(grouping: self, by: \.fingerprint)
         return unique(by: \.fingerprint).map { first in
             first.merging(Array(copies[first.fingerprint, default: []].dropFirst()))
         }
+    }
+
+    /// Returns the certificates with a self-signed user ID for `address`, and with no other user ID.
+    package func claiming(_ address: String) -> [Certificate] {
+        joined().map { $0.reduced { $0.hasAddress(address) } }.filter { !$0.userIDs.isEmpty }
+    }
+
+    /// Returns the certificate with this primary key, or else with this subkey's consent. Anyone can bind another's key
+    /// as a subkey (RFC 9580, 5.2.1.9).
+    package func named(_ fingerprint: Fingerprint) -> Certificate? {
+        let all: [Certificate] = joined()
+        let match: Certificate? =
+            all.first { $0.fingerprint == fingerprint }
+            ?? all.first { certificate in
+                certificate.keys.contains { $0.fingerprint == fingerprint && certificate.hasConsent(of: $0) }
+            }
+        return match?.reduced { _ in true }
     }
 }
 

@@ -25,7 +25,7 @@ package enum ImportLink {
         return prefix + Base64.urlSafe.encode(lean.withoutSupersededBindings(at: time).essentialPackets.encoded)
     }
 
-    /// What the link carries, whatever that is.
+    /// Returns what the link carries, whatever that is.
     package static func contents(of text: String) throws -> InputReader {
         let link: String = text.filter { !$0.isWhitespace }
         guard link.lowercased().hasPrefix(prefix) else { throw Problem.unknownKind }

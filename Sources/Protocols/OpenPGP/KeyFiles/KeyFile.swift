@@ -4,7 +4,7 @@ import Primitives
 package struct KeyFile: Sendable {
     /// Something that was passed over, and why.
     package struct Skipped: Sendable {
-        /// Its fingerprint or user ID, where it has one.
+        /// The fingerprint or the user ID of what was passed over, if it has one.
         package let name: String?
         package let error: any Error
 
@@ -18,7 +18,7 @@ package struct KeyFile: Sendable {
     }
 
     package private(set) var certificates: [ParsedCertificate] = []
-    /// Those that stand by themselves.
+    /// The revocations that stand by themselves.
     package private(set) var revocations: [Signature] = []
     package private(set) var skipped: [Skipped] = []
     /// The revocations among the packets of skipped certificates.
@@ -40,9 +40,9 @@ package struct KeyFile: Sendable {
 
     /// Adds what the input holds. A bad certificate, or a block of another kind, is skipped; an input with nothing
     /// else throws the reason.
-    package mutating func read(_ intake: InputReader) throws {
+    package mutating func read(_ input: InputReader) throws {
         let before: (usable: Int, skipped: Int) = (usableCount, skipped.count)
-        while let section = try intake.next() {
+        while let section = try input.next() {
             do {
                 guard case .packets(let source, _) = section else {
                     throw OpenPGPError.unexpected(.signedMessage, wanted: .key)
@@ -75,7 +75,7 @@ package struct KeyFile: Sendable {
         salvagedRevocations += other.salvagedRevocations
     }
 
-    /// With everything but the revocations skipped.
+    /// Returns the file with everything but its revocations skipped.
     func revocationsAlone(because error: any Error) -> KeyFile {
         var salvaged = KeyFile()
         salvaged.salvagedRevocations = allRevocations
@@ -83,21 +83,21 @@ package struct KeyFile: Sendable {
         return salvaged
     }
 
-    /// Everyone in the file, to encrypt to. Nobody is left out without a word: one that cannot be read throws.
+    /// Returns every certificate, to encrypt to. Nobody is left out without a word: one that cannot be read throws.
     package func recipientCertificates() throws -> [Certificate] {
         if let unreadable = skipped.first(where: \.isKey) { throw unreadable.error }
         guard !certificates.isEmpty else { throw OpenPGPError.unexpected(.revocation, wanted: .publicKey) }
         return try revoked(certificates.map { try $0.verified() })
     }
 
-    /// Every certificate once, with all that others have signed. One that cannot be read throws.
+    /// Returns every certificate once, with all that others have signed. One that cannot be read throws.
     package func wholeCertificates() throws -> [Certificate] {
         if let unreadable = skipped.first { throw unreadable.error }
         guard !certificates.isEmpty else { throw OpenPGPError.unexpected(.revocation, wanted: .key) }
         return try revoked(certificates.map { try $0.verifiedKeepingCertifiedUserIDs() })
     }
 
-    /// The certificates that hold a key, or all for nil. Only those are verified, and a bad one is left out.
+    /// Returns the certificates that hold a key, or all for nil. Only those are verified, and a bad one is left out.
     package func verified(holding handle: KeyHandle?) throws -> [Certificate] {
         let wanted: Set<Fingerprint> = Set(certificates.filter { handle.map($0.hasKey) ?? true }.map(\.fingerprint))
         return try revoked(certificates.filter { wanted.contains($0.fingerprint) }.compactMap { try? $0.verified() })
@@ -110,7 +110,8 @@ package struct KeyFile: Sendable {
         return try joined.map { try $0.applying(index) }
     }
 
-    /// It takes a pass over the whole file, so keep the result to ask about several keys.
+    /// Indexes the file's revocations. That takes a pass over the whole file, so keep the result to ask about several
+    /// keys.
     package func index(for subjects: [Certificate] = []) -> RevocationIndex {
         RevocationIndex(allRevocations, keys: certificates.flatMap(\.keys), for: subjects)
     }

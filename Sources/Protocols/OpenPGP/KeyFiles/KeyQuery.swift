@@ -38,8 +38,8 @@ package enum KeyQuery {
 }
 
 extension Certificate {
-    /// Whether the user ID that `query` matches was the key's at `time`, and has not been revoked since. A fingerprint
-    /// always is. So is any name of a key that is invalid as a whole, whose verdict then says why.
+    /// Returns whether the user ID that `query` matches was the key's at `time`, and has not been revoked since. A
+    /// fingerprint always is. So is any name of a key that is invalid as a whole, whose verdict then says why.
     package func answers(to query: String, at time: Time, now: Time) -> Bool {
         let parsed = KeyQuery(query)
         if case .handle = parsed { return true }
@@ -48,7 +48,8 @@ extension Certificate {
         else { return true }
         return present.userIDs.contains { claim in
             guard parsed.matches(claim.userID) else { return false }
-            return !claim.isRevoked || claim.hasLapsed && then.binds(claim.userID)
+            let lapsedLater: Bool = claim.hasLapsed && then.binds(claim.userID)
+            return !claim.isRevoked || lapsedLater
         }
     }
 }

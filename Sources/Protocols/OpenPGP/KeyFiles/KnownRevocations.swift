@@ -159,7 +159,7 @@ package protocol StoredCertificates: RevocationSource {
 
 /// A place that has revocations which no certificate holds yet, and the keys of those who may have made them.
 package protocol RevocationSource {
-    /// The revocations that name this key as their maker, or those that name none.
+    /// Returns the revocations that name this key as their maker, or those that name none.
     func revocations(by issuer: KeyID?) throws -> [Signature]
     func publicKey(_ fingerprint: Fingerprint) throws -> PublicKey?
 }
@@ -170,7 +170,7 @@ extension Signature {
 }
 
 extension Certificate {
-    /// With every revocation in `sources` that is by its own key or by a designated revoker.
+    /// Returns the certificate with every revocation in `sources` that is by its own key or by a designated revoker.
     package func applying(_ sources: any RevocationSource...) throws -> Certificate {
         let makers: [KeyID] = ([fingerprint] + designatedRevokers).map(\.keyID).unique
         let found: [Signature] = try sources.flatMap { source in

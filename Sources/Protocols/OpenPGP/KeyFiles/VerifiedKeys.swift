@@ -73,7 +73,7 @@ package struct PendingImport: Sendable {
 }
 
 extension [PendingImport] {
-    /// With the copies of each certificate merged into one.
+    /// Merges the copies of each certificate into one.
     package func joined() -> [PendingImport] {
         let copies: [Fingerprint: [PendingImport]] = Dictionary(grouping: self, by: \.certificate.fingerprint)
         return unique(by: \.certificate.fingerprint).map { first in

@@ -31,7 +31,7 @@ package struct KeyID: Hashable, Sendable, CustomStringConvertible {
         bytes = try cursor.bytes(8)
     }
 
-    /// All zeros, which stands for "anyone".
+    /// Whether the ID is all zeros, which stands for "anyone".
     var isWildcard: Bool { bytes.allSatisfy { $0 == 0 } }
     package var description: String { bytes.hex }
 }

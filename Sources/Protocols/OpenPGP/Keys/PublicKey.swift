@@ -14,7 +14,7 @@ package struct PublicKey: Sendable {
         self = try parse(body, as: "a public key") { try PublicKey(from: &$0, isWholePacket: true) }
     }
 
-    /// The public part of a Secret Key packet.
+    /// Reads the public part of a Secret Key packet.
     init(startOfSecretKey body: Block) throws {
         self = try parse(body, as: "a secret key") { try PublicKey(from: &$0, isWholePacket: false) }
     }

@@ -66,9 +66,9 @@ extension HashAlgorithm {
     package static let forSigning: HashAlgorithm = .sha512
 }
 
-/// The mathematics of a signature alone. Whether it should be believed is the policy's question.
+// These check the mathematics of a signature alone. Whether it should be believed is the policy's question.
 extension Signature {
-    /// A hash that is ready for the signed data.
+    /// Returns a hash that is ready for the signed data.
     func startHash() throws -> Hash { try hashAlgorithm.start().update(salt) }
 
     /// Ends a copy of `hash`, which has taken in the signed data, with this signature's trailer.
@@ -76,7 +76,8 @@ extension Signature {
         try Self.digest(of: hash, hashedFields: hashedFields, version: version, type: type, metadata: metadata)
     }
 
-    /// RFC 9580, 5.2.4. LibrePGP's version 5 also covers the fields of the Literal Data packet.
+    /// Computes a signature's digest (RFC 9580, 5.2.4). LibrePGP's version 5 also covers the fields of the Literal Data
+    /// packet.
     static func digest(
         of data: Hash, hashedFields: Block, version: UInt8, type: SignatureType, metadata: LiteralMetadata
     )
@@ -91,10 +92,10 @@ extension Signature {
         return hash.digest()
     }
 
-    /// The digest that a signature over this key material is made of.
+    /// Returns the digest that a signature over this key material is made of.
     func digest(over subject: [UInt8]) throws -> [UInt8] { try digest(of: startHash().update(subject)) }
 
-    /// Whether `key` made this signature over key material.
+    /// Returns whether `key` made this signature over key material.
     func isValid(over subject: [UInt8], by key: PublicKey) -> Bool {
         guard let digest = try? digest(over: subject) else { return false }
         return isValid(digest: digest, by: key)
@@ -105,16 +106,18 @@ extension Signature {
         let isOldForm: Bool = version == 3 && key.version == 4 && (key.algorithm.isRSA || key.algorithm == .dsa)
         let fitsAlgorithm: Bool = publicKeyAlgorithm == key.algorithm || publicKeyAlgorithm.isRSA && key.algorithm.isRSA
         guard version == key.version || isOldForm, fitsAlgorithm, key.algorithm.canSign else { return false }
-        // Nothing signs the prefix, and some programs have miswritten it. Only version 6 demands it (RFC 9580, 5.2.3.6).
+        // Nothing signs the prefix, and some programs have miswritten it. Only version 6 demands it (RFC 9580,
+        // 5.2.3.6).
         guard version != 6 || hasPrefix(of: digest) else { return false }
         var cursor = Cursor(value)
         return (try? verify(digest, key, fields: &cursor)) == true && cursor.isAtEnd
     }
 
-    /// Whether the two octets that repeat the start of the digest are those of `digest`. Anyone can make them so.
+    /// Returns whether the two octets that repeat the start of the digest are those of `digest`. Anyone can make them
+    /// so.
     func hasPrefix(of digest: [UInt8]) -> Bool { digestPrefix.elementsEqual(digest.prefix(2)) }
 
-    /// The signature with the prefix of `digest`, which other programs may insist on.
+    /// Returns the signature with the prefix of `digest`, which other programs may insist on.
     func withPrefix(of digest: [UInt8]) throws -> Signature {
         guard !hasPrefix(of: digest) else { return self }
         let start: Block = packet.body.dropLast(digestPrefix.count + value.count)

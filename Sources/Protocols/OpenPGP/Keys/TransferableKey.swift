@@ -3,12 +3,12 @@ import Primitives
 /// A secret key that is in no store (RFC 9580, 10.2). Its secrets stay as they came, and are opened only for a use.
 package struct TransferableKey {
     package var certificate: Certificate
-    /// Stubs included.
+    /// The secret key packets, stubs included.
     package private(set) var secrets: [SecretKeyPacket]
     /// Why secret subkeys of an unknown kind could not be read.
     package let omitted: [OpenPGPError]
 
-    /// The key as it travels. Throws where that would lose a subkey.
+    /// Returns the key as it travels. Throws where that would lose a subkey.
     package func packets() throws -> [Packet] {
         if let reason = omitted.first { throw reason }
         return certificate.packets.map { packet in
@@ -21,7 +21,7 @@ package struct TransferableKey {
         }
     }
 
-    /// The newest key that may sign and that opens. A locked one does not stand in the way of the others.
+    /// Returns the newest key that may sign and that opens. A locked one does not stand in the way of the others.
     package func signingSecret(_ passwords: KeyPasswords, at time: Time) throws -> SecretKey {
         var locked: [Fingerprint] = []
         while true {
@@ -48,7 +48,7 @@ package struct TransferableKey {
         }
     }
 
-    /// The certificate with a hard revocation.
+    /// Returns the certificate with a hard revocation.
     package func revoked(_ passwords: KeyPasswords, at time: Time) throws -> Certificate {
         do {
             let primary: SecretKey = try unlock(certificate.primaryKey, passwords).key
@@ -59,7 +59,7 @@ package struct TransferableKey {
         }
     }
 
-    /// With every secret under `password`, or under none.
+    /// Returns the key with every secret under `password`, or under none.
     package func protected(by password: SecretBytes?, cost: PasswordCost, opening passwords: KeyPasswords) throws
         -> TransferableKey
     {
@@ -71,7 +71,7 @@ package struct TransferableKey {
         return key
     }
 
-    /// `keys` are in the certificate already.
+    /// Adds the secrets of `keys`, which are in the certificate already.
     package mutating func add(
         _ keys: [SecretKey], under password: SecretBytes?, cost: PasswordCost, _ resources: Resources
     ) throws {
@@ -111,7 +111,7 @@ extension KeyFile {
         }
     }
 
-    /// `originals`, each with what this file has for it. Whatever else is in the file is not looked at.
+    /// Returns `originals`, each with what this file has for it. Whatever else is in the file is not looked at.
     package func merged(into originals: [Certificate]) throws -> [Certificate] {
         let wanted: Set<Fingerprint> = Set(originals.map(\.fingerprint))
         let updates: [ParsedCertificate] = certificates.filter { wanted.contains($0.fingerprint) }

@@ -52,7 +52,7 @@ struct ChunkCipher: Sendable {
         }
     }
 
-    /// How many chunks to work on at once. On two cores the other stages already keep both busy.
+    /// Returns how many chunks to work on at once. On two cores the other stages already keep both busy.
     func batchSize(cores: Int) -> Int {
         cores > 2 ? max(1, min(cores, 16) * Block.preferredSize / header.chunkSize) : 1
     }
@@ -67,7 +67,7 @@ struct ChunkCipher: Sendable {
 }
 
 extension ChunkCipher.Header {
-    /// Version 2 SEIPD in chunks of 256 KiB, with a fresh salt.
+    /// Makes a header for version 2 SEIPD in chunks of 256 KiB, with a fresh salt.
     init(_ suite: Ciphersuite) {
         self.init(type: .integrityProtectedData, suite: suite, sizeOctet: 12, randomField: Random.bytes(32))
     }

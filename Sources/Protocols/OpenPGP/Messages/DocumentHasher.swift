@@ -31,7 +31,7 @@ final class DocumentHasher: Sink {
     /// The state of a hash, once the stream is finished.
     subscript(method: Method) -> Hash? { hashes[method] }
 
-    /// Every hash that a signature of this method may be over.
+    /// Returns every hash that a signature of this method may be over.
     func readings(for method: Method) -> [Hash] { [hashes[method], trimmedHashes?[method]].compactMap { $0 } }
 
     func write(_ block: Block) throws {
@@ -100,7 +100,7 @@ struct CarriageReturnTrimmer {
     /// How many CRs wait for the byte after them.
     private var held: Int = 0
 
-    /// Whether `text` has a CR that no LF follows.
+    /// Returns whether `text` has a CR that no LF follows.
     static func mayChange(_ text: Block) -> Bool {
         var start: Int = 0
         while let position = text.position(of: carriageReturn, from: start) {

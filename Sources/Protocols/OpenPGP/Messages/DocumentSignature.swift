@@ -4,9 +4,9 @@ import Primitives
 struct DocumentSignature: Sendable {
     /// The signature, or why it cannot be read. One bad signature does not spoil the others (RFC 9580, 5.2.5).
     let parsed: Result<Signature, OpenPGPError>
-    /// As it came, readable or not.
+    /// The packet as it came, readable or not.
     let packet: Packet
-    /// One for each way to read the document. There is none if it was not hashed as this signature needs.
+    /// One digest for each way to read the document. There is none if it was not hashed as this signature needs.
     let digests: [[UInt8]]
 
     init(_ received: ReceivedSignature, hashedBy hasher: DocumentHasher?, _ metadata: LiteralMetadata?)

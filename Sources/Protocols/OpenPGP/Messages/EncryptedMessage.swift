@@ -2,12 +2,12 @@ import Primitives
 
 /// The start of an encrypted message: its session key packets, and the header of its encrypted data (RFC 9580, 10.3).
 package struct EncryptedMessage {
-    /// Only those that go with this kind of encrypted data (RFC 9580, 10.3.2.1).
+    /// The session key packets that go with this kind of encrypted data (RFC 9580, 10.3.2.1).
     package let recipientPackets: [PublicKeyEncryptedSessionKey]
     package let passwordPackets: [SymmetricKeyEncryptedSessionKey]
     /// Why a session key packet had to be passed over.
     let skipped: OpenPGPError?
-    /// Nil for version 1 SEIPD.
+    /// The header of AEAD data, or nil for version 1 SEIPD.
     private let chunkHeader: ChunkCipher.Header?
     private let body: BufferedSource
 
@@ -60,20 +60,20 @@ package struct EncryptedMessage {
     /// Whether plaintext is authentic piece by piece, and not only at the end.
     var authenticatesChunks: Bool { chunkHeader != nil }
 
-    /// `key` with the cipher that it is for, or nil where it cannot be this message's.
+    /// Returns `key` with the cipher that it is for, or nil where it cannot be this message's.
     func completing(_ key: SessionKey) -> SessionKey? {
         guard let cipher = chunkHeader?.suite.cipher ?? key.cipher, cipher.keySize == key.key.count else { return nil }
         return SessionKey(cipher: cipher, key: key.key)
     }
 
-    /// A key that fails as a changed message would.
+    /// Returns a key that fails as a changed message would.
     func decoy() throws -> SessionKey {
         let cipher: SymmetricAlgorithm = chunkHeader?.suite.cipher ?? .aes256
         return SessionKey(cipher: cipher, key: Random.secret(try cipher.primitive().keySize))
     }
 
-    /// Whether a key that nothing has authenticated looks right. A first chunk's tag tells for sure; the quick check
-    /// lets one wrong key in 65,536 through, to fail at the end.
+    /// Returns whether a key that nothing has authenticated looks right. A first chunk's tag tells for sure; the quick
+    /// check lets one wrong key in 65,536 through, to fail at the end.
     func seemsToOpen(with key: SessionKey) throws -> Bool {
         guard let chunkHeader else {
             return try SEIPDv1.prefixRepeats(in: body.peek(18), (key.cipher ?? .aes256).primitive(), key: key.key)

@@ -97,7 +97,8 @@ final class MessageReader {
 
     private func readData(_ reader: PacketReader, depth: Int) throws {
         let wanted: Content = keys == nil ? .signedMessage : .encryptedMessage
-        // A reader takes the text above a signature block for what was signed, so that block must bring none of its own.
+        // A reader takes the text above a signature block for what was signed, so that block must bring none of its
+        // own.
         if label == .signature, let type = try reader.peekSignificant(), type.isData || type.startsEncryptedMessage {
             throw OpenPGPError.malformed("a block that is labelled as a signature holds a message")
         }
@@ -203,8 +204,8 @@ extension InputReader.Section {
     }
 }
 
-/// Bounds what all the compressed layers of one message may expand to. By default the bound grows with the input,
-/// so that a large and very compressible backup opens, while a small message of nested layers or BZip2 cannot fill a disk.
+/// Bounds what all the compressed layers of one message may expand to. By default the bound grows with the input, so
+/// that a large and very compressible backup opens, while a small message of nested layers or BZip2 cannot fill a disk.
 final class DecompressionBudget {
     private static let allowance: Int = 1 << 30
     /// Deflate cannot expand by more than 1032 to 1.
@@ -213,7 +214,7 @@ final class DecompressionBudget {
     private let counts: Locked<(compressed: Int, expanded: Int)> = Locked((0, 0))
     private var layers: Int = 0
 
-    /// The expansion of `body`, which throws once it passes the budget.
+    /// Returns the expansion of `body`, which throws once it passes the budget.
     func metering(_ body: any Source, as format: Decompressor.Format, limit: Int?) throws -> any Source {
         layers += 1
         // Only the outermost layer is input. An inner one would pay for itself with what was already expanded.

@@ -96,7 +96,8 @@ struct Signers {
         try inline(to: next, intendedFor: [])
     }
 
-    /// Makes a cleartext signed message (RFC 9580, 7). Older readers need the `Hash` header, which version 6 has dropped.
+    /// Makes a cleartext signed message (RFC 9580, 7). Older readers need the `Hash` header, which version 6 has
+    /// dropped.
     func cleartext(to next: any Sink) throws -> any Sink {
         let armor = ArmorWriter(.signature, checksum: needsChecksum, to: next)
         let signer = try SigningSink(

@@ -7,7 +7,7 @@ enum SEIPDv1 {
     fileprivate static let codeHeader: [UInt8] = [0xD3, 0x14]
     fileprivate static let codeSize: Int = 22
 
-    /// A sink for the plaintext that writes the whole packet to `next`.
+    /// Returns a sink for the plaintext that writes the whole packet to `next`.
     static func encrypting(_ cipher: BlockCipher, key: SecretBytes, to next: any Sink, threads: any Threads) throws
         -> any Sink
     {
@@ -19,7 +19,8 @@ enum SEIPDv1 {
         return sink
     }
 
-    /// The plaintext of `body`, which follows the version octet. None of it is authentic before the source has ended.
+    /// Returns the plaintext of `body`, which follows the version octet. None of it is authentic before the source has
+    /// ended.
     static func decrypting(_ body: any Source, _ cipher: BlockCipher, key: SecretBytes, threads: any Threads) throws
         -> any Source
     {
@@ -27,8 +28,8 @@ enum SEIPDv1 {
         return try CodeChecker(decrypted, prefixCount: cipher.blockSize + 2)
     }
 
-    /// The "quick check" on the first bytes of the body. Its result helps an attacker (RFC 9580, 13.4), so it is used
-    /// only for a key from a password, where nothing else can tell a user that the password is wrong.
+    /// Runs the "quick check" on the first bytes of the body. Its result helps an attacker (RFC 9580, 13.4), so it is
+    /// used only for a key from a password, where nothing else can tell a user that the password is wrong.
     static func prefixRepeats(in start: Block, _ cipher: BlockCipher, key: SecretBytes) throws -> Bool {
         let prefix: SecretBytes = try CFB(cipher, key: key).decryptSecret(start.prefix(cipher.blockSize + 2))
         return prefix.dropLast(2).suffix(2) == prefix.suffix(2)

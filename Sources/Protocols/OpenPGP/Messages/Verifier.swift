@@ -128,7 +128,8 @@ struct Verifier {
         return policy.furtherRule(signature, signer, self.now).map(SignatureProblem.furtherRule)
     }
 
-    /// Checks the intended recipients (RFC 9580, 5.2.3.36). A password names no recipient, so nothing can be said against it.
+    /// Checks the intended recipients (RFC 9580, 5.2.3.36). A password names no recipient, so nothing can be said
+    /// against it.
     private static func reachedItsRecipient(_ signature: Signature, _ decryption: DecryptionResult?) -> Bool {
         let intended: [Fingerprint?] = signature.intendedRecipients
         guard !intended.isEmpty else { return true }
@@ -161,8 +162,8 @@ package struct Verdict: Sendable {
 
     package var isGood: Bool { problem == nil }
 
-    /// Returns whether `copy` alone shows that the signer could sign. It is a copy of one of the certificates under which
-    /// the signature is good.
+    /// Returns whether `copy` alone shows that the signer could sign. It is a copy of one of the certificates under
+    /// which the signature is good.
     package func isSupported(by copy: Certificate, now: Time) -> Bool {
         guard let signature, let signer, validUnder.contains(copy.fingerprint) else { return false }
         return (try? copy.validated(at: signature.created, now: now).checkCouldSign(signer.key)) != nil

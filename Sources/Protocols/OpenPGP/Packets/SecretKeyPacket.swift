@@ -167,7 +167,7 @@ package struct SecretKeyPacket: Sendable {
 }
 
 extension SecretKeyPacket {
-    /// The packet for `key` with no protection.
+    /// Returns the packet for `key` with no protection.
     static func unprotected(_ key: SecretKey, type: PacketType) -> Packet {
         let check: [any ByteString] = key.publicKey.version == 6 ? [] : [key.fields.checksum]
         return packet(type, key.publicKey, usage: 0, parameters: [], secret: key.fields, check: check)
@@ -195,7 +195,7 @@ extension SecretKeyPacket {
         return packet(type, publicKey, usage: Usage.cfb, parameters: parameters, secret: encrypted)
     }
 
-    /// GnuPG's stub for a key whose secret is not there. It will not import secret subkeys without one.
+    /// Returns GnuPG's stub for a key whose secret is not there. It will not import secret subkeys without one.
     static func stub(_ key: PublicKey, type: PacketType) -> Packet {
         let parameters: [UInt8] = [0, StringToKey.gnuExtension, 0] + Array("GNU".utf8) + [1]
         return packet(type, key, usage: Usage.malleableCFB, parameters: parameters, secret: [UInt8]())

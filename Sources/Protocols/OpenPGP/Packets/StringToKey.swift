@@ -32,7 +32,7 @@ package enum StringToKey: Sendable, Equatable {
         }
     }
 
-    /// Nil for Argon2.
+    /// The hash that the specifier uses, or nil for Argon2.
     var hash: HashAlgorithm? {
         switch self {
         case .simple(let hash), .salted(let hash, _), .iterated(let hash, _, _): hash
@@ -106,7 +106,7 @@ package enum PasswordCost: Sendable, Equatable {
     case iterated(codedCount: UInt8)
     case argon2(passes: UInt8, lanes: UInt8, memoryExponent: UInt8)
 
-    /// A specifier with a fresh salt.
+    /// Returns a specifier with a fresh salt.
     func makeSpecifier() -> StringToKey {
         switch self {
         case .iterated(let count): .iterated(.sha256, salt: Random.bytes(8), codedCount: count)
