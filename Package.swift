@@ -104,12 +104,16 @@ let package: Package = Package(
 
         library(
             "Networking", in: .base,
+            on: ["CCurl", "CMicroHTTPD", "CSockets", "CWslay", "Platform", "Primitives", "StrictJSON"]),
+        library(
+            "Conversations", in: .subcommands,
+            on: ["CommandSupport", "Commands", "Messaging", "Networking", "Platform", "Primitives", "Terminal"]),
+        program(
+            "cypher-net",
             on: [
-                "CCurl", "CMicroHTTPD", "CSockets", "CWslay", "CommandSupport", "Commands", "KeyLog", "Messaging",
-                "Platform",
-                "Primitives", "StrictJSON", "Terminal",
+                "CommandSupport", "Commands", "Conversations", "KeyLog", "Networking", "Platform", "StrictJSON",
+                "Terminal",
             ]),
-        program("cypher-net", on: ["Commands", "Networking"]),
         program("cypher-tpm", on: ["CTSS2", "Platform", "Primitives", "Sealing"]),
 
         .target(name: "TestSupport", dependencies: ["Platform", "Primitives"], path: "Tests/TestSupport"),
@@ -117,10 +121,11 @@ let package: Package = Package(
 
         tests(of: "Primitives"),
         tests(of: "OpenPGP", with: ["Platform"]),
-        tests(of: "Messaging", with: ["Simulation", "Terminal"]),
+        tests(of: "Messaging", with: ["Conversations", "Simulation"]),
         tests(of: "Transparency", with: ["StrictJSON"]),
         tests(of: "Platform"),
         tests(of: "Terminal"),
+        tests(of: "Conversations", with: ["Terminal"]),
         tests(of: "Store"),
         tests(of: "Sealing", with: ["CSQLite", "Store"]),
         .testTarget(

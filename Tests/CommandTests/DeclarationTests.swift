@@ -27,6 +27,17 @@ import Testing
         }
     }
 
+    @Test func onlyTheCommandsThatOpenSocketsNeedTheNetwork() throws {
+        let needing = routes(from: try Cypher.root.route()).filter(\.command.needsNetwork)
+        #expect(
+            Set(needing.map { $0.path.dropFirst().joined(separator: " ") }) == [
+                "fetch", "refresh", "log pin", "log audit", "log serve", "relay", "chat host", "chat join", "room host",
+                "room join",
+            ])
+        #expect(try Cypher.root.parse(["refresh"]).needsNetwork)
+        #expect(try !Cypher.root.parse(["refresh", "--help"]).needsNetwork)
+    }
+
     @Test func theDocsNameOnlyCommandsAndOptionsThatExist() throws {
         let pages = try FileManager.default.contentsOfDirectory(atPath: projectPath("docs")).filter {
             $0.hasSuffix(".md")

@@ -1,4 +1,3 @@
 import Commands
-import Networking
 
-Cypher.main(network: .sockets)
+Cypher.main(network: SystemNetwork())

@@ -46,7 +46,7 @@ package enum Cypher {
     }
 
     /// Only `cypher-net` has a `network`.
-    package static func main(network: Network? = nil) -> Never {
+    package static func main(network: (any Network)? = nil) -> Never {
         ThisProcess.harden()
         UnrecoverableError.handle { error in ThisProcess.exit(status { throw error }) }
         let words: [String] = ThisProcess.arguments
@@ -54,13 +54,17 @@ package enum Cypher {
         ThisProcess.exit(status { try run(Array(words.dropFirst()), as: program(named: name), network: network) })
     }
 
-    /// Runs one command line, given without the program's name.
-    static func run(_ words: [String], as program: Command<Context> = root, network: Network? = nil) throws {
+    /// Runs one command line, given without the program's name. For a command that needs the network, `cypher`
+    /// replaces itself with `cypher-net`, which reads the command line afresh.
+    static func run(_ words: [String], as program: Command<Context> = root, network: (any Network)? = nil) throws {
         let invocation: Invocation<Context>
         do {
             invocation = try program.parse(words)
         } catch {
             throw GnuPGHabit.explaining(error, in: words) ?? Failure(error)
+        }
+        if invocation.needsNetwork, network == nil {
+            try ThisProcess.replace(with: Helper.path(of: "cypher-net"), words)
         }
         try invocation.run(Context(invocation.arguments, network: network))
     }

@@ -3,6 +3,7 @@ import Simulation
 import TestSupport
 import Testing
 
+@testable import Conversations
 @testable import Messaging
 @testable import Terminal
 

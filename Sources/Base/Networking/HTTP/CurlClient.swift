@@ -1,7 +1,6 @@
 import Platform
 import Primitives
 import StrictJSON
-import Terminal
 
 /// HTTP over libcurl, which also reads the proxy variables. Connections are kept for the next request.
 package final class CurlClient: HTTPClient {

@@ -1,13 +1,23 @@
 import CMicroHTTPD
 import Glibc
-import KeyLog
 import Platform
 import Primitives
 
 /// HTTP over libmicrohttpd, on the calling thread. A request is answered once all of its body has come.
-final class HTTPServer {
-    typealias Reply = LogService.Reply
-    typealias Responder = (_ method: String, _ path: String, _ body: [UInt8]) -> Reply
+package final class HTTPServer {
+    package struct Reply {
+        fileprivate let status: Int
+        fileprivate let headers: [(name: String, value: String)]
+        fileprivate let body: [UInt8]
+
+        package init(status: Int, headers: [(name: String, value: String)], body: [UInt8]) {
+            self.status = status
+            self.headers = headers
+            self.body = body
+        }
+    }
+
+    package typealias Responder = (_ method: String, _ path: String, _ body: [UInt8]) -> Reply
 
     /// For the request line, the headers and the library's own buffers.
     private static let memoryForConnection: Int = 16 << 10
@@ -19,11 +29,13 @@ final class HTTPServer {
     private var bodies: [OpaquePointer?: [UInt8]] = [:]
 
     /// Connections past the limit wait in the kernel's queue.
-    init(on listener: File, connections: Int, idleSeconds: Int, bodyLimit: Int, respond: @escaping Responder) throws {
+    package init(
+        on listener: Listener, connections: Int, idleSeconds: Int, bodyLimit: Int, respond: @escaping Responder
+    ) throws {
         self.bodyLimit = bodyLimit
         self.respond = respond
         daemon = cypher_start_http(
-            try systemCall("start the server") { fcntl(listener.descriptor, F_DUPFD_CLOEXEC, 0) },
+            try systemCall("start the server") { fcntl(listener.socket.descriptor, F_DUPFD_CLOEXEC, 0) },
             UInt32(clamping: connections), UInt32(clamping: idleSeconds), Self.memoryForConnection,
             { context, connection, path, method, _, data, count, _ in
                 guard let server = HTTPServer.at(context), let path, let method, let count else {
@@ -41,7 +53,7 @@ final class HTTPServer {
     deinit { MHD_stop_daemon(daemon) }
 
     /// Only a signal or a failure ends it.
-    func run() throws -> Never {
+    package func run() throws -> Never {
         while MHD_run_wait(daemon, -1) == cypher_HTTP_GO_ON {}
         throw SystemError("wait for connections", code: errno)
     }
@@ -58,7 +70,9 @@ final class HTTPServer {
             bodies[connection] = []
             let declared: UnsafePointer<CChar>? = cypher_http_header(connection, "Content-Length")
             guard let declared, Int(String(cString: declared)) ?? .max > bodyLimit else { return cypher_HTTP_GO_ON }
-            return send(Reply(refusing: 413, "a request may have \(ByteCount(bodyLimit))"), on: connection)
+            let headers = [("Content-Type", "text/plain; charset=utf-8"), ("Cache-Control", "no-store")]
+            let reason = Array("a request may have \(ByteCount(bodyLimit))\n".utf8)
+            return send(Reply(status: 413, headers: headers, body: reason), on: connection)
         }
         guard !piece.isEmpty else { return send(respond(request.method, request.path, body), on: connection) }
         // In the middle of a chunked body, all that can be done is to hang up.

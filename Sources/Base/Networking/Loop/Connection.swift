@@ -1,11 +1,10 @@
 import Glibc
-import Messaging
 import Platform
 import Primitives
 
 /// A TCP connection that never blocks: what cannot be sent yet waits in a queue. Releasing it closes it.
-final class Connection {
-    enum Event {
+package final class Connection {
+    package enum Event {
         case received([UInt8])
         /// The other side has taken some of a backlog.
         case drained
@@ -18,64 +17,66 @@ final class Connection {
     private static let chunk: Int = 64 << 10
 
     /// The bytes that the kernel has not taken yet.
-    private(set) var backlog: Int = 0
+    package private(set) var backlog: Int = 0
     /// Nothing is read meanwhile, so TCP slows the other side down.
-    var isPaused: Bool = false { didSet { scheduleFlush() } }
+    package var isPaused: Bool = false { didSet { scheduleFlush() } }
 
     private let loop: EventLoop
     private let handler: (Event) throws -> Void
     private var socket: (file: File, watch: EventLoop.Watch)?
     /// The addresses left to try, until something has been sent.
     private var untried: [SocketAddress]?
-    private var queue: [Parcel] = []
-    /// How much of the first parcel the kernel has taken.
+    private var queue: [SharedBuffer] = []
+    /// How much of the first buffer the kernel has taken.
     private var written: Int = 0
     private var isFlushScheduled: Bool = false
     private var isFinishing: Bool = false
 
-    init(accepted file: File, on loop: EventLoop, handler: @escaping (Event) throws -> Void) throws {
+    package init(accepted file: File, on loop: EventLoop, handler: @escaping (Event) throws -> Void) throws {
         (self.loop, self.handler) = (loop, handler)
         try adopt(file, waitingFor: .reading)
     }
 
     /// Sends `greeting` to the first of the host's addresses that answers.
-    init(to address: HostAndPort, greeting: [UInt8], on loop: EventLoop, handler: @escaping (Event) throws -> Void) {
+    package init(
+        to address: HostAndPort, greeting: [UInt8], on loop: EventLoop, handler: @escaping (Event) throws -> Void
+    ) {
         (self.loop, self.handler) = (loop, handler)
-        (untried, queue, backlog) = (SocketAddress.resolve(address), [Parcel(greeting, on: loop)], greeting.count)
+        (untried, queue, backlog) = (SocketAddress.resolve(address), [SharedBuffer(greeting, on: loop)], greeting.count)
         loop.after(.zero) { [weak self] in try self?.dial(after: "the name is unknown") }
     }
 
     /// Small pieces are gathered, so that they leave in one write.
-    func send(_ bytes: [UInt8]) {
+    package func send(_ bytes: [UInt8]) {
         guard !bytes.isEmpty else { return }
         if let count = queue.last?.bytes.count, count + bytes.count <= Self.chunk,
             isKnownUniquelyReferenced(&queue[queue.count - 1])
         {
             queue.last?.append(bytes)
         } else {
-            queue.append(Parcel(bytes, on: loop))
+            queue.append(SharedBuffer(bytes, on: loop))
         }
         backlog += bytes.count
         scheduleFlush()
     }
 
     /// For what goes to other connections too. It is copied only if it is small.
-    func send(shared parcel: Parcel) {
-        guard parcel.bytes.count > Self.chunk / 4 else { return send(parcel.bytes) }
-        queue.append(parcel)
-        backlog += parcel.bytes.count
+    package func send(shared buffer: SharedBuffer) {
+        guard buffer.bytes.count > Self.chunk / 4 else { return send(buffer.bytes) }
+        queue.append(buffer)
+        backlog += buffer.bytes.count
         scheduleFlush()
     }
 
     /// Gives up what has not been sent, after which the other side can make no sense of more.
-    func discardBacklog() { (queue, written, backlog) = ([], 0, 0) }
+    package func discardBacklog() { (queue, written, backlog) = ([], 0, 0) }
 
     /// Sends a few bytes past the queue, which is not wiped. The queue must be empty.
-    func send(secret: SecretBytes) throws { try socket?.file.write(secret) }
+    package func send(secret: SecretBytes) throws { try socket?.file.write(secret) }
 
     /// Sends what is queued and then the end, while reading goes on. Closing with input unread would reset the
     /// connection, and the other side might lose the last words.
-    func finish() {
+    package func finish() {
         isFinishing = true
         scheduleFlush()
     }

@@ -1,19 +1,20 @@
 import CSockets
 import Glibc
-import Messaging
 import Platform
 
-/// Waits for descriptors and timers, on one thread. Times are those of `Uptime`.
-final class EventLoop {
-    struct Readiness: OptionSet {
-        static let reading: Readiness = Readiness(rawValue: EPOLLIN.rawValue)
-        static let writing: Readiness = Readiness(rawValue: EPOLLOUT.rawValue)
+/// Waits for descriptors and timers, on one thread. Times are those of `MonotonicClock`.
+package final class EventLoop {
+    package struct Readiness: OptionSet, Sendable {
+        package static let reading: Readiness = Readiness(rawValue: EPOLLIN.rawValue)
+        package static let writing: Readiness = Readiness(rawValue: EPOLLOUT.rawValue)
 
-        let rawValue: UInt32
+        package let rawValue: UInt32
+
+        package init(rawValue: UInt32) { self.rawValue = rawValue }
     }
 
     /// A descriptor's place in the loop, which it keeps until this is released.
-    final class Watch {
+    package final class Watch {
         fileprivate let file: File
         fileprivate let key: UInt64
         fileprivate let handler: (Readiness) throws -> Void
@@ -21,14 +22,14 @@ final class EventLoop {
         private let loop: EventLoop
 
         /// An error or a hang-up counts as every readiness that was asked for.
-        init(_ file: File, on loop: EventLoop, handler: @escaping (Readiness) throws -> Void) {
+        package init(_ file: File, on loop: EventLoop, handler: @escaping (Readiness) throws -> Void) {
             loop.lastKey += 1
             (self.file, self.loop, self.handler, key) = (file, loop, handler, loop.lastKey)
         }
 
         deinit { try? wait(for: []) }
 
-        func wait(for interest: Readiness) throws {
+        package func wait(for interest: Readiness) throws {
             if interest != self.interest { try loop.change(self, to: interest) }
         }
     }
@@ -37,8 +38,8 @@ final class EventLoop {
         weak var watch: Watch?
     }
 
-    /// What all its connections hold for sending. `Parcel` keeps the count.
-    var queuedBytes: Int = 0
+    /// What all its connections hold for sending. `SharedBuffer` keeps the count.
+    package internal(set) var queuedBytes: Int = 0
 
     private let poller: File
     private var events: [epoll_event] = [epoll_event](repeating: epoll_event(), count: 256)
@@ -49,20 +50,20 @@ final class EventLoop {
     private var timers: [(due: Duration, action: () throws -> Void)] = []
     private var chores: [() -> Void] = []
 
-    init() throws {
+    package init() throws {
         let descriptor: Int32 = try systemCall("wait for the network") { epoll_create1(Int32(EPOLL_CLOEXEC)) }
         poller = File(descriptor: descriptor, name: "the event loop")
     }
 
-    func after(_ delay: Duration, _ action: @escaping () throws -> Void) {
-        timers.append((Uptime.now + delay, action))
+    package func after(_ delay: Duration, _ action: @escaping () throws -> Void) {
+        timers.append((MonotonicClock.now + delay, action))
     }
 
     /// Runs `chore` once before the next wait, so that many small writes become one.
-    func beforeWaiting(_ chore: @escaping () -> Void) { chores.append(chore) }
+    package func beforeWaiting(_ chore: @escaping () -> Void) { chores.append(chore) }
 
     /// Waits until something happens or `deadline` has come, and runs the handlers. What they throw comes out here.
-    func turn(until deadline: Duration? = nil) throws {
+    package func turn(until deadline: Duration? = nil) throws {
         // A chore may be what the caller is waiting for, so it gets to look before anything blocks.
         let mayBlock: Bool = chores.isEmpty && alwaysReady.isEmpty
         while let chore = chores.popLast() { chore() }
@@ -77,7 +78,7 @@ final class EventLoop {
         }
         for key in alwaysReady { try notify(key, of: [.reading, .writing]) }
 
-        let now: Duration = Uptime.now
+        let now: Duration = MonotonicClock.now
         while let index = timers.firstIndex(where: { $0.due <= now }) { try timers.remove(at: index).action() }
     }
 
@@ -99,6 +100,6 @@ final class EventLoop {
     }
 
     private static func milliseconds(until moment: Duration) -> Int32 {
-        Int32(max(0, min(3_600_000, ((moment - Uptime.now) / .milliseconds(1)).rounded(.up))))
+        Int32(max(0, min(3_600_000, ((moment - MonotonicClock.now) / .milliseconds(1)).rounded(.up))))
     }
 }

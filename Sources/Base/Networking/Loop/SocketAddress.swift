@@ -1,6 +1,5 @@
 import CSockets
 import Glibc
-import Messaging
 import Platform
 import Primitives
 
@@ -57,23 +56,6 @@ struct SocketAddress {
 }
 
 extension File {
-    /// The numeric address that a socket is bound to.
-    func localAddress() throws -> HostAndPort {
-        var storage: sockaddr_storage = sockaddr_storage()
-        var size: socklen_t = socklen_t(MemoryLayout<sockaddr_storage>.size)
-        var host = [UInt8](repeating: 0, count: Int(NI_MAXHOST))
-        var port: [UInt8] = host
-        try withUnsafeMutablePointer(to: &storage) { pointer in
-            let address: UnsafeMutablePointer<sockaddr> = UnsafeMutableRawPointer(pointer).assumingMemoryBound(
-                to: sockaddr.self)
-            try systemCall("name \(name)") { getsockname(descriptor, address, &size) }
-            getnameinfo(
-                address, size, &host, .init(NI_MAXHOST), &port, .init(NI_MAXHOST), NI_NUMERICHOST | NI_NUMERICSERV)
-        }
-        func text(_ bytes: [UInt8]) -> String { String(decoding: bytes.prefix { $0 != 0 }, as: UTF8.self) }
-        guard let number = UInt16(text(port)) else { throw SystemError("name \(name)", code: EAFNOSUPPORT) }
-        return HostAndPort(host: text(host), port: number)
-    }
 
     fileprivate func enable(_ option: Int32, at level: Int32) {
         setsockopt(descriptor, level, option, [Int32(1)], socklen_t(MemoryLayout<Int32>.size))

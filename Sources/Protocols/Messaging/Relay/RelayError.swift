@@ -1,3 +1,5 @@
+import Primitives
+
 /// Why a relay turns a connection away, by the HTTP status that says so.
 package enum RelayRefusal: Int, Error, CaseIterable, CustomStringConvertible {
     case badRequest = 400
@@ -19,8 +21,7 @@ package enum RelayRefusal: Int, Error, CaseIterable, CustomStringConvertible {
 
 /// What goes wrong on the way to a relay, or with it.
 package enum RelayError: Error, Equatable, CustomStringConvertible {
-    /// These three come with the system's words for the cause.
-    case cannotListen(HostAndPort, String)
+    /// This case and the next carry the system's words for the cause.
     case unreachable(HostAndPort, String)
     case noProxy(HostAndPort, String)
     case onionWithoutProxy
@@ -32,7 +33,6 @@ package enum RelayError: Error, Equatable, CustomStringConvertible {
 
     package var description: String {
         switch self {
-        case .cannotListen(let address, let cause): "cannot listen on \(address): \(cause)"
         case .unreachable(let relay, let cause): "cannot reach the relay at \(relay): \(cause)"
         case .noProxy(let proxy, let cause): "cannot reach tor's SOCKS port at \(proxy): \(cause)"
         case .onionWithoutProxy: "an onion address can be reached only through tor"

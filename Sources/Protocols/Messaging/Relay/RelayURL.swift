@@ -1,3 +1,5 @@
+import Primitives
+
 /// Where a relay is: `ws://HOST[:PORT]` (RFC 6455, section 3).
 package struct RelayURL: Equatable, Sendable, CustomStringConvertible {
     static let defaultPort: UInt16 = 80

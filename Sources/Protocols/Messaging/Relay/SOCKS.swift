@@ -94,3 +94,10 @@ package struct SOCKSHandshake {
 
     private func field(_ text: String) -> [UInt8] { Array(text.utf8).prefixed(lengthWidth: 1) }
 }
+
+extension HostAndPort {
+    /// Tor's default SOCKS port.
+    package static let torSOCKS: HostAndPort = HostAndPort(host: "127.0.0.1", port: 9050)
+    /// Tor's usual control port.
+    package static let torControl: HostAndPort = HostAndPort(host: "127.0.0.1", port: 9051)
+}

@@ -1,3 +1,5 @@
+import Primitives
+
 /// Why tor did not publish an onion service, or no longer does.
 package enum TorControlError: Error, Equatable, CustomStringConvertible {
     /// With the system's words for the cause.

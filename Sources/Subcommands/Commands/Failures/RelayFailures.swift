@@ -17,7 +17,6 @@ extension RelayRefusal: Explained {
 extension RelayError: Explained {
     package var failure: Failure {
         switch self {
-        case .cannotListen: failure(.other, "Name an address of this machine and a free port. Port 0 picks one.")
         case .unreachable, .notRelay: failure(.other, checkRelay)
         case .noProxy, .onionWithoutProxy:
             failure(.other, "Start tor, or name its port with --socks HOST:PORT. Tor Browser's is 127.0.0.1:9150.")

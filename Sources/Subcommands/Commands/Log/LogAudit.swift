@@ -19,7 +19,8 @@ extension Command<Context> {
             Example("From a machine without your key", "cypher log audit ann@example.org --known \"$FINGERPRINT\""),
         ],
         operands: [.address],
-        options: [.known, .json]
+        options: [.known, .json],
+        needsNetwork: true
     ) { arguments, context in
         let named: String? = arguments.value(.address)
         if let named, !UserID.isAddress(named) {
@@ -29,7 +30,7 @@ extension Command<Context> {
             if case .fingerprint(let fingerprint)? = KeyHandle(parsing: text) { return fingerprint }
             throw arguments.error(.badValue(text, for: Option.known.spelling, expected: "a whole fingerprint"))
         }
-        let http: any HTTPClient = try context.network().http
+        let http: any HTTPClient = try context.network.http
         let logs: [PinnedLog] = try context.keyring().pinnedLogs(http: http)
         guard !logs.isEmpty else { throw Failure.noPinnedLog }
         let own: [StoredKey] = try context.keyring().ownKeys()

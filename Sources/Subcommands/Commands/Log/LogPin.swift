@@ -15,11 +15,12 @@ extension Command<Context> {
             """,
         examples: [Example("Trust a log", "cypher log pin https://keys.example.org keys.example.org+1a2b3c4d+AbC...")],
         operands: [.logURL, .verifierKey],
-        options: .witnesses
+        options: .witnesses,
+        needsNetwork: true
     ) { arguments, context in
         let url: LogURL = try arguments.logURL()
         let policy: LogPolicy = try arguments.logPolicy(key: arguments.required(.verifierKey))
-        let http: any HTTPClient = try context.network().http
+        let http: any HTTPClient = try context.network.http
         let (pin, replaced) = try context.keyring().pinLog(at: url, policy: policy, http: http)
         Console.error.note(
             "Pinned the log \(pin.origin), which has \(pin.checkpoint.head.size.entries).")

@@ -1,6 +1,6 @@
 import Keyring
-import Messaging
 import Platform
+import Primitives
 import Terminal
 
 extension Command<Context> {
@@ -13,10 +13,10 @@ extension Command<Context> {
             """,
         examples: [Example("Serve it to your web server", "cypher log serve /srv/keys --listen 127.0.0.1:8700")],
         operands: [.logFolder],
-        options: [.listen, .maxConnections, .idleTimeout]
+        options: [.listen, .maxConnections, .idleTimeout],
+        needsNetwork: true
     ) { arguments, context in
-        _ = try LogServerSettings(arguments)
-        try Network.runBody(arguments, context)
+        try context.network.runLogServer(LogServerSettings(arguments))
     }
 }
 

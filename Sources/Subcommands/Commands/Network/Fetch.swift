@@ -23,7 +23,8 @@ extension Command<Context> {
         ],
         operands: [.target],
         options: .sources + [.acceptChange, .json],
-        section: Section.finding
+        section: Section.finding,
+        needsNetwork: true
     ) { arguments, context in
         let target: LookupTarget = try arguments.required(
             .target, expected: "an e-mail address or a whole fingerprint", as: LookupTarget.init)

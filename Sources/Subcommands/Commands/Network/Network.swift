@@ -1,38 +1,29 @@
 import CommandSupport
-import Keyring
 import Platform
-import Terminal
 
-/// What `cypher-net` has and `cypher` lacks.
+/// What `cypher-net` lends to a command, and `cypher` lacks.
 ///
-/// Both programs know every command. One that needs only HTTP is written like any other, and takes its client from
-/// `Context.network()`. One that needs sockets is declared with `run: Network.runBody`, and listed in `bodies`.
-package struct Network {
-    let http: any HTTPClient
-    private let bodies: [String: Command<Context>.Action]
+/// Both programs know every command. One that is declared with `needsNetwork` runs in `cypher-net`, where it finds
+/// this in `Context.network`.
+package protocol Network {
+    var http: any HTTPClient { get }
 
-    /// `bodies` are found by the command's name as it is typed: `"log serve"`.
-    package init(http: any HTTPClient, bodies: [String: Command<Context>.Action]) {
-        self.http = http
-        self.bodies = bodies
-    }
-
-    @Sendable static func runBody(_ arguments: Arguments, _ context: Context) throws {
-        let name: String = arguments.path.dropFirst().joined(separator: " ")
-        guard let body = try context.network().bodies[name] else {
-            throw Failure(.other, "\(helper) has no command '\(name)'", hint: Helper.reinstall)
-        }
-        try body(arguments, context)
-    }
-
-    fileprivate static let helper: String = "cypher-net"
+    /// Serves a key log until a signal or a failure ends the process.
+    func runLogServer(_ settings: LogServerSettings) throws
+    /// Serves a relay until a signal or a failure ends the process.
+    func runRelay(_ settings: RelaySettings) throws
+    /// Returns when the chat is over. The lines that both sides agree to keep go into `archive`.
+    func runChat(_ settings: TalkSettings, archive: ChatArchive) throws
+    /// Returns when the user has left the room, or its host has closed it.
+    func runRoom(_ settings: TalkSettings) throws
 }
 
 extension Context {
-    /// In `cypher` this does not return: the process becomes `cypher-net`, which starts the command afresh. So call
-    /// it after checking the arguments, and before reading input, asking or changing anything.
-    func network() throws -> Network {
-        if let ownNetwork { return ownNetwork }
-        try ThisProcess.replace(with: Helper.path(of: Network.helper), Array(ThisProcess.arguments.dropFirst()))
+    /// The network, which is there for every command that is declared with `needsNetwork`.
+    var network: any Network {
+        get throws {
+            guard let lentNetwork else { throw Failure(.other, "this command is not declared to need the network") }
+            return lentNetwork
+        }
     }
 }

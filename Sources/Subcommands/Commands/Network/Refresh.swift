@@ -20,7 +20,8 @@ extension Command<Context> {
         ],
         operands: [.keys],
         options: .sources + [.json],
-        section: Section.finding
+        section: Section.finding,
+        needsNetwork: true
     ) { arguments, context in
         let sources: [any KeySource] = try context.keySources()
         let keyring: Keyring = try context.keyring()

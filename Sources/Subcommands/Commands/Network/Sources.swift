@@ -16,7 +16,7 @@ extension [Option] {
 }
 
 extension Context {
-    /// Where the options and the settings say to look for keys. It calls `network()`.
+    /// Where the options and the settings say to look for keys.
     func keySources() throws -> [any KeySource] {
         let kind: SourceKind? = try arguments.choice(.via)
         let keyserver: KeyserverURL? = try arguments.value(
@@ -24,7 +24,7 @@ extension Context {
         if let kind, kind != .keyserver, keyserver != nil {
             throw arguments.error(.incompatibleOptions(["\(Option.via.spelling) \(kind)", Option.keyserver.spelling]))
         }
-        let http: any HTTPClient = try network().http
+        let http: any HTTPClient = try network.http
         let sources: [any KeySource] = try keyring().sources(kind, keyserver: keyserver, http: http)
         guard sources.isEmpty else { return sources }
         throw kind == .log

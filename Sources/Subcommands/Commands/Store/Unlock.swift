@@ -1,6 +1,7 @@
 import CommandSupport
 import Keyring
 import Platform
+import Primitives
 import Sealing
 import Terminal
 

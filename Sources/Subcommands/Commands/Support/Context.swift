@@ -12,14 +12,14 @@ package final class Context {
     let files: Files = Files()
     let passphrases: Passphrases
     let passwords: Passwords
-    /// Commands use `network()`.
-    let ownNetwork: Network?
+    /// Only `cypher-net` lends a network. Commands use `network`.
+    let lentNetwork: (any Network)?
     private var opened: Keyring?
     private var hasMissedRevocations: Bool = false
 
-    init(_ arguments: Arguments, network: Network? = nil) throws {
+    init(_ arguments: Arguments, network: (any Network)? = nil) throws {
         self.arguments = arguments
-        ownNetwork = network
+        lentNetwork = network
         passphrases = try Passphrases(arguments, files)
         passwords = Passwords(arguments, files)
     }

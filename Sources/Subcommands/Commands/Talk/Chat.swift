@@ -1,4 +1,5 @@
 import Messaging
+import Primitives
 import Terminal
 
 extension Command<Context> {
@@ -30,8 +31,11 @@ extension Command<Context> {
                 "Keep its lines for a day, if both want to", "cypher chat host --relay ws://10.0.0.5:8800 --keep 1d"),
         ],
         options: [.relayURL] + .talk + [.keepLines] + .setUp,
-        run: TalkSettings.checkAndRun
-    )
+        needsNetwork: true
+    ) { arguments, context in
+        let settings = try TalkSettings(.chat, as: .host, arguments, context)
+        try context.network.runChat(settings, archive: ChatArchive(context))
+    }
 
     private static let chatJoin: Self = Command(
         name: "join",
@@ -43,8 +47,11 @@ extension Command<Context> {
         ],
         operands: [.invite],
         options: [.inviteFile] + .talk + [.keepLines] + .setUp,
-        run: TalkSettings.checkAndRun
-    )
+        needsNetwork: true
+    ) { arguments, context in
+        let settings = try TalkSettings(.chat, as: .guest, arguments, context)
+        try context.network.runChat(settings, archive: ChatArchive(context))
+    }
 }
 
 extension Option {

@@ -23,10 +23,10 @@ extension Command<Context> {
             Example("Serve rooms as an onion service", "cypher relay --listen 127.0.0.1:0 --onion"),
         ],
         options: [.listen, .onion, .torControl],
-        section: Section.talking
+        section: Section.talking,
+        needsNetwork: true
     ) { arguments, context in
-        _ = try RelaySettings(arguments)
-        try Network.runBody(arguments, context)
+        try context.network.runRelay(RelaySettings(arguments))
     }
 }
 

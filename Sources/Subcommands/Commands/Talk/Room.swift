@@ -28,8 +28,11 @@ extension Command<Context> {
             Example("On your own network", "cypher room host --relay ws://10.0.0.5:8800 --no-tor --approve-all"),
         ],
         options: [.relayURL] + .talk + [.approveAll, .highSecurity, .noTor],
-        run: TalkSettings.checkAndRun
-    )
+        needsNetwork: true
+    ) { arguments, context in
+        let settings = try TalkSettings(.room, as: .host, arguments, context)
+        try context.network.runRoom(settings)
+    }
 
     private static let roomJoin: Self = Command(
         name: "join",
@@ -40,8 +43,11 @@ extension Command<Context> {
         ],
         operands: [.invite],
         options: [.inviteFile] + .talk + [.highSecurity, .noTor],
-        run: TalkSettings.checkAndRun
-    )
+        needsNetwork: true
+    ) { arguments, context in
+        let settings = try TalkSettings(.room, as: .guest, arguments, context)
+        try context.network.runRoom(settings)
+    }
 }
 
 extension Option {

@@ -7,72 +7,72 @@ import Terminal
 
 /// What the command line of a chat or a room asks for.
 package struct TalkSettings {
+    enum Kind { case chat, room }
+    enum Role { case host, guest }
+
     package let isHost: Bool
     package let name: Name
-    /// In seconds.
+    /// How many seconds the user wants a chat's lines to be kept, or nil for not at all.
     package let keep: Int?
     package let approvesAll: Bool
     package let isHighSecurity: Bool
     package let isLiteral: Bool
-    private let isRoom: Bool
-    private let socks: HostAndPort?
-    private let arguments: Arguments
+    package let destination: Destination
 
-    package init(_ arguments: Arguments) throws {
-        self.arguments = arguments
-        isHost = arguments.path.last == "host"
-        isRoom = arguments.path.dropLast().last == "room"
+    /// Checks the arguments, and then reads or asks for a guest's invite.
+    init(_ kind: Kind, as role: Role, _ arguments: Arguments, _ context: Context) throws {
+        isHost = role == .host
         name =
             try arguments.value(
                 .name, expected: "up to \(Name.limit) bytes of letters, digits, spaces and -_.'", as: Name.init)
-            ?? (isHost ? .host : .guest)
+            ?? (role == .host ? .host : .guest)
         keep = try arguments.value(.keepLines, expected: Lifetime.expected, as: Lifetime.seconds)
         approvesAll = arguments.has(.approveAll)
         isHighSecurity = arguments.has(.highSecurity)
         isLiteral = arguments.has(.literal)
-        socks = try arguments.address(.socks)
-        guard arguments.value(.invite) == nil || !arguments.has(.inviteFile) else {
-            throw arguments.error(.incompatibleOptions([Operand.invite.name, Option.inviteFile.spelling]))
-        }
-    }
+        let socks: HostAndPort? = try arguments.address(.socks)
 
-    @Sendable static func checkAndRun(_ arguments: Arguments, _ context: Context) throws {
-        let settings = try TalkSettings(arguments)
-        if settings.isHost { _ = try settings.destination(context) }
-        try Network.runBody(arguments, context)
-    }
-
-    /// Where to connect. A guest's invite says that, and is read or asked for here.
-    package func destination(_ context: Context) throws -> Destination {
-        let invite: Invite? = isHost ? nil : try invite(context)
-        let relay: RelayURL? =
-            try invite.map { RelayURL($0.relay) }
-            ?? arguments.value(.relayURL, expected: "ws://HOST:PORT or ws://ADDRESS.onion", as: RelayURL.init)
-        guard let relay else {
-            throw isHost ? arguments.error(.missingArgument(Option.relayURL.spelling)) : MessagingError.badInvite
-        }
-        guard !isRoom || relay.isOnion || arguments.has(.noTor) else {
+        let invite: Invite? = isHost ? nil : try Self.invite(to: kind, arguments, context)
+        let relay: RelayURL = try Self.relay(of: invite, arguments)
+        if kind == .room, !relay.isOnion, !arguments.has(.noTor) {
             throw Failure(
                 .incompatibleOptions, "\(relay) is not an onion service, so it would see who is in the room",
                 hint: "Use a relay that runs with --onion. On a private network, pass --no-tor.")
         }
-        return Destination(relay: relay, proxy: socks ?? (relay.isOnion ? .torSOCKS : nil), invite: invite)
+        destination = Destination(relay: relay, proxy: socks ?? (relay.isOnion ? .torSOCKS : nil), invite: invite)
     }
 
-    private func invite(_ context: Context) throws -> Invite {
+    /// Returns the relay that a guest's invite names, or that a host has given with `--relay`.
+    private static func relay(of invite: Invite?, _ arguments: Arguments) throws -> RelayURL {
+        if let invite {
+            guard let relay = RelayURL(invite.relay) else { throw MessagingError.badInvite }
+            return relay
+        }
+        let expected = "ws://HOST:PORT or ws://ADDRESS.onion"
+        guard let relay = try arguments.value(.relayURL, expected: expected, as: RelayURL.init) else {
+            throw arguments.error(.missingArgument(Option.relayURL.spelling))
+        }
+        return relay
+    }
+
+    private static func invite(to kind: Kind, _ arguments: Arguments, _ context: Context) throws -> Invite {
+        guard arguments.value(.invite) == nil || !arguments.has(.inviteFile) else {
+            throw arguments.error(.incompatibleOptions([Operand.invite.name, Option.inviteFile.spelling]))
+        }
         let text: String =
-            try arguments.value(.invite) ?? String(decoding: try askForInvite(context).block, as: UTF8.self)
+            try arguments.value(.invite) ?? String(decoding: try askForInvite(arguments, context).block, as: UTF8.self)
         // The host's whole line may have been copied.
         let words: [Substring] = text.split(whereSeparator: \.isWhitespace)
         let invite = try Invite(words.drop { $0 == "*" || $0 == "invite:" }.joined())
-        guard (invite.kind != .chat) == isRoom else {
-            let other: String = isRoom ? "chat" : "room"
+        let offered: Kind = invite.kind == .chat ? .chat : .room
+        guard offered == kind else {
+            let other: String = offered == .chat ? "chat" : "room"
             throw Failure(.badData, "that invite is for a \(other)", hint: "Run 'cypher \(other) join'.")
         }
         return invite
     }
 
-    private func askForInvite(_ context: Context) throws -> SecretBytes {
+    private static func askForInvite(_ arguments: Arguments, _ context: Context) throws -> SecretBytes {
         guard let path = arguments.value(.inviteFile) else {
             return try Prompt.needed(for: "an invite", or: .inviteFile, status: .missingArgument)
                 .secret("Invite (it is not shown): ")
@@ -81,10 +81,11 @@ package struct TalkSettings {
     }
 }
 
+/// Where a chat or a room connects.
 package struct Destination {
     package let relay: RelayURL
     package let proxy: HostAndPort?
-    /// Nil for a host.
+    /// A guest's invite, or nil for a host.
     package let invite: Invite?
 }
 

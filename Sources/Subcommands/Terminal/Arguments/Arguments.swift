@@ -1,3 +1,5 @@
+import Primitives
+
 /// The options and operands of a command line, looked up by their declarations.
 package struct Arguments: Sendable {
     /// The names of the command, from the program's down.
@@ -74,5 +76,12 @@ extension ValueKind {
     /// The cases of an enumeration, for `Arguments.choice`.
     package static func cases<Choice: CaseIterable & RawRepresentable<String>>(of _: Choice.Type) -> ValueKind {
         .choice(Choice.allCases.map(\.rawValue))
+    }
+}
+
+extension Arguments {
+    /// A size, in bytes.
+    package func bytes(_ option: Option) throws(UsageError) -> Int? {
+        try value(option, expected: "a size such as 500M or 2G", as: Quantity.bytes)
     }
 }

@@ -21,6 +21,8 @@ package struct Command<Context>: Sendable {
     /// The heading under which the parent's help lists it.
     package let section: String
     package let isHidden: Bool
+    /// Whether it can run only in a program that may open sockets.
+    package let needsNetwork: Bool
     /// Nil for a command that only groups others.
     package let run: Action?
     /// Built on demand, so that starting one command does not pay for declaring all the others.
@@ -37,13 +39,14 @@ package struct Command<Context>: Sendable {
         examples: @autoclosure @escaping Later<Example> = [], operands: @autoclosure @escaping Later<Operand> = [],
         options: @autoclosure @escaping Later<Option> = [], globalOptions: @autoclosure @escaping Later<Option> = [],
         subcommands: @autoclosure @escaping Later<Command> = [], section: String = "Commands", isHidden: Bool = false,
-        run: Action? = nil
+        needsNetwork: Bool = false, run: Action? = nil
     ) {
         self.name = name
         self.aliases = aliases
         self.summary = summary
         self.section = section
         self.isHidden = isHidden
+        self.needsNetwork = needsNetwork
         self.run = run
         makeDetails = details
         lists = (examples, operands, options, globalOptions, subcommands)
@@ -81,7 +84,7 @@ extension Command<Void> {
         return Command<Other>(
             name: name, aliases: aliases, summary: summary, details: details, examples: examples, operands: operands,
             options: options, globalOptions: globalOptions, subcommands: subcommands.map { $0.ignoringContext() },
-            section: section, isHidden: isHidden, run: action)
+            section: section, isHidden: isHidden, needsNetwork: needsNetwork, run: action)
     }
 }
 
@@ -133,6 +136,9 @@ package struct Invocation<Context> {
 
     /// If so, the rest of the line was not read.
     package var wantsHelp: Bool { arguments.has(.help) }
+
+    /// Whether running it takes the network, which printing help never does.
+    package var needsNetwork: Bool { route.command.needsNetwork && !wantsHelp }
 
     /// Runs the command, or prints its help if that is what was asked for.
     package func run(_ context: Context) throws {

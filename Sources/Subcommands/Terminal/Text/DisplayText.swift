@@ -80,7 +80,7 @@ extension String {
 
 extension Unicode.Scalar {
     /// Control, format and other invisible characters, apart from the two that choose how an emoji is drawn.
-    var isUnsafeToDisplay: Bool {
+    package var isUnsafeToDisplay: Bool {
         if isASCII { return value < 0x20 || value == 0x7F }
         switch properties.generalCategory {
         case .control, .format, .lineSeparator, .paragraphSeparator: return true

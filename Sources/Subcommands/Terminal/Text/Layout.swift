@@ -40,7 +40,7 @@ extension Unicode.Scalar {
         0x16FE0...0x18D7F, 0x1AFF0...0x1B2FF, 0x1F200...0x1F2FF, 0x20000...0x3FFFD,
     ]
 
-    var displayWidth: Int {
+    package var displayWidth: Int {
         if isASCII { return isUnsafeToDisplay ? 0 : 1 }
         switch value {
         case 0x1160...0x11FF: return 0  // The vowel and the end of a Hangul syllable join its start.

@@ -1,4 +1,5 @@
 import Primitives
+import Terminal
 
 /// The line that is being typed.
 struct InputLine {

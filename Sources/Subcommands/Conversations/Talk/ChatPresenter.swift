@@ -5,10 +5,8 @@ import Primitives
 import Terminal
 
 /// The body of `cypher chat host` and `cypher chat join`.
-@Sendable func runChat(_ arguments: Arguments, _ context: Context) throws {
-    let settings = try TalkSettings(arguments)
-    let destination: Destination = try settings.destination(context)
-    let archive = ChatArchive(context)
+package func holdChat(_ settings: TalkSettings, archive: ChatArchive) throws {
+    let destination: Destination = settings.destination
     if settings.keep != nil { try archive.open(asking: true) }
     let invite: Invite = destination.invite ?? Invite(chatAt: "\(destination.relay)")
     let link = try RelayLink(to: destination, channel: invite.channel(), changesCircuits: false)

@@ -2,6 +2,7 @@ import Primitives
 import TestSupport
 import Testing
 
+@testable import Conversations
 @testable import Terminal
 
 /// A screen together with as much of a terminal as it needs, which wraps at its last column.

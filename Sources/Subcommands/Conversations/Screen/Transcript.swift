@@ -1,4 +1,5 @@
 import Primitives
+import Terminal
 
 /// What has been said and may still be shown, already escaped.
 struct Transcript {

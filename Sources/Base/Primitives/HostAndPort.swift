@@ -1,8 +1,5 @@
 /// `HOST:PORT`, where the host is a name, an IPv4 address, or an IPv6 address in brackets (RFC 3986, 3.2.2).
 package struct HostAndPort: Equatable, Sendable, CustomStringConvertible {
-    /// Where tor listens unless it is told otherwise.
-    package static let torSOCKS: HostAndPort = HostAndPort(host: "127.0.0.1", port: 9050)
-    package static let torControl: HostAndPort = HostAndPort(host: "127.0.0.1", port: 9051)
 
     /// ASCII in lower case, at most 253 bytes, and without brackets.
     package let host: String

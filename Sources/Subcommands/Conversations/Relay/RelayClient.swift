@@ -1,4 +1,5 @@
 import Messaging
+import Networking
 import Platform
 import Primitives
 
@@ -36,7 +37,7 @@ final class RelayClient {
     private var events: ArraySlice<RelayEvent> = []
     private var isWelcome: Bool = false
     private var isClosing: Bool = false
-    private var lastSignOfLife: Duration = Uptime.now
+    private var lastSignOfLife: Duration = MonotonicClock.now
 
     /// Starts to connect. With a `proxy` the relay's name is never resolved here.
     init(_ url: RelayURL, _ channel: ChannelRequest, through proxy: HostAndPort?, on loop: EventLoop) throws {
@@ -87,7 +88,7 @@ final class RelayClient {
     }
 
     private func handle(_ event: Connection.Event) throws {
-        lastSignOfLife = Uptime.now
+        lastSignOfLife = MonotonicClock.now
         switch event {
         case .received(let bytes): try receive(bytes[...])
         case .drained: break
@@ -116,7 +117,7 @@ final class RelayClient {
     }
 
     private func open() {
-        stage = .open(WebSocket(.client))
+        stage = .open(WebSocket(.client, messageLimit: RelayLimits.message))
         keepAlive()
     }
 
@@ -131,7 +132,7 @@ final class RelayClient {
     private func keepAlive() {
         loop.after(RelayLimits.idle / 4 * Double.random(in: 0.7...1.3)) { [weak self] in
             guard let self, case .open(let socket) = stage else { return }
-            guard Uptime.now - lastSignOfLife < RelayLimits.idle else { return end(RelayError.timedOut) }
+            guard MonotonicClock.now - lastSignOfLife < RelayLimits.idle else { return end(RelayError.timedOut) }
             socket.ping()
             connection?.send(socket.takeOutput())
             keepAlive()

@@ -1,15 +1,14 @@
 import CWslay
-import Messaging
 import Primitives
 
 /// WebSocket framing (RFC 6455, section 5) by wslay, from bytes to bytes. It carries binary messages only.
 ///
 /// All output is framed at once. Left in wslay's queue, a closing frame would overtake the messages before it.
-final class WebSocket {
-    enum Role { case client, server }
+package final class WebSocket {
+    package enum Role { case client, server }
 
     /// The status of a closing frame (7.4.1).
-    enum Status: UInt16 {
+    package enum Status: UInt16 {
         case normal = 1000
         case goingAway = 1001
         case notBinary = 1003
@@ -17,12 +16,13 @@ final class WebSocket {
         case tooLarge = 1009
     }
 
-    struct Input {
-        var messages: [[UInt8]] = []
+    package struct Input {
+        package var messages: [[UInt8]] = []
         /// Of every kind.
-        var frames: Int = 0
+        package var frames: Int = 0
     }
 
+    private let messageLimit: Int
     private var context: wslay_event_context_ptr?
     private var unread: ArraySlice<UInt8> = []
     private var input: Input = Input()
@@ -32,7 +32,9 @@ final class WebSocket {
     private var isInControlFrame: Bool = false
     private var violation: Status?
 
-    init(_ role: Role) {
+    /// A message of more than `messageLimit` bytes closes the connection.
+    package init(_ role: Role, messageLimit: Int) {
+        self.messageLimit = messageLimit
         var callbacks: wslay_event_callbacks = wslay_event_callbacks(
             recv_callback: { _, buffer, count, _, owner in WebSocket.at(owner)?.supply(buffer, count) ?? -1 },
             send_callback: { _, bytes, count, _, owner in
@@ -66,10 +68,10 @@ final class WebSocket {
     deinit { wslay_event_context_free(context) }
 
     /// Whether nothing more will be read: the other side has closed, or has broken the protocol.
-    var isOver: Bool { wslay_event_want_read(context) == 0 }
+    package var isOver: Bool { wslay_event_want_read(context) == 0 }
 
     /// Pongs and closing frames in reply are added to the output.
-    func receive(_ bytes: ArraySlice<UInt8>) -> Input {
+    package func receive(_ bytes: ArraySlice<UInt8>) -> Input {
         defer { (unread, input) = ([], Input()) }
         unread = bytes
         if !isOver { _ = wslay_event_recv(context) }
@@ -81,17 +83,17 @@ final class WebSocket {
         return input
     }
 
-    func send(_ message: [UInt8]) { send(message, as: WSLAY_BINARY_FRAME) }
+    package func send(_ message: [UInt8]) { send(message, as: WSLAY_BINARY_FRAME) }
 
-    func ping() { send([], as: WSLAY_PING) }
+    package func ping() { send([], as: WSLAY_PING) }
 
     /// Nothing is sent after this.
-    func close(_ status: Status) {
+    package func close(_ status: Status) {
         _ = wslay_event_queue_close(context, status.rawValue, nil, 0)
         _ = wslay_event_send(context)
     }
 
-    func takeOutput() -> [UInt8] {
+    package func takeOutput() -> [UInt8] {
         defer { output = [] }
         return output
     }
@@ -125,7 +127,7 @@ final class WebSocket {
         isInControlFrame = frame.opcode >= WSLAY_CONNECTION_CLOSE.rawValue
         guard !isInControlFrame, violation == nil else { return }
         if frame.opcode == WSLAY_TEXT_FRAME.rawValue { violation = .notBinary }
-        if frame.payload_length > RelayLimits.message - message.count { violation = .tooLarge }
+        if frame.payload_length > messageLimit - message.count { violation = .tooLarge }
     }
 
     private func append(_ chunk: wslay_event_on_frame_recv_chunk_arg) {

@@ -5,9 +5,8 @@ import Primitives
 import Terminal
 
 /// The body of `cypher room host` and `cypher room join`.
-@Sendable func runRoom(_ arguments: Arguments, _ context: Context) throws {
-    let settings = try TalkSettings(arguments)
-    let destination: Destination = try settings.destination(context)
+package func holdRoom(_ settings: TalkSettings) throws {
+    let destination: Destination = settings.destination
     guard let invite = destination.invite else {
         let host = try RoomHost(
             relay: "\(destination.relay)", name: settings.name, isHighSecurity: settings.isHighSecurity,
@@ -46,7 +45,7 @@ private final class RoomPresenter: Presenter {
     }
 
     var endpoint: any Endpoint<RoomEvent> { erased(room) }
-    var expiry: Duration? { Uptime.now + lifetime }
+    var expiry: Duration? { MonotonicClock.now + lifetime }
 
     var status: String {
         let state: String =
@@ -77,7 +76,7 @@ private final class RoomPresenter: Presenter {
         case .left(let name, .lost): note("\(name) was out of reach for too long, and is out")
         case .heard(let text, let name): try view.show(text, from: "\(name)", until: expiry)
         case .file(let file, let name):
-            let number: Int = shelf.add(file, until: Uptime.now + lifetime)
+            let number: Int = shelf.add(file, until: MonotonicClock.now + lifetime)
             note("\(name) sent \(file.name) (\(ByteCount(file.contents.count))): /save \(number) writes it to disk")
         case .sent(let fileName): note("sent \(fileName)")
         case .rekeying(let name): note("new keys, as \(name) asked")
@@ -86,7 +85,7 @@ private final class RoomPresenter: Presenter {
         }
     }
 
-    func settle() { shelf.expire(at: Uptime.now) }
+    func settle() { shelf.expire(at: MonotonicClock.now) }
 
     // MARK: Commands
 

@@ -1,7 +1,8 @@
 import Primitives
+import Terminal
 
 /// What the user has entered.
-package enum ConversationInput: Equatable, Sendable {
+enum ConversationInput: Equatable, Sendable {
     /// Without its line ending. From a pipe it may be empty, or not UTF-8.
     case line(SecretBytes)
     /// A piped line over the limit, which is left out.
@@ -46,7 +47,7 @@ struct ConversationScreen {
     /// Without a speaker, it is a note.
     mutating func add(_ text: Block, from speaker: String?, until expiry: Duration?) {
         let entry = Transcript.Entry(
-            speaker: speaker.map { Block($0.escapedForDisplay) }, text: text.escapedForDisplay(), expiry: expiry)
+            speaker: speaker.map { Block(DisplayText($0).string) }, text: text.escapedForDisplay(), expiry: expiry)
         transcript.append(entry)
         if scroll > 0 { scroll += entry.rows(columns: columns).count }
         isTranscriptStale = true
@@ -114,7 +115,7 @@ struct ConversationScreen {
     /// The last column stays empty, since writing there would scroll some terminals.
     private func drawFooter() -> [Block] {
         let remark: String = isLineFull ? "[the line is full] " : scroll > 0 ? "[scrolled back] " : ""
-        let bar = Block(" \(remark)\(status.escapedForDisplay)".padded(to: columns)).prefix(columns: columns)
+        let bar = Block(" \(remark)\(DisplayText(status).string)".padded(to: columns)).prefix(columns: columns)
         let (before, after) = line.visible(in: columns - 3)
         return [Block("\u{1B}[\(rows - 1)H\u{1B}[K\u{1B}[7m"), bar, Block("\u{1B}[0m\u{1B}[\(rows)H\u{1B}[K> ")]
             + [before, after, Block("\u{1B}[\(rows);\(before.displayWidth + 3)H")]

@@ -1,5 +1,6 @@
 import Glibc
 import Messaging
+import Networking
 import Platform
 import Primitives
 

@@ -1,6 +1,5 @@
-import CSockets
-import Glibc
 import Messaging
+import Networking
 import Platform
 
 /// Accepts connections, and passes their frames on as `RelayRouter` says. It keeps and prints nothing of them.
@@ -15,29 +14,29 @@ final class RelayServer {
 
         let connection: Connection
         var stage: Stage = .arriving(ServerUpgrade())
-        var meter: RelayMeter = RelayMeter(connectedAt: Uptime.now)
+        var meter: RelayMeter = RelayMeter(connectedAt: MonotonicClock.now)
 
         init(_ connection: Connection) { self.connection = connection }
     }
 
     private let loop: EventLoop
-    private let listener: File
+    private let listener: Listener
     /// A server's frames are not masked, so one framing does for all recipients, who then share its memory.
-    private let framer: WebSocket = WebSocket(.server)
+    private let framer: WebSocket = WebSocket(.server, messageLimit: RelayLimits.message)
     private var door: EventLoop.Watch?
     private var router: RelayRouter<Int> = RelayRouter()
     private var visitors: [Int: Visitor] = [:]
     private var lastKey: Int = 0
 
-    init(listener: File, on loop: EventLoop) throws {
+    init(listener: Listener, on loop: EventLoop) throws {
         (self.listener, self.loop) = (listener, loop)
-        door = EventLoop.Watch(listener, on: loop) { [weak self] _ in try self?.accept() }
+        door = EventLoop.Watch(listener.socket, on: loop) { [weak self] _ in try self?.accept() }
         try sweep()
     }
 
     /// Once a second: ends what is overdue, and opens the door again if it had to be shut.
     private func sweep() throws {
-        let now: Duration = Uptime.now
+        let now: Duration = MonotonicClock.now
         for (key, visitor) in visitors where visitor.meter.isOverdue(at: now) {
             if case .member = visitor.stage { dismiss(key, .goingAway) } else { drop(key) }
         }
@@ -47,12 +46,11 @@ final class RelayServer {
 
     private func accept() throws {
         while visitors.count < RelayLimits.connections {
-            let descriptor: Int32 = cypher_accept(listener.descriptor)
-            if descriptor < 0, [EMFILE, ENFILE, ENOBUFS, ENOMEM].contains(errno) { break }
-            guard descriptor >= 0 else { return }
+            let accepted: Listener.Accepted = listener.accept()
+            if case .nobodyWaiting = accepted { return }
+            guard case .connection(let file) = accepted else { break }
             lastKey += 1
             let key: Int = lastKey
-            let file = File(descriptor: descriptor, name: "a connection")
             let connection: Connection? = try? Connection(accepted: file, on: loop) { [weak self] in
                 self?.handle($0, of: key)
             }
@@ -66,7 +64,7 @@ final class RelayServer {
         switch event {
         case .received(let bytes):
             let frames: Int = receive(bytes[...], from: visitor, key)
-            guard let pause = visitor.meter.read(bytes: bytes.count, frames: frames, at: Uptime.now) else {
+            guard let pause = visitor.meter.read(bytes: bytes.count, frames: frames, at: MonotonicClock.now) else {
                 return
             }
             visitor.connection.isPaused = true
@@ -101,8 +99,8 @@ final class RelayServer {
                 return
             }
             let deliveries: [RelayRouter<Int>.Delivery] = try router.admit(key, to: channel)
-            visitor.stage = .member(WebSocket(.server))
-            visitor.meter.admitted(at: Uptime.now)
+            visitor.stage = .member(WebSocket(.server, messageLimit: RelayLimits.message))
+            visitor.meter.admitted(at: MonotonicClock.now)
             visitor.connection.send(response)
             for delivery in deliveries { deliver(delivery) }
         } catch {
@@ -118,13 +116,13 @@ final class RelayServer {
 
     /// Drops each reader who is too far behind, and then the slowest for as long as too much waits for all.
     private func send(_ bytes: [UInt8], to keys: [Int]) {
-        let parcel = Parcel(bytes, on: loop)
+        let buffer = SharedBuffer(bytes, on: loop)
         for key in keys {
             guard let connection = visitors[key]?.connection else { continue }
             if connection.backlog + bytes.count > RelayLimits.backlog {
                 drop(key)
             } else {
-                connection.send(shared: parcel)
+                connection.send(shared: buffer)
             }
         }
         while loop.queuedBytes > RelayLimits.totalBacklog,
@@ -144,7 +142,7 @@ final class RelayServer {
 
     private func seeOff(_ visitor: Visitor, with lastWords: [UInt8]) {
         visitor.stage = .leaving
-        visitor.meter.dismissed(at: Uptime.now)
+        visitor.meter.dismissed(at: MonotonicClock.now)
         visitor.connection.send(lastWords)
         visitor.connection.finish()
     }

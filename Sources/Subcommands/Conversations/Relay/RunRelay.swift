@@ -1,16 +1,17 @@
 import CommandSupport
 import Commands
 import Messaging
+import Networking
 import Platform
+import Primitives
 import Terminal
 
 /// The body of `cypher relay`. Only a signal or a failure ends it.
-@Sendable func runRelay(_ arguments: Arguments, _: Context) throws {
-    let settings = try RelaySettings(arguments)
-    let listener: File = try .listening(on: settings.listen, for: RelayLimits.connections)
+package func serveRelay(_ settings: RelaySettings) throws {
+    let listener = try Listener(on: settings.listen, connections: RelayLimits.connections)
     let loop = try EventLoop()
     let server = try RelayServer(listener: listener, on: loop)
-    let bound: HostAndPort = try listener.localAddress()
+    let bound: HostAndPort = try listener.address()
     Console.error.note("listening on \(bound)")
 
     let service: OnionService? = settings.torControl.map { OnionService(for: bound, control: $0, on: loop) }

@@ -1,4 +1,5 @@
 import Primitives
+import Terminal
 
 /// A character with the marks that join it, by its place in some text. The text itself stays in wiped memory.
 struct Glyph {
@@ -40,7 +41,7 @@ extension Block {
         while start < count {
             let (scalar, length) = self.scalar(at: start)
             if scalar?.isUnsafeToDisplay ?? true {
-                let spelled: String = scalar.map { String($0).escapedForDisplay } ?? "\\x" + [self[start]].hex
+                let spelled: String = scalar.map { DisplayText(String($0)).string } ?? "\\x" + [self[start]].hex
                 parts += [slice(safe..<start), scalar == "\t" ? tab : Block(spelled)]
                 safe = start + length
             }

@@ -1,9 +1,9 @@
 /// Bytes that wait to be sent. Many connections can hold one, and it counts once in their loop's `queuedBytes`.
-final class Parcel {
+package final class SharedBuffer {
     private(set) var bytes: [UInt8]
     private let loop: EventLoop
 
-    init(_ bytes: [UInt8], on loop: EventLoop) {
+    package init(_ bytes: [UInt8], on loop: EventLoop) {
         (self.bytes, self.loop) = (bytes, loop)
         loop.queuedBytes += bytes.count
     }

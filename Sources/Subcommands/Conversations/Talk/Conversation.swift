@@ -1,6 +1,7 @@
 import CommandSupport
 import Commands
 import Messaging
+import Networking
 import Platform
 import Primitives
 import Terminal
@@ -24,7 +25,7 @@ protocol Presenter: AnyObject {
 }
 
 extension Moment {
-    static var now: Moment { Moment(uptime: Uptime.now, time: .now) }
+    static var now: Moment { Moment(uptime: MonotonicClock.now, time: .now) }
 }
 
 extension ConversationView {
@@ -88,10 +89,10 @@ final class Conversation<Voice: Presenter> {
         while true {
             try exchange()
             if let ending { return ending }
-            if let limit, Uptime.now >= limit { return .over(endpoint.isDelivered ? nil : .undelivered) }
+            if let limit, MonotonicClock.now >= limit { return .over(endpoint.isDelivered ? nil : .undelivered) }
             view.setStatus(link.isConnected ? presenter.status : "reconnecting to the relay")
             driver.isPaused = endpoint.isBacklogged || !unread.isEmpty
-            let tick: Duration = Uptime.now + Timing.tick
+            let tick: Duration = MonotonicClock.now + Timing.tick
             unread += try interrupts.catching { try driver.turn(until: min(tick, endpoint.deadline ?? tick)) }
             while isTyped || !endpoint.isBacklogged, let input = unread.popFirst() {
                 try take(input)
@@ -179,7 +180,7 @@ final class Conversation<Voice: Presenter> {
 
     private func hangUp() throws {
         guard limit == nil else { return }
-        limit = Uptime.now + .seconds(5)
+        limit = MonotonicClock.now + .seconds(5)
         try endpoint.hangUp(at: .now)
     }
 

@@ -1,5 +1,6 @@
 import Commands
 import Messaging
+import Networking
 import Platform
 
 /// A lasting place in a channel: it connects again after a failure, and changes its circuit without leaving.
@@ -25,7 +26,7 @@ final class RelayLink {
     private var retired: RelayClient?
     private var nextDial: Duration?
     private var pause: Duration = .zero
-    private var since: Duration = Uptime.now
+    private var since: Duration = MonotonicClock.now
     private var lastError: any Error = RelayError.disconnected
     private var changes: [Change] = []
 
@@ -46,7 +47,7 @@ final class RelayLink {
 
     /// What has happened since the last call. Throws once the relay has been out of reach for too long.
     func poll() throws -> [Change] {
-        let now: Duration = Uptime.now
+        let now: Duration = MonotonicClock.now
         do {
             while let event = try current?.nextEvent() { changes.append(.event(event)) }
             if let current, current.backlog > Self.backlogLimit { throw RelayError.timedOut }
@@ -71,20 +72,20 @@ final class RelayLink {
 
     func reconnect() {
         guard isConnected else { return }
-        if Uptime.now - since > Self.longestPause { pause = .zero }
+        if MonotonicClock.now - since > Self.longestPause { pause = .zero }
         retireCurrent()
         changes.append(.lost)
         backOff()
     }
 
     /// The present connection serves until the new one is in the channel, which therefore never ends.
-    func changeCircuit() { nextDial = Uptime.now }
+    func changeCircuit() { nextDial = MonotonicClock.now }
 
     /// Gives what was last sent a moment to reach the relay.
     func close() {
-        let limit: Duration = Uptime.now + .seconds(3)
+        let limit: Duration = MonotonicClock.now + .seconds(3)
         current?.close()
-        while current?.isOver == false, Uptime.now < limit { try? loop.turn(until: limit) }
+        while current?.isOver == false, MonotonicClock.now < limit { try? loop.turn(until: limit) }
     }
 
     /// Later connections may open the channel anew, since a relay that has restarted knows none.
@@ -105,11 +106,11 @@ final class RelayLink {
 
     private func retireCurrent() {
         current?.close()
-        (retired, current, since) = (current, nil, Uptime.now)
+        (retired, current, since) = (current, nil, MonotonicClock.now)
     }
 
     private func backOff() {
-        nextDial = Uptime.now + pause
+        nextDial = MonotonicClock.now + pause
         pause = min(Self.longestPause, max(.milliseconds(500), pause * 2))
     }
 }

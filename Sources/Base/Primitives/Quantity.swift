@@ -22,10 +22,3 @@ package enum Quantity {
         return overflows ? nil : product
     }
 }
-
-extension Arguments {
-    /// A size, in bytes.
-    package func bytes(_ option: Option) throws(UsageError) -> Int? {
-        try value(option, expected: "a size such as 500M or 2G", as: Quantity.bytes)
-    }
-}

@@ -1,0 +1,68 @@
+import CSockets
+import Glibc
+import Platform
+import Primitives
+
+/// A server's socket, which never blocks.
+package struct Listener {
+    package struct Unavailable: Error, CustomStringConvertible {
+        let address: HostAndPort
+        let cause: String
+
+        package var description: String { "cannot listen on \(address): \(cause)" }
+    }
+
+    package enum Accepted {
+        case connection(File)
+        case nobodyWaiting
+        /// The process has no descriptor or memory to spare, so the client stays in the kernel's queue.
+        case outOfResources
+    }
+
+    package let socket: File
+
+    /// Starts to listen, and lets the process have that many `connections` open.
+    package init(on address: HostAndPort, connections: Int) throws {
+        guard let resolved = SocketAddress.resolve(address).first else {
+            throw Unavailable(address: address, cause: "the name is unknown")
+        }
+        Self.allowDescriptors(connections + 16)
+        do {
+            socket = try resolved.listen(as: "\(address)")
+        } catch let error as SystemError {
+            throw Unavailable(address: address, cause: error.reason)
+        }
+    }
+
+    package func accept() -> Accepted {
+        let descriptor: Int32 = cypher_accept(socket.descriptor)
+        if descriptor >= 0 { return .connection(File(descriptor: descriptor, name: "a connection")) }
+        return [EMFILE, ENFILE, ENOBUFS, ENOMEM].contains(errno) ? .outOfResources : .nobodyWaiting
+    }
+
+    /// Returns the numeric address that the socket is bound to.
+    package func address() throws -> HostAndPort {
+        var storage = sockaddr_storage()
+        var size = socklen_t(MemoryLayout<sockaddr_storage>.size)
+        var host = [UInt8](repeating: 0, count: Int(NI_MAXHOST))
+        var port: [UInt8] = host
+        try withUnsafeMutablePointer(to: &storage) { pointer in
+            let address = UnsafeMutableRawPointer(pointer).assumingMemoryBound(to: sockaddr.self)
+            try systemCall("name \(socket.name)") { getsockname(socket.descriptor, address, &size) }
+            getnameinfo(
+                address, size, &host, .init(NI_MAXHOST), &port, .init(NI_MAXHOST), NI_NUMERICHOST | NI_NUMERICSERV)
+        }
+        func text(_ bytes: [UInt8]) -> String { String(decoding: bytes.prefix { $0 != 0 }, as: UTF8.self) }
+        guard let number = UInt16(text(port)) else { throw SystemError("name \(socket.name)", code: EAFNOSUPPORT) }
+        return HostAndPort(host: text(host), port: number)
+    }
+
+    /// The usual soft limit of 1024 can be lower than a server's own. Under a lower hard limit, connections wait.
+    private static func allowDescriptors(_ count: Int) {
+        let resource = __rlimit_resource_t(RLIMIT_NOFILE.rawValue)
+        var limit = rlimit()
+        guard getrlimit(resource, &limit) == 0 else { return }
+        limit.rlim_cur = max(limit.rlim_cur, min(limit.rlim_max, rlim_t(count)))
+        setrlimit(resource, &limit)
+    }
+}

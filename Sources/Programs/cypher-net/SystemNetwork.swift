@@ -1,0 +1,48 @@
+import CommandSupport
+import Commands
+import Conversations
+import KeyLog
+import Networking
+import Platform
+import StrictJSON
+import Terminal
+
+/// The machine's network, which `cypher-net` lends to the commands.
+struct SystemNetwork: Network {
+    let http: any HTTPClient = CurlClient()
+
+    func runRelay(_ settings: RelaySettings) throws { try serveRelay(settings) }
+
+    func runChat(_ settings: TalkSettings, archive: ChatArchive) throws { try holdChat(settings, archive: archive) }
+
+    func runRoom(_ settings: TalkSettings) throws { try holdRoom(settings) }
+
+    /// The server notes its own faults, and nothing about who asks for whom.
+    func runLogServer(_ settings: LogServerSettings) throws {
+        let service = try LogService(KeyLog(in: settings.folder), json: StrictJSONCoder())
+        let listener = try Listener(on: settings.listen, connections: settings.connections)
+        var lastFault: String?
+        let server = try HTTPServer(
+            on: listener, connections: settings.connections, idleSeconds: settings.idleSeconds,
+            bodyLimit: LogService.bodyLimit
+        ) { method, path, body in
+            let reply: LogService.Reply
+            do {
+                reply = try service.reply(to: method, path: path, body: body)
+            } catch {
+                if lastFault != "\(error)" { Console.warning("\(error)") }
+                lastFault = "\(error)"
+                reply = LogService.Reply(refusing: 500, "the log cannot be read")
+            }
+            return HTTPServer.Reply(status: reply.status, headers: reply.headers, body: reply.body)
+        }
+        Console.error.note("listening on \(try listener.address())")
+        try server.run()
+    }
+}
+
+extension Listener.Unavailable: Explained {
+    package var failure: Failure {
+        failure(.other, "Name an address of this machine and a free port. Port 0 picks one.")
+    }
+}
