@@ -61,9 +61,9 @@ import Testing
         }
     }
 
-    @Test func eachGnuPGHabitLeadsToACommandAndIsInTheDocs() throws {
+    @Test func eachGnuPGEquivalentIsACommandAndIsInTheDocs() throws {
         let page = try contents(of: projectPath("docs/gpg.md")).text
-        for habit in GnuPGHabit.commands where !habit.command.contains("|") {
+        for habit in GnuPGEquivalent.commands where !habit.command.contains("|") {
             _ = try Cypher.root.parse(habit.command.shellWords)
             #expect(page.contains("`cypher \(habit.command)`"), "\(habit.command)")
         }

@@ -1,6 +1,7 @@
 import OpenPGP
 import Platform
 import Primitives
+import Terminal
 
 /// Where a command's data goes. A file appears only at `commit`; a terminal gets only text that is safe to show.
 package final class Output {
@@ -12,7 +13,7 @@ package final class Output {
     package let discards: Bool
     fileprivate let file: OutputFile?
 
-    /// Nil is standard output.
+    /// A nil `path` means standard output.
     package init(path: String?, replacing: Bool, isPrivate: Bool) throws {
         let file: OutputFile? = try path.map { try OutputFile(path: $0, replacing: replacing, isPrivate: isPrivate) }
         let plain: any Sink = file ?? FileSink(.standardOutput)
@@ -24,7 +25,7 @@ package final class Output {
         sink = isTerminal ? TerminalText(plain) : plain
     }
 
-    /// Call it once the sink is finished. A copy of something irreplaceable is made `durably`.
+    /// Makes the file appear, once the sink is finished. A copy of something irreplaceable is made `durably`.
     package func commit(durably: Bool = false) throws {
         try file?.commit(durably: durably)
     }
@@ -71,4 +72,44 @@ package struct OpenPGPOutput {
     }
 
     package func commit(durably: Bool = false) throws { try destination.commit(durably: durably) }
+}
+
+/// Passes text on to a terminal with everything escaped that could command it, and refuses binary data.
+private final class TerminalText: Sink {
+    private let next: any Sink
+    private var text: UTF8Stream = UTF8Stream()
+    /// A final CR, held back because it is shown as it is only when LF follows.
+    private var heldBack: Block = []
+    private var isAtLineStart: Bool = true
+
+    private static var notText: Failure {
+        Failure(
+            .other, "the data is not UTF-8 text, and is not written to a terminal",
+            hint: "Write it to a file with -o FILE, or pipe it to a program.")
+    }
+
+    init(_ next: any Sink) { self.next = next }
+
+    func write(_ block: Block) throws {
+        guard let characters = text.characters(adding: block), !characters.contains(0) else { throw Self.notText }
+        let bytes = Block(joining: [heldBack, characters])
+        heldBack = bytes.suffix(bytes.last == UInt8(ascii: "\r") ? 1 : 0)
+        try show(bytes.dropLast(heldBack.count))
+    }
+
+    /// Ends the last line, so that the shell's prompt starts on its own.
+    func finish() throws {
+        try show(heldBack)
+        guard text.isBetweenCharacters else { throw Self.notText }
+        if !isAtLineStart { try next.write(text: "\n") }
+        try next.finish()
+    }
+
+    private func show(_ bytes: Block) throws {
+        let shown: [String] = String(decoding: bytes, as: UTF8.self).map { character in
+            ["\n", "\r\n", "\t"].contains(character) ? String(character) : DisplayText(String(character)).string
+        }
+        try next.write(text: shown.joined())
+        if let last = bytes.last { isAtLineStart = last == UInt8(ascii: "\n") }
+    }
 }

@@ -13,15 +13,11 @@ extension UsageError: Explained {
         case .repeatedOption, .incompatibleOptions: failure(.incompatibleOptions, hint)
         case .notUTF8(_, _, .file), .notUTF8(_, _, .folder): failure(.other, "Rename it, or use the shell's < and >.")
         case .notUTF8(_, _, .key): failure(.missingInput, "Name the key by its fingerprint.")
-        case .notUTF8(_, let name, _):
-            failure(isSOPUserID(name) ? .expectedText : .unknownOption, "Check the locale of the shell.")
+        case .notUTF8(_, _, let kind):
+            failure(kind == .textData ? .expectedText : .unknownOption, "Check the locale of the shell.")
         }
     }
 
-    /// SOP has an exit code of its own for a user ID that is not UTF-8 (6.2).
-    private func isSOPUserID(_ name: String) -> Bool {
-        path.contains { $0 == "sop" || $0 == "cypher-sop" } && ["USERID", "--userid"].contains(name)
-    }
 }
 
 extension PromptError: Explained {

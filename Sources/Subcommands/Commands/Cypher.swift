@@ -4,9 +4,8 @@ import Primitives
 import SOP
 import Terminal
 
-/// The program: its commands, and the way from a command line to an exit status.
+/// The program, which declares its commands and turns a command line into an exit status.
 package enum Cypher {
-
     static let root: Command<Context> = Command(
         name: "cypher",
         summary: "Encrypt, sign and look after keys with OpenPGP",
@@ -32,7 +31,7 @@ package enum Cypher {
         try Console.output.line("cypher \(cypherVersion)")
     }
 
-    /// Started through a link of another name, it is another program.
+    /// Returns the program that is meant when this one is started through a link called `name`.
     private static func program(named name: String) -> Command<Context> {
         switch name {
         case "cypher-sop": sop(named: name)
@@ -61,12 +60,12 @@ package enum Cypher {
         do {
             invocation = try program.parse(words)
         } catch {
-            throw GnuPGHabit.explaining(error, in: words) ?? Failure(error)
+            throw GnuPGEquivalent.explaining(error, in: words) ?? Failure(error)
         }
         if invocation.needsNetwork, network == nil {
             try ThisProcess.replace(with: Helper.path(of: "cypher-net"), words)
         }
-        try invocation.run(Context(invocation.arguments, network: network))
+        try invocation.run(Context(invocation, network: network))
     }
 
     /// Runs `body`, and tells the user if it fails.

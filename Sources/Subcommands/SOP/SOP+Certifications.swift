@@ -78,7 +78,7 @@ extension SOP {
 
 extension Option {
     fileprivate static let certifiedUserIDs: Option = .value(
-        "userid", "USERID", repeats: true, help: "The whole user ID to certify")
+        "userid", "USERID", kind: .textData, repeats: true, help: "The whole user ID to certify")
     fileprivate static let noRequireSelfSig: Option = .flag(
         "no-require-self-sig", help: "Add the user ID if the certificate does not claim it")
 
@@ -87,7 +87,7 @@ extension Option {
 }
 
 extension Operand {
-    fileprivate static let validatedUserID: Operand = .required("USERID", help: "The whole user ID")
+    fileprivate static let validatedUserID: Operand = .required("USERID", kind: .textData, help: "The whole user ID")
 }
 
 extension Certificate {

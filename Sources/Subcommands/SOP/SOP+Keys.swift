@@ -87,7 +87,7 @@ extension SOP {
 }
 
 extension Operand {
-    fileprivate static let userIDs: Operand = .many("USERID", help: "Most often a name and an address")
+    fileprivate static let userIDs: Operand = .many("USERID", kind: .textData, help: "Most often a name and an address")
 }
 
 extension Option {

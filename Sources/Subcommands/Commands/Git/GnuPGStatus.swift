@@ -22,7 +22,7 @@ struct GnuPGStatus {
         ])
     }
 
-    /// For a signature that is damaged, or a store that does not open.
+    /// Reports a signature that could not be checked, because it is damaged or the store does not open.
     func reportUnchecked() throws { try write(["NEWSIG", Self.unreadable, "TRUST_UNDEFINED 0 direct"]) }
 
     func report(_ findings: VerificationReport) throws {
@@ -56,7 +56,7 @@ struct GnuPGStatus {
             + (verdict.problem == .doesNotMatch ? [] : [valid])
     }
 
-    /// Nil for a signature that is refused for any other reason.
+    /// Returns GnuPG's keyword for the verdict, or nil if the signature is refused for a reason that has none.
     private static func keyword(for problem: SignatureProblem?) -> String? {
         switch problem {
         case nil: "GOODSIG"

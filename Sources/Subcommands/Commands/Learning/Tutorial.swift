@@ -1,4 +1,8 @@
+import CommandSupport
+import Keyring
+import OpenPGP
 import Platform
+import Sealing
 import Terminal
 
 extension Command<Context> {
@@ -14,20 +18,20 @@ extension Command<Context> {
     ) { arguments, _ in
         try ScratchFolder.with { folder in
             let isAttended: Bool = !arguments.has(.yes) && File.standardOutput.isTerminal
-            let stage = try Stage(in: folder, prompt: isAttended ? Prompt() : nil)
-            try stage.say(
+            let tutorial = try Tutorial(in: folder, prompt: isAttended ? Prompt() : nil)
+            try tutorial.say(
                 """
                 Ann and Bob want to write to each other in private. You will see each command that they type, and \
                 what it really prints. Their keys live in a temporary folder; yours are not touched.
                 """)
-            if stage.waits { try stage.say("Press Enter to run each command, or Ctrl-C to leave.") }
-            try stage.makeKeys()
-            try stage.meet()
-            try stage.encrypt()
-            try stage.sign()
-            try stage.revoke()
-            try stage.heading("Your turn")
-            try stage.say(
+            if tutorial.waits { try tutorial.say("Press Enter to run each command, or Ctrl-C to leave.") }
+            try tutorial.makeKeys()
+            try tutorial.meet()
+            try tutorial.encrypt()
+            try tutorial.sign()
+            try tutorial.revoke()
+            try tutorial.heading("Your turn")
+            try tutorial.say(
                 """
                 The practice keys end here. Make your own with 'cypher keygen "Name <address>"', or bring it along \
                 with 'cypher import --from-gnupg'. Then back it up with 'cypher backup -o FILE'. 'cypher help' lists \
@@ -37,8 +41,64 @@ extension Command<Context> {
     }
 }
 
-extension Stage {
-    fileprivate func makeKeys() throws {
+/// Shows commands and runs them as Ann or Bob, who each have a home in a temporary folder.
+private struct Tutorial {
+    private let folder: ScratchFolder
+    private let prompt: Prompt?
+    private let style: Style = Console.output.style
+
+    /// With a `prompt`, each command waits for Enter.
+    init(in folder: ScratchFolder, prompt: Prompt?) throws {
+        self.folder = folder
+        self.prompt = prompt
+        try ThisProcess.changeFolder(to: folder.path)
+    }
+
+    var waits: Bool { prompt != nil }
+
+    func heading(_ text: DisplayText) throws { try Console.output.lines(["", style.bold(text)]) }
+
+    func say(_ text: DisplayText) throws {
+        try Console.output.lines([""] + text.wrapped(to: min(Console.output.width, 80)))
+    }
+
+    func write(_ text: String, to name: String, as person: String) throws {
+        try Console.output.lines(["", shown("echo \"\(text)\" > \(name)", as: person)])
+        try folder.use { try Path(name).write(Array((text + "\n").utf8)) }
+    }
+
+    func run(as person: String, _ line: String, failingWith failure: ExitStatus? = nil) throws {
+        let command: DisplayText = shown("cypher \(line)", as: person)
+        try Console.output.line()
+        if let prompt { _ = try prompt.line(command + style.dim(" ⏎")) } else { try Console.output.line(command) }
+        let program: String = try ThisProcess.executablePath()
+        let status: Int32 = try folder.use {
+            try Subprocess(
+                program, line.shellWords, variables: ["CYPHER_HOME": person, "CYPHER_PASSPHRASE_FILE": nil],
+                input: .nothing, output: .inherited, errors: .file(.standardOutput)
+            ).wait()
+        }
+        guard status == failure?.rawValue ?? 0 else {
+            throw Failure(.other, "that step ended with status \(status)", hint: "'cypher selftest' may say why.")
+        }
+    }
+
+    func fingerprint(of person: String) throws -> String {
+        try folder.use {
+            try Keyring(StoreSession(home: Home(folder: person), passphrases: FixedPassphrase())).key(person)
+                .fingerprint.description
+        }
+    }
+
+    private func shown(_ command: DisplayText, as person: String) -> DisplayText {
+        style.green("\(person)$") + " " + style.cyan(command)
+    }
+}
+
+// The lessons.
+
+extension Tutorial {
+    func makeKeys() throws {
         try heading("1. Making a key")
         try say(
             """
@@ -50,7 +110,7 @@ extension Stage {
         try run(as: "bob", #"keygen "Bob <bob@example.org>" --no-passphrase"#)
     }
 
-    fileprivate func meet() throws {
+    func meet() throws {
         try heading("2. Meeting a contact")
         try say("They exchange certificates. Mail will do, since a certificate is public.")
         try run(as: "ann", "export ann@example.org -o ann.asc")
@@ -62,7 +122,7 @@ extension Stage {
         try run(as: "ann", "list")
     }
 
-    fileprivate func encrypt() throws {
+    func encrypt() throws {
         try heading("3. Encrypting")
         try say("Only Bob's secret key will open this letter. Ann signs it too, so that he knows who wrote it.")
         try write("Meet me at noon.", to: "letter.txt", as: "ann")
@@ -72,7 +132,7 @@ extension Stage {
         try run(as: "bob", "decrypt letter.asc")
     }
 
-    fileprivate func sign() throws {
+    func sign() throws {
         try heading("4. Signing")
         try say("A signature in a file of its own lets anyone check a file that is not secret.")
         try write("Pay 100.", to: "order.txt", as: "ann")
@@ -83,7 +143,7 @@ extension Stage {
         try run(as: "bob", "verify order.txt.sig", failingWith: .noGoodSignature)
     }
 
-    fileprivate func revoke() throws {
+    func revoke() throws {
         try heading("5. Revoking")
         try say("Ann's secret key has been stolen. She revokes it, which cannot be undone, and tells her contacts.")
         try run(as: "ann", "revoke ann@example.org --reason compromised --yes -o revoked.asc")

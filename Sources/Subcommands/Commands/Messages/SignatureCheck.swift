@@ -7,7 +7,7 @@ import Terminal
 /// What became of a document's signatures, in words and as JSON.
 struct VerificationReport {
     let message: MessageReport
-    /// Of the signers that are stored. The others came from a file.
+    /// The trust in each signer that is stored. The other signers came from a file.
     let trustByKey: [Fingerprint: Trust]
     let namesSigners: Bool
 
@@ -26,7 +26,7 @@ struct VerificationReport {
             choices: verdicts.count == 1 ? [] : verdicts.map(complaint), hint: hint(for: telling))
     }
 
-    /// On standard error. With a signer named, the signatures of others are of no interest.
+    /// Writes the verdicts to standard error. With a signer named, the signatures of others are left out.
     func report() {
         let style: Style = Console.error.style
         for verdict in verdicts where !namesSigners || verdict.problem != .unknownKey {
@@ -43,10 +43,10 @@ struct VerificationReport {
         }
     }
 
-    /// On standard error, also beside JSON.
-    func warnOfDoubts() {
+    /// Warns of risks in the keys that made good signatures. It does so beside JSON too.
+    func warnOfRisks() {
         let signers: [Certificate] = verdicts.filter(\.isGood).compactMap(\.signer?.certificate)
-        for certificate in signers.unique(by: \.fingerprint) { certificate.warnOfDoubts() }
+        for certificate in signers.unique(by: \.fingerprint) { certificate.warnOfRisks() }
     }
 
     var json: JSON {
@@ -128,7 +128,7 @@ struct SignatureCheck {
             Console.warning(
                 "\(certificate.fingerprint) no longer answers to \(query): that user ID is revoked or not valid")
         }
-        report.warnOfDoubts()
+        report.warnOfRisks()
         try publish(report)
         if isRequired { try report.requireValid() }
         return report

@@ -39,7 +39,7 @@ extension Command<Context> {
             }
         }
         Console.error.note("Found in \(source).")
-        report.tell()
+        report.printSummary()
         if arguments.has(.json) { try Console.output.json(report.json) }
     }
 }

@@ -26,7 +26,7 @@ extension Command<Context> {
         let sources: [any KeySource] = try context.keySources()
         let keyring: Keyring = try context.keyring()
         let named: [String] = arguments.values(.keys)
-        let keys: [StoredKey] = try named.isEmpty ? keyring.allKeys() : named.map(context.listedKey)
+        let keys: [StoredKey] = try named.isEmpty ? keyring.allKeys() : named.map(keyring.listedKey)
         if keys.isEmpty { Console.note("there is no key to refresh") }
         // In an order that tells a server nothing, such as which keys are the user's own.
         let results: [RefreshResult] = try keys.shuffled().map { key in

@@ -6,13 +6,13 @@ import Primitives
 import Sealing
 import Terminal
 
-/// Opens a command's inputs, and sees to it that none of them is also its output.
+/// Opens a command's inputs, and makes sure that none of them is also its output.
 final class Files {
     private var inputs: Set<FileIdentity> = []
     private var outputs: Set<FileIdentity> = []
     private var hasStandardInput: Bool = true
 
-    /// Nil and `-` are standard input, which can serve only once.
+    /// Opens an input. Nil and `-` mean standard input, which can be opened only once.
     func open(_ path: String?) throws -> File {
         let file: File = try path.flatMap { $0 == "-" ? nil : try File(path: $0) } ?? takeStandardInput()
         guard let identity = file.identity else { return file }
@@ -21,19 +21,19 @@ final class Files {
         return file
     }
 
-    /// The command's data. Long work on it shows progress under `label`; call `stop` when the work ends.
+    /// Opens the command's data. Long work on it shows progress under `label` until `stop` is called.
     func data(_ path: String?, label: DisplayText) throws -> Progress {
         Progress(try source(path), label: label)
     }
 
-    /// A file of OpenPGP data, however it was damaged on the way.
-    func intake(_ path: String?) throws -> InputReader {
+    /// Opens a file of OpenPGP data, and repairs what damage it took on the way.
+    func reader(_ path: String?) throws -> InputReader {
         InputReader(reporting: try source(path))
     }
 
     func keys(in paths: [String]) throws -> KeyFile {
         var keys = KeyFile()
-        for path in paths { try naming(path) { try keys.read(intake(path)) } }
+        for path in paths { try namingFile(path) { try keys.read(reader(path)) } }
         return keys
     }
 
@@ -74,8 +74,8 @@ final class Files {
     }
 }
 
-/// Runs `body`, and says which file a fault in the data lies in.
-func naming<Value>(_ path: String, _ body: () throws -> Value) throws -> Value {
+/// Runs `body`, and puts the file's name in front of any error in its data.
+func namingFile<Value>(_ path: String, _ body: () throws -> Value) throws -> Value {
     do {
         return try body()
     } catch let error where path != "-" && !(error is SystemError) {

@@ -6,37 +6,61 @@ import Primitives
 import Sealing
 import Terminal
 
+/// What the command line and the environment say about the store's passphrase.
+struct PassphraseOptions {
+    /// The file with the passphrase, if one is named.
+    let path: String?
+    let isPathOnCommandLine: Bool
+    let wantsNoPassphrase: Bool
+    /// The file for the recovery code of a store that this command sets up.
+    let firstRecoveryCodePath: String?
+    /// The error of options that contradict each other, which is thrown once the passphrase matters.
+    let conflict: UsageError?
+
+    /// `declared` are the command's options. One that cannot set a store up has its own use for `--recovery-code-out`.
+    init(_ arguments: Arguments, declared: [Option]) throws {
+        path = try arguments.value(.passphraseFile) ?? ThisProcess.variable("CYPHER_PASSPHRASE_FILE")
+        isPathOnCommandLine = arguments.has(.passphraseFile)
+        wantsNoPassphrase = arguments.has(.noPassphrase)
+        let canSetUp = [Option].setUp.allSatisfy(declared.contains)
+        firstRecoveryCodePath = canSetUp ? arguments.value(.recoveryCodeOut) : nil
+        let spellings = [Option.noPassphrase, .passphraseFile].map(\.spelling)
+        conflict = wantsNoPassphrase && isPathOnCommandLine ? arguments.error(.incompatibleOptions(spellings)) : nil
+    }
+}
+
 /// Gets the store's passphrase: from `--passphrase-file` or `CYPHER_PASSPHRASE_FILE`, or else from the terminal.
 /// Where no file is named, the unlock cache comes first.
 final class Passphrases: PassphraseProvider {
-    private let arguments: Arguments
+    let options: PassphraseOptions
     private let files: Files
-    /// Where the code of the store that is being set up will go.
-    private var codeOutlet: RecoveryCodeOutlet?
+    /// Where the recovery code of the store that is being set up will go.
+    private var codeOutput: RecoveryCodeOutput?
 
-    init(_ arguments: Arguments, _ files: Files) throws {
-        self.arguments = arguments
+    init(_ options: PassphraseOptions, _ files: Files) {
+        self.options = options
         self.files = files
-        path = try arguments.value(.passphraseFile) ?? ThisProcess.variable("CYPHER_PASSPHRASE_FILE")
     }
-
-    /// The file with the passphrase, if one is named.
-    let path: String?
 
     /// Refuses `--no-passphrase` where there is one, whether or not the work would have needed it.
     func checkOptions(against store: ProtectedStore?) throws {
-        try arguments.exclusive(.noPassphrase, .passphraseFile)
-        guard arguments.has(.noPassphrase), let mode = store?.mode, mode.needsPassphrase else { return }
+        if let conflict = options.conflict { throw conflict }
+        guard options.wantsNoPassphrase, let mode = store?.mode, mode.needsPassphrase else { return }
         throw SealingError.modeAlreadyChosen(mode)
     }
 
-    /// Whether `authenticate` has anywhere to get the passphrase of `store` from, without or with a prompt.
-    func isAtHand(for store: ProtectedStore, asking: Bool) -> Bool {
-        store.mode == .device || path != nil || store.isUnlocked || (asking && Prompt() != nil)
+    /// Returns whether `authenticate` has a source for the passphrase of `store`. A prompt counts only if `asking`.
+    func isAvailable(for store: ProtectedStore, asking: Bool) -> Bool {
+        store.mode == .device || options.path != nil || store.isUnlocked || (asking && Prompt() != nil)
+    }
+
+    /// Returns whether the certificates in `store` can be read without asking the user for anything.
+    func canReadWithoutPrompt(_ store: ProtectedStore) -> Bool {
+        !store.isPrivacyLocked || isAvailable(for: store, asking: false)
     }
 
     func authenticate(_ store: ProtectedStore, to purpose: String) throws -> Authentication {
-        guard path == nil, let cached = try store.cachedAuthentication() else {
+        guard options.path == nil, let cached = try store.cachedAuthentication() else {
             return try authenticateAnew(store, to: purpose)
         }
         try reviewOptions(against: store)
@@ -46,7 +70,7 @@ final class Passphrases: PassphraseProvider {
     func authenticateAnew(_ store: ProtectedStore, to purpose: String) throws -> Authentication {
         try reviewOptions(against: store)
         guard store.mode?.needsPassphrase == true else {
-            if arguments.has(.passphraseFile) { Console.warning("this store has no passphrase, so none was used") }
+            if options.isPathOnCommandLine { Console.warning("this store has no passphrase, so none was used") }
             return try store.authenticate(passphrase: nil)
         }
         let authentication = try withPassphrase(to: purpose) { try store.authenticate(passphrase: $0) }
@@ -55,8 +79,8 @@ final class Passphrases: PassphraseProvider {
     }
 
     /// Gives `attempt` the passphrase, and asks again where it was mistyped.
-    func withPassphrase<Value>(to purpose: String, _ attempt: (SecretBytes) throws -> Value) throws -> Value {
-        if let path { return try attempt(secret(in: path)) }
+    private func withPassphrase<Value>(to purpose: String, _ attempt: (SecretBytes) throws -> Value) throws -> Value {
+        if let path = options.path { return try attempt(secret(in: path)) }
         let prompt: Prompt = try .needed(for: "the store's passphrase", or: .passphraseFile)
         let question: DisplayText = "Passphrase of your store, to \(purpose): "
         for _ in 1..<Prompt.tries {
@@ -71,14 +95,14 @@ final class Passphrases: PassphraseProvider {
 
     func chooseProtection() throws -> Protection {
         try checkOptions(against: nil)
-        codeOutlet = try RecoveryCodeOutlet(arguments)
-        guard !arguments.has(.noPassphrase) else { return .device(newRecoveryCode: codeOutlet != nil) }
-        return .standard(passphrase: try firstPassphrase(), newRecoveryCode: codeOutlet != nil)
+        codeOutput = try RecoveryCodeOutput(path: options.firstRecoveryCodePath)
+        guard !options.wantsNoPassphrase else { return .device(newRecoveryCode: codeOutput != nil) }
+        return .standard(passphrase: try firstPassphrase(), newRecoveryCode: codeOutput != nil)
     }
 
     func didSetUp(_ store: ProtectedStore, recoveryCode: SecretBytes?) throws {
-        if let recoveryCode, let codeOutlet {
-            codeOutlet.deliverOrWarn(recoveryCode)
+        if let recoveryCode, let codeOutput {
+            codeOutput.deliverOrWarn(recoveryCode)
         } else if !store.hasRecoveryCode {
             Console.note(
                 "no recovery code was made, as there is no terminal and no --recovery-code-out. If you lose "
@@ -87,10 +111,10 @@ final class Passphrases: PassphraseProvider {
         }
     }
 
-    /// A mode that needs a passphrase, with the one that is to replace the present one.
-    func newProtection(_ mode: Mode, newRecoveryCode: Bool) throws -> Protection {
+    /// Returns the protection of `mode`, with a new passphrase from the file at `path` or else from the terminal.
+    func newProtection(_ mode: Mode, passphraseIn path: String?, newRecoveryCode: Bool = false) throws -> Protection {
         let new: SecretBytes =
-            try arguments.value(.newPassphraseFile).map(secret)
+            try path.map(secret)
             ?? Prompt.needed(for: "a new passphrase", or: .newPassphraseFile).newSecret("New passphrase")
         return mode == .high ? .high(passphrase: new) : .standard(passphrase: new, newRecoveryCode: newRecoveryCode)
     }
@@ -111,12 +135,12 @@ final class Passphrases: PassphraseProvider {
 
     private func reviewOptions(against store: ProtectedStore) throws {
         try checkOptions(against: store)
-        guard arguments.has(.recoveryCodeOut), arguments.path.dropFirst().first != "store" else { return }
+        guard options.firstRecoveryCodePath != nil else { return }
         Console.note("the store is already set up, so no recovery code is made: see 'cypher store recovery-code'")
     }
 
     private func firstPassphrase() throws -> SecretBytes {
-        if let path { return try secret(in: path) }
+        if let path = options.path { return try secret(in: path) }
         guard let prompt = Prompt() else {
             throw Failure(
                 .locked, "the new store needs a passphrase, and there is no terminal on which to ask for one",
@@ -130,5 +154,49 @@ final class Passphrases: PassphraseProvider {
         let passphrase: SecretBytes = try Password(reading: files.open(path)).secret
         guard !passphrase.isEmpty else { throw SealingError.emptyPassphrase }
         return passphrase
+    }
+}
+
+/// Where a new recovery code goes, which is the file of `--recovery-code-out` or else the terminal. It never goes to a
+/// standard stream, which may be a log.
+enum RecoveryCodeOutput {
+    case file(OutputFile, path: String)
+    case terminal(Prompt)
+
+    /// Returns nil if there is neither a path nor a terminal. The file is opened now, so that no code is made that
+    /// cannot be delivered.
+    init?(path: String?) throws {
+        if let path {
+            guard try !Path(path).exists() || FileIdentity(path: path) == nil else {
+                throw Failure(.outputExists, "\(path) exists", hint: "Name a new file for the recovery code.")
+            }
+            self = .file(try OutputFile(path: path, replacing: false, isPrivate: true), path: path)
+        } else if let prompt = Prompt() {
+            self = .terminal(prompt)
+        } else {
+            return nil
+        }
+    }
+
+    func deliver(_ code: SecretBytes) throws {
+        switch self {
+        case .file(let file, let path):
+            try file.write(SecretBytes(joining: [code, [0x0A]]).block)
+            try file.commit(durably: true)
+            Console.note("the recovery code is in \(path). Keep it away from this machine.")
+        case .terminal(let prompt):
+            try prompt.say("\nThis recovery code opens your store if you lose the passphrase or the device secret:\n")
+            try prompt.show(code, after: "    ")
+            try prompt.say("\nWrite it down and keep it away from this machine. It is not shown again.\n")
+        }
+    }
+
+    /// Delivers a code that came with a change. It only warns of a failure, since the change itself has succeeded.
+    func deliverOrWarn(_ code: SecretBytes) {
+        do {
+            try deliver(code)
+        } catch {
+            Console.warning("the recovery code is lost (\(error)). Make another with 'cypher store recovery-code'.")
+        }
     }
 }

@@ -8,16 +8,16 @@ import Terminal
 final class Passwords {
     private let paths: [String]
     private let files: Files
-    /// Read once, since a file may be a pipe.
+    /// The files' passwords, which are read only once, since a file may be a pipe.
     private var read: [Password]?
     private var keyPasswords: KeyPasswords?
 
-    init(_ arguments: Arguments, _ files: Files) {
-        paths = arguments.values(.passwordFile)
+    init(paths: [String], _ files: Files) {
+        self.paths = paths
         self.files = files
     }
 
-    /// The passwords to protect something with. `subject` completes "a password for".
+    /// Returns the passwords to protect something with. `subject` completes "a password for".
     func new(for subject: String, alsoAsking isAsked: Bool = false) throws -> [SecretBytes] {
         let given: [SecretBytes] = try passwordFiles().map(\.secret)
         guard !given.contains(where: \.isEmpty) else {
@@ -28,7 +28,7 @@ final class Passwords {
         return given + [try prompt.newSecret("Choose a password for \(subject)")]
     }
 
-    /// For a command that takes one password file at most.
+    /// Returns the one new password of a command that takes at most one password file.
     func one(for subject: String) throws -> SecretBytes { try new(for: subject)[0] }
 
     /// Returns what opens a message: the files' passwords, or else a prompt if the message takes a password.

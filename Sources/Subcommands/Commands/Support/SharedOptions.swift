@@ -1,4 +1,7 @@
+import CommandSupport
 import Keyring
+import OpenPGP
+import Primitives
 import Profiles
 import Terminal
 
@@ -37,7 +40,7 @@ extension Option {
 extension [Option] {
     static let output: [Option] = [.output, .force]
     static let openPGPOutput: [Option] = [.output, .force, .armor, .binary]
-    /// For commands that may be the first to give the store a secret.
+    /// The options of commands that may be the first to give the store a secret.
     static let setUp: [Option] = [.noPassphrase, .recoveryCodeOut]
 }
 
@@ -49,5 +52,41 @@ extension Operand {
 extension Arguments {
     func profile() throws -> Profile {
         try value(.profile, expected: Profile.all.map(\.name).listed(with: "or"), as: Profile.named) ?? .universal
+    }
+
+    /// Checks a user ID that is about to be signed, which must look the same to everyone who sees it.
+    func userID(_ text: String) throws -> UserID {
+        guard !text.hasControls, !text.allSatisfy(\.isWhitespace), text.utf8.count <= 2048 else {
+            throw error(.badValue(text, for: "USERID", expected: "one line such as \"Ann <ann@example.org>\""))
+        }
+        return UserID(text)
+    }
+}
+
+/// When a key is to expire, as it is typed.
+enum Expiry {
+    case never
+    case at(Time)
+
+    static let expected: String = "a duration such as 3y, a future date such as 2031-03-01 (before 2106), or never"
+
+    /// Returns nil unless the time lies after `now` and within OpenPGP's range of times, which ends in 2106.
+    init?(_ text: String, now: Time) {
+        guard text.lowercased() != "never" else {
+            self = .never
+            return
+        }
+        let last: Int = Time.lastInOpenPGP.seconds
+        let time: Time? = Quantity.seconds(text).map { now + min($0, last) } ?? Self.date(text)
+        guard let time, time > now, time.seconds <= last else { return nil }
+        self = .at(time)
+    }
+
+    var time: Time? { if case .at(let time) = self { time } else { nil } }
+
+    private static func date(_ text: String) -> Time? {
+        let parts: [Int?] = text.split(separator: "-", omittingEmptySubsequences: false).map { Int($0) }
+        guard parts.count == 3, let year = parts[0], let month = parts[1], let day = parts[2] else { return nil }
+        return Time(year: year, month: month, day: day)
     }
 }

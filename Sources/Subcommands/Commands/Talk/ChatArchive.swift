@@ -28,13 +28,13 @@ package final class ChatArchive {
             guard let store, store.mode != nil else {
                 throw Failure(.locked, "there is no vault yet: start a chat with --keep to set one up")
             }
-            guard context.passphrases.isAtHand(for: store, asking: false) else {
+            guard context.passphrases.isAvailable(for: store, asking: false) else {
                 throw Failure(.locked, "the vault is locked: run 'cypher unlock' elsewhere, or start with --keep")
             }
         }
         try keyring.session.setUpIfNew()
         _ = try keyring.session.authenticate(to: "keep the chat in the vault")
-        vault = try context.vault()
+        vault = try Vault.purged(in: context.session())
     }
 
     package func add(_ text: Block, from name: Name, expires: Time) {

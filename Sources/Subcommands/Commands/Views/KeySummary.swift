@@ -9,7 +9,7 @@ struct KeySummary {
     /// The primary key or a subkey.
     struct Part {
         let key: PublicKey
-        /// Nil where no self-signature binds it.
+        /// The key with its binding, or nil if no self-signature binds it.
         let bound: BoundKey?
         let problem: KeyProblem?
 
@@ -20,24 +20,25 @@ struct KeySummary {
     let stored: StoredKey
     let primary: Part
     let subkeys: [Part]
-    /// The primary one first.
+    /// The user IDs that are not revoked, with the primary one first.
     let userIDs: [String]
     let revokedUserIDs: [String]
     let reliesOnSHA1: Bool
-    /// Nil unless they have been checked, which `list` does not take the time for.
+    /// The certifications by others, or nil if they were not checked, which `list` does not take the time for.
     var certifications: [Certification]?
 
     init(_ stored: StoredKey, at time: Time) {
         let certificate: Certificate = stored.certificate
         let valid: ValidCertificate? = try? certificate.validated(at: time)
         let bound: [Fingerprint: [BoundKey]] = Dictionary(grouping: valid?.subkeys ?? [], by: \.key.fingerprint)
-        let problem: KeyProblem? = valid.map { $0.primaryKey.problem(at: time) } ?? certificate.problem(at: time)
+        let problem = if let valid { valid.primaryKey.problem(at: time) } else { certificate.problem(at: time) }
         self.stored = stored
         primary = Part(key: certificate.primaryKey, bound: valid?.primaryKey, problem: problem)
         subkeys = certificate.keys.dropFirst().map { key in
-            let subkey: BoundKey? = bound[key.fingerprint]?.first
-            return Part(
-                key: key, bound: subkey, problem: subkey.map { $0.problem(at: time) ?? problem } ?? .noSelfSignature)
+            guard let subkey = bound[key.fingerprint]?.first else {
+                return Part(key: key, bound: nil, problem: .noSelfSignature)
+            }
+            return Part(key: key, bound: subkey, problem: subkey.problem(at: time) ?? problem)
         }
         userIDs = (valid?.userIDs.filter { !$0.isRevoked }.map(\.userID) ?? certificate.userIDs).map(\.text)
         revokedUserIDs = valid?.userIDs.filter(\.isRevoked).map(\.userID.text) ?? []
@@ -58,7 +59,7 @@ struct KeySummary {
             ] + (certifications.map { [("certifications", .array($0.map(json)))] } ?? []))
     }
 
-    /// Without what only a store can know.
+    /// The summary without the facts that only a store can know.
     var publicJSON: JSON {
         let parts: [JSON] = subkeys.map { .object(members(of: $0)) }
         return .object(members(of: primary) + [("userIDs", JSON(userIDs)), ("subkeys", .array(parts))])
@@ -86,5 +87,85 @@ struct KeySummary {
             ("created", .string(part.key.created.rfc3339)),
             ("expires", JSON(part.bound?.expires?.rfc3339)),
         ]
+    }
+}
+
+extension KeySummary {
+    /// Returns the lines that `list` prints for the key.
+    func entry(_ style: Style) -> [DisplayText] {
+        let last: String? = revokedUserIDs.first.map { "\($0) (revoked user ID)" }
+        let names: [String] = userIDs.isEmpty ? [last ?? "(no user ID)"] : userIDs
+        let facts: [DisplayText] = [primary.state(style), stored.trust.label(style), "\(primary.key.algorithmName)"]
+        return names.enumerated().map { $0 == 0 ? style.bold(DisplayText($1)) : DisplayText($1) }
+            + ["  \(stored.fingerprint.grouped)", "  " + facts.joined(separator: style.dim(" · "))]
+    }
+
+    /// Returns the lines that `show` and `inspect` print for the key.
+    func page(_ style: Style, isStored: Bool = true) -> [DisplayText] {
+        var table = Table()
+        func add(_ heading: DisplayText, _ values: [DisplayText]) {
+            for (index, value) in values.enumerated() { table.add(index == 0 ? style.dim(heading) : "", value) }
+        }
+        add("User IDs", userIDs.map { style.bold(DisplayText($0)) })
+        add("Revoked", revokedUserIDs.map { style.red(DisplayText($0)) })
+        if isStored { add("Trust", [stored.trust.label(style)]) }
+        add(
+            "Certified",
+            (certifications ?? []).map {
+                "\($0.userID.text), by \($0.certifier.name) (\($0.certifier.trust.label(style)))"
+            })
+        for part in [primary] + subkeys {
+            table.add("")
+            add(part.key.fingerprint == stored.fingerprint ? "Primary key" : "Subkey", lines(of: part, style))
+        }
+        let flag: DisplayText = "A self-signature rests on SHA-1. Its owner can replace it by renewing the key."
+        return table.lines() + (reliesOnSHA1 ? ["", style.yellow(flag)] : [])
+    }
+
+    private func lines(of part: Part, _ style: Style) -> [DisplayText] {
+        let uses: String = part.uses.isEmpty ? "" : ", to " + part.uses.listed(with: "and")
+        let secret: DisplayText =
+            if !stored.hasSecret(part.key) {
+                "its secret is not here"
+            } else if stored.backedUp.contains(part.key.fingerprint) {
+                "secret, backed up"
+            } else {
+                style.yellow("secret, not backed up")
+            }
+        return [
+            DisplayText(part.key.fingerprint.grouped),
+            "\(part.key.algorithmName), version \(part.key.version)\(uses)",
+            "made \(part.key.created.date), \(part.state(style))",
+        ] + (stored.hasSecrets ? [secret] : [])
+    }
+}
+
+extension KeySummary.Part {
+    fileprivate func state(_ style: Style) -> DisplayText {
+        switch problem {
+        case nil: style.green("valid") + (bound?.expires.map { " until \($0.date)" } ?? ", never expires")
+        case .expired(let time)?: style.yellow("expired") + " on \(time.date)"
+        case .revoked(let revocation)?: style.red("revoked") + " on \(revocation.time.date) (\(revocation.reason))"
+        case let problem?: style.red("invalid") + ": \(problem)"
+        }
+    }
+}
+
+extension Trust {
+    func label(_ style: Style) -> DisplayText {
+        switch self {
+        case .own: style.cyan("your own key")
+        case .verified: style.green("verified")
+        case .unverified: style.yellow("unverified")
+        }
+    }
+}
+
+extension Fingerprint {
+    /// The fingerprint in groups of four digits, for reading aloud. Commands accept it in this form too.
+    var grouped: String {
+        let groups: [String] = stride(from: 0, to: bytes.count, by: 2).map { Array(bytes[$0...].prefix(2)).hex }
+        let half: Int = groups.count / 2
+        return [groups[..<half], groups[half...]].map { $0.joined(separator: " ") }.joined(separator: "  ")
     }
 }

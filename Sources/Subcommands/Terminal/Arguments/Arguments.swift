@@ -2,9 +2,9 @@ import Primitives
 
 /// The options and operands of a command line, looked up by their declarations.
 package struct Arguments: Sendable {
-    /// The names of the command, from the program's down.
+    /// The command's names, starting with the program's.
     package internal(set) var path: [String] = []
-    /// By name. A flag has no values.
+    /// The values of each option, by its name. A flag has none.
     var options: [String: [String]] = [:]
     var operands: [String: [String]] = [:]
 
@@ -25,7 +25,7 @@ package struct Arguments: Sendable {
         return value
     }
 
-    /// The value as `convert` reads it. `expected` tells the user what it takes: "a size such as 10M".
+    /// Returns the value as `convert` reads it. `expected` tells the user what it takes: "a size such as 10M".
     package func value<Value>(
         _ option: Option, expected: String, as convert: (String) -> Value?
     ) throws(UsageError) -> Value? {
@@ -40,7 +40,7 @@ package struct Arguments: Sendable {
         return try accept(convert(text), text, for: operand.name, expected: expected)
     }
 
-    /// The case that the option's value names.
+    /// Returns the case that the option's value names.
     package func choice<Choice: CaseIterable & RawRepresentable<String>>(
         _ option: Option, as _: Choice.Type = Choice.self
     ) throws(UsageError) -> Choice? {
@@ -53,7 +53,7 @@ package struct Arguments: Sendable {
         try required(operand, expected: Choice.allCases.map(\.rawValue).listed(with: "or"), as: Choice.init)
     }
 
-    /// The one of `candidates` that was given, if any. Throws if there are several.
+    /// Returns the one of `candidates` that was given, if any, and throws if several were.
     @discardableResult
     package func exclusive(_ candidates: Option...) throws(UsageError) -> Option? {
         let given: [Option] = candidates.filter(has)
@@ -61,7 +61,7 @@ package struct Arguments: Sendable {
         return given.first
     }
 
-    /// A mistake that the command itself has found in these arguments.
+    /// Returns the error for a mistake that the command itself has found in these arguments.
     package func error(_ reason: UsageError.Reason) -> UsageError { UsageError(reason, path: path) }
 
     private func accept<Value>(
@@ -73,7 +73,7 @@ package struct Arguments: Sendable {
 }
 
 extension ValueKind {
-    /// The cases of an enumeration, for `Arguments.choice`.
+    /// Returns the kind of value that `Arguments.choice` reads as a case of this enumeration.
     package static func cases<Choice: CaseIterable & RawRepresentable<String>>(of _: Choice.Type) -> ValueKind {
         .choice(Choice.allCases.map(\.rawValue))
     }

@@ -12,33 +12,37 @@ package struct Example: Sendable {
 /// The one declaration of a command, from which it is both parsed and explained.
 package struct Command<Context>: Sendable {
     package typealias Action = @Sendable (Arguments, Context) throws -> Void
-    package typealias Later<Element> = @Sendable () -> [Element]
+    package typealias Deferred<Element> = @Sendable () -> [Element]
 
     package let name: String
     package let aliases: [String]
-    /// One line, without a full stop.
+    /// What the command does, in one line without a full stop.
     package let summary: String
     /// The heading under which the parent's help lists it.
     package let section: String
     package let isHidden: Bool
     /// Whether it can run only in a program that may open sockets.
     package let needsNetwork: Bool
-    /// Nil for a command that only groups others.
+    /// The command's action, or nil if it only groups other commands.
     package let run: Action?
-    /// Built on demand, so that starting one command does not pay for declaring all the others.
+    /// The details and lists are built on demand, so that starting one command does not pay for declaring the others.
     private let makeDetails: @Sendable () -> String
     private let lists:
         (
-            examples: Later<Example>, operands: Later<Operand>, options: Later<Option>, globalOptions: Later<Option>,
-            subcommands: Later<Command>
+            examples: Deferred<Example>, operands: Deferred<Operand>, options: Deferred<Option>,
+            globalOptions: Deferred<Option>,
+            subcommands: Deferred<Command>
         )
 
     package init(
         name: String, aliases: [String] = [], summary: String,
         details: @autoclosure @escaping @Sendable () -> String = "",
-        examples: @autoclosure @escaping Later<Example> = [], operands: @autoclosure @escaping Later<Operand> = [],
-        options: @autoclosure @escaping Later<Option> = [], globalOptions: @autoclosure @escaping Later<Option> = [],
-        subcommands: @autoclosure @escaping Later<Command> = [], section: String = "Commands", isHidden: Bool = false,
+        examples: @autoclosure @escaping Deferred<Example> = [],
+        operands: @autoclosure @escaping Deferred<Operand> = [],
+        options: @autoclosure @escaping Deferred<Option> = [],
+        globalOptions: @autoclosure @escaping Deferred<Option> = [],
+        subcommands: @autoclosure @escaping Deferred<Command> = [], section: String = "Commands",
+        isHidden: Bool = false,
         needsNetwork: Bool = false, run: Action? = nil
     ) {
         self.name = name
@@ -68,7 +72,7 @@ package struct Command<Context>: Sendable {
         return try parser.parse()
     }
 
-    /// The command that `names` lead to from this one.
+    /// Returns the route to the command that `names` lead to from this one.
     package func route(to names: [String] = []) throws(UsageError) -> Route<Context> {
         var route: Route<Context> = Route(root: self)
         for name in names { route = try route.entering(name) }
@@ -88,10 +92,10 @@ extension Command<Void> {
     }
 }
 
-/// A command together with the way to it.
+/// A command together with its place in the tree of commands.
 package struct Route<Context>: Sendable {
     package let command: Command<Context>
-    /// The names from the program's down: `["cypher", "store", "status"]`.
+    /// The command's names, starting with the program's: `["cypher", "store", "status"]`.
     package let path: [String]
     /// The global options of the commands above, the nearest first.
     private let inherited: [Option]
@@ -134,7 +138,7 @@ package struct Invocation<Context> {
     package let route: Route<Context>
     package let arguments: Arguments
 
-    /// If so, the rest of the line was not read.
+    /// Whether `--help` was given, in which case the rest of the line was not read.
     package var wantsHelp: Bool { arguments.has(.help) }
 
     /// Whether running it takes the network, which printing help never does.

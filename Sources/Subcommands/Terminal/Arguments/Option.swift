@@ -1,6 +1,8 @@
 /// What a value names, for help and completion.
 package enum ValueKind: Sendable, Equatable {
     case text
+    /// Text that the command takes as its data. If it is not UTF-8, the data is at fault and not the usage.
+    case textData
     case file
     case folder
     /// A stored key.
@@ -14,22 +16,22 @@ package enum ValueKind: Sendable, Equatable {
 /// A `--name`, with or without a value.
 package struct Option: Sendable, Equatable {
     package struct Value: Sendable, Equatable {
-        /// What help calls it: `FILE`.
-        package let placeholder: String
+        /// The value's name in help: `FILE`.
+        let placeholder: String
         package let kind: ValueKind
         package let repeats: Bool
     }
 
-    /// Without the dashes.
+    /// The long name, without its dashes.
     package let name: String
     package let short: Character?
     /// Other long names, which help leaves out.
     package let aliases: [String]
-    /// Nil for a flag.
+    /// What the option takes, or nil if it is a flag.
     package let value: Value?
     package let help: String
 
-    /// Every command takes it.
+    /// The option that every command takes.
     package static let help: Option = .flag("help", short: "h", help: "Show this help")
 
     package static func flag(_ name: String, short: Character? = nil, aliases: [String] = [], help: String) -> Option {
@@ -44,7 +46,7 @@ package struct Option: Sendable, Equatable {
         return Option(name: name, short: short, aliases: aliases, value: value, help: help)
     }
 
-    /// As it is typed: `--output`.
+    /// The option as it is typed: `--output`.
     package var spelling: String { "--" + name }
 
     func answers(to longName: String) -> Bool { name == longName || aliases.contains(longName) }
@@ -54,7 +56,7 @@ package struct Option: Sendable, Equatable {
 package struct Operand: Sendable, Equatable {
     package enum Count: Sendable { case required, optional, many, oneOrMore }
 
-    /// What help calls it, and unique in its command: `FILE`.
+    /// The operand's name in help, which is unique in its command: `FILE`.
     package let name: String
     package let kind: ValueKind
     package let count: Count
@@ -68,7 +70,7 @@ package struct Operand: Sendable, Equatable {
         Operand(name: name, kind: kind, count: .optional, help: help)
     }
 
-    /// Any number, none included.
+    /// Declares an operand that may be given any number of times, or not at all.
     package static func many(_ name: String, kind: ValueKind = .text, help: String) -> Operand {
         Operand(name: name, kind: kind, count: .many, help: help)
     }
@@ -77,11 +79,11 @@ package struct Operand: Sendable, Equatable {
         Operand(name: name, kind: kind, count: .oneOrMore, help: help)
     }
 
-    package var isRequired: Bool { count == .required || count == .oneOrMore }
+    var isRequired: Bool { count == .required || count == .oneOrMore }
     package var repeats: Bool { count == .many || count == .oneOrMore }
 
-    /// As a usage line shows it: `[FILE...]`.
-    package var synopsis: String {
+    /// The operand as a usage line shows it: `[FILE...]`.
+    var synopsis: String {
         let text: String = repeats ? name + "..." : name
         return isRequired ? text : "[\(text)]"
     }

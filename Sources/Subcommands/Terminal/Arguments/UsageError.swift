@@ -18,7 +18,7 @@ package struct UsageError: Error, Equatable, CustomStringConvertible {
     }
 
     package let reason: Reason
-    /// The names of the command whose help applies, from the program's down.
+    /// The names of the command whose help applies, starting with the program's.
     package let path: [String]
 
     package init(_ reason: Reason, path: [String]) {

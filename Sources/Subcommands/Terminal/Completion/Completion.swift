@@ -1,4 +1,4 @@
-/// What may be typed in place of the last word of a command line.
+/// What may be typed in parser of the last word of a command line.
 package struct Completion {
     package struct Candidate: Equatable, Sendable {
         package let word: String
@@ -29,25 +29,25 @@ extension Command {
         _ line: String, keys: (_ typed: String, _ options: [String: String]) -> [Completion.Candidate]
     ) -> Completion {
         let words: [String] = line.shellWords
-        var place: Place<Context> = Place(route: Route(root: self))
-        for word in words.dropFirst().dropLast() { place.pass(word) }
-        let (typed, expected) = place.expectation(for: words.count > 1 ? words.last ?? "" : "")
+        var parser: PartialParser<Context> = PartialParser(route: Route(root: self))
+        for word in words.dropFirst().dropLast() { parser.pass(word) }
+        let (typed, expected) = parser.expectation(for: words.count > 1 ? words.last ?? "" : "")
         let candidates: [Completion.Candidate]
         switch expected {
         case .value(.file): return Completion(typed: typed, offer: .files)
         case .value(.folder): return Completion(typed: typed, offer: .folders)
-        case .value(.text): candidates = []
-        case .value(.key): candidates = keys(typed, place.values)
+        case .value(.text), .value(.textData): candidates = []
+        case .value(.key): candidates = keys(typed, parser.values)
         case .value(.choice(let words)), .value(.suggested(let words)): candidates = words.map { .init($0) }
-        case .option: candidates = place.route.options.map { .init($0.spelling, $0.help) }
-        case .command: candidates = place.route.command.visibleSubcommands.map { .init($0.name, $0.summary) }
+        case .option: candidates = parser.route.options.map { .init($0.spelling, $0.help) }
+        case .command: candidates = parser.route.command.visibleSubcommands.map { .init($0.name, $0.summary) }
         }
         return Completion(typed: typed, offer: .words(candidates.filter { $0.word.hasPrefix(typed) }))
     }
 }
 
-/// How far an unfinished command line has come. Unlike `Parser` it passes over whatever it does not know.
-private struct Place<Context> {
+/// Follows an unfinished command line. Unlike `Parser`, it skips whatever it does not know.
+private struct PartialParser<Context> {
     enum Expectation {
         case command, option
         case value(ValueKind)
@@ -91,7 +91,7 @@ private struct Place<Context> {
 
     private func isOption(_ word: String) -> Bool { takesOptions && word.hasPrefix("-") }
 
-    /// The option in `word` that takes a value, and the value if it is joined to it.
+    /// Returns the option in `word` that takes a value, and the value if that is joined to it.
     private func valueOption(in word: String) -> (Option, joined: String?)? {
         let options: [Option] = route.options.filter { $0.value != nil }
         if word.hasPrefix("--") {

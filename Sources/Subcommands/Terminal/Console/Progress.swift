@@ -74,7 +74,7 @@ package final class Progress: Source {
         return "\(label)  \(ByteCount(done)) of \(ByteCount(total)) (\(percent)%)  \(speed)  \(left) left"
     }
 
-    /// `0:07`, `1:02:03`
+    /// Formats a duration as `0:07` or `1:02:03`.
     private static func clockTime(_ seconds: Int) -> String {
         func field(_ number: Int) -> String { number < 10 ? ":0\(number)" : ":\(number)" }
         let front: String = seconds < 3600 ? "\(seconds / 60)" : "\(seconds / 3600)" + field(seconds / 60 % 60)

@@ -3,7 +3,7 @@ import Platform
 import Primitives
 
 package enum PromptError: Error, CustomStringConvertible {
-    /// Ctrl-D, or the terminal went away.
+    /// The user pressed Ctrl-D, or the terminal went away.
     case noAnswer
     case tooLong
 
@@ -18,12 +18,12 @@ package enum PromptError: Error, CustomStringConvertible {
 /// Talks to the user on the controlling terminal, so that the standard streams stay free for data and out of logs.
 /// Questions are shown as they are given: end them with ": ".
 package struct Prompt: Sendable {
-    /// The kernel cuts a line at 4095 bytes without a word, so one of that length may not be what was typed.
-    private static let longest: Int = 4094
+    /// The kernel silently cuts a line at 4095 bytes, so a line of that size may not be what was typed.
+    private static let maximumSize: Int = 4094
 
     private let terminal: File
 
-    /// Nil when the process has no terminal.
+    /// Returns nil if the process has no terminal.
     package init?() {
         guard let terminal = try? File(path: "/dev/tty", flags: O_RDWR) else { return nil }
         self.init(terminal: terminal)
@@ -77,16 +77,16 @@ package struct Prompt: Sendable {
     /// Reads by the byte, to leave the next line alone, and always to the line's end, so that the shell gets none of it.
     private func readLine() throws -> SecretBytes {
         var count: Int = 0
-        let buffer = try SecretBytes(count: Self.longest + 2) { buffer in
+        let buffer = try SecretBytes(count: Self.maximumSize + 2) { buffer in
             while true {
-                let byte: MutableBytePointer = buffer.dropFirst(Self.longest + 1)
+                let byte: MutableBytePointer = buffer.dropFirst(Self.maximumSize + 1)
                 guard try terminal.read(into: byte) == 1 else { throw PromptError.noAnswer }
                 if byte[0] == UInt8(ascii: "\n") { return }
-                buffer[min(count, Self.longest)] = byte[0]
+                buffer[min(count, Self.maximumSize)] = byte[0]
                 count += 1
             }
         }
-        guard count <= Self.longest else { throw PromptError.tooLong }
+        guard count <= Self.maximumSize else { throw PromptError.tooLong }
         return SecretBytes(buffer.prefix(count))
     }
 }

@@ -79,7 +79,8 @@ extension String {
 }
 
 extension Unicode.Scalar {
-    /// Control, format and other invisible characters, apart from the two that choose how an emoji is drawn.
+    /// Whether this is a control, format or other invisible character. The two that choose how an emoji is drawn are
+    /// safe.
     package var isUnsafeToDisplay: Bool {
         if isASCII { return value < 0x20 || value == 0x7F }
         switch properties.generalCategory {

@@ -12,14 +12,14 @@ package enum JSON: Sendable {
     package init(_ value: String?) { self = value.map(JSON.string) ?? .null }
     package init(_ values: [String]) { self = .array(values.map(JSON.string)) }
 
-    /// Indented by two spaces, without a final line break. It is safe to show on a terminal.
+    /// The document indented by two spaces, without a final line break. It is safe to show on a terminal.
     package var text: String {
         var output: String = ""
         write(to: &output, margin: "\n")
         return output
     }
 
-    /// The same on one line. No string holds a raw line end, so every one is layout.
+    /// The document on one line. Line ends in strings are escaped, so every one in `text` can be removed.
     package var line: String {
         text.split(separator: "\n").map { $0.drop { $0 == " " } + ($0.last == "," ? " " : "") }.joined()
     }

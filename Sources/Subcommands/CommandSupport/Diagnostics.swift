@@ -1,0 +1,49 @@
+import OpenPGP
+import Primitives
+import Terminal
+
+// What a command says on standard error while it works.
+
+extension Console {
+    /// A list of more items than this is cut short, or replaced by a count.
+    package static let mostListed: Int = 20
+
+    package static func note(_ text: DisplayText) { error.note("\(error.style.dim("note:")) \(text)") }
+    package static func warning(_ text: DisplayText) { error.note("\(error.style.yellow("warning:")) \(text)") }
+
+    /// Tells the user on standard error what to run next, and why.
+    package static func nextSteps(_ steps: [(purpose: DisplayText, command: DisplayText)]) {
+        try? error.lines(Table(steps.map { [$0.purpose, error.style.cyan($0.command)] }).lines(indent: 2))
+    }
+}
+
+extension Certificate {
+    /// The primary user ID, or the fingerprint if there is none.
+    package var name: String { name(at: .now) }
+
+    /// Warns where a designated revoker seems to have revoked the key or a subkey, and that cannot be checked.
+    package func warnOfUncheckedRevocations() {
+        guard revocation == nil else { return }
+        for revocation in uncheckedRevocations.unique(by: \.issuer?.keyID).prefix(Console.mostListed) {
+            guard let revoker = designatedRevokers.first(where: revocation.mayBeBy) else { continue }
+            Console.warning(
+                "\(revocation.type == .keyRevocation ? "the key" : "a subkey") of \(name) may have been revoked by its "
+                    + "designated revoker \(revoker). To check that, import the revoker's certificate.")
+        }
+    }
+
+    /// Warns of the risks in using a key that the policy accepts.
+    package func warnOfRisks() {
+        warnOfUncheckedRevocations()
+        if primaryKey.isTooShort {
+            Console.warning("the primary key of \(name) is \(primaryKey.algorithmName), which is too short to rely on")
+        }
+    }
+}
+
+extension InputReader {
+    /// Makes a reader that tells the user of each kind of repair that it makes.
+    package convenience init(reporting source: any Source) {
+        self.init(source, threads: Resources.system.threads) { Console.note("\($0)") }
+    }
+}

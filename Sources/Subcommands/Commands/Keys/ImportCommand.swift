@@ -1,0 +1,148 @@
+import CommandSupport
+import Keyring
+import OpenPGP
+import Platform
+import Primitives
+import Sealing
+import Terminal
+
+extension Command<Context> {
+    static let `import`: Self = Command(
+        name: "import",
+        summary: "Add certificates, secret keys or revocations to the store",
+        details: """
+            What is already stored is merged with what comes, and nothing is lost. A bad certificate among good \
+            ones is named and skipped.
+            """,
+        examples: [
+            Example("Add a contact", "cypher import bob.asc"),
+            Example("Restore your key", "cypher import ann-secret.asc"),
+            Example("Bring all your keys over from GnuPG", "cypher import --from-gnupg"),
+        ],
+        operands: [.files],
+        options: [.fromGnuPG, .passwordFiles, .json] + .setUp,
+        section: Section.keys
+    ) { arguments, context in
+        try context.passphrases.checkOptions(against: context.session().store())
+        let paths: [String] = arguments.values(.files)
+        let reader = ImportReader(files: context.files, passwords: context.passwords)
+        let keys: KeyFile
+        if arguments.has(.fromGnuPG) {
+            if let extra = paths.dropFirst().first { throw arguments.error(.unexpectedOperand(extra)) }
+            keys = try reader.keysFromGnuPG(home: paths.first)
+        } else {
+            keys = try reader.keys(in: paths) { try context.confirm($0) }
+        }
+        let report: ImportReport = try context.keyring().importKeys(keys, unlock: context.passwords.unlock)
+        report.printSummary()
+        if arguments.has(.json) { try Console.output.json(report.json) }
+    }
+}
+
+/// Collects the keys to import from files, links or a GnuPG home.
+private struct ImportReader {
+    let files: Files
+    let passwords: Passwords
+
+    /// Each of `operands` is a link, or a file that holds a link or keys. With none, it reads standard input.
+    func keys(in operands: [String], confirm: (_ action: String) throws -> Void) throws -> KeyFile {
+        var keys = KeyFile()
+        for operand in operands.isEmpty ? ["-"] : operands {
+            switch try LinkOrData(operand, files) {
+            case .data(let reader): try namingFile(operand) { try keys.read(reader) }
+            case .link(let link): keys.append(try confirmedKeys(in: link, confirm))
+            }
+        }
+        return keys
+    }
+
+    /// Nobody can read a link, so the user sees what it holds before they confirm.
+    private func confirmedKeys(in link: String, _ confirm: (String) throws -> Void) throws -> KeyFile {
+        let keys = try ImportLink.keys(in: link)
+        guard !keys.certificates.isEmpty else {
+            try confirm("import the revocations in this link")
+            return keys
+        }
+        for certificate in try keys.wholeCertificates() {
+            let names = certificate.userIDs.map { DisplayText($0.text) }
+            try? Console.error.lines(names + ["  \(certificate.fingerprint.grouped)"])
+        }
+        try confirm("import this key")
+        return keys
+    }
+
+    /// Returns every public and secret key of a GnuPG home. Each password is asked for once, and serves both programs.
+    func keysFromGnuPG(home: String?) throws -> KeyFile {
+        let gnupg = try GnuPGHome(folder: home)
+        let certificates: KeyFile = try gnupg.certificates()
+        var keys: KeyFile =
+            try gnupg.oldSecretKeyring.map(oldSecretKeys)
+            ?? gnupg.forExport { try secretKeys(of: certificates, in: $0) }
+        keys.append(certificates)
+        return keys
+    }
+
+    private func secretKeys(of certificates: KeyFile, in gnupg: GnuPGHome) throws -> KeyFile {
+        var keys = KeyFile()
+        for fingerprint in try gnupg.secretKeys() {
+            // A key that cannot be read is reported when its certificate is skipped.
+            guard let certificate = try certificates.verified(holding: .fingerprint(fingerprint)).first else {
+                continue
+            }
+            let exported: Block =
+                try gnupg.secretKey(fingerprint, password: SecretBytes([UInt8]()))
+                ?? passwords.open(certificate) { try gnupg.secretKey(fingerprint, password: $0) }
+            // A key that is wholly on a card exports as nothing.
+            if !exported.isEmpty { try keys.read(InputReader(MemorySource(exported))) }
+        }
+        return keys
+    }
+
+    /// Reads `secring.gpg`, which is empty if GnuPG had no secret key.
+    private func oldSecretKeys(_ path: Path) throws -> KeyFile {
+        var keys = KeyFile()
+        do {
+            try keys.read(files.reader(path.text))
+        } catch InputError.empty {
+            return KeyFile()
+        }
+        return keys
+    }
+}
+
+/// An operand that is a `cypher://` link, or names a file that holds either such a link or OpenPGP data.
+enum LinkOrData {
+    case link(String)
+    case data(InputReader)
+
+    init(_ operand: String, _ files: Files) throws {
+        if Self.isLink(operand.utf8) {
+            self = .link(operand)
+            return
+        }
+        let source = BufferedSource(try files.source(operand))
+        if Self.isLink(try source.peek(32)) {
+            guard let link = try source.collect(limit: ImportLink.limit) else { throw ImportLink.Problem.damaged }
+            self = .link(String(decoding: link, as: UTF8.self))
+        } else {
+            self = .data(InputReader(reporting: source))
+        }
+    }
+
+    /// Returns whether the text starts with the scheme, in either case and after any white space.
+    private static func isLink(_ start: some Sequence<UInt8>) -> Bool {
+        start.drop { $0 <= 0x20 }.starts(with: ImportLink.scheme.utf8) { $0 | 0x20 == $1 }
+    }
+}
+
+extension Operand {
+    fileprivate static let files: Operand = .many(
+        "FILE", kind: .file, help: "A file or a cypher:// link; standard input if none")
+}
+
+extension Option {
+    fileprivate static let passwordFiles: Option = .value(
+        Option.passwordFile.name, "PATH", kind: .file, repeats: true, help: "Try the password in PATH on locked keys")
+    fileprivate static let fromGnuPG: Option = .flag(
+        "from-gnupg", help: "Take the keys of your GnuPG home, or of the one named in place of FILE")
+}

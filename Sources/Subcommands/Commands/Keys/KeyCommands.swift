@@ -1,0 +1,150 @@
+import CommandSupport
+import Keyring
+import Messaging
+import OpenPGP
+import Platform
+import Primitives
+import Profiles
+import Terminal
+
+extension Command<Context> {
+    static let keygen: Self = Command(
+        name: "keygen",
+        aliases: ["generate"],
+        summary: "Make a new key",
+        details: """
+            Prints the fingerprint. Your first key sets the store up: you choose its passphrase and get a recovery \
+            code. A revocation certificate is stored with each key.
+            """,
+        examples: [
+            Example("Make a key that every OpenPGP program reads", #"cypher keygen "Ann <ann@example.org>""#),
+            Example("Make one on a server", #"cypher keygen "Builds <ci@example.org>" --no-passphrase --expires 1y"#),
+        ],
+        operands: [.userIDs],
+        options: [.profile, .expires] + .setUp,
+        section: Section.keys
+    ) { arguments, context in
+        let now: Time = .now
+        let profile: Profile = try arguments.profile()
+        let userIDs: [UserID] = try arguments.values(.userIDs).unique.map { try arguments.userID($0) }
+        let expiry: Expiry? =
+            try arguments.value(.expires, expected: Expiry.expected) { Expiry($0, now: now) } ?? Expiry("3y", now: now)
+
+        // A key whose fingerprint cannot be printed is taken back, but a store that was set up for it would stay.
+        try File.standardOutput.checkWritable()
+        let keyring: Keyring = try context.keyring()
+        let key: StoredKey = try keyring.add(NewKey(profile, userIDs: userIDs, expires: expiry?.time, at: now)) { key in
+            try Console.output.line("\(key.fingerprint)")
+        }
+        let until: String = expiry?.time.map { "It expires on \($0.date)." } ?? "It never expires."
+        Console.error.note("Made a key for \(userIDs.map(\.text).listed(with: "and")). \(until)")
+        Console.nextSteps([
+            ("Back it up:", "cypher export \(key.fingerprint.keyID) --secret -o secret-key.asc"),
+            ("Share it:", "cypher export \(key.fingerprint.keyID) -o certificate.asc"),
+        ])
+        if !profile.isReadByGnuPG {
+            Console.note("GnuPG cannot read this key. For people who use it, make a key with the default profile.")
+        }
+    }
+
+    static let list: Self = Command(
+        name: "list",
+        aliases: ["ls"],
+        summary: "List the stored keys",
+        examples: [
+            Example("List them all", "cypher list"),
+            Example("Find some, for a script", "cypher list example.org --json"),
+        ],
+        operands: [.query],
+        options: [.json],
+        section: Section.keys
+    ) { arguments, context in
+        let query: String? = arguments.value(.query)
+        let keys: [StoredKey] = try query.map(context.keyring().search) ?? context.keyring().allKeys()
+        if let query, keys.isEmpty { throw KeyringError.unknownKey(query) }
+        if let query { for key in keys { key.noteIfOnlyListing(query) } }
+        let now: Time = .now
+        let summaries: [KeySummary] = keys.map { KeySummary($0, at: now) }
+        if arguments.has(.json) {
+            try Console.output.json(.array(summaries.map(\.json)))
+        } else if keys.isEmpty {
+            Console.error.note("There are no keys yet. 'cypher keygen' makes yours, and 'cypher import' adds others.")
+        } else {
+            try Console.output.lines(Array(summaries.map { $0.entry(Console.output.style) }.joined(separator: [""])))
+        }
+    }
+
+    static let show: Self = Command(
+        name: "show",
+        summary: "Show one key with its user IDs and subkeys",
+        examples: [Example("Look at Bob's key", "cypher show bob@example.org")],
+        operands: [.key],
+        options: [.json],
+        section: Section.keys
+    ) { arguments, context in
+        let key: StoredKey = try context.keyring().listedKey(arguments.required(.key))
+        var summary = KeySummary(key, at: .now)
+        summary.certifications = try context.keyring().certifications(on: key, at: .now)
+        if arguments.has(.json) {
+            try Console.output.json(summary.json)
+        } else {
+            try Console.output.lines(summary.page(Console.output.style))
+        }
+        key.certificate.warnOfUncheckedRevocations()
+    }
+
+    static let delete: Self = Command(
+        name: "delete",
+        summary: "Remove a key from the store",
+        details: """
+            A key of your own needs --secret and its whole fingerprint. Deleting does not revoke: others can go on \
+            encrypting to the key.
+            """,
+        examples: [Example("Forget a contact", "cypher delete bob@example.org")],
+        operands: [.key],
+        options: [.secret],
+        section: Section.keys
+    ) { arguments, context in
+        let query: String = try arguments.required(.key)
+        let key: StoredKey = try context.keyring().listedKey(query)
+        let name: String = "\(key.fingerprint) of \(key.name)"
+        if key.hasSecrets {
+            guard arguments.has(.secret), KeyHandle(parsing: query) == .fingerprint(key.fingerprint) else {
+                throw Failure(
+                    .missingArgument, "deleting a secret key takes --secret and its whole fingerprint",
+                    hint: "Back it up first, then run 'cypher delete \(key.fingerprint) --secret'.")
+            }
+            try context.confirmTwice(
+                "delete the secret key \(name)",
+                warning: (key.isBackedUp ? "" : "This key has no backup. ")
+                    + "Without it, messages to it can never be read again.",
+                byTyping: String(key.fingerprint.description.suffix(8)))
+        } else {
+            guard !arguments.has(.secret) else { throw KeyringError.notOwnKey(key.name) }
+            try context.confirm("delete the certificate \(name)")
+        }
+        try context.keyring().delete(key)
+        Console.error.note("Deleted \(name).")
+    }
+}
+
+extension Keyring {
+    /// Returns the stored key to show or to manage. An encryption subkey finds the certificate that lists it.
+    func listedKey(_ query: String) throws -> StoredKey {
+        let key = try key(orEncryptionSubkey: query)
+        key.noteIfOnlyListing(query)
+        return key
+    }
+}
+
+extension Operand {
+    fileprivate static let userIDs: Operand = .oneOrMore("USERID", help: "Who you are, in quotes: \"Name <address>\"")
+    fileprivate static let query: Operand = .optional(
+        "QUERY", kind: .key, help: "A fingerprint, key ID or address, or any other part of a user ID")
+}
+
+extension Option {
+    fileprivate static let expires: Option = .value(
+        "expires", "WHEN", kind: .suggested(["1y", "3y", "never"]), help: "A duration, a date or never (default: 3y)")
+    fileprivate static let secret: Option = .flag("secret", help: "Delete a key of your own, with its secrets")
+}

@@ -1,0 +1,153 @@
+import CommandSupport
+import Keyring
+import OpenPGP
+import Platform
+import Primitives
+import Terminal
+
+extension Command<Context> {
+    static let sign: Self = Command(
+        name: "sign",
+        summary: "Sign a file or a text",
+        examples: [
+            Example("Sign a release", "cypher sign release.tar -o release.tar.sig"),
+            Example("Sign a text that stays readable", "cypher sign --clear notice.txt"),
+        ],
+        operands: [.input],
+        options: [.detached, .clear, .inline, .text, .signingKey] + .openPGPOutput,
+        section: Section.messages
+    ) { arguments, context in
+        let form: SignatureForm =
+            switch try arguments.exclusive(.detached, .clear, .inline) {
+            case .clear?: .cleartext
+            case .inline?: .inline
+            default: .detached
+            }
+        try arguments.exclusive(.clear, .binary)
+        let input: Progress = try context.files.data(arguments.value(.input), label: "Signing")
+        defer { input.stop() }
+        let output: OpenPGPOutput =
+            form == .cleartext
+            ? try OpenPGPOutput(context.output(isPrivate: false), isArmored: true) : try context.openPGPOutput()
+        try Message.sign(
+            input, to: output.destination.sink, in: form,
+            with: context.keyring().signingKeys(named: arguments.values(.signingKey)),
+            as: arguments.has(.text) ? .text : .binary, armor: output.isArmored, .system)
+        try output.commit()
+    }
+
+    static let verify: Self = Command(
+        name: "verify",
+        summary: "Check a signature",
+        details: """
+            One good signature is enough: by a named signer, or by any stored key if none is named. The text of a \
+            signed message is written only once its signature holds.
+
+            Given x.sig or x.asc where x exists, cypher checks x, and accepts only a detached signature.
+            """,
+        examples: [
+            Example("Check release.tar", "cypher verify release.tar.sig --signer ann@example.org"),
+            Example("Check a signed text against a certificate", "cypher verify notice.asc --signer-file ann.asc"),
+        ],
+        operands: [.input],
+        options: [.signature, .signer, .signerFile, .json, .maxDecompressed] + .output,
+        section: Section.messages
+    ) { arguments, context in
+        guard !arguments.has(.json) || arguments.value(.output) != "-" else {
+            throw Failure(.incompatibleOptions, "standard output is taken by the JSON", hint: "Name a file with -o.")
+        }
+        let path: String? = arguments.value(.input)
+        let check = try SignatureCheck(
+            named: arguments.values(.signer), inFiles: arguments.values(.signerFile), context)
+        let command = VerifyCommand(check: check, context: context)
+        if let signature = arguments.value(.signature) {
+            try command.verify(path, detached: signature)
+        } else if let path, let signed = signedFile(beside: path), try Path(signed).exists() {
+            try command.verify(signed, detached: path)
+        } else {
+            try command.verifyMessage(path)
+        }
+    }
+}
+
+extension Keyring {
+    /// Returns the user's keys that `queries` name, or the default key if there is no query.
+    func signers(named queries: [String]) throws -> [StoredKey] {
+        let named = try queries.map(ownKey).unique(by: \.fingerprint)
+        return named.isEmpty ? [try defaultKey(at: .now)] : named
+    }
+
+    /// Returns a private key for each of those signers, and warns of any that expires soon or is risky to use.
+    func signingKeys(named queries: [String]) throws -> [any PrivateKey] {
+        let keys = try signers(named: queries)
+        let privateKeys = try signingKeys(of: keys, at: .now)
+        for (key, privateKey) in zip(keys, privateKeys) {
+            key.warnIfExpiring([privateKey.publicKey], at: .now)
+            key.certificate.warnOfRisks()
+        }
+        return privateKeys
+    }
+}
+
+/// Returns the name of the file that a detached signature at `path` would be over.
+private func signedFile(beside path: String) -> String? {
+    let stem: Substring = path.dropLast(4)
+    let isNamedSo: Bool = [".sig", ".asc"].contains(path.suffix(4).lowercased())
+    return isNamedSo && !stem.isEmpty && stem.last != "/" ? String(stem) : nil
+}
+
+/// One run of `cypher verify`.
+private struct VerifyCommand {
+    let check: SignatureCheck
+    let context: Context
+    private var arguments: Arguments { context.arguments }
+
+    func verify(_ path: String?, detached signaturePath: String) throws {
+        guard !arguments.has(.output) else {
+            throw Failure(.incompatibleOptions, "a detached signature has no text to write", hint: "Leave -o out.")
+        }
+        let signatures: DetachedSignatures = try namingFile(signaturePath) {
+            try DetachedSignatures(reading: context.files.reader(signaturePath))
+        }
+        let input: Progress = try context.files.data(path, label: "Verifying")
+        defer { input.stop() }
+        if let path, !arguments.has(.signature) { Console.note("checking \(path)") }
+        try run { try Message.verify(input, against: signatures, policy: $0, .system) }
+    }
+
+    func verifyMessage(_ path: String?) throws {
+        let input: Progress = try context.files.data(path, label: "Verifying")
+        defer { input.stop() }
+        let dropsText: Bool = arguments.has(.json) && !arguments.has(.output)
+        let output: CheckedOutput? = dropsText ? nil : CheckedOutput(try context.output(isPrivate: true))
+        let options = ReadingOptions(maxDecompressed: try arguments.bytes(.maxDecompressed))
+        do {
+            try run {
+                try Message.verify(InputReader(reporting: input), to: output, policy: $0, options: options, .system)
+            }
+        } catch OpenPGPError.unexpected(.detachedSignature, _) {
+            throw Failure(
+                .missingInput,
+                "this is a detached signature, and "
+                    + (path.flatMap(signedFile).map { "\($0) is not there" } ?? "the signed file is not named"),
+                hint: "Run 'cypher verify FILE --signature SIGFILE'.")
+        }
+    }
+
+    /// Prints the JSON whatever the verdict.
+    private func run(_ operation: (SignaturePolicy) throws -> MessageReport) throws {
+        let report: VerificationReport = try check.run(requiringValidSignature: true, operation) {
+            if arguments.has(.json) { try Console.output.json($0.json) }
+        }
+        if !arguments.has(.json) { report.report() }
+    }
+}
+
+extension Option {
+    fileprivate static let detached: Option = .flag("detached", short: "b", help: "Write the signature alone (default)")
+    fileprivate static let clear: Option = .flag("clear", help: "Write the text, readable, with the signature under it")
+    fileprivate static let inline: Option = .flag("inline", help: "Write one message of data and signature")
+    fileprivate static let text: Option = .flag("text", short: "t", help: "Sign as text, so that line ends may change")
+    fileprivate static let signature: Option = .value(
+        "signature", short: "s", "SIGFILE", kind: .file, help: "The detached signature over FILE")
+}

@@ -1,0 +1,125 @@
+import Discovery
+import Keyring
+import Sealing
+import Terminal
+
+extension Command<Context> {
+    static let config: Self = Command(
+        name: "config",
+        summary: "Show and change settings",
+        details: Table(ConfigEntry.all.map { ["\($0.name)", "\($0.meaning)"] }).lines(indent: 2).joined(separator: "\n")
+            .string,
+        examples: configSet.examples,
+        subcommands: [.configList, .configGet, .configSet, .configUnset],
+        section: Section.store
+    )
+
+    private static let configList: Self = Command(
+        name: "list",
+        summary: "Show every setting",
+        examples: [Example("See them all", "cypher config list")],
+        options: [.json]
+    ) { arguments, context in
+        let values: [(String, String?)] = try ConfigEntry.all.map { ($0.name, try $0.value(in: context)) }
+        if arguments.has(.json) { return try Console.output.json(.object(values.map { ($0, JSON($1)) })) }
+        let unset = Console.output.style.dim("(not set)")
+        try Console.output.lines(Table(values.map { [DisplayText($0), $1.map { DisplayText($0) } ?? unset] }).lines())
+    }
+
+    private static let configGet: Self = Command(
+        name: "get",
+        summary: "Print one setting, or nothing if it has no value",
+        examples: [Example("Which key signs?", "cypher config get default-key")],
+        operands: [.name]
+    ) { arguments, context in
+        if let value = try arguments.entry().value(in: context) {
+            try Console.output.line(DisplayText(value))
+        }
+    }
+
+    private static let configSet: Self = Command(
+        name: "set",
+        summary: "Change a setting",
+        examples: [Example("Be able to read what you send", "cypher config set encrypt-to-self on")],
+        operands: [.name, .value]
+    ) { arguments, context in
+        let entry: ConfigEntry = try arguments.entry()
+        let keyring: Keyring = try context.keyring()
+        let text: String = try arguments.required(.value, expected: entry.expected, as: entry.normalize)
+        try entry.save(
+            entry.setting == .defaultKey ? keyring.ownKey(text).fingerprint.description : text, in: context)
+    }
+
+    private static let configUnset: Self = Command(
+        name: "unset",
+        summary: "Put a setting back to its default",
+        examples: [Example("Contact no keyserver", "cypher config unset keyserver")],
+        operands: [.name]
+    ) { arguments, context in
+        if try context.session().store() != nil { try arguments.entry().save(nil, in: context) }
+    }
+}
+
+/// A setting as `cypher config` offers it.
+private struct ConfigEntry: Sendable {
+    /// The keyring's setting, or nil for the privacy lock, which is a property of the store itself.
+    let setting: Setting?
+    let meaning: String
+    let defaultValue: String?
+    let expected: String
+    /// Returns the form in which to store a value, or nil if the setting does not take it.
+    let normalize: @Sendable (String) -> String?
+
+    static let all: [ConfigEntry] = [
+        ConfigEntry(
+            setting: .defaultKey, meaning: "the key that signs unless --key is given", defaultValue: nil,
+            expected: "a key"
+        ) { $0 },
+        onOrOff(.encryptToSelf, "on adds that key to the recipients of each message"),
+        onOrOff(nil, "on makes contacts and settings need the passphrase too"),
+        ConfigEntry(
+            setting: .keyserver, meaning: "the only keyserver that cypher asks", defaultValue: nil,
+            expected: KeyserverURL.expected
+        ) { KeyserverURL($0) == nil ? nil : $0 },
+        ConfigEntry(
+            setting: .vaultKeep, meaning: "how long a new vault item lasts", defaultValue: "forever",
+            expected: Retention.expected
+        ) { Retention($0) == nil ? nil : $0 },
+    ]
+
+    var name: String { setting?.rawValue ?? Keyring.privacyLockName }
+
+    /// A stored value that cannot be read is an error: the default might undo what the user meant.
+    func value(in context: Context) throws -> String? {
+        guard let setting else { return try context.session().privacyLock() ? "on" : "off" }
+        guard let stored = try context.keyring().setting(setting) else { return defaultValue }
+        guard normalize(stored) == stored else { throw KeyringError.unreadableSetting(name) }
+        return stored
+    }
+
+    func save(_ value: String?, in context: Context) throws {
+        if let setting {
+            try context.keyring().set(setting, to: value)
+        } else {
+            try context.session().setPrivacyLock(value == "on")
+        }
+    }
+
+    private static func onOrOff(_ setting: Setting?, _ meaning: String) -> ConfigEntry {
+        ConfigEntry(setting: setting, meaning: meaning, defaultValue: "off", expected: "on or off") {
+            ["on": "on", "true": "on", "yes": "on", "off": "off", "false": "off", "no": "off"][$0.lowercased()]
+        }
+    }
+}
+
+extension Arguments {
+    fileprivate func entry() throws -> ConfigEntry {
+        try required(.name, expected: "the name of a setting") { name in ConfigEntry.all.first { $0.name == name } }
+    }
+}
+
+extension Operand {
+    fileprivate static let name: Operand = .required(
+        "NAME", kind: .choice(ConfigEntry.all.map(\.name)), help: "The setting")
+    fileprivate static let value: Operand = .required("VALUE", help: "Its new value")
+}

@@ -1,0 +1,116 @@
+extension Route {
+    /// How the command is typed: `cypher encrypt [OPTIONS] [FILE]`.
+    var synopsis: String {
+        let next: [String] = command.subcommands.isEmpty ? [] : [command.run == nil ? "COMMAND" : "[COMMAND]"]
+        return (path + ["[OPTIONS]"] + next + command.operands.map(\.synopsis)).joined(separator: " ")
+    }
+
+    /// Prints the help on standard output, no wider than is easy to read.
+    package func printHelp() throws {
+        try Console.output.line(help(width: min(Console.output.width, 100), style: Console.output.style))
+    }
+
+    package func help(width: Int, style: Style = .plain) -> DisplayText {
+        let page = HelpPage(width: width, style: style)
+        var parts: [[DisplayText]] = [
+            DisplayText(command.summary).wrapped(to: width), ["\(style.bold("Usage:")) \(synopsis)"],
+        ]
+        parts.append(page.prose(command.details))
+        parts += page.lists(command.sections.map { ($0.heading, $0.commands.map { ($0.name, $0.summary) }) })
+        parts += page.lists([
+            ("Arguments", command.operands.map(\.helpEntry)),
+            ("Options", command.options.map(\.helpEntry)),
+            (command.options.isEmpty ? "Options" : "Options for every command", globalOptions.map(\.helpEntry)),
+        ])
+        parts.append(page.examples(command.examples))
+        if !command.subcommands.isEmpty {
+            let pointer: DisplayText = "Run '\(path.joined(separator: " ")) COMMAND --help' to learn more."
+            parts.append(pointer.wrapped(to: width))
+        }
+        return parts.filter { !$0.isEmpty }.map { $0.joined(separator: "\n") }.joined(separator: "\n\n")
+    }
+}
+
+extension Command {
+    /// The visible subcommands under their headings, which come in the order in which they are first named.
+    var sections: [(heading: String, commands: [Command])] {
+        var sections: [(heading: String, commands: [Command])] = []
+        for child in visibleSubcommands {
+            if let index = sections.firstIndex(where: { $0.heading == child.section }) {
+                sections[index].commands.append(child)
+            } else {
+                sections.append((child.section, [child]))
+            }
+        }
+        return sections
+    }
+}
+
+/// Lays out the parts of a help text, each as its lines.
+private struct HelpPage {
+    typealias Entry = (term: String, meaning: String)
+    typealias List = (heading: String, entries: [Entry])
+
+    let width: Int
+    let style: Style
+
+    /// Joins and wraps the lines of each paragraph. Blank and indented lines stay.
+    func prose(_ text: String) -> [DisplayText] {
+        var lines: [DisplayText] = []
+        var paragraph: DisplayText = ""
+        for line in text.isEmpty ? [] : text.split(separator: "\n", omittingEmptySubsequences: false) {
+            if line.isEmpty || line.first == " " {
+                lines += paragraph.wrapped(to: width) + ["\(line)"]
+                paragraph = ""
+            } else {
+                paragraph = "\(paragraph) \(line)"
+            }
+        }
+        return lines + paragraph.wrapped(to: width)
+    }
+
+    /// The meanings share one column. A term that is too long for it gets a line to itself.
+    func lists(_ lists: [List]) -> [[DisplayText]] {
+        let needed: [Int] = lists.flatMap(\.entries).map { $0.term.displayWidth + 4 }
+        let column: Int = needed.filter { $0 <= width * 2 / 5 }.max() ?? 8
+        return lists.filter { !$0.entries.isEmpty }.map { list in
+            [style.bold("\(list.heading):")] + list.entries.flatMap { lines(of: $0, column: column) }
+        }
+    }
+
+    /// The command lines are never wrapped, so that they can be copied.
+    func examples(_ examples: [Example]) -> [DisplayText] {
+        guard !examples.isEmpty else { return [] }
+        let entries: [[DisplayText]] = examples.map { example in
+            DisplayText(example.purpose).wrapped(to: width - 4).map { "  " + style.dim("# " + $0) }
+                + example.line.split(separator: "\n").map { "  \($0)" }
+        }
+        return [style.bold("Examples:")] + entries.joined(separator: [""])
+    }
+
+    private func lines(of entry: Entry, column: Int) -> [DisplayText] {
+        let term: DisplayText = "  " + style.cyan(DisplayText(entry.term))
+        let meaning: [DisplayText] = DisplayText(entry.meaning).wrapped(to: width - column)
+        let indented: [DisplayText] = meaning.map { DisplayText("").padded(to: column) + $0 }
+        guard let first = meaning.first, term.string.displayWidth + 2 <= column else { return [term] + indented }
+        return [term.padded(to: column) + first] + indented.dropFirst()
+    }
+}
+
+extension Operand {
+    var helpEntry: (term: String, meaning: String) { (name, help + kind.note) }
+}
+
+extension Option {
+    var helpEntry: (term: String, meaning: String) {
+        let names: String = (short.map { "-\($0), " } ?? "    ") + spelling
+        guard let value else { return (names, help) }
+        return ("\(names) \(value.placeholder)", help + value.kind.note + (value.repeats ? " (may be repeated)" : ""))
+    }
+}
+
+extension ValueKind {
+    fileprivate var note: String {
+        if case .choice(let choices) = self { " (\(choices.listed(with: "or")))" } else { "" }
+    }
+}
