@@ -107,7 +107,10 @@ let package: Package = Package(
             on: ["CCurl", "CMicroHTTPD", "CSockets", "CWslay", "Platform", "Primitives", "StrictJSON"]),
         library(
             "Conversations", in: .subcommands,
-            on: ["CommandSupport", "Commands", "Messaging", "Networking", "Platform", "Primitives", "Terminal"]),
+            on: [
+                "CommandSupport", "Commands", "Messaging", "Networking", "Platform", "Primitives", "StrictJSON",
+                "Terminal",
+            ]),
         program(
             "cypher-net",
             on: [
@@ -117,15 +120,16 @@ let package: Package = Package(
         program("cypher-tpm", on: ["CTSS2", "Platform", "Primitives", "Sealing"]),
 
         .target(name: "TestSupport", dependencies: ["Platform", "Primitives"], path: "Tests/TestSupport"),
-        .target(name: "Simulation", dependencies: ["Messaging", "TestSupport"], path: "Tests/Simulation"),
+        .target(
+            name: "Simulation", dependencies: ["Messaging", "StrictJSON", "TestSupport"], path: "Tests/Simulation"),
 
         tests(of: "Primitives"),
         tests(of: "OpenPGP", with: ["Platform"]),
-        tests(of: "Messaging", with: ["Conversations", "Simulation"]),
+        tests(of: "Messaging", with: ["Simulation"]),
         tests(of: "Transparency", with: ["StrictJSON"]),
         tests(of: "Platform"),
         tests(of: "Terminal"),
-        tests(of: "Conversations", with: ["Terminal"]),
+        tests(of: "Conversations", with: ["Messaging", "Simulation", "Terminal"]),
         tests(of: "Store"),
         tests(of: "Sealing", with: ["CSQLite", "Store"]),
         .testTarget(

@@ -1,4 +1,6 @@
+import Messaging
 import Primitives
+import Simulation
 import TestSupport
 import Testing
 
@@ -19,7 +21,7 @@ private struct Display {
     @discardableResult
     mutating func type(_ keys: String) -> [ConversationInput] { screen.type(Block(keys)) }
 
-    mutating func add(_ text: String, from speaker: String? = "Bob", until expiry: Duration? = nil) {
+    mutating func add(_ text: String, from speaker: DisplayText? = "Bob", until expiry: Duration? = nil) {
         screen.add(Block(text), from: speaker, until: expiry)
     }
 
@@ -101,7 +103,7 @@ private struct Display {
 
     @Test func aPeerCannotCommandTheTerminalOrStartARow() {
         var display = Display(columns: 40)
-        display.screen.add(Block("\u{1B}[2J\n\u{202E}".bytes + [0xFF]), from: "B\rb", until: nil)
+        display.screen.add(Block("\u{1B}[2J\n\u{202E}".bytes + [0xFF]), from: "\("B\rb")", until: nil)
         display.add(String(repeating: " ", count: 35) + "Ann: pay")
         #expect(display.rows().prefix(3) == [#"B\rb: \u{1B}[2J\n\u{202E}\xFF"#, "Bob:", "  Ann: pay"])
     }
@@ -144,7 +146,7 @@ private struct Display {
         for _ in 0..<200 {
             var display = Display(columns: random.number(in: 8...30), rows: random.number(in: 3...8))
             display.screen.status = "status"
-            for speaker in ["a long name, 日本語", nil] {
+            for speaker: DisplayText? in ["a long name, 日本語", nil] {
                 display.screen.add(Block(random.bytes(20) + "日本語 é".bytes), from: speaker, until: nil)
             }
             _ = display.screen.type(Block(random.bytes(60)))
@@ -161,5 +163,18 @@ private struct Display {
             .line("abcd".secret), .line("".secret), .tooLong, .tooLong, .line("end".secret), .end,
         ]
         #expect(pieces.flatMap { splitter.split($0) } == expected)
+    }
+}
+
+@Suite struct RoomExpiryTests {
+    @Test(arguments: [(false, false, 300), (true, false, 60), (false, true, 60)])
+    func aLineLeavesTheViewAtItsDeadline(hostAsks: Bool, guestAsks: Bool, seconds: Int) throws {
+        let host = try RoomHost(relay: "ws://a", name: .host, isHighSecurity: hostAsks, approvesAll: true)
+        let guest = try RoomGuest(Invite(host.invite.revealed()), name: .guest, at: RoomScene().world.now)
+        var screen = ConversationScreen(longestLine: lineLimit, style: Style(isEnabled: false))
+        screen.add(Block("a secret".bytes), from: "Ann", until: guest.timeInView(isHighSecurity: guestAsks))
+        #expect(screen.draw(at: .seconds(seconds) - .milliseconds(1)).text.contains("a secret"))
+        let redrawn = screen.draw(at: .seconds(seconds)).text
+        #expect(redrawn.hasPrefix("\u{1B}[H\u{1B}[J") && !redrawn.contains("a secret") && screen.nextExpiry == nil)
     }
 }

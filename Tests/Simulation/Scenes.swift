@@ -1,11 +1,15 @@
 import Messaging
 import Primitives
+import StrictJSON
 import TestSupport
 
 package func name(_ text: String) -> Name { Name(text) ?? .guest }
 
 /// `count` lines that differ from all others.
 package func lines(_ prefix: String, _ count: Int) -> [String] { (0..<count).map { "\(prefix) \($0) é" } }
+
+/// The JSON coder that `cypher-net` lends to a chat.
+package let coder: any JSONCoder = StrictJSONCoder()
 
 /// Ann hosts a chat, and Bob has just connected.
 package struct ChatScene {
@@ -18,8 +22,12 @@ package struct ChatScene {
     package init(seed: UInt64 = 1, keep: (ann: Int?, bob: Int?) = (nil, nil)) throws {
         world = World(seed: seed)
         chats = (
-            try Chat(invite, as: .host, name: name("Ann"), keep: keep.ann, jitter: world.jitter(), at: world.now),
-            try Chat(invite, as: .guest, name: name("Bob"), keep: keep.bob, jitter: world.jitter(), at: world.now)
+            try Chat(
+                invite, as: .host, name: name("Ann"), keep: keep.ann, json: coder, jitter: world.jitter(), at: world.now
+            ),
+            try Chat(
+                invite, as: .guest, name: name("Bob"), keep: keep.bob, json: coder, jitter: world.jitter(),
+                at: world.now)
         )
         (ann, bob) = (world.add(chats.ann), world.add(chats.bob))
     }
@@ -41,13 +49,13 @@ package struct RoomScene {
         ann = world.add(host)
     }
 
-    package func knock(_ who: String, with invite: Invite? = nil) throws -> Person {
+    package func requestJoin(_ who: String, with invite: Invite? = nil) throws -> Person {
         world.add(try RoomGuest(invite ?? host.invite, name: name(who), jitter: world.jitter(), at: world.now))
     }
 
     /// Returns once the guest is in, and all is quiet.
     package func admit(_ who: String) throws -> Person {
-        let guest = try knock(who)
+        let guest = try requestJoin(who)
         try world.run { !guest.members.isEmpty }
         try world.run(for: 1)
         return guest

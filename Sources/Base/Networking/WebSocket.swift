@@ -18,7 +18,7 @@ package final class WebSocket {
 
     package struct Input {
         package var messages: [[UInt8]] = []
-        /// Of every kind.
+        /// The number of frames of every kind.
         package var frames: Int = 0
     }
 
@@ -27,7 +27,7 @@ package final class WebSocket {
     private var unread: ArraySlice<UInt8> = []
     private var input: Input = Input()
     private var output: [UInt8] = []
-    /// Put together here, since wslay would spend an allocation on each fragment, however small.
+    /// A message is assembled here, since wslay would spend an allocation on each fragment, however small.
     private var message: [UInt8] = []
     private var isInControlFrame: Bool = false
     private var violation: Status?
@@ -35,7 +35,7 @@ package final class WebSocket {
     /// A message of more than `messageLimit` bytes closes the connection.
     package init(_ role: Role, messageLimit: Int) {
         self.messageLimit = messageLimit
-        var callbacks: wslay_event_callbacks = wslay_event_callbacks(
+        var callbacks = wslay_event_callbacks(
             recv_callback: { _, buffer, count, _, owner in WebSocket.at(owner)?.supply(buffer, count) ?? -1 },
             send_callback: { _, bytes, count, _, owner in
                 WebSocket.at(owner)?.output += UnsafeBufferPointer(start: bytes, count: count)
@@ -87,7 +87,7 @@ package final class WebSocket {
 
     package func ping() { send([], as: WSLAY_PING) }
 
-    /// Nothing is sent after this.
+    /// Sends a closing frame, after which nothing is sent.
     package func close(_ status: Status) {
         _ = wslay_event_queue_close(context, status.rawValue, nil, 0)
         _ = wslay_event_send(context)

@@ -1,11 +1,11 @@
 /// `HOST:PORT`, where the host is a name, an IPv4 address, or an IPv6 address in brackets (RFC 3986, 3.2.2).
 package struct HostAndPort: Equatable, Sendable, CustomStringConvertible {
 
-    /// ASCII in lower case, at most 253 bytes, and without brackets.
+    /// The host in lower-case ASCII, of at most 253 bytes and without brackets.
     package let host: String
     package let port: UInt16
 
-    /// For a host that is known to be well-formed.
+    /// Takes a host that is known to be well-formed.
     package init(host: String, port: UInt16) {
         self.host = host
         self.port = port
@@ -27,7 +27,7 @@ package struct HostAndPort: Equatable, Sendable, CustomStringConvertible {
         }
     }
 
-    /// Such a name must never reach a resolver (RFC 7686, section 2).
+    /// Whether the host is an onion name, which must never reach a resolver (RFC 7686, section 2).
     package var isOnion: Bool { host.hasSuffix(".onion") }
 
     package var description: String { host.contains(":") ? "[\(host)]:\(port)" : "\(host):\(port)" }

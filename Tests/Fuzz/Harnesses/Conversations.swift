@@ -9,7 +9,7 @@ extension FrameError: Refusal {}
 func checkInvite(_ input: [UInt8]) throws {
     guard let invite = try unlessRefused({ try Invite(input.text) }) else { return }
     try require(try invite.revealed() == input.text.filter { !$0.isWhitespace }, "an invite has one spelling")
-    try require(try invite.channel().count == ChannelRequest.nameCount, "an invite names a channel")
+    try require(try invite.channel().count == ChannelRequest.nameSize, "an invite names a channel")
 }
 
 func inviteSeeds(files _: [[UInt8]]) throws -> [[UInt8]] {
@@ -22,8 +22,8 @@ func inviteSeeds(files _: [[UInt8]]) throws -> [[UInt8]] {
 
 /// Reads the input as a frame, and as what a frame with a good tag might hold.
 func checkChatFrame(_ input: [UInt8]) throws {
-    if let frame = try unlessRefused({ try ChatFrame(input) }) {
-        try require(try ChatFrame(frame.encoded) == frame, "a written frame reads back the same")
+    if let frame = try unlessRefused({ try ChatFrame(input, json: coder) }) {
+        try require(try ChatFrame(frame.encoded, json: coder) == frame, "a written frame reads back the same")
     }
     if let item = try? ChatItem(Block(input)) {
         try require(try ChatItem(item.encoded).encoded.array == item.encoded.array, "an item reads back the same")
@@ -35,7 +35,8 @@ func chatFrameSeeds(files _: [[UInt8]]) throws -> [[UInt8]] {
     try scene.world.say(lines("line", 12), as: scene.ann)
     try scene.world.run(for: 1)
     let items: [ChatItem] = [
-        .name(name("Zoë Lee")), .wish(nil), .wish(3600), .line([65], sent: scene.world.now.time, lifetime: 3600),
+        .name(name("Zoë Lee")), .retentionRequest(nil), .retentionRequest(3600),
+        .line([65], sent: scene.world.now.time, lifetime: 3600),
         .goodbye,
     ]
     return scene.world.wire.map(\.bytes) + items.map(\.encoded.array)
@@ -100,7 +101,7 @@ func checkConversation(_ input: [UInt8]) throws {
     } else {
         let scene = try RoomScene()
         follow(script, in: scene.world)
-        let bob = try scene.knock("Bob")
+        let bob = try scene.requestJoin("Bob")
         try scene.world.say(said, as: bob)
         try bob.endpoint.leave(at: scene.world.now)
         try scene.world.run(for: 600) { bob.hasEnded }

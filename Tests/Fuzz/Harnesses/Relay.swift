@@ -20,8 +20,8 @@ func checkRelayMessage(_ input: [UInt8]) throws {
     for byte in input.prefix(256) {
         let (member, channel) = (byte & 15, byte >> 4 & 3)
         if channels[member] == nil {
-            let wish = ChannelRequest(name: [UInt8](repeating: channel, count: 16), mustExist: byte >= 128)
-            if try unlessRefused({ try router.admit(member, to: wish) }) != nil { channels[member] = channel }
+            let request = ChannelRequest(name: [UInt8](repeating: channel, count: 16), mustExist: byte >= 128)
+            if try unlessRefused({ try router.admit(member, to: request) }) != nil { channels[member] = channel }
         } else if byte >= 192 {
             _ = router.remove(member)
             channels[member] = nil

@@ -38,7 +38,7 @@ import Testing
         #expect(scene.bob.heard == lines("ann", 500))
         #expect(scene.bob.safetyNumbers.count == 4 && Set(scene.bob.safetyNumbers).count == 1)
         let keys = try scene.world.wire.compactMap {
-            if case .exchange(let offer) = try ChatFrame($0.bytes) { offer.publicKey } else { nil }
+            if case .exchange(let offer) = try ChatFrame($0.bytes, json: coder) { offer.publicKey } else { nil }
         }
         #expect(Set(keys).count == 8)
     }
@@ -78,7 +78,8 @@ import Testing
         try scene.world.run(for: 1)
         scene.world.disconnect(scene.bob)
         try scene.world.say(["for Bob"], as: scene.ann)
-        let eve = scene.world.add(try Chat(scene.invite, as: .guest, name: name("Bob"), keep: nil, at: scene.world.now))
+        let eve = scene.world.add(
+            try Chat(scene.invite, as: .guest, name: name("Bob"), keep: nil, json: coder, at: scene.world.now))
         try scene.world.run(for: 12)
         #expect(eve.error == .keyExchangeFailed && eve.events.isEmpty)
         scene.world.connect(scene.bob)
@@ -100,7 +101,7 @@ import Testing
     }
 }
 
-@Suite struct KeepingTests {
+@Suite struct RetentionTests {
     /// For how many hours from now each line that was said or heard is to be kept.
     private func hours(_ person: World<ChatEvent>.Person, _ scene: ChatScene) -> [Int?] {
         person.events.flatMap { event -> [Int?] in

@@ -13,7 +13,7 @@ import Testing
         var counters: [UInt64] = []
         for (from, bytes, _) in scene.world.wire {
             #expect(!bytes.text.contains(Base64.standard.encode(scene.invite.secret)))
-            guard case .message(let message) = try ChatFrame(bytes) else { continue }
+            guard case .message(let message) = try ChatFrame(bytes, json: coder) else { continue }
             #expect(bytes.text.hasPrefix(#"{"v":1,"c":\#(message.counter),"n":""#))
             #expect(message.sealed.firstRange(of: "private".bytes) == nil)
             if from == scene.ann.peer { counters.append(message.counter) }
@@ -53,7 +53,7 @@ import Testing
         let scene = try ChatScene()
         let key = isOfSmallOrder ? [UInt8](repeating: 0, count: 32) : try ExchangeKey().publicKey
         scene.world.tamper = { frame in
-            guard case .exchange(var offer) = try ChatFrame(frame.bytes) else { return [frame] }
+            guard case .exchange(var offer) = try ChatFrame(frame.bytes, json: coder) else { return [frame] }
             if field == 0 { offer.publicKey = key } else { offer.identityKey = key }
             var swapped = frame
             swapped.bytes = ChatFrame.exchange(offer).encoded
@@ -63,7 +63,10 @@ import Testing
         #expect(try !scene.world.run(for: 9.5) { scene.bob.hasEnded })
         try scene.world.run(for: 1.5)
         #expect(scene.bob.error == .keyExchangeFailed && !scene.ann.hasEnded)
-        #expect(try !scene.world.wire.contains { if case .message = try ChatFrame($0.bytes) { true } else { false } })
+        #expect(
+            try !scene.world.wire.contains {
+                if case .message = try ChatFrame($0.bytes, json: coder) { true } else { false }
+            })
     }
 
     /// The relay runs the whole protocol itself, towards each side, with all but the invite's secret.
@@ -71,7 +74,7 @@ import Testing
     func aRelayInTheMiddleLacksTheInvite(role: Role) throws {
         let world = World<ChatEvent>()
         let people = try [role, role.other].map {
-            world.add(try Chat(Invite(chatAt: "ws://r"), as: $0, name: .guest, keep: nil, at: world.now))
+            world.add(try Chat(Invite(chatAt: "ws://r"), as: $0, name: .guest, keep: nil, json: coder, at: world.now))
         }
         try world.run(for: 11)
         #expect(people.allSatisfy { $0.safetyNumbers.isEmpty })
@@ -98,16 +101,18 @@ import Testing
     @Test(arguments: [
         "", "hello", "{}", #"{"type":"message","text":"hi"}"#, #"{"v":2,"c":0,"n":"","d":"","t":""}"#,
         #"{"v":1,"c":18446744073709551616}"#, #"{"v":1,"v":1}"#, #"{"v":01}"#, #"{"v":{"v":1}}"#,
+        #"{"v":1,"c":1e999999999999}"#, #"{"v":1,"c":-1}"#, #"{"v":1,"c":0.5}"#, #"{"\ud800":1}"#, "[]",
     ])
     func otherTextIsNoFrame(text: String) {
-        #expect(throws: FrameError.malformed) { try ChatFrame(text.bytes) }
+        #expect(throws: FrameError.malformed) { try ChatFrame(text.bytes, json: coder) }
     }
 
     @Test func anyOrderAndSpacingOfMembersIsRead() throws {
         let text = #" { "t": "AAAAAAAAAAAAAAAAAAAAAA==", "d": "AQ==", "n": "AAAAAAAAAAAAAAAA", "c": 42, "v": 1 } "#
         let zeros = [UInt8](repeating: 0, count: 16)
         #expect(
-            try ChatFrame(text.bytes) == .message(.init(counter: 42, nonce: Array(zeros[..<12]), sealed: [1] + zeros)))
+            try ChatFrame(text.bytes, json: coder)
+                == .message(.init(counter: 42, nonce: Array(zeros[..<12]), sealed: [1] + zeros)))
     }
 
     @Test(arguments: 1...20 as ClosedRange<UInt64>)

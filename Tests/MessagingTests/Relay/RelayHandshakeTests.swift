@@ -129,7 +129,7 @@ let sampleOnion = "pg6mmjiyjmcrsslvykfwnntlaru7p5svn6y2ymmju6nubxndf4pscryd"
     func failuresAreNamed(answers: String, error: SOCKSError) { #expect(throws: error) { try run(answers) } }
 
     @Test func onlyWhatMayPassIsTriedAgain() {
-        #expect(SOCKSError.failed(0xF0).isPassing && !SOCKSError.failed(0xF6).isPassing)
+        #expect(SOCKSError.failed(0xF0).isTransient && !SOCKSError.failed(0xF6).isTransient)
     }
 }
 

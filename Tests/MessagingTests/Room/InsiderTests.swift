@@ -18,15 +18,15 @@ private final class Insider {
     init(_ scene: RoomScene) throws {
         self.scene = scene
         signer = try Signer(name("Mal"))
-        var applicant = try Applicant(signer.member, scene.host.invite)
-        var progress: Applicant.Progress?
+        var joinClient = try JoinClient(signer.member, scene.host.invite)
+        var progress: JoinClient.Progress?
         seen = 0
         for _ in 0..<2 {
             seen = scene.world.wire.count
-            try scene.host.handle(.frame(from: 99, applicant.frame(at: scene.world.now)), at: scene.world.now)
+            try scene.host.handle(.frame(from: 99, joinClient.frame(at: scene.world.now)), at: scene.world.now)
             try scene.world.run(for: 1)
             for frame in scene.world.wire[seen...] {
-                progress = (try? applicant.receive(RoomFrame(frame.bytes))) ?? progress
+                progress = (try? joinClient.receive(RoomFrame(frame.bytes))) ?? progress
             }
         }
         guard case .welcome(let welcome, let session, let exchangeKey) = progress else { throw MessagingError.noAnswer }
@@ -135,9 +135,9 @@ private final class Insider {
     @Test func aKeyOfSmallOrderSpoilsNoRekey() throws {
         let mal = try Insider(scene)
         var chain = try mal.epoch.chain(ofGuest: mal.signer.member.id, pairwise: mal.pairwise)
-        let reply = Reply(next: 0, exchangeKey: [UInt8](repeating: 0, count: 32), post: [])
+        let message = GuestMessage(next: 0, exchangeKey: [UInt8](repeating: 0, count: 32), post: [])
         let header = RoomFrame.Header(epoch: mal.epoch.number, sequence: 0, sender: mal.signer.member.id)
-        try mal.send(RoomFrame(sealing: reply.encoded, header, key: chain.next()).encoded, to: scene.ann)
+        try mal.send(RoomFrame(sealing: message.encoded, header, key: chain.next()).encoded, to: scene.ann)
         try scene.host.rekey(at: scene.world.now)
         try scene.world.run(for: 1)
         #expect(bob.room?.epoch == mal.epoch.number + 1)
@@ -165,8 +165,8 @@ private final class Insider {
             next += UInt64(try mal.follow().count)
             let header = RoomFrame.Header(
                 epoch: mal.epoch.number, sequence: chain.position, sender: mal.signer.member.id)
-            let reply = Reply(next: next, exchangeKey: mal.welcome.key.memberKey, post: [])
-            try mal.send(RoomFrame(sealing: reply.encoded, header, key: chain.next()).encoded, to: scene.ann)
+            let message = GuestMessage(next: next, exchangeKey: mal.welcome.key.memberKey, post: [])
+            try mal.send(RoomFrame(sealing: message.encoded, header, key: chain.next()).encoded, to: scene.ann)
             try scene.world.run(for: 10)
         }
         #expect(bob.members == ["Ann", "Bob"])

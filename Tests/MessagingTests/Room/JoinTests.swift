@@ -8,9 +8,9 @@ import Testing
 @Suite struct JoinTests {
     @Test func theHostDecidesAndNamesAreDistinct() throws {
         let scene = try RoomScene(approvesAll: false)
-        let first = try scene.knock("ann")
+        let first = try scene.requestJoin("ann")
         try scene.world.run(for: 1)
-        let second = try scene.knock("Eve")
+        let second = try scene.requestJoin("Eve")
         try scene.world.run(for: 200)
         #expect(first.members.isEmpty && scene.host.waiting.map(\.name) == [name("ann-2"), name("Eve")])
         for (member, isApproved) in zip(scene.host.waiting, [true, false]) {
@@ -23,7 +23,7 @@ import Testing
     @Test(arguments: [(-62, false), (-58, true), (58, true), (62, false)])
     func aRequestHoldsForSixtySeconds(skew: Int, isAdmitted: Bool) throws {
         let scene = try RoomScene()
-        let bob = try scene.knock("Bob")
+        let bob = try scene.requestJoin("Bob")
         bob.skew = skew
         try scene.world.run(for: 3)
         #expect(bob.members.isEmpty != isAdmitted && bob.error == (isAdmitted ? nil : .clocksDiffer))
@@ -31,7 +31,7 @@ import Testing
 
     @Test func withoutTheSecretNobodyIsEvenHeard() throws {
         let scene = try RoomScene()
-        let eve = try scene.knock("Eve", with: Invite(scene.host.invite.kind, relay: ""))
+        let eve = try scene.requestJoin("Eve", with: Invite(scene.host.invite.kind, relay: ""))
         try scene.world.run(for: 95)
         #expect(eve.error == .noAnswer && scene.world.wire.allSatisfy { $0.from != scene.ann.peer })
     }
@@ -49,7 +49,7 @@ import Testing
                 ExchangeKey().publicKey + rest, guest: frame.header.sender, scene.host.invite)
             return [swapped]
         }
-        let bob = try scene.knock("Bob")
+        let bob = try scene.requestJoin("Bob")
         try scene.world.run(for: 120)
         #expect(bob.members.isEmpty && bob.error == .noAnswer && scene.ann.members == ["Ann"])
         if step != .welcome { #expect(scene.host.epoch == 0) }
@@ -63,7 +63,7 @@ import Testing
             defer { count += 1 }
             return count == lost ? [] : [frame]
         }
-        let bob = try scene.knock("Bob")
+        let bob = try scene.requestJoin("Bob")
         #expect(try scene.world.run(for: 7) { scene.host.members.count == 2 })
         try scene.world.say(["welcome"], as: scene.ann)
         #expect(try scene.world.run(for: 15) { bob.heard == ["Ann: welcome"] })
@@ -86,14 +86,14 @@ import Testing
         let scene = try RoomScene()
         let bob = try scene.admit("Bob")
         try scene.host.kick(scene.host.members[1].id, at: scene.world.now)
-        let again = try scene.knock("Rob")
+        let again = try scene.requestJoin("Rob")
         try scene.world.run(for: 10)
         #expect(bob.error == .kicked && again.members.isEmpty && scene.host.waiting.count == 1)
     }
 
-    @Test func aRoomAndItsDoorHaveLimits() throws {
+    @Test func aRoomAndItsCandidatesHaveLimits() throws {
         let scene = try RoomScene(approvesAll: false)
-        let guests = try (0..<18).map { _ in try scene.knock("guest") }
+        let guests = try (0..<18).map { _ in try scene.requestJoin("guest") }
         try scene.world.run(for: 1)
         #expect(scene.host.waiting.count == 16)
         for member in scene.host.waiting { try scene.host.decide(on: member.id, approving: true, at: scene.world.now) }

@@ -3,9 +3,7 @@ import Simulation
 import TestSupport
 import Testing
 
-@testable import Conversations
 @testable import Messaging
-@testable import Terminal
 
 @Suite struct RoomTests {
     @Test func everyoneHearsTheSameOrderAcrossRekeys() throws {
@@ -146,7 +144,7 @@ import Testing
 
     @Test func nothingIsSaidToAnEmptyRoom() throws {
         let scene = try RoomScene(approvesAll: false)
-        let bob = try scene.knock("Bob")
+        let bob = try scene.requestJoin("Bob")
         try scene.world.run(for: 1)
         #expect(throws: MessagingError.emptyRoom) { try scene.world.say(["too early"], as: scene.ann) }
         try scene.host.decide(on: scene.host.waiting[0].id, approving: true, at: scene.world.now)
@@ -165,7 +163,7 @@ import Testing
         try scene.world.run(for: 1)
         try scene.world.say(["for Bob"], as: scene.ann)
         try scene.host.kick(scene.host.members[1].id, at: scene.world.now)
-        let cat = try scene.knock("Cat")
+        let cat = try scene.requestJoin("Cat")
         try scene.world.run(for: 1)
         try scene.host.decide(on: scene.host.waiting[0].id, approving: true, at: scene.world.now)
         try scene.world.say(["for Cat"], as: scene.ann)
@@ -173,9 +171,9 @@ import Testing
         #expect(cat.heard == ["Ann: for Cat"] && !scene.host.isDelivered)
     }
 
-    @Test func aRoomThatClosesTellsThoseAtTheDoor() throws {
+    @Test func aRoomThatClosesTellsItsCandidates() throws {
         let scene = try RoomScene(approvesAll: false)
-        let bob = try scene.knock("Bob")
+        let bob = try scene.requestJoin("Bob")
         try scene.world.run(for: 1)
         scene.host.leave(at: scene.world.now)
         try scene.world.run(for: 2)
@@ -190,17 +188,6 @@ import Testing
         for person in [scene.ann, bob] {
             #expect(throws: MessagingError.tooLate) { try scene.world.say(["late"], as: person) }
         }
-    }
-
-    @Test(arguments: [(false, false, 300), (true, false, 60), (false, true, 60)])
-    func aLineLeavesTheViewAtItsDeadline(hostAsks: Bool, guestAsks: Bool, seconds: Int) throws {
-        let host = try RoomHost(relay: "ws://a", name: .host, isHighSecurity: hostAsks, approvesAll: true)
-        let guest = try RoomGuest(Invite(host.invite.revealed()), name: .guest, at: RoomScene().world.now)
-        var screen = ConversationScreen(longestLine: lineLimit, style: Style(isEnabled: false))
-        screen.add(Block("a secret".bytes), from: "Ann", until: guest.timeInView(isHighSecurity: guestAsks))
-        #expect(screen.draw(at: .seconds(seconds) - .milliseconds(1)).text.contains("a secret"))
-        let redrawn = screen.draw(at: .seconds(seconds)).text
-        #expect(redrawn.hasPrefix("\u{1B}[H\u{1B}[J") && !redrawn.contains("a secret") && screen.nextExpiry == nil)
     }
 
     @Test(arguments: [false, true])

@@ -19,13 +19,13 @@ package final class HTTPServer {
 
     package typealias Responder = (_ method: String, _ path: String, _ body: [UInt8]) -> Reply
 
-    /// For the request line, the headers and the library's own buffers.
+    /// The memory for a request's line and headers, and for the library's own buffers.
     private static let memoryForConnection: Int = 16 << 10
 
     private let bodyLimit: Int
     private let respond: Responder
     private var daemon: OpaquePointer?
-    /// Of the requests under way, by their connections.
+    /// The bodies of the requests under way, by their connections.
     private var bodies: [OpaquePointer?: [UInt8]] = [:]
 
     /// Connections past the limit wait in the kernel's queue.
@@ -52,7 +52,7 @@ package final class HTTPServer {
 
     deinit { MHD_stop_daemon(daemon) }
 
-    /// Only a signal or a failure ends it.
+    /// Serves requests until a signal or a failure ends the process.
     package func run() throws -> Never {
         while MHD_run_wait(daemon, -1) == cypher_HTTP_GO_ON {}
         throw SystemError("wait for connections", code: errno)

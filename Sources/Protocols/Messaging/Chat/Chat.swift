@@ -9,9 +9,9 @@ package enum ChatEvent {
     case exchangeTimedOut
     case refused(FrameError)
     case met(Name)
-    /// The other side's wish has come or changed.
-    case keeping(Keeping)
-    /// A line with an expiry is to be kept until then.
+    /// The other side has asked for a lifetime, or has changed its request.
+    case retentionChanged(RetentionAgreement)
+    /// The other side sent a line. If it has an expiry, it is to be kept until then.
     case heard(Block, expires: Time?)
     /// A line of this side's has started on its way.
     case said(Block, expires: Time?)
@@ -21,38 +21,43 @@ package enum ChatEvent {
 /// One side of a chat between two people (docs/chat.md). Lines arrive once and in order, over any number of
 /// connections.
 package final class Chat: Endpoint {
-    package private(set) var keeping: Keeping
+    package private(set) var retention: RetentionAgreement
 
+    private let json: any JSONCoder
     private var link: ChatLink
     private var jitter: Jitter
     private var actions: [Action<ChatEvent>] = []
     private var outbox: Outbox = Outbox()
     private var inbox: Inbox<ChatItem> = Inbox()
-    /// What was typed before the other side's wish was known, which decides whether a line is kept. Nil from then on.
+    /// The items that were submitted before the other side's retention request came, since that decides whether a line
+    /// is kept. This is nil from then on.
     private var waiting: [ChatItem]? = []
-    private var waitingBytes: Int = 0
-    /// When to send a frame even if it carries only an acknowledgement.
+    private var waitingSize: Int = 0
+    /// The time to send a frame even if it carries only an acknowledgement.
     private var nextFrame: Duration = .zero
-    /// When the other side was last heard, or else when the chat began.
+    /// The time when the other side was last heard, or else when the chat began.
     private var lastHeard: Duration
     private var isLeaving: Bool = false
     private var hasPeerLeft: Bool = false
     private var hasEnded: Bool = false
 
-    package init(_ invite: Invite, as role: Role, name: Name, keep: Int?, jitter: Jitter = Jitter(), at now: Moment)
-        throws
-    {
+    /// `json` reads the frames, so it sees public keys and ciphertext but never a line of the chat.
+    package init(
+        _ invite: Invite, as role: Role, name: Name, keep: Int?, json: any JSONCoder, jitter: Jitter = Jitter(),
+        at now: Moment
+    ) throws {
         guard invite.kind == .chat else { throw MessagingError.badInvite }
         self.jitter = jitter
+        self.json = json
         link = try ChatLink(invite, as: role)
-        keeping = Keeping(mine: keep)
+        retention = RetentionAgreement(mine: keep)
         lastHeard = now.uptime
-        for item in [ChatItem.name(name), .wish(keep)] { outbox.append(item.encoded, at: now.uptime) }
+        for item in [ChatItem.name(name), .retentionRequest(keep)] { outbox.append(item.encoded, at: now.uptime) }
     }
 
     // MARK: From the user
 
-    package var isBacklogged: Bool { outbox.isFull || waitingBytes >= 1 << 20 }
+    package var isBacklogged: Bool { outbox.isFull || waitingSize >= 1 << 20 }
 
     package func say(_ line: Block, at now: Moment) throws {
         guard line.count <= lineLimit else { throw MessagingError.lineTooLong }
@@ -60,8 +65,8 @@ package final class Chat: Endpoint {
         submit(.line(line, sent: now.time, lifetime: nil), at: now)
     }
 
-    /// Asks for later lines to be kept for one of `Keeping.lifetimes`, or not at all.
-    package func keep(_ lifetime: Int?, at now: Moment) { submit(.wish(lifetime), at: now) }
+    /// Asks for later lines to be kept for one of `RetentionAgreement.lifetimes`, or not at all.
+    package func keep(_ lifetime: Int?, at now: Moment) { submit(.retentionRequest(lifetime), at: now) }
 
     package func leave(at now: Moment) {
         submit(.goodbye, at: now)
@@ -74,20 +79,20 @@ package final class Chat: Endpoint {
         guard !isLeaving else { return }
         guard waiting != nil else { return queue(item, at: now) }
         waiting?.append(item)
-        waitingBytes += item.encoded.count + 64
+        waitingSize += item.encoded.count + 64
     }
 
     private func queue(_ item: ChatItem, at now: Moment) {
         var item: ChatItem = item
-        if case .wish(let lifetime) = item { keeping.setMine(lifetime) }
+        if case .retentionRequest(let lifetime) = item { retention.setMine(lifetime) }
         if case .line(let text, _, _) = item {
-            item = .line(text, sent: now.time, lifetime: keeping.agreed)
-            report(.said(text, expires: keeping.agreed.map { now.time + $0 }))
+            item = .line(text, sent: now.time, lifetime: retention.agreed)
+            report(.said(text, expires: retention.agreed.map { now.time + $0 }))
         }
         outbox.append(item.encoded, at: now.uptime)
     }
 
-    /// A goodbye does not count.
+    /// An unacknowledged goodbye does not count as undelivered.
     package var isDelivered: Bool { (waiting?.count ?? outbox.count) <= (isLeaving ? 1 : 0) }
 
     // MARK: From the relay
@@ -102,7 +107,7 @@ package final class Chat: Endpoint {
         case .left(let peer): changeLink { $0.forget(peer) }
         case .frame(let peer, let bytes):
             do {
-                try take(link.receive(bytes, from: peer, at: now), at: now)
+                try take(link.receive(bytes, from: peer, json: json, at: now), at: now)
             } catch {
                 report(.refused(FrameError(error)))
                 if FrameError(error) != .replayed { reconnect() }
@@ -124,7 +129,7 @@ package final class Chat: Endpoint {
         actions.append(.reconnect)
     }
 
-    private func take(_ arrival: ChatLink.PendingImport, at now: Moment) throws {
+    private func take(_ arrival: ChatLink.Received, at now: Moment) throws {
         switch arrival {
         case .nothing: return
         case .secured(let safetyNumber):
@@ -146,14 +151,14 @@ package final class Chat: Endpoint {
     private func take(_ item: ChatItem, at now: Moment) {
         switch item {
         case .name(let name): if inbox.next == 1 { report(.met(name)) }
-        case .wish(let lifetime):
-            keeping.setTheirs(lifetime)
-            report(.keeping(keeping))
+        case .retentionRequest(let lifetime):
+            retention.setTheirs(lifetime)
+            report(.retentionChanged(retention))
             let early: [ChatItem] = waiting ?? []
-            (waiting, waitingBytes) = (nil, 0)
+            (waiting, waitingSize) = (nil, 0)
             for item in early { queue(item, at: now) }
         case .line(let text, let sent, let lifetime):
-            report(.heard(text, expires: keeping.expiry(ofLineSent: sent, lifetime: lifetime, at: now.time)))
+            report(.heard(text, expires: retention.expiry(ofLineSent: sent, lifetime: lifetime, at: now.time)))
         case .goodbye:
             if !isLeaving { report(.peerLeft) }
             hasPeerLeft = true
@@ -184,7 +189,7 @@ package final class Chat: Endpoint {
         }
         if link.isSecure, now - lastHeard >= Timing.silence { reconnect() }
         if isLeaving, isDelivered, link.hasMetPartner, !link.isSecure, now - lastHeard >= Timing.resend { end(nil) }
-        guard link.hasMetPartner || link.role == .guest, now - lastHeard >= Timing.patience else { return }
+        guard link.hasMetPartner || link.role == .guest, now - lastHeard >= Timing.timeout else { return }
         end(link.hasMetPartner ? .contactLost : .noAnswer)
     }
 

@@ -1,11 +1,11 @@
 import Primitives
 
-/// What two people in a chat send through the relay, as JSON. None of the three can carry plaintext.
+/// A frame that two people in a chat send through the relay, as JSON. No kind of frame can carry plaintext.
 package enum ChatFrame: Equatable {
     package struct Exchange: Equatable {
-        /// New for each connection.
+        /// The ephemeral key, which is new for each connection.
         package var publicKey: [UInt8]
-        /// The same for the whole chat, and for no other.
+        /// The key that a side uses throughout this chat, and in no other.
         package var identityKey: [UInt8]
         package var timestamp: UInt64
     }
@@ -23,42 +23,64 @@ package enum ChatFrame: Equatable {
 
     static let version: UInt8 = 1
 
-    package init(_ bytes: [UInt8]) throws(FrameError) {
-        let json = try FlatJSON(parsing: bytes)
-        switch json["type"] {
-        case .string("key_exchange"):
+    /// The members that any kind of frame may have. Bytes are in base64.
+    private struct Members: Decodable {
+        let type: String?
+        let publicKey: String?
+        let identityKey: String?
+        let mac: String?
+        let timestamp: UInt64?
+        let v: UInt64?
+        let c: UInt64?
+        let n: String?
+        let d: String?
+        let t: String?
+    }
+
+    package init(_ bytes: [UInt8], json: any JSONCoder) throws(FrameError) {
+        guard let members = try? json.decode(Members.self, from: bytes) else { throw .malformed }
+        switch (members.type, members.timestamp) {
+        case ("key_exchange"?, let timestamp?):
             self = .exchange(
                 Exchange(
-                    publicKey: try json.bytes("publicKey", count: keySize),
-                    identityKey: try json.bytes("identityKey", count: keySize),
-                    timestamp: try json.number("timestamp")))
-        case .string("key_exchange_complete"):
-            self = .complete(tag: try json.bytes("mac", count: keySize), timestamp: try json.number("timestamp"))
-        case nil:
-            guard try json.number("v") == Self.version else { throw .malformed }
-            self = .message(
-                Message(
-                    counter: try json.number("c"), nonce: try json.bytes("n", count: AEAD.Mode.gcm.nonceSize),
-                    sealed: try json.bytes("d") + json.bytes("t", count: AEAD.tagSize)))
+                    publicKey: try Self.decode(members.publicKey, size: keySize),
+                    identityKey: try Self.decode(members.identityKey, size: keySize), timestamp: timestamp))
+        case ("key_exchange_complete"?, let timestamp?):
+            self = .complete(tag: try Self.decode(members.mac, size: keySize), timestamp: timestamp)
+        case (nil, _):
+            guard members.v == UInt64(Self.version), let counter = members.c else { throw .malformed }
+            let nonce: [UInt8] = try Self.decode(members.n, size: AEAD.Mode.gcm.nonceSize)
+            let sealed: [UInt8] = try Self.decode(members.d) + Self.decode(members.t, size: AEAD.tagSize)
+            self = .message(Message(counter: counter, nonce: nonce, sealed: sealed))
         default: throw .malformed
         }
     }
 
+    private static func decode(_ member: String?, size: Int? = nil) throws(FrameError) -> [UInt8] {
+        guard let member, let bytes = Base64.standard.decode(member) else { throw .malformed }
+        if let size, bytes.count != size { throw .malformed }
+        return bytes
+    }
+
+    /// The members are written in a fixed order. No value needs escaping, since each is a number or base64.
     package var encoded: [UInt8] {
-        switch self {
-        case .exchange(let exchange):
-            FlatJSON([
-                "type": .string("key_exchange"), "publicKey": .bytes(exchange.publicKey),
-                "identityKey": .bytes(exchange.identityKey), "timestamp": .number(exchange.timestamp),
-            ]).encoded
-        case .complete(let tag, let timestamp):
-            FlatJSON(["type": .string("key_exchange_complete"), "mac": .bytes(tag), "timestamp": .number(timestamp)])
-                .encoded
-        case .message(let message):
-            FlatJSON([
-                "v": .number(UInt64(Self.version)), "c": .number(message.counter), "n": .bytes(message.nonce),
-                "d": .bytes(message.sealed.dropLast(AEAD.tagSize)), "t": .bytes(message.sealed.suffix(AEAD.tagSize)),
-            ]).encoded
-        }
+        func quoted(_ bytes: some ByteString) -> String { "\"\(Base64.standard.encode(bytes))\"" }
+        let members: KeyValuePairs<String, String> =
+            switch self {
+            case .exchange(let exchange):
+                [
+                    "type": #""key_exchange""#, "publicKey": quoted(exchange.publicKey),
+                    "identityKey": quoted(exchange.identityKey), "timestamp": "\(exchange.timestamp)",
+                ]
+            case .complete(let tag, let timestamp):
+                ["type": #""key_exchange_complete""#, "mac": quoted(tag), "timestamp": "\(timestamp)"]
+            case .message(let message):
+                [
+                    "v": "\(Self.version)", "c": "\(message.counter)", "n": quoted(message.nonce),
+                    "d": quoted(message.sealed.dropLast(AEAD.tagSize)),
+                    "t": quoted(message.sealed.suffix(AEAD.tagSize)),
+                ]
+            }
+        return Array("{\(members.map { "\"\($0)\":\($1)" }.joined(separator: ","))}".utf8)
     }
 }

@@ -1,11 +1,11 @@
 import Primitives
 
-/// What one side of a chat tells the other, in order and once.
+/// An item that one side of a chat sends the other. Items arrive once and in order.
 package enum ChatItem {
     case name(Name)
-    /// For how many seconds the sender wants lines to be kept. Nil is not at all.
-    case wish(Int?)
-    /// With the lifetime that was agreed when it was sent.
+    /// The sender wants lines to be kept for this many seconds, or not at all if it is nil.
+    case retentionRequest(Int?)
+    /// A line carries the lifetime that was agreed when it was sent.
     case line(Block, sent: Time, lifetime: Int?)
     case goodbye
 
@@ -13,7 +13,7 @@ package enum ChatItem {
         var cursor = Cursor(bytes)
         switch try cursor.byte() {
         case 1: self = .name(try Name(reading: &cursor))
-        case 2: self = .wish(try Self.lifetime(&cursor))
+        case 2: self = .retentionRequest(try Self.lifetime(&cursor))
         case 3:
             let sent = Time(seconds: Int(clamping: try cursor.integer(UInt64.self)))
             let lifetime: Int? = try Self.lifetime(&cursor)
@@ -27,7 +27,7 @@ package enum ChatItem {
     package var encoded: Block {
         switch self {
         case .name(let name): return Block([1] + name.encoded)
-        case .wish(let lifetime): return Block([2] + (lifetime ?? 0).bigEndianBytes(4))
+        case .retentionRequest(let lifetime): return Block([2] + (lifetime ?? 0).bigEndianBytes(4))
         case .line(let text, let sent, let lifetime):
             let fields: [UInt8] = max(0, sent.seconds).bigEndianBytes(8) + (lifetime ?? 0).bigEndianBytes(4)
             return Block(joining: [[3] + fields, text])
@@ -37,7 +37,7 @@ package enum ChatItem {
 
     private static func lifetime(_ cursor: inout Cursor) throws -> Int? {
         let seconds: Int = try cursor.length(width: 4)
-        guard seconds == 0 || Keeping.lifetimes.contains(seconds) else { throw FrameError.malformed }
+        guard seconds == 0 || RetentionAgreement.lifetimes.contains(seconds) else { throw FrameError.malformed }
         return seconds == 0 ? nil : seconds
     }
 }

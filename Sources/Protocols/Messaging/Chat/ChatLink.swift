@@ -3,18 +3,18 @@ import Primitives
 /// The encrypted connection under a chat. It exchanges new keys whenever either side connects, and after the first
 /// exchange only with the same person.
 struct ChatLink {
-    /// What a frame turned out to be.
-    enum PendingImport {
+    /// The meaning of a frame that was received.
+    enum Received {
         case nothing
         case secured(safetyNumber: String)
         case plaintext(Block)
     }
 
-    /// Only the relay, or someone with the invite, can bring about more.
+    /// The most key exchanges under way at once. Only the relay, or someone with the invite, can start more.
     private static let exchangeLimit: Int = 8
 
     let role: Role
-    /// What is to go to the relay. The owner empties it.
+    /// The requests that wait to go to the relay. The link's owner takes them out.
     var requests: [RelayRequest] = []
     private let invite: Invite
     private let identity: ExchangeKey
@@ -53,29 +53,35 @@ struct ChatLink {
         session = nil
     }
 
-    /// Ends the exchanges whose time is up. True if that leaves neither keys nor a way to get them.
+    /// Ends the exchanges whose time is up. Returns true if that leaves neither keys nor a way to get them.
     mutating func timeOut(at now: Duration) -> Bool {
         guard !exchanges.isEmpty else { return false }
-        exchanges = exchanges.filter { now - $0.value.started < KeyExchange.limit }
+        exchanges = exchanges.filter { now - $0.value.started < KeyExchange.timeout }
         return exchanges.isEmpty && session == nil
     }
 
-    /// Without keys nothing is sent.
+    /// Encrypts and queues `plaintext`. Without keys, nothing is sent.
     mutating func seal(_ plaintext: Block) throws {
         guard let peer = session?.peer, let message = try session?.cipher.seal(plaintext) else { return }
         send(.message(message), to: peer)
     }
 
-    /// Throws only for a frame on the secured connection. Others come from strangers, whose exchanges time out.
-    mutating func receive(_ bytes: [UInt8], from peer: PeerID, at now: Moment) throws -> PendingImport {
-        guard session?.peer == peer else { return (try? exchange(ChatFrame(bytes), with: peer, at: now)) ?? .nothing }
-        guard case .message(let message) = try ChatFrame(bytes), let plaintext = try session?.cipher.open(message)
+    /// Throws only for a frame on the secured connection. Other frames come from unknown peers, whose exchanges time
+    /// out.
+    mutating func receive(
+        _ bytes: [UInt8], from peer: PeerID, json: any JSONCoder, at now: Moment
+    ) throws -> Received {
+        guard session?.peer == peer else {
+            return (try? exchange(ChatFrame(bytes, json: json), with: peer, at: now)) ?? .nothing
+        }
+        guard case .message(let message) = try ChatFrame(bytes, json: json),
+            let plaintext = try session?.cipher.open(message)
         else { throw FrameError.replayed }
         return .plaintext(plaintext)
     }
 
     /// The host confirms last, so that of two guests with one invite only one believes that it is in.
-    private mutating func exchange(_ frame: ChatFrame, with peer: PeerID, at now: Moment) throws -> PendingImport {
+    private mutating func exchange(_ frame: ChatFrame, with peer: PeerID, at now: Moment) throws -> Received {
         switch frame {
         case .exchange(let offer):
             guard let agreement = try exchanges[peer]?.agree(with: offer, as: role, identity: identity, invite: invite),

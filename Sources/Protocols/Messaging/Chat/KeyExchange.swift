@@ -1,13 +1,13 @@
 import Primitives
 
-/// One try at agreeing on keys with one connection. It succeeds only with someone who holds the invite and the secret
+/// One attempt to agree on keys with one connection. It succeeds only with someone who holds the invite and the secret
 /// half of the identity key that they show.
 struct KeyExchange {
-    /// What both sides hold once they have each other's keys. It is not confirmed yet.
+    /// The secrets that both sides derive once they have each other's keys. They are not confirmed yet.
     struct Agreement {
         let cipher: ChatCipher
         let peerIdentity: [UInt8]
-        /// Sixty digits. Like the identity keys, they outlast the connection.
+        /// The sixty digits that the users compare. Like the identity keys, they outlast the connection.
         let safetyNumber: String
         fileprivate let confirmation: SecretBytes
 
@@ -24,7 +24,7 @@ struct KeyExchange {
         }
     }
 
-    static let limit: Duration = .seconds(10)
+    static let timeout: Duration = .seconds(10)
 
     let started: Duration
     let offer: ChatFrame.Exchange
@@ -62,7 +62,7 @@ struct KeyExchange {
         return agreement
     }
 
-    /// Twelve groups of five digits, each from five bytes.
+    /// Returns twelve groups of five digits, each made from five bytes.
     private static func safetyNumber(of identities: [UInt8], _ invite: Invite) throws -> String {
         let groups: [String] = try (0..<12).map { index in
             let bytes: [UInt8] = try invite.secret.tag(for: "safety number", identities + [UInt8(index)])
@@ -71,4 +71,41 @@ struct KeyExchange {
         }
         return groups.joined(separator: " ")
     }
+}
+
+/// The two sides of a chat. Each key is derived for one of them, so that nothing can be reflected to its sender.
+package enum Role: UInt8, Sendable {
+    case host = 1
+    case guest = 2
+
+    var other: Role { self == .host ? .guest : .host }
+}
+
+/// The keys of one connection: a chain for each direction, and AES-256-GCM.
+struct ChatCipher {
+    private var sending: Chain
+    private var receiving: ReplayWindow
+
+    init(session: SecretBytes, as role: Role) throws {
+        sending = Chain(try session.key(for: "chat chain", [role.rawValue]))
+        receiving = ReplayWindow(Chain(try session.key(for: "chat chain", [role.other.rawValue])), width: 1)
+    }
+
+    mutating func seal(_ plaintext: Block) throws -> ChatFrame.Message {
+        let counter: UInt64 = sending.position
+        let nonce: [UInt8] = Random.bytes(AEAD.Mode.gcm.nonceSize)
+        let sealed: Block = try AEAD(.aes256, .gcm, key: sending.next())
+            .seal([plaintext], nonce: nonce, associatedData: Self.associatedData(counter))
+        return ChatFrame.Message(counter: counter, nonce: nonce, sealed: [UInt8](revealing: sealed))
+    }
+
+    mutating func open(_ message: ChatFrame.Message) throws -> Block {
+        try receiving.take(message.counter) {
+            try AEAD(.aes256, .gcm, key: $0)
+                .open(
+                    [Block(message.sealed)], nonce: message.nonce, associatedData: Self.associatedData(message.counter))
+        }
+    }
+
+    private static func associatedData(_ counter: UInt64) -> [UInt8] { [ChatFrame.version] + counter.bigEndianBytes(8) }
 }

@@ -8,7 +8,7 @@ package protocol Endpoint<Event>: AnyObject {
     /// A `welcome` means that a new connection has taken the place of any earlier one.
     func handle(_ event: RelayEvent, at now: Moment) throws
     func connectionLost()
-    /// Does what is due, and gives what the caller is to do, in order.
+    /// Does what is due, and returns the actions that the caller must perform, in order.
     func advance(to now: Moment) throws -> [Action<Event>]
     /// The uptime at which something is due that cannot wait for the next `Timing.tick`.
     var deadline: Duration? { get }
@@ -19,9 +19,9 @@ package protocol Endpoint<Event>: AnyObject {
     var isBacklogged: Bool { get }
     /// Whether all that was said is known to have arrived.
     var isDelivered: Bool { get }
-    /// Ends once all that is queued has been delivered.
+    /// Ends the conversation once everything queued has been delivered.
     func leave(at now: Moment) throws
-    /// Like `leave`, but does not wait for someone who has yet to come.
+    /// Ends the conversation as `leave` does, but does not wait for someone who has yet to come.
     func hangUp(at now: Moment) throws
 }
 
@@ -30,10 +30,10 @@ package let lineLimit: Int = 60_000
 
 package enum Action<Event> {
     case send(RelayRequest)
-    /// Give up the connection, and make another.
+    /// The caller must give up the connection and make another.
     case reconnect
     case report(Event)
-    /// The last action. Without an error, nothing that was said is undelivered.
+    /// This is the last action. It has no error only if everything said was delivered.
     case end(MessagingError?)
 }
 
@@ -47,34 +47,35 @@ package struct Moment: Sendable {
         self.time = time
     }
 
-    /// Milliseconds since 1970, as both wire formats have them. Whole seconds tell less about the sender's clock.
+    /// The milliseconds since 1970, as both wire formats have them. They are whole seconds, which tell less about the
+    /// sender's clock.
     var timestamp: UInt64 { UInt64(clamping: time.seconds) &* 1000 }
 }
 
 package enum Timing {
-    /// How often `advance` is to be called when nothing happens.
+    /// The interval at which `advance` must be called when nothing happens.
     package static let tick: Duration = .milliseconds(500)
-    /// How long someone may be out of reach before the conversation goes on without them, or ends.
-    package static let patience: Duration = .seconds(90)
-    /// What has not been acknowledged after this long is sent again.
+    /// The time that someone may be out of reach before the conversation goes on without them, or ends.
+    package static let timeout: Duration = .seconds(90)
+    /// The time after which an unacknowledged item is sent again.
     static let resend: Duration = .seconds(10)
-    /// A connection that carries nothing for this long is given up: two heartbeats have been missed.
+    /// The time after which a silent connection is given up. Two heartbeats have been missed by then.
     static let silence: Duration = .seconds(45)
-    /// How long an acknowledgement waits for a message to travel with.
+    /// The time that an acknowledgement waits for a message to travel with.
     static let acknowledgement: Duration = .milliseconds(20)
 }
 
-/// Random delays. Keys, nonces and padding never come from here.
+/// A source of random delays. Keys, nonces and padding never come from here.
 package struct Jitter {
     private var generator: any RandomNumberGenerator
 
     package init(_ generator: any RandomNumberGenerator = SystemRandomNumberGenerator()) { self.generator = generator }
 
-    /// 0 to 300 ms.
+    /// Returns 0 to 300 ms.
     mutating func frameDelay() -> Duration { milliseconds(0...300) }
-    /// 15 seconds ±30%.
+    /// Returns 15 seconds ±30%.
     mutating func heartbeat() -> Duration { milliseconds(10_500...19_500) }
-    /// 10 minutes ±20%.
+    /// Returns 10 minutes ±20%.
     package mutating func circuitLifetime() -> Duration { milliseconds(480_000...720_000) }
 
     private mutating func milliseconds(_ range: ClosedRange<Int>) -> Duration {

@@ -1,16 +1,17 @@
 import Primitives
 
-/// What a guest needs to find a conversation, and to prove that the host asked them. It travels outside the relay.
+/// The secret and the address with which a guest finds a conversation and proves that the host invited them. An invite
+/// travels outside the relay.
 package struct Invite: Sendable {
     package enum Kind: Equatable, Sendable {
         case chat
-        /// With the host's X25519 key, so that no other guest can pass for the host.
+        /// A room's invite has the host's X25519 key, so that no other guest can pass for the host.
         case room(hostKey: [UInt8], isHighSecurity: Bool)
     }
 
     private static let chatPrefix: String = "cypher://chat/v1/"
     private static let roomPrefix: String = "cypher://room/v1/"
-    private static let longest: Int = 1024
+    private static let sizeLimit: Int = 1024
 
     package let kind: Kind
     /// The relay's URL, as yet unchecked.
@@ -27,10 +28,10 @@ package struct Invite: Sendable {
 
     package var isHighSecurity: Bool { if case .room(_, true) = kind { true } else { false } }
 
-    /// Blanks and line breaks are ignored, since mail and terminals add them.
+    /// Parses an invite. White space is ignored, since mail and terminals add it.
     package init(_ text: String) throws(MessagingError) {
         let text: String = text.filter { !$0.isWhitespace }
-        guard text.utf8.count <= Self.longest,
+        guard text.utf8.count <= Self.sizeLimit,
             let prefix = [Self.chatPrefix, Self.roomPrefix].first(where: text.hasPrefix),
             let bytes = Base64.urlSafe.decode(text.dropFirst(prefix.count))
         else { throw .badInvite }
@@ -47,7 +48,7 @@ package struct Invite: Sendable {
         guard (try? revealed()) == text else { throw .badInvite }
     }
 
-    /// The invite as it is handed over, with a check value that tells a slip from a wrong secret.
+    /// Returns the text that is handed over. Its check value tells a copying mistake from a wrong secret.
     package func revealed() throws -> String {
         var (prefix, bytes): (String, [UInt8]) = (Self.chatPrefix, [UInt8](revealing: secret))
         if case .room(let hostKey, let isHighSecurity) = kind {
@@ -58,6 +59,6 @@ package struct Invite: Sendable {
         return prefix + Base64.urlSafe.encode(bytes + Array(try digest(for: "invite check", bytes).prefix(4)))
     }
 
-    /// The 16 bytes that name the conversation at the relay. The secret cannot be found from them.
+    /// Returns the 16 bytes that name the conversation at the relay. The secret cannot be found from them.
     package func channel() throws -> [UInt8] { [UInt8](revealing: try secret.key(for: "channel").prefix(16)) }
 }

@@ -1,7 +1,7 @@
 import Primitives
 
-/// Why a conversation did not start, or did not end well.
-package enum MessagingError: Error, Equatable {
+/// The reason that a conversation did not start, or did not end well.
+package enum MessagingError: Error, Equatable, CustomStringConvertible {
     case badInvite
     case lineTooLong
     case fileTooLarge
@@ -18,9 +18,7 @@ package enum MessagingError: Error, Equatable {
     /// The host signed something that an honest one never would.
     case hostMisbehaved
     case undelivered
-}
 
-extension MessagingError: CustomStringConvertible {
     package var description: String {
         switch self {
         case .badInvite: "that is not a whole invite"
@@ -34,22 +32,22 @@ extension MessagingError: CustomStringConvertible {
         case .roomFull: "the room is full: it holds \(Roster.limit) people"
         case .clocksDiffer: "your clock and the host's differ by more than 60 seconds"
         case .kicked: "the host removed you from the room"
-        case .contactLost: "the other side has been out of reach for \(Timing.patience.components.seconds) seconds"
+        case .contactLost: "the other side has been out of reach for \(Timing.timeout.components.seconds) seconds"
         case .hostMisbehaved: "the host sent something that the protocol does not allow"
         case .undelivered: "the conversation ended before all that you sent was delivered"
         }
     }
 }
 
-/// Why a frame was not taken. A frame that is refused changes nothing.
+/// The reason that a frame was refused. A refused frame changes nothing.
 package enum FrameError: Error, Equatable, CustomStringConvertible {
     case malformed
-    /// Its number has been used, or lies behind the window.
+    /// The frame's number has been used, or lies behind the window.
     case replayed
     case tooFarAhead
     case forged
 
-    /// Whatever went wrong in reading a frame.
+    /// Classifies any error that reading a frame has thrown.
     init(_ error: any Error) { self = error as? FrameError ?? (error is CryptoError ? .forged : .malformed) }
 
     package var description: String {

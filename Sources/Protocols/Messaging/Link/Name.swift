@@ -1,8 +1,8 @@
 import Primitives
 
-/// What someone is called: letters, digits, `-_.'` and single spaces between them. It proves nothing.
+/// A display name of letters, digits, `-_.'` and single spaces between them. It proves nothing.
 package struct Name: Hashable, Sendable, CustomStringConvertible {
-    /// In bytes of UTF-8.
+    /// The largest size of a name, in bytes of UTF-8.
     package static let limit: Int = 32
     package static let host: Name = Name(unchecked: "host")
     package static let guest: Name = Name(unchecked: "guest")
@@ -28,10 +28,10 @@ package struct Name: Hashable, Sendable, CustomStringConvertible {
 
     var encoded: [UInt8] { Array(description.utf8).prefixed(lengthWidth: 1) }
 
-    /// Names that differ only in case are the same to a reader.
+    /// Compares without regard to case, since a reader takes such names for the same.
     package func matches(_ text: String) -> Bool { description.lowercased() == text.lowercased() }
 
-    /// This name, or else the first of `NAME-2`, `NAME-3`... that is free.
+    /// Returns this name if it is free, or else the first free one of `NAME-2`, `NAME-3` and so on.
     package func distinct(from taken: [Name]) -> Name {
         var (candidate, number): (String, Int) = (description, 1)
         while taken.contains(where: { $0.matches(candidate) }) {

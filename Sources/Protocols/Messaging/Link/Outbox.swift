@@ -1,21 +1,21 @@
 import Primitives
 
-/// Numbered items that are kept until one reader has acknowledged them, and sent again where it does not.
+/// A retransmission queue. It keeps numbered items, and sends them again, until their reader acknowledges them.
 struct Outbox {
-    /// How many items may be on their way at once.
+    /// The most items that may be in flight at once.
     static let window: Int = 64
-    /// And how many bytes, so that the relay never takes the reader for a slow one.
-    private static let windowBytes: Int = 512 << 10
+    /// The most bytes in flight, which is low enough that the relay never drops the reader as too slow.
+    private static let windowSize: Int = 512 << 10
     private static let capacity: Int = 2048
-    private static let capacityBytes: Int = 4 << 20
+    private static let sizeLimit: Int = 4 << 20
 
     /// The number of the first item that has not been acknowledged.
     private(set) var first: UInt64
     private var items: [(bytes: Block, added: Duration)] = []
-    private var byteCount: Int = 0
-    /// How many of the items are on their way.
+    private var size: Int = 0
+    /// The number of items in flight.
     private var sent: Int = 0
-    /// When the reader was last given something new to answer, or answered.
+    /// The time when the reader last answered, or was given something new to answer.
     private var waitingSince: Duration = .zero
     /// Whether the reader has let a resend fall due, and acknowledged nothing since.
     private(set) var isOverdue: Bool = false
@@ -26,29 +26,30 @@ struct Outbox {
     var end: UInt64 { first + UInt64(items.count) }
     var count: Int { items.count }
     var isEmpty: Bool { items.isEmpty }
-    var fillsWindow: Bool { count >= Self.window || byteCount >= Self.windowBytes }
-    /// Nothing is refused when it is: the caller stops adding.
-    var isFull: Bool { count >= Self.capacity || byteCount >= Self.capacityBytes }
-    /// When the first item that has not been acknowledged was added.
+    var fillsWindow: Bool { count >= Self.window || size >= Self.windowSize }
+    /// Whether the caller should stop adding items. The queue itself refuses none.
+    var isFull: Bool { count >= Self.capacity || size >= Self.sizeLimit }
+    /// The time when the first unacknowledged item was added.
     var oldest: Duration? { items.first?.added }
 
     mutating func append(_ item: Block, at now: Duration) {
         items.append((item, now))
-        byteCount += item.count
+        size += item.count
     }
 
-    /// For an item that a broadcast takes to the reader, which can use it only if it lacks nothing earlier.
+    /// Appends an item that a broadcast already carries. It counts as sent only if all earlier items are, because the
+    /// reader cannot use it otherwise.
     mutating func appendBroadcast(_ item: Block, at now: Duration) {
         if isEmpty { waitingSince = now }
         if sent == count { sent += 1 }
         append(item, at: now)
     }
 
-    /// The reader has every item before `next`.
+    /// Records that the reader has every item before `next`.
     mutating func acknowledge(before next: UInt64, at now: Duration) {
         guard next > first, next <= end else { return }
         let taken = Int(next - first)
-        byteCount -= items.prefix(taken).reduce(0) { $0 + $1.bytes.count }
+        size -= items.prefix(taken).reduce(0) { $0 + $1.bytes.count }
         items.removeFirst(taken)
         first = next
         sent = max(0, sent - taken)
@@ -56,10 +57,10 @@ struct Outbox {
         isOverdue = false
     }
 
-    /// What was on its way may be lost.
+    /// Treats the items in flight as lost, so that they are sent again.
     mutating func rewind() { sent = 0 }
 
-    /// The items to send now.
+    /// Returns the items to send now.
     mutating func due(at now: Duration) -> [(number: UInt64, bytes: Block)] {
         if sent > 0, now - waitingSince >= Timing.resend {
             isOverdue = true
@@ -69,7 +70,7 @@ struct Outbox {
         if sent == 0 { waitingSince = now }
         var bytes: Int = items.prefix(sent).reduce(0) { $0 + $1.bytes.count }
         var due: [(number: UInt64, bytes: Block)] = []
-        while sent < min(count, Self.window), bytes < Self.windowBytes {
+        while sent < min(count, Self.window), bytes < Self.windowSize {
             due.append((first + UInt64(sent), items[sent].bytes))
             bytes += items[sent].bytes.count
             sent += 1

@@ -9,7 +9,7 @@ struct HTTPHead {
         private var head: HTTPHead?
         private var count: Int = 0
 
-        /// Nil until the head is whole. What follows it stays in `input`.
+        /// Returns the head once it is complete. The bytes after it stay in `input`.
         mutating func read(_ input: inout ArraySlice<UInt8>) throws -> HTTPHead? {
             while let bytes = try lines.next(from: &input) {
                 count += bytes.count + 2
@@ -22,16 +22,16 @@ struct HTTPHead {
         }
     }
 
-    /// Those of the request line or the status line.
+    /// The words of the request line or the status line.
     let words: [Substring]
-    /// By their names in lower case. The values of a repeated field are joined by commas.
+    /// The fields, by their names in lower case. The values of a repeated field are joined by commas.
     private var fields: [String: String] = [:]
 
     private init(words: [Substring]) { self.words = words }
 
     static func encode(_ lines: [String]) -> [UInt8] { Array((lines + ["", ""]).joined(separator: "\r\n").utf8) }
 
-    /// The items of a field, without the blanks around them. None if it is absent.
+    /// Returns the items of a field without the blanks around them, or none if the field is absent.
     subscript(name: String) -> [String] {
         (fields[name] ?? "").split(separator: ",").map {
             $0.split(whereSeparator: \.isWhitespace).joined(separator: " ")
@@ -45,5 +45,26 @@ struct HTTPHead {
             !line[..<colon].contains(where: \.isWhitespace)
         else { throw Malformed() }
         fields[line[..<colon].lowercased(), default: ""] += "," + line[colon...].dropFirst()
+    }
+}
+
+/// Collects lines that end in CR LF, or in LF alone, from the pieces in which they arrive.
+struct LineReader {
+    struct TooLong: Error {}
+
+    private let limit: Int
+    private var partial: [UInt8] = []
+
+    init(limit: Int) { self.limit = limit }
+
+    /// Takes bytes from `input` up to the end of a line. Returns nil if it has taken them all without finding one.
+    mutating func next(from input: inout ArraySlice<UInt8>) throws(TooLong) -> [UInt8]? {
+        let piece: ArraySlice<UInt8> = input.prefix { $0 != 0x0A }
+        guard partial.count + piece.count <= limit else { throw TooLong() }
+        partial += piece
+        input.removeFirst(piece.count)
+        guard input.popFirst() != nil else { return nil }
+        defer { partial = [] }
+        return partial.dropLast(partial.last == 0x0D ? 1 : 0)
     }
 }

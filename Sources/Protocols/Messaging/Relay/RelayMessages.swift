@@ -3,9 +3,9 @@ import Primitives
 /// The number that a relay gives a connection within its channel. It proves nothing.
 package typealias PeerID = UInt32
 
-/// What a relay tells a member of a channel, each in one binary WebSocket message. docs/relay.md has the layout.
+/// A relay's message to a member of a channel, sent as one binary WebSocket message. docs/relay.md has the layout.
 package enum RelayEvent: Equatable, Sendable {
-    /// Always the first, and only the first.
+    /// The first event is always a welcome, and no later one is.
     case welcome(you: PeerID, others: [PeerID])
     case arrived(PeerID)
     case left(PeerID)
@@ -37,11 +37,11 @@ package enum RelayEvent: Equatable, Sendable {
     }
 }
 
-/// What a member asks of the relay. Each member's frames are delivered in the order it sent them.
+/// A member's message to the relay. Each member's frames are delivered in the order it sent them.
 package enum RelayRequest: Equatable, Sendable {
-    /// To every other member.
+    /// The frame goes to every other member.
     case broadcast([UInt8])
-    /// To one member, or to nobody if it has left.
+    /// The frame goes to one member, or to nobody if that member has left.
     case send(to: PeerID, [UInt8])
 
     package init(parsing message: [UInt8]) throws(RelayError) {
@@ -71,6 +71,51 @@ private func parseRelayMessage<Message>(
 }
 
 extension Cursor {
-    /// Leaves unread what is over the limit.
+    /// Reads a payload, and leaves any bytes over the limit unread.
     fileprivate mutating func payload() throws -> [UInt8] { try bytes(min(remaining.count, RelayLimits.payload)) }
+}
+
+/// The reason that a relay turns a connection away, numbered by the HTTP status that says so.
+package enum RelayRefusal: Int, Error, CaseIterable, CustomStringConvertible {
+    case badRequest = 400
+    case unknownPath = 404
+    case channelFull = 409
+    case noSuchChannel = 410
+    case notWebSocket = 426
+    case relayFull = 503
+
+    package var description: String {
+        switch self {
+        case .badRequest, .unknownPath, .notWebSocket: "the server is no relay for this version of cypher"
+        case .channelFull: "the conversation has as many members as the relay allows"
+        case .noSuchChannel: "the relay has no such conversation"
+        case .relayFull: "the relay is full"
+        }
+    }
+}
+
+/// A failure on the way to a relay, or in talking to it.
+package enum RelayError: Error, Equatable, CustomStringConvertible {
+    /// This case and the next carry the system's words for the cause.
+    case unreachable(HostAndPort, String)
+    case noProxy(HostAndPort, String)
+    case onionWithoutProxy
+    case mistypedOnion
+    case notRelay
+    case malformedMessage
+    case timedOut
+    case disconnected
+
+    package var description: String {
+        switch self {
+        case .unreachable(let relay, let cause): "cannot reach the relay at \(relay): \(cause)"
+        case .noProxy(let proxy, let cause): "cannot reach tor's SOCKS port at \(proxy): \(cause)"
+        case .onionWithoutProxy: "an onion address can be reached only through tor"
+        case .mistypedOnion: "the onion address is mistyped or incomplete"
+        case .notRelay: "the server is no relay for this version of cypher"
+        case .malformedMessage: "the relay sent a malformed message"
+        case .timedOut: "the relay did not answer in time"
+        case .disconnected: "the connection to the relay was lost"
+        }
+    }
 }

@@ -1,4 +1,4 @@
-/// Who is in which channel, and who gets what. It never looks into a payload.
+/// Tracks the members of each channel, and decides who gets each frame. It never looks into a payload.
 package struct RelayRouter<Connection: Hashable> {
     package struct Delivery: Equatable {
         package let event: RelayEvent
@@ -6,25 +6,25 @@ package struct RelayRouter<Connection: Hashable> {
     }
 
     private struct Channel {
-        /// In order of arrival.
+        /// The members, in order of arrival.
         var members: [(peer: PeerID, connection: Connection)] = []
-        /// Counted by channel, so that a member learns nothing of the others on the relay.
+        /// Each channel numbers its own peers, so that a member learns nothing of the others on the relay.
         var lastPeer: PeerID = 0
     }
 
     private var channels: [[UInt8]: Channel] = [:]
-    private var seats: [Connection: (channel: [UInt8], peer: PeerID)] = [:]
+    private var memberships: [Connection: (channel: [UInt8], peer: PeerID)] = [:]
 
     package init() {}
 
-    package var isEmpty: Bool { channels.isEmpty && seats.isEmpty }
+    package var isEmpty: Bool { channels.isEmpty && memberships.isEmpty }
 
-    /// `connection` must not be a member yet.
+    /// Adds `connection`, which must not be a member yet, to the channel.
     package mutating func admit(_ connection: Connection, to request: ChannelRequest) throws(RelayRefusal) -> [Delivery]
     {
         let existing: Channel? = channels[request.name]
         guard existing != nil || !request.mustExist else { throw .noSuchChannel }
-        guard seats.count < RelayLimits.members, existing != nil || channels.count < RelayLimits.channels else {
+        guard memberships.count < RelayLimits.members, existing != nil || channels.count < RelayLimits.channels else {
             throw .relayFull
         }
         var channel: Channel = existing ?? Channel()
@@ -38,29 +38,93 @@ package struct RelayRouter<Connection: Hashable> {
         channel.lastPeer = peer
         channel.members.append((peer, connection))
         channels[request.name] = channel
-        seats[connection] = (request.name, peer)
+        memberships[connection] = (request.name, peer)
         return deliveries
     }
 
-    /// Nil if `sender` is no member. Nothing goes back to its sender.
+    /// Returns nil if `sender` is not a member. A frame never goes back to its sender.
     package func route(_ request: RelayRequest, from sender: Connection) -> Delivery? {
-        guard let seat = seats[sender], let members = channels[seat.channel]?.members else { return nil }
-        let (addressee, payload): (PeerID?, [UInt8]) =
-            switch request {
-            case .broadcast(let payload): (nil, payload)
-            case .send(let peer, let payload): (peer, payload)
-            }
-        let recipients: [Connection] = members.compactMap {
-            $0.peer != seat.peer && (addressee == nil || $0.peer == addressee) ? $0.connection : nil
+        guard let membership = memberships[sender], let members = channels[membership.channel]?.members else {
+            return nil
         }
-        return Delivery(event: .frame(from: seat.peer, payload), recipients: recipients)
+        let others = members.filter { $0.peer != membership.peer }
+        switch request {
+        case .broadcast(let payload):
+            return Delivery(event: .frame(from: membership.peer, payload), recipients: others.map(\.connection))
+        case .send(let addressee, let payload):
+            let recipients: [Connection] = others.filter { $0.peer == addressee }.map(\.connection)
+            return Delivery(event: .frame(from: membership.peer, payload), recipients: recipients)
+        }
     }
 
-    /// Nil if `connection` was no member. A channel ends with its last one.
+    /// Returns nil if `connection` was not a member. A channel ends when its last member leaves.
     package mutating func remove(_ connection: Connection) -> Delivery? {
-        guard let seat = seats.removeValue(forKey: connection), var channel = channels[seat.channel] else { return nil }
-        channel.members.removeAll { $0.peer == seat.peer }
-        channels[seat.channel] = channel.members.isEmpty ? nil : channel
-        return Delivery(event: .left(seat.peer), recipients: channel.members.map(\.connection))
+        guard let membership = memberships.removeValue(forKey: connection), var channel = channels[membership.channel]
+        else { return nil }
+        channel.members.removeAll { $0.peer == membership.peer }
+        channels[membership.channel] = channel.members.isEmpty ? nil : channel
+        return Delivery(event: .left(membership.peer), recipients: channel.members.map(\.connection))
     }
+}
+
+/// The limits of a relay. docs/relay.md and the help of `cypher relay` state the same figures.
+package enum RelayLimits {
+    /// The most bytes that one frame carries.
+    package static let payload: Int = 256 << 10
+    /// The size of the largest message, which is a type, a peer and a payload.
+    package static let message: Int = payload + 5
+
+    package static let channels: Int = 1024
+    package static let membersOfChannel: Int = 64
+    package static let members: Int = 2048
+    /// The limit on members plus clients that are still arriving or leaving. Others wait in the kernel's queue.
+    package static let connections: Int = members + 1024
+
+    /// The bytes that are read from one connection in a second.
+    package static let rate: Int = 4 << 20
+    /// The time by which a connection may run ahead of that rate.
+    package static let burst: Duration = .seconds(2)
+    /// The bytes that are charged on top of each WebSocket frame, since tiny frames cost work too.
+    package static let frameCost: Int = 256
+
+    /// The bytes that may wait for one reader, and for all of them. A large frame is held and counted once.
+    package static let backlog: Int = 16 << 20
+    package static let totalBacklog: Int = 256 << 20
+
+    /// The time for the opening handshake, and for the closing one.
+    package static let handshake: Duration = .seconds(15)
+    package static let idle: Duration = .seconds(90)
+}
+
+/// The rate limit and the timeout of one connection to a relay.
+package struct RelayMeter {
+    private var deadline: Duration
+    private var isMember: Bool = false
+    /// The time by which everything read so far would have arrived at the allowed rate.
+    private var paidUntil: Duration
+
+    package init(connectedAt now: Duration) {
+        deadline = now + RelayLimits.handshake
+        paidUntil = now
+    }
+
+    package mutating func admitted(at now: Duration) {
+        (isMember, deadline) = (true, now + RelayLimits.idle)
+    }
+
+    package mutating func dismissed(at now: Duration) {
+        (isMember, deadline) = (false, now + RelayLimits.handshake)
+    }
+
+    /// Records what was read, and returns how long reading must pause, if at all. Only a member gains time by sending,
+    /// so a handshake cannot be drawn out.
+    package mutating func read(bytes: Int, frames: Int, at now: Duration) -> Duration? {
+        if isMember { deadline = now + RelayLimits.idle }
+        let cost: Int = bytes + frames * RelayLimits.frameCost
+        paidUntil = max(paidUntil, now) + Duration.seconds(cost) / RelayLimits.rate
+        let pause: Duration = paidUntil - now - RelayLimits.burst
+        return pause > .zero ? pause : nil
+    }
+
+    package func isOverdue(at now: Duration) -> Bool { now >= deadline }
 }

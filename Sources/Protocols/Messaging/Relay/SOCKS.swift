@@ -8,7 +8,7 @@ package enum SOCKSError: Error, Equatable, CustomStringConvertible {
 
     /// Whether tor may well reach the onion service at the next try. Without `ExtendedErrors` it reports a descriptor
     /// that has not spread yet as an unreachable host.
-    package var isPassing: Bool { [0x04, 0x06, 0xF0, 0xF2, 0xF3, 0xF7].contains { self == .failed($0) } }
+    package var isTransient: Bool { [0x04, 0x06, 0xF0, 0xF2, 0xF3, 0xF7].contains { self == .failed($0) } }
 
     package var description: String {
         switch self {
@@ -38,7 +38,7 @@ package enum SOCKSError: Error, Equatable, CustomStringConvertible {
 package struct SOCKSHandshake {
     private enum Awaited { case method, login, reply, nothing }
 
-    /// To be sent first. It offers no authentication, or a name and a password.
+    /// The bytes to send first. They offer no authentication, or a name and a password.
     package static let greeting: [UInt8] = [5, 2, 0, 2]
 
     private let target: HostAndPort
@@ -55,7 +55,7 @@ package struct SOCKSHandshake {
 
     package var isConnected: Bool { awaited == .nothing }
 
-    /// Returns what to send. What follows the proxy's last answer stays in `input`.
+    /// Returns the bytes to send. The bytes after the proxy's last answer stay in `input`.
     package mutating func receive(_ input: inout ArraySlice<UInt8>) throws(SOCKSError) -> [UInt8] {
         var output: [UInt8] = []
         while !isConnected, let byte = input.popFirst() {
@@ -67,13 +67,13 @@ package struct SOCKSHandshake {
         return output
     }
 
-    /// Nil while the answer is not whole.
+    /// Returns the next state and the bytes to send, or nil while the answer is incomplete.
     private func step() throws(SOCKSError) -> (Awaited, [UInt8])? {
         switch (awaited, answer[0], answer[1]) {
         case (.method, 5, 0), (.login, 1, 0): return (.reply, connect)
         case (.method, 5, 2): return (.login, [1] + field("cypher") + field(isolation.hex))
         case (.method, 5, _), (.login, 1, _): throw .needsLogin
-        case (.reply, 5, 0): return try answer.count == replyCount() ? (.nothing, []) : nil
+        case (.reply, 5, 0): return try answer.count == replySize() ? (.nothing, []) : nil
         case (.reply, 5, let code): throw .failed(code)
         default: throw .notSOCKS
         }
@@ -81,8 +81,8 @@ package struct SOCKSHandshake {
 
     private var connect: [UInt8] { [5, 1, 0, 3] + field(target.host) + target.port.bigEndianBytes(2) }
 
-    /// It depends on the kind of address in the reply.
-    private func replyCount() throws(SOCKSError) -> Int? {
+    /// Returns the size of the reply, which depends on the kind of address in it, once that is known.
+    private func replySize() throws(SOCKSError) -> Int? {
         guard answer.count >= 5 else { return nil }
         switch answer[3] {
         case 1: return 10

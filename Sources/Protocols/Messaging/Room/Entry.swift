@@ -42,21 +42,96 @@ package enum Entry {
     }
 }
 
-/// What is in every frame from a guest to the host. Without a post it is an acknowledgement or a heartbeat.
-struct Reply {
+/// The content of every frame from a guest to the host. Without a post it is an acknowledgement or a heartbeat.
+struct GuestMessage {
     /// The guest has every entry before this one.
     let next: UInt64
     /// The X25519 key to which the next master key is to be wrapped.
     let exchangeKey: [UInt8]
-    /// A `Post`, or nothing.
+    /// A signed `Post`, or no bytes.
     let post: Block
 
     var encoded: Block { Block(joining: [next.bigEndianBytes(8), exchangeKey, post]) }
 }
 
-extension Reply {
+extension GuestMessage {
     init(_ bytes: Block) throws {
         var cursor = Cursor(bytes)
         self.init(next: try cursor.integer(), exchangeKey: try cursor.bytes(keySize), post: cursor.rest())
+    }
+}
+
+/// A member's message to the room. It is signed, since all members hold the room's key.
+package struct Post {
+    package enum Content {
+        case line(Block)
+        /// The pieces that follow add up to `paddedSize` bytes, of which the first `size` are the file.
+        case file(name: String, size: Int, paddedSize: Int)
+        case piece(Block)
+        /// The author asks the host for new keys.
+        case rekey
+        case goodbye
+    }
+
+    let author: MemberID
+    /// The position among the author's posts, from 0.
+    let number: UInt64
+    let content: Content
+    /// The encoded post with its signature.
+    let signed: Block
+
+    init(_ content: Content, number: UInt64, by signer: Signer) throws {
+        author = signer.member.id
+        self.number = number
+        self.content = content
+        signed = try signer.sign(
+            Block(joining: [author.bytes, number.bigEndianBytes(8), content.encoded]), for: "post")
+    }
+
+    /// Parses a post, and throws unless one of `members` signed it.
+    init(_ signed: Block, byOneOf members: [Member]) throws {
+        var cursor = Cursor(signed)
+        let author = try MemberID(&cursor)
+        guard let member = members.first(where: { $0.id == author }) else { throw FrameError.forged }
+        cursor = Cursor(try member.verify(signed, for: "post", []))
+        self.author = try MemberID(&cursor)
+        number = try cursor.integer()
+        content = try Content(cursor.rest())
+        self.signed = signed
+    }
+}
+
+extension Post.Content {
+    package init(_ bytes: Block) throws {
+        var cursor = Cursor(bytes)
+        switch try cursor.byte() {
+        case 1: self = .line(try cursor.line())
+        case 2:
+            let (size, paddedSize): (Int, Int) = (try cursor.length(width: 4), try cursor.length(width: 4))
+            guard size <= SharedFile.sizeLimit, (size...Padding.largest * 11 / 10).contains(paddedSize) else {
+                throw FrameError.malformed
+            }
+            let name = String(decoding: try cursor.field(lengthWidth: 1), as: UTF8.self)
+            self = .file(name: name, size: size, paddedSize: paddedSize)
+        case 3:
+            guard cursor.remaining.count <= SharedFile.pieceSize else { throw FrameError.malformed }
+            self = .piece(cursor.rest())
+        case 4: self = .rekey
+        case 5: self = .goodbye
+        default: throw FrameError.malformed
+        }
+        try cursor.finish()
+    }
+
+    fileprivate var encoded: Block {
+        switch self {
+        case .line(let text): return Block(joining: [[1] as [UInt8], text])
+        case .file(let name, let size, let paddedSize):
+            let sizes: [UInt8] = size.bigEndianBytes(4) + paddedSize.bigEndianBytes(4)
+            return Block([2] + sizes + Array(name.utf8.prefix(255)).prefixed(lengthWidth: 1))
+        case .piece(let bytes): return Block(joining: [[3] as [UInt8], bytes])
+        case .rekey: return [4]
+        case .goodbye: return [5]
+        }
     }
 }

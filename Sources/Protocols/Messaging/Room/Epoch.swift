@@ -2,37 +2,37 @@ import Primitives
 
 /// The time between two changes of key. Its master key is held only until the chains have been derived from it.
 struct Epoch {
-    /// How many frames a window looks back.
+    /// The number of frames that a replay window looks back.
     static let replayWindow: UInt64 = 64
 
     let number: UInt32
     let master: SecretBytes
 
-    /// The chain of the host's broadcasts, whose sequence goes on from the last epoch's.
+    /// Returns the chain of the host's broadcasts, whose sequence goes on from the last epoch's.
     func chain(ofHost host: MemberID, from position: UInt64) throws -> Chain {
         Chain(try master.key(for: "room chain", number.bigEndianBytes(4) + host.bytes), from: position)
     }
 
-    /// The chain of one guest's frames. With `pairwise` in it, no other guest can read them or forge them.
+    /// Returns the chain of one guest's frames. It includes `pairwise`, so no other guest can read or forge them.
     func chain(ofGuest guest: MemberID, pairwise: SecretBytes) throws -> Chain {
         Chain(
             try SecretBytes(joining: [master, pairwise]).key(for: "room chain", number.bigEndianBytes(4) + guest.bytes))
     }
 
-    /// What ties the next master key to this one, and gives nothing of this one away.
+    /// Returns the secret that binds the next master key to this one, without revealing this one.
     func link() throws -> SecretBytes { try master.key(for: "room link") }
 }
 
 /// A master key, encrypted to one member's X25519 key from a new one of the host's.
 package struct WrappedKey {
-    /// The wrapping key is used once.
+    /// The nonce can be fixed, because a wrapping key is used once.
     private static let nonce: [UInt8] = [UInt8](repeating: 0, count: ChaCha20Poly1305.nonceSize)
 
     let hostKey: [UInt8]
     let memberKey: [UInt8]
     private let sealed: [UInt8]
 
-    /// Also gives the secret that the host and this member alone share in that epoch.
+    /// Wraps the epoch's master key. It also returns the secret that only the host and this member share in that epoch.
     static func wrap(_ epoch: Epoch, from host: ExchangeKey, to memberKey: [UInt8], link: SecretBytes) throws
         -> (key: WrappedKey, pairwise: SecretBytes)
     {

@@ -2,14 +2,15 @@ import Primitives
 
 /// One member's end of a room (docs/rooms.md).
 ///
-/// Guests send their posts to the host alone. The host puts them, the comings and goings, and the changes of key into
-/// one order, and broadcasts that. So everyone agrees on which keys a post falls under, and on who may read it.
+/// Guests send their posts to the host alone. The host puts the posts, the arrivals and departures, and the changes of
+/// key into one order, and broadcasts that. So everyone agrees on which keys a post falls under, and on who may read
+/// it.
 package protocol Room: Endpoint<RoomEvent> {
     var invite: Invite { get }
     var ownID: MemberID { get }
-    /// The host first. Empty until a guest is let in.
+    /// The members, with the host first. A guest sees none until it is admitted.
     var members: [Member] { get }
-    /// How often the keys have changed.
+    /// The number of times that the keys have changed.
     var epoch: UInt32 { get }
 
     func send(_ file: SharedFile, at now: Moment) throws
@@ -17,18 +18,19 @@ package protocol Room: Endpoint<RoomEvent> {
 }
 
 extension Room {
-    /// How long messages and files stay in view. The host's wish for high security holds for all, a guest's for itself.
+    /// Returns how long messages and files stay in view. High security applies to everyone if the host asks for it, and
+    /// otherwise only to the guest who does.
     package func timeInView(isHighSecurity: Bool) -> Duration {
         .seconds(isHighSecurity || invite.isHighSecurity ? 60 : 300)
     }
 }
 
 package enum RoomEvent {
-    /// To the host: someone with the invite asks to be let in.
-    case knocked(Member)
-    /// To a guest: the host has the request, and has not decided.
+    /// The host learns that someone with the invite asks to be admitted.
+    case joinRequested(Member)
+    /// A guest learns that the host has its request, and has not decided.
     case awaitingApproval
-    /// To a guest, with the name that the host gave it.
+    /// A guest learns that it is admitted, under the name that the host gave it.
     case admitted(as: Name)
     case joined(Name)
     case left(Name, Departure)
@@ -38,14 +40,14 @@ package enum RoomEvent {
     case sent(fileName: String)
     /// Someone asked for new keys. Other changes of key show only in `epoch`.
     case rekeying(by: Name)
-    /// To the host: some of its posts were still waiting when nobody was left to read them, and are forgotten.
-    case unheard
+    /// The host learns that its waiting posts were discarded, because nobody was left to read them.
+    case postsDiscarded
     case closed
 }
 
 package enum Departure: UInt8, Sendable {
     case goodbye = 1
     case kicked = 2
-    /// They acknowledged nothing for `Timing.patience`.
+    /// The member acknowledged nothing for `Timing.timeout`.
     case lost = 3
 }

@@ -1,12 +1,13 @@
 import Primitives
 
-/// All that a room sends through the relay: a header of 41 bytes, then padded content under ChaCha20-Poly1305.
+/// The only kind of frame that a room sends through the relay. It has a header of 41 bytes, then padded content under
+/// ChaCha20-Poly1305.
 package struct RoomFrame {
     /// The header without its nonce, which is also the associated data.
     package struct Header {
         private static let version: UInt8 = 1
 
-        /// 0 while someone joins.
+        /// The epoch's number, which is 0 in the frames by which someone joins.
         package let epoch: UInt32
         package let sequence: UInt64
         package let sender: MemberID
@@ -19,7 +20,8 @@ package struct RoomFrame {
         }
     }
 
-    /// The bucket of 64 KiB with all its variance, and the tag. Files go in pieces, so no frame needs more.
+    /// The size of the 64 KiB bucket with its largest random addition and the tag. Files go in pieces, so no frame
+    /// needs more.
     private static let sealedLimit: Int = (64 << 10) * 11 / 10 + ChaCha20Poly1305.tagSize
 
     package let header: Header
@@ -62,7 +64,7 @@ struct JitterQueue {
     var count: Int { waiting.count }
     var deadline: Duration? { waiting.first?.due }
 
-    /// To everyone, where no `peer` is given.
+    /// Queues a frame for `peer`, or for everyone if that is nil.
     mutating func send(_ frame: [UInt8], to peer: PeerID?, at now: Duration) {
         waiting.append((now + jitter.frameDelay(), peer.map { .send(to: $0, frame) } ?? .broadcast(frame)))
     }
@@ -74,4 +76,27 @@ struct JitterQueue {
     }
 
     mutating func clear() { waiting = [] }
+}
+
+/// Hides a length: it is rounded up to one of seven buckets, and then by a random 0 to 10% of the bucket.
+enum Padding {
+    static let largest: Int = 5 << 20
+    static let buckets: [Int] = [256, 1 << 10, 8 << 10, 64 << 10, 256 << 10, 1 << 20, largest]
+
+    /// Returns the padded size for `count` bytes, which must be at most `largest`.
+    static func length(for count: Int) -> Int {
+        let bucket: Int = buckets.first { $0 >= count } ?? count
+        return bucket + Int.random(in: 0...bucket / 10)
+    }
+
+    /// Returns the content's size in four bytes, then the content, then random bytes.
+    static func pad(_ content: Block) -> Block {
+        let count: Int = 4 + content.count
+        return Block(joining: [content.count.bigEndianBytes(4), content, Random.bytes(length(for: count) - count)])
+    }
+
+    static func unpad(_ padded: Block) throws -> Block {
+        var cursor = Cursor(padded)
+        return try cursor.field(lengthWidth: 4)
+    }
 }

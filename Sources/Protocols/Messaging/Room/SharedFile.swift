@@ -3,16 +3,17 @@ import Primitives
 /// A file that a member sends to the room. It exists only in memory.
 package struct SharedFile {
     package static let sizeLimit: Int = Padding.largest
-    /// With what goes around it, a piece fits the bucket of 64 KiB.
+    /// With its headers and signatures, a piece of this size fits the bucket of 64 KiB.
     static let pieceSize: Int = 65_000
 
-    /// One path component that is no hidden file and no option, and holds nothing invisible, whatever the sender gave.
+    /// The name is one path component, whatever the sender gave. It cannot be taken for a hidden file or an option, and
+    /// holds nothing invisible.
     package let name: String
     package let contents: Block
 
     package init(name: String, contents: Block) throws(MessagingError) {
         guard contents.count <= Self.sizeLimit else { throw .fileTooLarge }
-        var safe: String = ""
+        var safe = ""
         for scalar in name.unicodeScalars.split(separator: "/").last ?? name.unicodeScalars[...]
         where safe.utf8.count < 100 {
             let isPlain: Bool = Name(String(scalar)) != nil || " +,=@()".unicodeScalars.contains(scalar)
@@ -33,7 +34,7 @@ package struct SharedFile {
 }
 
 /// A file whose pieces are still coming.
-struct ArrivingFile {
+struct IncomingFile {
     private let name: String
     private let size: Int
     private var missing: Int
@@ -45,7 +46,7 @@ struct ArrivingFile {
         missing = paddedSize
     }
 
-    /// The file, once it is whole. Every piece but the last is full, which bounds their number.
+    /// Returns the file once it is complete. Every piece but the last must be full, which bounds their number.
     mutating func add(_ piece: Block) throws -> SharedFile? {
         guard piece.count == min(missing, SharedFile.pieceSize) else { throw FrameError.malformed }
         pieces.append(piece)

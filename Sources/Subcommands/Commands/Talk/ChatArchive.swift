@@ -15,7 +15,7 @@ package final class ChatArchive {
     private var pending: [(lines: [Block], expires: Time)] = []
     private var count: Int = 0
 
-    /// Touches no store yet.
+    /// The store is not touched until `open`.
     package init(_ context: Context) { self.context = context }
 
     /// Gets the passphrase, or sets the store up. Once the chat has the terminal, nothing can be asked.

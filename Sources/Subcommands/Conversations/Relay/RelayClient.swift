@@ -5,25 +5,19 @@ import Primitives
 
 /// One connection to a channel of a relay. It never blocks: turn its loop, and then take its events.
 ///
-///     let client = try RelayClient(url, channel, through: .torSOCKS, on: loop)
-///     while true {
-///         try loop.turn(until: deadline)
-///         while let event = try client.nextEvent() { … client.send(request) … }
-///     }
-///
-/// Several can share a loop, and through tor each has a circuit of its own. So a circuit is changed by making a second
-/// client, and closing the first once the second is welcome.
+/// Several clients can share a loop, and through tor each has a circuit of its own. So a circuit is changed by making a
+/// second client, and closing the first once the relay has welcomed the second.
 final class RelayClient {
     private enum Stage {
         case proxy(SOCKSHandshake)
         case upgrade
         case open(WebSocket)
-        /// With an error, unless `close` ended it.
+        /// The connection has ended, with an error unless `close` ended it.
         case over((any Error)?)
     }
 
     /// Tor can take a minute to find an onion service.
-    private static let proxyPatience: Duration = .seconds(120)
+    private static let proxyTimeout: Duration = .seconds(120)
     private static let retryPauses: [Duration] = [1, 2, 4, 8, 15].map { .seconds($0) }
 
     private let url: RelayURL
@@ -31,20 +25,20 @@ final class RelayClient {
     private let isolation: [UInt8] = Random.bytes(16)
     private let loop: EventLoop
     private var upgrade: ClientUpgrade
-    private var connection: Connection?
+    private var connection: TCPConnection?
     private var stage: Stage = .upgrade
     private var retries: ArraySlice<Duration> = retryPauses[...]
     private var events: ArraySlice<RelayEvent> = []
     private var isWelcome: Bool = false
     private var isClosing: Bool = false
-    private var lastSignOfLife: Duration = MonotonicClock.now
+    private var lastActivity: Duration = MonotonicClock.now
 
     /// Starts to connect. With a `proxy` the relay's name is never resolved here.
     init(_ url: RelayURL, _ channel: ChannelRequest, through proxy: HostAndPort?, on loop: EventLoop) throws {
         guard proxy != nil || !url.isOnion else { throw RelayError.onionWithoutProxy }
         (self.url, self.proxy, self.loop, upgrade) = (url, proxy, loop, ClientUpgrade(url, channel))
         dial()
-        loop.after(proxy == nil ? RelayLimits.handshake : Self.proxyPatience) { [weak self] in
+        loop.after(proxy == nil ? RelayLimits.handshake : Self.proxyTimeout) { [weak self] in
             if self?.isWelcome == false { self?.end(RelayError.timedOut) }
         }
     }
@@ -55,7 +49,8 @@ final class RelayClient {
     /// Whether the connection is gone, for whatever reason. There may still be events to take.
     var isOver: Bool { if case .over = stage { true } else { false } }
 
-    /// Nil if there is none now. After the last event of a failed connection, it throws the cause.
+    /// Returns the next event, or nil if there is none now. After the last event of a failed connection, it throws the
+    /// cause.
     func nextEvent() throws -> RelayEvent? {
         if let event = events.popFirst() { return event }
         events = []
@@ -63,7 +58,8 @@ final class RelayClient {
         return nil
     }
 
-    /// The payload has at most `RelayLimits.payload` bytes. Only between the welcome and the end is it sent.
+    /// Sends a request whose payload has at most `RelayLimits.payload` bytes. It is dropped unless the connection is
+    /// open.
     func send(_ request: RelayRequest) {
         guard !isClosing, case .open(let socket) = stage else { return }
         socket.send(request.encoded)
@@ -82,13 +78,13 @@ final class RelayClient {
         guard !isOver else { return }
         if proxy != nil { stage = .proxy(SOCKSHandshake(to: url.address, isolation: isolation)) }
         let greeting: [UInt8] = proxy == nil ? upgrade.request : SOCKSHandshake.greeting
-        connection = Connection(to: proxy ?? url.address, greeting: greeting, on: loop) { [weak self] event in
+        connection = TCPConnection(to: proxy ?? url.address, greeting: greeting, on: loop) { [weak self] event in
             do { try self?.handle(event) } catch { self?.retryOrEnd(error) }
         }
     }
 
-    private func handle(_ event: Connection.Event) throws {
-        lastSignOfLife = MonotonicClock.now
+    private func handle(_ event: TCPConnection.Event) throws {
+        lastActivity = MonotonicClock.now
         switch event {
         case .received(let bytes): try receive(bytes[...])
         case .drained: break
@@ -132,7 +128,7 @@ final class RelayClient {
     private func keepAlive() {
         loop.after(RelayLimits.idle / 4 * Double.random(in: 0.7...1.3)) { [weak self] in
             guard let self, case .open(let socket) = stage else { return }
-            guard MonotonicClock.now - lastSignOfLife < RelayLimits.idle else { return end(RelayError.timedOut) }
+            guard MonotonicClock.now - lastActivity < RelayLimits.idle else { return end(RelayError.timedOut) }
             socket.ping()
             connection?.send(socket.takeOutput())
             keepAlive()
@@ -141,7 +137,7 @@ final class RelayClient {
 
     private func retryOrEnd(_ error: any Error) {
         if case SOCKSError.failed = error, url.isMistypedOnion { return end(RelayError.mistypedOnion) }
-        guard url.isOnion, (error as? SOCKSError)?.isPassing == true, let pause = retries.popFirst() else {
+        guard url.isOnion, (error as? SOCKSError)?.isTransient == true, let pause = retries.popFirst() else {
             return end(error)
         }
         connection = nil

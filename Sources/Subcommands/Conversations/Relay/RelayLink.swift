@@ -3,7 +3,7 @@ import Messaging
 import Networking
 import Platform
 
-/// A lasting place in a channel: it connects again after a failure, and changes its circuit without leaving.
+/// A lasting membership of a channel. It connects again after a failure, and changes its circuit without leaving.
 final class RelayLink {
     enum Change {
         case event(RelayEvent)
@@ -20,9 +20,9 @@ final class RelayLink {
     private let changesCircuits: Bool
     private var jitter: Jitter = Jitter()
     private var current: RelayClient?
-    /// On its way to taking the place of `current`.
+    /// The connection that will replace `current` once the relay welcomes it.
     private var next: RelayClient?
-    /// Replaced, and still saying goodbye to the relay.
+    /// The connection that was replaced, and is still closing.
     private var retired: RelayClient?
     private var nextDial: Duration?
     private var pause: Duration = .zero
@@ -30,7 +30,7 @@ final class RelayLink {
     private var lastError: any Error = RelayError.disconnected
     private var changes: [Change] = []
 
-    /// Returns once the relay has said welcome. A first connection that fails is not tried again.
+    /// Returns once the relay has sent its welcome. A first connection that fails is not tried again.
     init(to destination: Destination, channel: [UInt8], changesCircuits: Bool) throws {
         loop = try EventLoop()
         self.destination = destination
@@ -45,7 +45,7 @@ final class RelayLink {
 
     var isConnected: Bool { current != nil }
 
-    /// What has happened since the last call. Throws once the relay has been out of reach for too long.
+    /// Returns what has happened since the last call. Throws once the relay has been out of reach for too long.
     func poll() throws -> [Change] {
         let now: Duration = MonotonicClock.now
         do {
@@ -63,7 +63,7 @@ final class RelayLink {
             backOff()
         }
         if retired?.isOver == true { retired = nil }
-        guard isConnected || now - since < Timing.patience else { throw lastError }
+        guard isConnected || now - since < Timing.timeout else { throw lastError }
         defer { changes = [] }
         return changes
     }

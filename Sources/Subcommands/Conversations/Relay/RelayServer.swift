@@ -1,84 +1,108 @@
+import CommandSupport
+import Commands
+import Glibc
 import Messaging
 import Networking
 import Platform
+import Primitives
+import Terminal
+
+/// Runs `cypher relay` until a signal or a failure ends the process.
+package func serveRelay(_ settings: RelaySettings) throws {
+    let listener = try Listener(on: settings.listen, connections: RelayLimits.connections)
+    let loop = try EventLoop()
+    let server = try RelayServer(listener: listener, on: loop)
+    let bound: HostAndPort = try listener.address()
+    Console.error.note("listening on \(bound)")
+
+    let service: OnionService? = settings.torControl.map { OnionService(for: bound, control: $0, on: loop) }
+    defer { extendLifetime((server, service)) }
+    while let service, service.url == nil { try loop.turn() }
+    if let service, let url = service.url {
+        Console.note("waiting for tor to publish \(url)")
+        while !service.isPublished { try loop.turn() }
+        Console.error.note("published at \(url)")
+    }
+    while true { try loop.turn() }
+}
 
 /// Accepts connections, and passes their frames on as `RelayRouter` says. It keeps and prints nothing of them.
 final class RelayServer {
-    private final class Visitor {
+    private final class Client {
         enum Stage {
             case arriving(ServerUpgrade)
             case member(WebSocket)
-            /// It has been told to go, and what it still sends is ignored.
+            /// The client has been told to go, and what it still sends is ignored.
             case leaving
         }
 
-        let connection: Connection
+        let connection: TCPConnection
         var stage: Stage = .arriving(ServerUpgrade())
         var meter: RelayMeter = RelayMeter(connectedAt: MonotonicClock.now)
 
-        init(_ connection: Connection) { self.connection = connection }
+        init(_ connection: TCPConnection) { self.connection = connection }
     }
 
     private let loop: EventLoop
     private let listener: Listener
-    /// A server's frames are not masked, so one framing does for all recipients, who then share its memory.
+    /// A server's frames are not masked, so all recipients share one framed copy.
     private let framer: WebSocket = WebSocket(.server, messageLimit: RelayLimits.message)
-    private var door: EventLoop.Watch?
+    private var acceptWatch: EventLoop.Watch?
     private var router: RelayRouter<Int> = RelayRouter()
-    private var visitors: [Int: Visitor] = [:]
+    private var clients: [Int: Client] = [:]
     private var lastKey: Int = 0
 
     init(listener: Listener, on loop: EventLoop) throws {
         (self.listener, self.loop) = (listener, loop)
-        door = EventLoop.Watch(listener.socket, on: loop) { [weak self] _ in try self?.accept() }
+        acceptWatch = EventLoop.Watch(listener.socket, on: loop) { [weak self] _ in try self?.accept() }
         try sweep()
     }
 
-    /// Once a second: ends what is overdue, and opens the door again if it had to be shut.
+    /// Runs once a second. It ends overdue connections, and resumes accepting if that had to stop.
     private func sweep() throws {
         let now: Duration = MonotonicClock.now
-        for (key, visitor) in visitors where visitor.meter.isOverdue(at: now) {
-            if case .member = visitor.stage { dismiss(key, .goingAway) } else { drop(key) }
+        for (key, client) in clients where client.meter.isOverdue(at: now) {
+            if case .member = client.stage { dismiss(key, .goingAway) } else { drop(key) }
         }
-        try door?.wait(for: .reading)
+        try acceptWatch?.wait(for: .reading)
         loop.after(.seconds(1)) { [weak self] in try self?.sweep() }
     }
 
     private func accept() throws {
-        while visitors.count < RelayLimits.connections {
+        while clients.count < RelayLimits.connections {
             let accepted: Listener.Accepted = listener.accept()
             if case .nobodyWaiting = accepted { return }
             guard case .connection(let file) = accepted else { break }
             lastKey += 1
             let key: Int = lastKey
-            let connection: Connection? = try? Connection(accepted: file, on: loop) { [weak self] in
+            let connection: TCPConnection? = try? TCPConnection(accepted: file, on: loop) { [weak self] in
                 self?.handle($0, of: key)
             }
-            visitors[key] = connection.map(Visitor.init)
+            clients[key] = connection.map(Client.init)
         }
-        try door?.wait(for: [])
+        try acceptWatch?.wait(for: [])
     }
 
-    private func handle(_ event: Connection.Event, of key: Int) {
-        guard let visitor = visitors[key] else { return }
+    private func handle(_ event: TCPConnection.Event, of key: Int) {
+        guard let client = clients[key] else { return }
         switch event {
         case .received(let bytes):
-            let frames: Int = receive(bytes[...], from: visitor, key)
-            guard let pause = visitor.meter.read(bytes: bytes.count, frames: frames, at: MonotonicClock.now) else {
+            let frames: Int = receive(bytes[...], from: client, key)
+            guard let pause = client.meter.read(bytes: bytes.count, frames: frames, at: MonotonicClock.now) else {
                 return
             }
-            visitor.connection.isPaused = true
-            loop.after(pause) { [weak visitor] in visitor?.connection.isPaused = false }
+            client.connection.isPaused = true
+            loop.after(pause) { [weak client] in client?.connection.isPaused = false }
         case .drained: break
         case .ended, .unreachable: drop(key)
         }
     }
 
     /// Returns how many WebSocket frames there were.
-    private func receive(_ bytes: ArraySlice<UInt8>, from visitor: Visitor, _ key: Int) -> Int {
+    private func receive(_ bytes: ArraySlice<UInt8>, from client: Client, _ key: Int) -> Int {
         var rest: ArraySlice<UInt8> = bytes
-        if case .arriving(let upgrade) = visitor.stage { greet(visitor, key, upgrade, &rest) }
-        guard case .member(let socket) = visitor.stage else { return 0 }
+        if case .arriving(let upgrade) = client.stage { handshake(client, key, upgrade, &rest) }
+        guard case .member(let socket) = client.stage else { return 0 }
         let input: WebSocket.Input = socket.receive(rest)
         for message in input.messages {
             guard let request = try? RelayRequest(parsing: message) else {
@@ -91,20 +115,20 @@ final class RelayServer {
         return input.frames
     }
 
-    private func greet(_ visitor: Visitor, _ key: Int, _ begun: ServerUpgrade, _ input: inout ArraySlice<UInt8>) {
+    private func handshake(_ client: Client, _ key: Int, _ begun: ServerUpgrade, _ input: inout ArraySlice<UInt8>) {
         var upgrade: ServerUpgrade = begun
         do throws(RelayRefusal) {
             guard let (channel, response) = try upgrade.receive(&input) else {
-                visitor.stage = .arriving(upgrade)
+                client.stage = .arriving(upgrade)
                 return
             }
             let deliveries: [RelayRouter<Int>.Delivery] = try router.admit(key, to: channel)
-            visitor.stage = .member(WebSocket(.server, messageLimit: RelayLimits.message))
-            visitor.meter.admitted(at: MonotonicClock.now)
-            visitor.connection.send(response)
+            client.stage = .member(WebSocket(.server, messageLimit: RelayLimits.message))
+            client.meter.admitted(at: MonotonicClock.now)
+            client.connection.send(response)
             for delivery in deliveries { deliver(delivery) }
         } catch {
-            seeOff(visitor, with: error.response)
+            sendAndFinish(client, with: error.response)
         }
     }
 
@@ -118,7 +142,7 @@ final class RelayServer {
     private func send(_ bytes: [UInt8], to keys: [Int]) {
         let buffer = SharedBuffer(bytes, on: loop)
         for key in keys {
-            guard let connection = visitors[key]?.connection else { continue }
+            guard let connection = clients[key]?.connection else { continue }
             if connection.backlog + bytes.count > RelayLimits.backlog {
                 drop(key)
             } else {
@@ -126,33 +150,65 @@ final class RelayServer {
             }
         }
         while loop.queuedBytes > RelayLimits.totalBacklog,
-            let slowest = visitors.max(by: { $0.value.connection.backlog < $1.value.connection.backlog })
+            let slowest = clients.max(by: { $0.value.connection.backlog < $1.value.connection.backlog })
         {
             drop(slowest.key)
         }
     }
 
-    /// Closes in good order. `status` is sent unless the WebSocket has already chosen one.
+    /// Starts the closing handshake. `status` is sent unless the WebSocket has already chosen one.
     private func dismiss(_ key: Int, _ status: WebSocket.Status) {
-        guard let visitor = visitors[key], case .member(let socket) = visitor.stage else { return }
+        guard let client = clients[key], case .member(let socket) = client.stage else { return }
         socket.close(status)
-        seeOff(visitor, with: socket.takeOutput())
+        sendAndFinish(client, with: socket.takeOutput())
         deliver(router.remove(key))
     }
 
-    private func seeOff(_ visitor: Visitor, with lastWords: [UInt8]) {
-        visitor.stage = .leaving
-        visitor.meter.dismissed(at: MonotonicClock.now)
-        visitor.connection.send(lastWords)
-        visitor.connection.finish()
+    private func sendAndFinish(_ client: Client, with bytes: [UInt8]) {
+        client.stage = .leaving
+        client.meter.dismissed(at: MonotonicClock.now)
+        client.connection.send(bytes)
+        client.connection.finish()
     }
 
-    /// The others hear of it after the delivery in hand, so that all see the same order.
+    /// Drops a client at once. The others hear of it after the current delivery, so that all see the same order.
     private func drop(_ key: Int) {
-        visitors.removeValue(forKey: key)?.connection.discardBacklog()
+        clients.removeValue(forKey: key)?.connection.discardBacklog()
         loop.beforeWaiting { [weak self] in
             guard let self else { return }
             deliver(router.remove(key))
+        }
+    }
+}
+
+/// An onion service of the user's tor, which ends when this is released. If it fails, the loop throws the cause.
+final class OnionService {
+    private static let timeout: Duration = .seconds(180)
+
+    private var publisher: OnionPublisher
+    private var connection: TCPConnection?
+
+    /// The service's URL, once tor has made it.
+    var url: RelayURL? { publisher.url }
+    var isPublished: Bool { publisher.isPublished }
+
+    init(for listener: HostAndPort, control: HostAndPort, on loop: EventLoop) {
+        let loopback: [String: String] = ["0.0.0.0": "127.0.0.1", "::": "::1"]
+        let target = HostAndPort(host: loopback[listener.host] ?? listener.host, port: listener.port)
+        publisher = OnionPublisher(target: target) { path in
+            try? File(path: path, flags: O_RDONLY | O_NONBLOCK).readSecret(limit: OnionPublisher.cookieSize)
+        }
+        connection = TCPConnection(to: control, greeting: OnionPublisher.greeting, on: loop) { [weak self] event in
+            switch event {
+            case .received(let bytes):
+                for command in try self?.publisher.receive(bytes) ?? [] { try self?.connection?.send(secret: command) }
+            case .drained: break
+            case .unreachable(let cause): throw TorControlError.unreachable(control, cause)
+            case .ended: throw TorControlError.disconnected
+            }
+        }
+        loop.after(Self.timeout) { [weak self] in
+            if let self, !isPublished { throw TorControlError.timedOut }
         }
     }
 }

@@ -1,9 +1,9 @@
 import Primitives
 import Terminal
 
-/// What the user has entered.
+/// One input from the user.
 enum ConversationInput: Equatable, Sendable {
-    /// Without its line ending. From a pipe it may be empty, or not UTF-8.
+    /// A line without its ending. From a pipe it may be empty, or not UTF-8.
     case line(SecretBytes)
     /// A piped line over the limit, which is left out.
     case tooLong
@@ -14,19 +14,19 @@ enum ConversationInput: Equatable, Sendable {
 /// A conversation on a whole terminal: the transcript, a status line and the input line. It is only a model, which
 /// takes the keyboard's bytes and gives the bytes that draw it.
 struct ConversationScreen {
-    /// The alternate screen, which has no scroll-back, and bracketed paste.
+    /// This sequence turns on the alternate screen, which has no scroll-back, and bracketed paste.
     static let entering: StaticString = "\u{1B}[?1049h\u{1B}[?2004h"
-    /// It clears first, for terminals that have no alternate screen.
+    /// This sequence clears the screen first, for terminals that have no alternate screen.
     static let leaving: StaticString = "\u{1B}[0m\u{1B}[H\u{1B}[J\u{1B}[?2004l\u{1B}[?1049l"
 
-    var status: String = "" { didSet { isFooterStale = isFooterStale || status != oldValue } }
+    var status: DisplayText = "" { didSet { isFooterStale = isFooterStale || status != oldValue } }
 
     private let style: Style
     private var (columns, rows): (Int, Int) = (80, 24)
     private var transcript: Transcript = Transcript()
     private var line: InputLine
     private var decoder: KeyDecoder = KeyDecoder()
-    /// How many rows the user has scrolled back.
+    /// The number of rows that the user has scrolled back.
     private var scroll: Int = 0
     private var isLineFull: Bool = false
     private var isTranscriptStale: Bool = true
@@ -39,15 +39,15 @@ struct ConversationScreen {
 
     var nextExpiry: Duration? { transcript.nextExpiry }
 
-    /// Also has everything drawn anew.
+    /// Sets the size, and has everything drawn anew.
     mutating func resize(columns: Int, rows: Int) {
         (self.columns, self.rows, isTranscriptStale) = (max(8, columns), max(3, rows), true)
     }
 
-    /// Without a speaker, it is a note.
-    mutating func add(_ text: Block, from speaker: String?, until expiry: Duration?) {
+    /// Adds a message, or a note if there is no speaker.
+    mutating func add(_ text: Block, from speaker: DisplayText?, until expiry: Duration?) {
         let entry = Transcript.Entry(
-            speaker: speaker.map { Block(DisplayText($0).string) }, text: text.escapedForDisplay(), expiry: expiry)
+            speaker: speaker.map { Block($0.string) }, text: text.escapedForDisplay(), expiry: expiry)
         transcript.append(entry)
         if scroll > 0 { scroll += entry.rows(columns: columns).count }
         isTranscriptStale = true
@@ -80,7 +80,7 @@ struct ConversationScreen {
         return inputs
     }
 
-    /// What brings the terminal up to date: nothing if it is. Typing leaves the transcript alone.
+    /// Returns the bytes that bring the terminal up to date, if any. Typing does not redraw the transcript.
     mutating func draw(at now: Duration) -> Block {
         if transcript.expire(at: now) { isTranscriptStale = true }
         defer { (isTranscriptStale, isFooterStale) = (false, false) }
@@ -115,7 +115,7 @@ struct ConversationScreen {
     /// The last column stays empty, since writing there would scroll some terminals.
     private func drawFooter() -> [Block] {
         let remark: String = isLineFull ? "[the line is full] " : scroll > 0 ? "[scrolled back] " : ""
-        let bar = Block(" \(remark)\(DisplayText(status).string)".padded(to: columns)).prefix(columns: columns)
+        let bar = Block(" \(remark)\(status.string)".padded(to: columns)).prefix(columns: columns)
         let (before, after) = line.visible(in: columns - 3)
         return [Block("\u{1B}[\(rows - 1)H\u{1B}[K\u{1B}[7m"), bar, Block("\u{1B}[0m\u{1B}[\(rows)H\u{1B}[K> ")]
             + [before, after, Block("\u{1B}[\(rows);\(before.displayWidth + 3)H")]

@@ -1,20 +1,26 @@
+import Glibc
+import Networking
 import Platform
 import Primitives
 import Terminal
 
-/// Where a chat or a room meets its user. Between two terminals it takes over the screen, and leaves nothing in the
-/// scroll-back. Otherwise lines come from standard input, messages go to standard output and notes to standard error.
+/// The user interface of a chat or a room. If standard input and output are terminals, it takes over the screen and
+/// leaves nothing in the scroll-back. Otherwise lines come from standard input, messages go to standard output and
+/// notes to standard error.
 ///
 /// It escapes all that it shows. Typed and shown text stays in memory that is wiped; notes and names are strings.
 final class ConversationView {
     private var screen: ConversationScreen?
     private var splitter: LineSplitter
 
-    /// The terminal is as it was once `body` has ended, or a signal has ended the process. Notes vanish with the
-    /// screen, so say last words after this has returned. `longestLine` is in bytes.
+    /// Restores the terminal once `body` or a signal has ended the view. Notes vanish with the screen, so print a
+    /// closing message after this has returned. `longestLine` is in bytes.
     static func run<Result>(longestLine: Int, _ body: (ConversationView) throws -> Result) throws -> Result {
         let view = ConversationView(longestLine: longestLine)
-        defer { view.wipe() }
+        defer {
+            view.screen?.wipe()
+            Block.wipeSpareBuffers()
+        }
         guard view.hasScreen else { return try body(view) }
         return try File.standardOutput.withWholeScreen(
             entering: ConversationScreen.entering, leaving: ConversationScreen.leaving
@@ -32,41 +38,35 @@ final class ConversationView {
 
     var hasScreen: Bool { screen != nil }
 
-    /// When `refresh` next has something to take off the screen.
+    /// The time when `refresh` next has something to take off the screen.
     var nextExpiry: Duration? { screen?.nextExpiry }
 
-    /// The state of the encryption, always in view on a screen. In a pipe it is not shown.
-    func setStatus(_ text: String) { screen?.status = text }
+    /// Sets the state of the encryption, which a screen always shows and a pipe does not.
+    func setStatus(_ text: DisplayText) { screen?.status = text }
 
-    /// A peer's message, as `NAME: TEXT`. On a screen it stays until `expiry`, by the clock of `refresh`.
-    func show(_ text: some ByteString, from name: String, until expiry: Duration? = nil) throws {
+    /// Shows a peer's message as `NAME: TEXT`. On a screen it stays until `expiry`, by the clock of `refresh`.
+    func show(_ text: some ByteString, from name: DisplayText, until expiry: Duration? = nil) throws {
         guard screen == nil else { return echo(text, from: name, until: expiry) }
         let escaped = Block(text).escapedForDisplay(tab: [0x09])
-        try File.standardOutput.write(Block(joining: [Block("\(DisplayText(name).string): "), escaped, Block("\n")]))
+        try File.standardOutput.write(Block(joining: [Block("\(name.string): "), escaped, Block("\n")]))
     }
 
-    /// The user's own message, which only a screen shows.
-    func echo(_ text: some ByteString, from name: String, until expiry: Duration? = nil) {
+    /// Shows the user's own message, but only on a screen.
+    func echo(_ text: some ByteString, from name: DisplayText, until expiry: Duration? = nil) {
         screen?.add(Block(text), from: name, until: expiry)
     }
 
-    /// One line from cypher itself.
-    func note(_ text: String, until expiry: Duration? = nil) {
-        guard screen != nil else { return Console.error.note(DisplayText(text)) }
-        screen?.add(Block(text), from: nil, until: expiry)
+    /// Shows one line from cypher itself.
+    func note(_ text: DisplayText, until expiry: Duration? = nil) {
+        guard screen != nil else { return Console.error.note(text) }
+        screen?.add(Block(text.string), from: nil, until: expiry)
     }
 
-    /// A note that ends in a secret, such as an invite.
-    func note(_ text: String, secret: some ByteString, until expiry: Duration? = nil) {
-        let line = Block(joining: [Block(text), secret])
+    /// Shows a note that ends in a secret, such as an invite.
+    func note(_ text: DisplayText, secret: some ByteString, until expiry: Duration? = nil) {
+        let line = Block(joining: [Block(text.string), secret])
         screen?.add(line, from: nil, until: expiry)
         if screen == nil { try? File.standardError.write(Block(joining: [line.escapedForDisplay(), Block("\n")])) }
-    }
-
-    /// Forgets all that was shown or half typed. The screen follows at the next `refresh`, or when the view ends.
-    func wipe() {
-        screen?.wipe()
-        Block.wipeSpareBuffers()
     }
 
     /// Reads once from standard input, so call it when that is ready.
@@ -84,5 +84,73 @@ final class ConversationView {
     /// Draws what has changed, and takes off what has expired.
     func refresh(at now: Duration) throws {
         if let bytes = screen?.draw(at: now) { try File.standardOutput.write(bytes) }
+    }
+}
+
+/// Connects a `ConversationView` to an event loop. It feeds the view its input, and keeps the screen up to date.
+final class ViewDriver {
+    /// While this is set, nothing is read from a pipe or a file. A keyboard is always read, so that commands still
+    /// work.
+    var isPaused: Bool = false
+
+    private let view: ConversationView
+    private let loop: EventLoop
+    private var inputs: [ConversationInput] = []
+    private var hasEnded: Bool = false
+    private var keyboard: EventLoop.Watch?
+    private var signals: EventLoop.Watch?
+
+    init(_ view: ConversationView, on loop: EventLoop) throws {
+        (self.view, self.loop) = (view, loop)
+        keyboard = EventLoop.Watch(.standardInput, on: loop) { [weak self] _ in self?.inputs += try view.read() }
+        guard view.hasScreen else { return }
+        signals = try .signals([SIGWINCH, SIGCONT], on: loop) { _ in view.invalidate() }
+    }
+
+    /// Draws what has changed, turns the loop once, and returns what the user has entered. Nothing follows `.end`.
+    func turn(until deadline: Duration? = nil) throws -> [ConversationInput] {
+        try view.refresh(at: MonotonicClock.now)
+        try keyboard?.wait(for: hasEnded || isPaused && !File.standardInput.isTerminal ? [] : .reading)
+        try loop.turn(until: [deadline, view.nextExpiry].compactMap { $0 }.min())
+        // Whoever else turns the loop must not take input that nobody would get.
+        try keyboard?.wait(for: [])
+        defer { inputs = [] }
+        hasEnded = hasEnded || inputs.contains(.end)
+        return inputs
+    }
+
+}
+
+/// Cuts piped input into lines, however it arrives.
+struct LineSplitter {
+    private let limit: Int
+    /// The unfinished line, or nil within a line that is already too long.
+    private var partial: Block? = []
+
+    init(limit: Int) { self.limit = limit }
+
+    /// Empty `bytes` mean the end of the input, where a last line needs no line ending.
+    mutating func split(_ bytes: Block) -> [ConversationInput] {
+        guard !bytes.isEmpty else { return (partial?.isEmpty == true ? [] : [endLine()]) + [.end] }
+        var lines: [ConversationInput] = []
+        var rest: Block = bytes
+        while let end = rest.position(of: 0x0A) {
+            extend(by: rest.prefix(end))
+            lines.append(endLine())
+            rest = rest.dropFirst(end + 1)
+        }
+        extend(by: rest)
+        return lines
+    }
+
+    /// The limit leaves room for one more byte, which may be a carriage return.
+    private mutating func extend(by bytes: Block) {
+        partial = partial.flatMap { $0.count + bytes.count - 1 <= limit ? Block(joining: [$0, bytes]) : nil }
+    }
+
+    private mutating func endLine() -> ConversationInput {
+        defer { partial = [] }
+        guard let line = partial?.dropLast(partial?.last == 0x0D ? 1 : 0), line.count <= limit else { return .tooLong }
+        return .line(SecretBytes(line))
     }
 }

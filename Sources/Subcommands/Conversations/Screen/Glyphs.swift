@@ -8,7 +8,7 @@ struct Glyph {
 }
 
 extension Block {
-    /// The UTF-8 character at `start` and its length. A byte that begins none gives nil and 1.
+    /// Returns the UTF-8 character at `start` and its size. A byte that begins no character gives nil and 1.
     func scalar(at start: Int) -> (scalar: Unicode.Scalar?, count: Int) {
         let first: UInt8 = self[start]
         guard first >= 0x80 else { return (Unicode.Scalar(first), 1) }
@@ -20,7 +20,7 @@ extension Block {
 
     var glyphs: [Glyph] {
         var glyphs: [Glyph] = []
-        var start: Int = 0
+        var start = 0
         while start < count {
             let (scalar, length) = self.scalar(at: start)
             let width: Int = scalar?.displayWidth ?? 1
@@ -34,7 +34,8 @@ extension Block {
         return glyphs
     }
 
-    /// As `String.escapedForDisplay`, and with bytes that are not UTF-8 spelled as `\xFF`. A tab becomes `tab`.
+    /// Escapes the text as `DisplayText` does, but in wiped memory. A byte that is not UTF-8 is spelled like `\xFF`,
+    /// and a tab becomes `tab`.
     func escapedForDisplay(tab: Block = [0x20]) -> Block {
         var parts: [any ByteString] = []
         var (safe, start): (Int, Int) = (0, 0)
@@ -52,11 +53,11 @@ extension Block {
 
     func slice(_ range: Range<Int>) -> Block { dropFirst(range.lowerBound).prefix(range.count) }
 
-    /// As much of the start as fits into `columns`.
-    func prefix(columns: Int) -> Block { prefix(glyphs.fitting(columns).byteCount) }
+    /// Returns as much of the start as fits into `columns`.
+    func prefix(columns: Int) -> Block { prefix(glyphs.fitting(columns).size) }
 
-    /// As much of the end as fits into `columns`.
-    func suffix(columns: Int) -> Block { suffix(glyphs.reversed().fitting(columns).byteCount) }
+    /// Returns as much of the end as fits into `columns`.
+    func suffix(columns: Int) -> Block { suffix(glyphs.reversed().fitting(columns).size) }
 
     var displayWidth: Int { glyphs.reduce(0) { $0 + $1.width } }
 
@@ -64,7 +65,7 @@ extension Block {
 }
 
 extension Collection<Glyph> {
-    /// As many from the start as fit into `columns`.
+    /// Returns as many glyphs from the start as fit into `columns`.
     func fitting(_ columns: Int) -> SubSequence {
         var room: Int = columns
         return prefix { glyph in
@@ -73,5 +74,5 @@ extension Collection<Glyph> {
         }
     }
 
-    fileprivate var byteCount: Int { reduce(0) { $0 + $1.range.count } }
+    fileprivate var size: Int { reduce(0) { $0 + $1.range.count } }
 }

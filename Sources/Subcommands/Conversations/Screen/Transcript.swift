@@ -1,10 +1,10 @@
 import Primitives
 import Terminal
 
-/// What has been said and may still be shown, already escaped.
+/// The messages and notes that may still be shown, already escaped.
 struct Transcript {
     struct Entry {
-        /// Nil for a note from cypher itself.
+        /// The speaker's name, or nil for a note from cypher itself.
         let speaker: Block?
         let text: Block
         let expiry: Duration?
@@ -27,31 +27,31 @@ struct Transcript {
     }
 
     static let indent: Int = 2
-    private static let mostEntries: Int = 2000
-    private static let mostBytes: Int = 4 << 20
+    private static let entryLimit: Int = 2000
+    private static let sizeLimit: Int = 4 << 20
 
     private var entries: [Entry] = []
-    private var byteCount: Int = 0
+    private var size: Int = 0
 
     var nextExpiry: Duration? { entries.lazy.compactMap(\.expiry).min() }
 
     mutating func append(_ entry: Entry) {
         entries.append(entry)
-        byteCount += entry.text.count
-        while entries.count > Self.mostEntries || byteCount > Self.mostBytes && entries.count > 1 {
-            byteCount -= entries.removeFirst().text.count
+        size += entry.text.count
+        while entries.count > Self.entryLimit || size > Self.sizeLimit && entries.count > 1 {
+            size -= entries.removeFirst().text.count
         }
     }
 
-    /// Returns whether anything has left.
+    /// Removes the expired entries, and returns whether there were any.
     mutating func expire(at now: Duration) -> Bool {
         guard let nextExpiry, nextExpiry <= now else { return false }
         entries.removeAll { $0.expiry.map { $0 <= now } ?? false }
-        byteCount = entries.reduce(0) { $0 + $1.text.count }
+        size = entries.reduce(0) { $0 + $1.text.count }
         return true
     }
 
-    /// At most `count` rows from the end.
+    /// Returns at most `count` rows from the end.
     func lastRows(_ count: Int, columns: Int) -> [Row] {
         var rows: [Row] = []
         for entry in entries.reversed() {
@@ -73,7 +73,7 @@ extension Transcript.Entry {
         var rest: ArraySlice<Glyph> = text.glyphs[...]
         repeat {
             var taken: ArraySlice<Glyph> = rest.prefix(max(1, rest.fitting(columns - margin).count))
-            var isBetweenWords: Bool = false
+            var isBetweenWords = false
             if taken.count < rest.count, let space = rest.prefix(taken.count + 1).lastIndex(where: isSpace) {
                 let word: ArraySlice<Glyph> = rest[(space + 1)...].prefix(columns).prefix { !isSpace($0) }
                 isBetweenWords = word.fitting(columns - Transcript.indent).count == word.count

@@ -2,9 +2,10 @@ import CommandSupport
 import Commands
 import Messaging
 import Primitives
+import StrictJSON
 import Terminal
 
-/// The body of `cypher chat host` and `cypher chat join`.
+/// Runs `cypher chat host` or `cypher chat join`.
 package func holdChat(_ settings: TalkSettings, archive: ChatArchive) throws {
     let destination: Destination = settings.destination
     if settings.keep != nil { try archive.open(asking: true) }
@@ -12,7 +13,8 @@ package func holdChat(_ settings: TalkSettings, archive: ChatArchive) throws {
     let link = try RelayLink(to: destination, channel: invite.channel(), changesCircuits: false)
     try Conversation.run(over: link, settings) { view in
         let chat = try Chat(
-            invite, as: settings.isHost ? .host : .guest, name: settings.name, keep: settings.keep, at: .now)
+            invite, as: settings.isHost ? .host : .guest, name: settings.name, keep: settings.keep,
+            json: StrictJSONCoder(), at: .now)
         if settings.isHost { try view.show(invite) }
         return ChatPresenter(chat, as: settings.name, view, archive)
     }
@@ -21,7 +23,7 @@ package func holdChat(_ settings: TalkSettings, archive: ChatArchive) throws {
 private final class ChatPresenter: Presenter {
     let ownName: Name
     let expiry: Duration? = nil
-    private(set) var lastWords: String?
+    private(set) var closingMessage: DisplayText?
 
     private let chat: Chat
     private let view: ConversationView
@@ -38,11 +40,11 @@ private final class ChatPresenter: Presenter {
 
     var endpoint: any Endpoint<ChatEvent> { chat }
 
-    var status: String {
+    var status: DisplayText {
         guard isSecure else {
             return "no keys yet: lines wait until \(safetyNumber == nil ? "someone comes" : "\(peer) is back")"
         }
-        let kept: String = chat.keeping.agreed.map { "kept for \(Lifetime.text($0))" } ?? "nothing is kept"
+        let kept: String = chat.retention.agreed.map { "kept for \(Lifetime.text($0))" } ?? "nothing is kept"
         return "end-to-end encrypted with \(peer) | \(kept)"
     }
 
@@ -50,7 +52,7 @@ private final class ChatPresenter: Presenter {
         [
             SlashCommand("keep TIME|off", "keep later lines for \(Lifetime.expected), if both ask", run: keep),
             SlashCommand("safety", "show the safety number") { [self] _ in
-                guard let safetyNumber else { throw Objection("nobody has come yet") }
+                guard let safetyNumber else { throw CommandError("nobody has come yet") }
                 view.note("safety number: \(safetyNumber)")
             },
         ]
@@ -70,19 +72,19 @@ private final class ChatPresenter: Presenter {
         case .met(let name):
             peer = name.distinct(from: [ownName])
             view.note("talking with \(peer)")
-        case .keeping(let keeping):
-            if keeping.mine != nil || keeping.theirs != nil || wasAskedToKeep { describe(keeping) }
-            wasAskedToKeep = wasAskedToKeep || keeping.theirs != nil
+        case .retentionChanged(let retention):
+            if retention.mine != nil || retention.theirs != nil || wasAskedToKeep { describe(retention) }
+            wasAskedToKeep = wasAskedToKeep || retention.theirs != nil
         case .heard(let text, let expires):
             if let expires { archive.add(text, from: peer, expires: expires) }
             try view.show(text, from: "\(peer)")
         case .said(let text, let expires):
             if let expires { archive.add(text, from: ownName, expires: expires) }
-        case .peerLeft: lastWords = "\(peer) left"
+        case .peerLeft: closingMessage = "\(peer) left"
         }
     }
 
-    func settle() {
+    func finishTurn() {
         do {
             try archive.flush()
         } catch {
@@ -92,20 +94,24 @@ private final class ChatPresenter: Presenter {
 
     private func keep(_ argument: String) throws {
         let lifetime: Int? = Lifetime.seconds(argument)
-        guard lifetime != nil || argument == "off" else { throw Objection("give \(Lifetime.expected), or off") }
+        guard lifetime != nil || argument == "off" else { throw CommandError("give \(Lifetime.expected), or off") }
         if lifetime != nil { try archive.open(asking: false) }
         chat.keep(lifetime, at: .now)
-        if safetyNumber != nil { describe(chat.keeping) }
+        if safetyNumber != nil { describe(chat.retention) }
     }
 
-    private func describe(_ keeping: Keeping) {
-        let (mine, theirs): (String?, String?) = (keeping.mine.map(Lifetime.text), keeping.theirs.map(Lifetime.text))
+    private func describe(_ retention: RetentionAgreement) {
+        let (mine, theirs): (String?, String?) = (
+            retention.mine.map(Lifetime.text), retention.theirs.map(Lifetime.text)
+        )
         if let mine, mine == theirs {
             view.note("from now on, both of you keep lines for \(mine)")
         } else if let theirs {
             view.note("nothing is kept: \(peer) asks to keep lines for \(theirs), and /keep \(theirs) agrees")
+        } else if let mine {
+            view.note("nothing is kept unless \(peer) asks for \(mine) too")
         } else {
-            view.note("nothing is kept" + (mine.map { " unless \(peer) asks for \($0) too" } ?? ""))
+            view.note("nothing is kept")
         }
     }
 }

@@ -6,22 +6,22 @@ import Platform
 import Primitives
 import Terminal
 
-/// What a chat or a room adds to a `Conversation`: its commands, and the words for what happens.
+/// The part of a `Conversation` that is particular to a chat or a room: its commands, and the words for its events.
 protocol Presenter: AnyObject {
     associatedtype Event
 
     var endpoint: any Endpoint<Event> { get }
     var ownName: Name { get }
-    /// When what is shown now leaves the view.
+    /// The time when something that is shown now will leave the view.
     var expiry: Duration? { get }
-    var status: String { get }
+    var status: DisplayText { get }
     var commands: [SlashCommand] { get }
-    /// What is said once the screen is gone, if the other side ended the conversation.
-    var lastWords: String? { get }
+    /// The message to print once the screen is gone, if the other side ended the conversation.
+    var closingMessage: DisplayText? { get }
 
     func present(_ event: Event) throws
-    /// Called once in every turn of the loop, after its events.
-    func settle()
+    /// The loop calls this once in every turn, after that turn's events.
+    func finishTurn()
 }
 
 extension Moment {
@@ -29,7 +29,7 @@ extension Moment {
 }
 
 extension ConversationView {
-    /// Standard error has it too where that is not the screen, so that a script can pass it on.
+    /// Shows the invite. It also goes to standard error if that is not the screen, so that a script can pass it on.
     func show(_ invite: Invite, until expiry: Duration? = nil) throws {
         let text: [UInt8] = Array(try invite.revealed().utf8)
         note("invite: ", secret: text, until: expiry)
@@ -39,14 +39,14 @@ extension ConversationView {
     }
 }
 
-/// The loop of a chat or a room: it joins the user, the protocol and the relay.
-final class Conversation<Voice: Presenter> {
+/// The loop of a chat or a room, which connects the user, the protocol and the relay.
+final class Conversation<SomePresenter: Presenter> {
     private enum Ending {
         case over(MessagingError?)
         case panic
     }
 
-    private let presenter: Voice
+    private let presenter: SomePresenter
     private let view: ConversationView
     private let link: RelayLink
     private let isLiteral: Bool
@@ -57,30 +57,34 @@ final class Conversation<Voice: Presenter> {
     private var hasInput: Bool = false
     private var hasDroppedInput: Bool = false
     private var lastRefusal: MessagingError?
-    /// After `/quit` or a signal, the goodbye gets only this long.
-    private var limit: Duration?
+    /// The time by which the goodbye must be done, after `/quit` or a signal.
+    private var hangUpDeadline: Duration?
 
     /// Returns or throws when the conversation is over, its keys are wiped and the terminal is as it was.
-    static func run(over link: RelayLink, _ settings: TalkSettings, presenter: (ConversationView) throws -> Voice)
+    static func run(
+        over link: RelayLink, _ settings: TalkSettings, presenter: (ConversationView) throws -> SomePresenter
+    )
         throws
     {
         let interrupts = try Interrupts(on: link.loop)
         defer { interrupts.resume() }
-        let outcome: (error: MessagingError?, lastWords: String?) = try ConversationView.run(longestLine: lineLimit) {
+        let outcome: (error: MessagingError?, closingMessage: DisplayText?) = try ConversationView.run(
+            longestLine: lineLimit
+        ) {
             let conversation = Conversation(try presenter($0), $0, link, isLiteral: settings.isLiteral)
             guard case .over(let error) = try conversation.run(interrupts) else { return (nil, nil) }
             link.close()
-            return (error ?? (conversation.hasUnsentInput ? .undelivered : nil), conversation.presenter.lastWords)
+            return (error ?? (conversation.hasUnsentInput ? .undelivered : nil), conversation.presenter.closingMessage)
         }
-        if let lastWords = outcome.lastWords { Console.error.note(DisplayText(lastWords)) }
+        if let closingMessage = outcome.closingMessage { Console.error.note(closingMessage) }
         if let error = outcome.error { throw error }
     }
 
-    private init(_ presenter: Voice, _ view: ConversationView, _ link: RelayLink, isLiteral: Bool) {
+    private init(_ presenter: SomePresenter, _ view: ConversationView, _ link: RelayLink, isLiteral: Bool) {
         (self.presenter, self.view, self.link, self.isLiteral) = (presenter, view, link, isLiteral)
     }
 
-    private var endpoint: any Endpoint<Voice.Event> { presenter.endpoint }
+    private var endpoint: any Endpoint<SomePresenter.Event> { presenter.endpoint }
     private var hasUnsentInput: Bool { !isTyped && (hasDroppedInput || unread.contains { $0 != .end }) }
 
     private func run(_ interrupts: Interrupts) throws -> Ending {
@@ -89,7 +93,9 @@ final class Conversation<Voice: Presenter> {
         while true {
             try exchange()
             if let ending { return ending }
-            if let limit, MonotonicClock.now >= limit { return .over(endpoint.isDelivered ? nil : .undelivered) }
+            if let hangUpDeadline, MonotonicClock.now >= hangUpDeadline {
+                return .over(endpoint.isDelivered ? nil : .undelivered)
+            }
             view.setStatus(link.isConnected ? presenter.status : "reconnecting to the relay")
             driver.isPaused = endpoint.isBacklogged || !unread.isEmpty
             let tick: Duration = MonotonicClock.now + Timing.tick
@@ -112,7 +118,7 @@ final class Conversation<Voice: Presenter> {
                 endpoint.connectionLost()
             }
         }
-        defer { presenter.settle() }
+        defer { presenter.finishTurn() }
         for action in try endpoint.advance(to: .now) {
             switch action {
             case .send(let request): link.send(request)
@@ -124,7 +130,7 @@ final class Conversation<Voice: Presenter> {
     }
 
     private func take(_ input: ConversationInput) throws {
-        guard limit == nil else { return }
+        guard hangUpDeadline == nil else { return }
         switch input {
         case .line(let line): try take(line.block)
         case .tooLong: refuse(.lineTooLong)
@@ -136,7 +142,7 @@ final class Conversation<Voice: Presenter> {
 
     private func take(_ line: Block) throws {
         let mayBeCommand: Bool = !isLiteral && line.first == UInt8(ascii: "/")
-        switch mayBeCommand ? Intent(line, commands: commands, isTyped: isTyped) : .say(line) {
+        switch mayBeCommand ? ParsedLine(line, commands: commands, isTyped: isTyped) : .say(line) {
         case .say(let text): try say(text)
         case .command(let command, let argument):
             do {
@@ -170,19 +176,83 @@ final class Conversation<Voice: Presenter> {
             SlashCommand("quit", "leave (also Ctrl-D or Ctrl-C)") { [self] _ in
                 try isTyped ? hangUp() : endpoint.leave(at: .now)
             },
-            SlashCommand("panic", "wipe the keys and the screen, and exit without a word") { [self] _ in ending = .panic
+            SlashCommand("panic", "wipe the keys and the screen, and exit without a word") { [self] _ in
+                ending = .panic
             },
             SlashCommand("help", "show this list") { [self] _ in
-                for command in commands { note("/\(command.usage)".padded(to: 18) + command.help) }
+                for command in commands { note("/\(command.usage.padded(to: 17))\(command.help)") }
             },
         ]
     }
 
     private func hangUp() throws {
-        guard limit == nil else { return }
-        limit = MonotonicClock.now + .seconds(5)
+        guard hangUpDeadline == nil else { return }
+        hangUpDeadline = MonotonicClock.now + .seconds(5)
         try endpoint.hangUp(at: .now)
     }
 
-    private func note(_ text: String) { view.note(text, until: presenter.expiry) }
+    private func note(_ text: DisplayText) { view.note(text, until: presenter.expiry) }
+}
+
+/// A line such as `/kick Bob`.
+struct SlashCommand {
+    /// The command as `/help` shows it, such as `kick NAME`.
+    let usage: String
+    let help: String
+    /// Whether something goes undelivered if it fails.
+    let sends: Bool
+    /// The action, which takes the text after the name.
+    let run: (String) throws -> Void
+
+    init(_ usage: String, _ help: String, sends: Bool = false, run: @escaping (String) throws -> Void) {
+        (self.usage, self.help, self.sends, self.run) = (usage, help, sends, run)
+    }
+
+    var name: Substring { usage.prefix { $0 != " " } }
+
+    /// Returns the same command, but one that fails with `reason` instead of running.
+    func refusing(_ reason: String) -> SlashCommand {
+        SlashCommand(usage, help, sends: sends) { _ in throw CommandError(reason) }
+    }
+}
+
+/// The reason that a command cannot be carried out. The conversation goes on.
+struct CommandError: Error, CustomStringConvertible {
+    let description: String
+
+    init(_ description: String) { self.description = description }
+}
+
+/// The meaning of a line of input.
+enum ParsedLine {
+    case say(Block)
+    case command(SlashCommand, argument: String)
+    case unknown(String)
+
+    /// A typed line that begins with a slash is a command, and `//` stands for one slash. Piped text often begins
+    /// with slashes, so there this holds only before the name of a command.
+    init(_ line: Block, commands: [SlashCommand], isTyped: Bool) {
+        let slashes: Int = line.prefix(2).prefix { $0 == UInt8(ascii: "/") }.count
+        guard slashes > 0 else {
+            self = .say(line)
+            return
+        }
+        let words: Block = line.dropFirst(slashes)
+        let name: Block = words.prefix(words.position(of: 0x20) ?? words.count)
+        let command: SlashCommand? = commands.first { $0.name.utf8.elementsEqual(name) }
+        if slashes == 2 {
+            self = .say(line.dropFirst(isTyped || command != nil ? 1 : 0))
+        } else if let command {
+            let rest: Block = words.dropFirst(name.count)
+            guard rest.isUTF8 else {
+                self = .command(command.refusing("what follows /\(command.name) is not UTF-8"), argument: "")
+                return
+            }
+            var argument: Substring = String(decoding: rest, as: UTF8.self).drop { $0 == " " }
+            while argument.last == " " { argument.removeLast() }
+            self = .command(command, argument: String(argument))
+        } else {
+            self = isTyped ? .unknown(String(decoding: name, as: UTF8.self)) : .say(line)
+        }
+    }
 }

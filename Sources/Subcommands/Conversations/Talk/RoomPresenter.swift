@@ -4,7 +4,7 @@ import Platform
 import Primitives
 import Terminal
 
-/// The body of `cypher room host` and `cypher room join`.
+/// Runs `cypher room host` or `cypher room join`.
 package func holdRoom(_ settings: TalkSettings) throws {
     let destination: Destination = settings.destination
     guard let invite = destination.invite else {
@@ -15,12 +15,11 @@ package func holdRoom(_ settings: TalkSettings) throws {
     }
     try run(invite) { try RoomGuest(invite, name: settings.name, at: .now) }
 
-    /// A guest is made only once the relay is reached, since its patience runs from then.
+    /// A guest is made only once the relay is reached, since its timeout runs from then.
     func run(_ invite: Invite, as member: () throws -> any Room) throws {
         let link = try RelayLink(to: destination, channel: invite.channel(), changesCircuits: true)
         try Conversation.run(over: link, settings) { view in
-            let presenter = RoomPresenter(
-                try member(), settings, view, link, isOverTor: destination.relay.isOnion)
+            let presenter = RoomPresenter(try member(), settings, view, link, isOverTor: destination.relay.isOnion)
             if settings.isHost { try view.show(invite, until: presenter.expiry) }
             return presenter
         }
@@ -29,15 +28,15 @@ package func holdRoom(_ settings: TalkSettings) throws {
 
 private final class RoomPresenter: Presenter {
     private(set) var ownName: Name
-    private(set) var lastWords: String?
+    private(set) var closingMessage: DisplayText?
 
     private let room: any Room
     private let view: ConversationView
     private let link: RelayLink
     private let isOverTor: Bool
-    /// How long messages and files stay.
+    /// The time for which messages and files stay.
     private let lifetime: Duration
-    private var shelf: FileShelf = FileShelf()
+    private var receivedFiles: ReceivedFiles = ReceivedFiles()
 
     init(_ room: any Room, _ settings: TalkSettings, _ view: ConversationView, _ link: RelayLink, isOverTor: Bool) {
         (self.room, ownName, self.view, self.link, self.isOverTor) = (room, settings.name, view, link, isOverTor)
@@ -47,45 +46,45 @@ private final class RoomPresenter: Presenter {
     var endpoint: any Endpoint<RoomEvent> { erased(room) }
     var expiry: Duration? { MonotonicClock.now + lifetime }
 
-    var status: String {
+    var status: DisplayText {
         let state: String =
             switch room.members.count {
             case 0: "not in yet: lines wait"
             case 1: "nobody else is here"
             case let count: "end-to-end encrypted, key \(room.epoch) | \(count) people"
             }
-        let knocking: Int = (room as? RoomHost)?.waiting.count ?? 0
-        return state + (knocking > 0 ? " | \(knocking) at the door" : "") + " | \(isOverTor ? "over Tor" : "NO TOR")"
-            + " | shown for \(lifetime.components.seconds / 60) min"
+        let waiting: Int = (room as? RoomHost)?.waiting.count ?? 0
+        let requests: String = waiting > 0 ? " | \(waiting) at the door" : ""
+        let route: String = isOverTor ? "over Tor" : "NO TOR"
+        return "\(state)\(requests) | \(route) | shown for \(lifetime.components.seconds / 60) min"
     }
 
     func present(_ event: RoomEvent) throws {
         switch event {
-        case .knocked(let member):
+        case .joinRequested(let member):
             let name: Name = member.name
             note("\(name) asks to come in (\(member.id.fingerprint)): /approve \(name) or /deny \(name)")
         case .awaitingApproval: note("waiting for the host to let you in; your key is \(room.ownID.fingerprint)")
         case .admitted(let name):
             ownName = name
-            note(
-                "joined as \(name), with "
-                    + room.members.filter { $0.name != name }.map { "\($0.name)" }.listed(with: "and"))
+            let others: [String] = room.members.filter { $0.name != name }.map(\.name.description)
+            note("joined as \(name), with \(others.listed(with: "and"))")
         case .joined(let name): note("\(name) joined")
         case .left(let name, .goodbye): note("\(name) left")
         case .left(let name, .kicked): note("\(name) was removed by the host")
         case .left(let name, .lost): note("\(name) was out of reach for too long, and is out")
         case .heard(let text, let name): try view.show(text, from: "\(name)", until: expiry)
         case .file(let file, let name):
-            let number: Int = shelf.add(file, until: MonotonicClock.now + lifetime)
+            let number: Int = receivedFiles.add(file, until: MonotonicClock.now + lifetime)
             note("\(name) sent \(file.name) (\(ByteCount(file.contents.count))): /save \(number) writes it to disk")
         case .sent(let fileName): note("sent \(fileName)")
         case .rekeying(let name): note("new keys, as \(name) asked")
-        case .unheard: note("not all that you sent was delivered: \(MessagingError.emptyRoom)")
-        case .closed: lastWords = "the host closed the room"
+        case .postsDiscarded: note("not all that you sent was delivered: \(MessagingError.emptyRoom)")
+        case .closed: closingMessage = "the host closed the room"
         }
     }
 
-    func settle() { shelf.expire(at: MonotonicClock.now) }
+    func finishTurn() { receivedFiles.expire(at: MonotonicClock.now) }
 
     // MARK: Commands
 
@@ -94,14 +93,15 @@ private final class RoomPresenter: Presenter {
             SlashCommand("who", "list who is here, with their keys") { [self] _ in listMembers() },
             SlashCommand("send FILE", "send a file of up to \(ByteCount(SharedFile.sizeLimit))", sends: true) {
                 [self] path in
-                guard !room.isBacklogged else { throw Objection("too much is still on its way") }
-                try room.send(FileShelf.read(path), at: .now)
+                guard !room.isBacklogged else { throw CommandError("too much is still on its way") }
+                try room.send(ReceivedFiles.read(path), at: .now)
             },
             SlashCommand("save N [PATH]", "write a file that was sent to you") { [self] in
-                note("saved \(try shelf.save($0))")
+                note("saved \(try receivedFiles.save($0))")
             },
             SlashCommand("rekey", "change the room's keys now") { [self] _ in try room.rekey(at: .now) },
-            SlashCommand("circuit", "move to a new connection and Tor circuit now") { [self] _ in link.changeCircuit()
+            SlashCommand("circuit", "move to a new connection and Tor circuit now") { [link] _ in
+                link.changeCircuit()
             },
             SlashCommand("invite", "show the invite again (host)") { [self] _ in
                 try view.show(host.invite, until: expiry)
@@ -114,7 +114,7 @@ private final class RoomPresenter: Presenter {
 
     private var host: RoomHost {
         get throws {
-            guard let host = room as? RoomHost else { throw Objection("only the host can do that") }
+            guard let host = room as? RoomHost else { throw CommandError("only the host can do that") }
             return host
         }
     }
@@ -122,9 +122,8 @@ private final class RoomPresenter: Presenter {
     private func listMembers() {
         for (index, member) in room.members.enumerated() {
             let roles: [String] = (index == 0 ? ["host"] : []) + (member.id == room.ownID ? ["you"] : [])
-            note(
-                "\(member.id.fingerprint)  \(member.name)"
-                    + (roles.isEmpty ? "" : " (\(roles.joined(separator: ", ")))"))
+            let remark: String = roles.isEmpty ? "" : " (\(roles.joined(separator: ", ")))"
+            note("\(member.id.fingerprint)  \(member.name)\(remark)")
         }
         for member in (room as? RoomHost)?.waiting ?? [] {
             note("\(member.id.fingerprint)  \(member.name) (at the door)")
@@ -133,10 +132,10 @@ private final class RoomPresenter: Presenter {
 
     private func decide(on name: String, approving: Bool) throws {
         let waiting: [Member] = try host.waiting
-        guard
-            let member = name.isEmpty && waiting.count == 1
-                ? waiting.first : waiting.first(where: { $0.name.matches(name) })
-        else { throw Objection(waiting.isEmpty ? "nobody is at the door" : "name someone whom /who lists at the door") }
+        let meansTheOnlyOne: Bool = name.isEmpty && waiting.count == 1
+        guard let member = waiting.first(where: { meansTheOnlyOne || $0.name.matches(name) }) else {
+            throw CommandError(waiting.isEmpty ? "nobody is at the door" : "name someone whom /who lists at the door")
+        }
         try host.decide(on: member.id, approving: approving, at: .now)
         if !approving { note("\(member.name) was turned away") }
     }
@@ -144,13 +143,13 @@ private final class RoomPresenter: Presenter {
     private func kick(_ name: String) throws {
         let approvedAll: Bool = try host.approvesAll
         guard let member = room.members.dropFirst().first(where: { $0.name.matches(name) }) else {
-            throw Objection("name a guest whom /who lists")
+            throw CommandError("name a guest whom /who lists")
         }
         try host.kick(member.id, at: .now)
         if approvedAll { note("\(member.name) still has the invite, so from now on newcomers need your /approve") }
     }
 
-    private func note(_ text: String) { view.note(text, until: expiry) }
+    private func note(_ text: DisplayText) { view.note(text, until: expiry) }
 }
 
 /// The compiler cannot convert between the two existential types directly.

@@ -2,23 +2,23 @@ import Glibc
 import Platform
 import Primitives
 
-/// A TCP connection that never blocks: what cannot be sent yet waits in a queue. Releasing it closes it.
-package final class Connection {
+/// A TCP connection that never blocks. Bytes that cannot be sent yet wait in a queue. Releasing it closes it.
+package final class TCPConnection {
     package enum Event {
         case received([UInt8])
         /// The other side has taken some of a backlog.
         case drained
-        /// No address could be reached, for this cause. Nothing follows.
+        /// No address could be reached, for this cause. No event follows.
         case unreachable(String)
-        /// Nothing follows.
+        /// The connection has ended. No event follows.
         case ended
     }
 
-    private static let chunk: Int = 64 << 10
+    private static let chunkSize: Int = 64 << 10
 
     /// The bytes that the kernel has not taken yet.
     package private(set) var backlog: Int = 0
-    /// Nothing is read meanwhile, so TCP slows the other side down.
+    /// While this is set nothing is read, so TCP slows the other side down.
     package var isPaused: Bool = false { didSet { scheduleFlush() } }
 
     private let loop: EventLoop
@@ -27,7 +27,7 @@ package final class Connection {
     /// The addresses left to try, until something has been sent.
     private var untried: [SocketAddress]?
     private var queue: [SharedBuffer] = []
-    /// How much of the first buffer the kernel has taken.
+    /// The bytes of the first buffer that the kernel has taken.
     private var written: Int = 0
     private var isFlushScheduled: Bool = false
     private var isFinishing: Bool = false
@@ -46,10 +46,10 @@ package final class Connection {
         loop.after(.zero) { [weak self] in try self?.dial(after: "the name is unknown") }
     }
 
-    /// Small pieces are gathered, so that they leave in one write.
+    /// Queues `bytes`. Small pieces are gathered, so that they leave in one write.
     package func send(_ bytes: [UInt8]) {
         guard !bytes.isEmpty else { return }
-        if let count = queue.last?.bytes.count, count + bytes.count <= Self.chunk,
+        if let size = queue.last?.bytes.count, size + bytes.count <= Self.chunkSize,
             isKnownUniquelyReferenced(&queue[queue.count - 1])
         {
             queue.last?.append(bytes)
@@ -60,22 +60,22 @@ package final class Connection {
         scheduleFlush()
     }
 
-    /// For what goes to other connections too. It is copied only if it is small.
+    /// Queues bytes that go to other connections too. They are copied only if they are few.
     package func send(shared buffer: SharedBuffer) {
-        guard buffer.bytes.count > Self.chunk / 4 else { return send(buffer.bytes) }
+        guard buffer.bytes.count > Self.chunkSize / 4 else { return send(buffer.bytes) }
         queue.append(buffer)
         backlog += buffer.bytes.count
         scheduleFlush()
     }
 
-    /// Gives up what has not been sent, after which the other side can make no sense of more.
+    /// Discards the unsent bytes, after which the other side could make no sense of more.
     package func discardBacklog() { (queue, written, backlog) = ([], 0, 0) }
 
-    /// Sends a few bytes past the queue, which is not wiped. The queue must be empty.
+    /// Sends a few bytes without the queue, whose memory is not wiped. The queue must be empty.
     package func send(secret: SecretBytes) throws { try socket?.file.write(secret) }
 
-    /// Sends what is queued and then the end, while reading goes on. Closing with input unread would reset the
-    /// connection, and the other side might lose the last words.
+    /// Sends the queue and then shuts down writing, while reading goes on. Closing with input unread would reset the
+    /// connection, and the other side might lose the last bytes.
     package func finish() {
         isFinishing = true
         scheduleFlush()
@@ -111,11 +111,11 @@ package final class Connection {
         if readiness.contains(.reading), !isPaused { try read() }
     }
 
-    /// Once a turn, so that no connection can keep the others waiting.
+    /// Reads only once in a turn, so that no connection can keep the others waiting.
     private func read() throws {
         guard let descriptor = socket?.file.descriptor else { return }
-        var isOver: Bool = false
-        let bytes: [UInt8] = withUnsafeTemporaryAllocation(of: UInt8.self, capacity: Self.chunk) { buffer in
+        var isOver = false
+        let bytes: [UInt8] = withUnsafeTemporaryAllocation(of: UInt8.self, capacity: Self.chunkSize) { buffer in
             let count: Int = recv(descriptor, buffer.baseAddress, buffer.count, 0)
             isOver = count == 0 || count < 0 && errno != EAGAIN && errno != EINTR
             return Array(buffer.prefix(max(0, count)))
@@ -157,5 +157,24 @@ package final class Connection {
             if count == rest.count { queue.removeFirst() }
         }
         return nil
+    }
+}
+
+/// Bytes that wait to be sent. Many connections can hold one, and it counts once in their loop's `queuedBytes`.
+package final class SharedBuffer {
+    private(set) var bytes: [UInt8]
+    private let loop: EventLoop
+
+    package init(_ bytes: [UInt8], on loop: EventLoop) {
+        (self.bytes, self.loop) = (bytes, loop)
+        loop.queuedBytes += bytes.count
+    }
+
+    deinit { loop.queuedBytes -= bytes.count }
+
+    /// Only a buffer's sole holder may append to it.
+    func append(_ more: [UInt8]) {
+        bytes += more
+        loop.queuedBytes += more.count
     }
 }

@@ -5,19 +5,19 @@ package final class RoomGuest: Room {
     package let invite: Invite
 
     private let signer: Signer
-    /// Until the guest is let in.
-    private var applicant: Applicant?
-    /// From then until it is out.
+    /// The join handshake, until the guest is admitted.
+    private var joinClient: JoinClient?
+    /// The room's keys, while the guest is a member.
     private var keys: GuestKeys?
     private var roster: Roster = Roster()
     private var queue: JitterQueue
     private var actions: [Action<RoomEvent>] = []
-    /// Posts, until they come back in the host's stream.
+    /// The guest's posts, which count as acknowledged when they come back in the host's stream.
     private var outbox: Outbox = Outbox()
     /// The connection on which the host was last heard. While there is none, frames go to everyone.
     private var hostPeer: PeerID?
     private var isConnected: Bool = false
-    /// When to send a frame even if there is no post for it.
+    /// The time to send a frame even if there is no post for it.
     private var nextFrame: Duration = .zero
     private var lastHeard: Duration
     private var connected: Duration = .zero
@@ -29,7 +29,7 @@ package final class RoomGuest: Room {
     package init(_ invite: Invite, name: Name, jitter: Jitter = Jitter(), at now: Moment) throws {
         self.invite = invite
         signer = try Signer(name)
-        applicant = try Applicant(signer.member, invite)
+        joinClient = try JoinClient(signer.member, invite)
         queue = JitterQueue(jitter)
         lastHeard = now.uptime
     }
@@ -58,7 +58,7 @@ package final class RoomGuest: Room {
         isLeaving = true
     }
 
-    package func hangUp(at now: Moment) throws { applicant == nil ? try leave(at: now) : end(deliveryError) }
+    package func hangUp(at now: Moment) throws { joinClient == nil ? try leave(at: now) : end(deliveryError) }
 
     private func post(_ content: Post.Content, at now: Moment) throws {
         guard canPost else { throw MessagingError.tooLate }
@@ -66,9 +66,9 @@ package final class RoomGuest: Room {
     }
 
     private var canPost: Bool { !isLeaving && !hasEnded }
-    private var hasEnded: Bool { applicant == nil && keys == nil }
+    private var hasEnded: Bool { joinClient == nil && keys == nil }
 
-    /// A goodbye does not count.
+    /// An unacknowledged goodbye does not count as undelivered.
     package var isDelivered: Bool { outbox.count <= (isLeaving ? 1 : 0) }
     private var deliveryError: MessagingError? { isDelivered ? nil : .undelivered }
 
@@ -80,17 +80,17 @@ package final class RoomGuest: Room {
             (isConnected, connected) = (true, now.uptime)
             if !others.contains(where: { $0 == hostPeer }) { hostPeer = nil }
             queue.clear()
-            startOver(at: now.uptime)
+            resend(at: now.uptime)
         case .arrived: if hostPeer == nil { nextFrame = min(nextFrame, now.uptime + Timing.acknowledgement) }
         case .left(let peer):
             guard peer == hostPeer else { return }
             // The host may be back already, on a connection that has not been heard from.
             hostPeer = nil
-            startOver(at: now.uptime)
+            resend(at: now.uptime)
         case .frame(let peer, let bytes):
             guard let frame = try? RoomFrame(bytes) else { return }
             do {
-                try applicant == nil ? read(frame, from: peer, at: now) : apply(frame, from: peer, at: now)
+                try joinClient == nil ? read(frame, from: peer, at: now) : continueJoin(frame, from: peer, at: now)
             } catch {
                 end(.hostMisbehaved)
             }
@@ -99,28 +99,28 @@ package final class RoomGuest: Room {
 
     package func connectionLost() { isConnected = false }
 
-    /// What was on its way to the host may be lost.
-    private func startOver(at now: Duration) {
+    /// Sends everything in flight again, since the host may have missed it.
+    private func resend(at now: Duration) {
         outbox.rewind()
         nextFrame = now
     }
 
-    private func apply(_ frame: RoomFrame, from peer: PeerID, at now: Moment) throws {
-        guard let progress = try? applicant?.receive(frame) else { return }
+    private func continueJoin(_ frame: RoomFrame, from peer: PeerID, at now: Moment) throws {
+        guard let progress = try? joinClient?.receive(frame) else { return }
         lastHeard = now.uptime
         switch progress {
-        case .verdict(.undecided):
+        case .decision(.undecided):
             if !wasToldToWait { report(.awaitingApproval) }
             wasToldToWait = true
-        case .verdict(.approved): nextFrame = now.uptime
-        case .verdict(.denied): end(.denied)
-        case .verdict(.full): end(.roomFull)
-        case .verdict(.clocksDiffer): end(.clocksDiffer)
+        case .decision(.approved): nextFrame = now.uptime
+        case .decision(.denied): end(.denied)
+        case .decision(.full): end(.roomFull)
+        case .decision(.clocksDiffer): end(.clocksDiffer)
         case .welcome(let welcome, let session, let exchangeKey):
             for member in welcome.members { try roster.add(member) }
             guard let name = roster[ownID]?.name else { throw FrameError.malformed }
             keys = try GuestKeys(welcome, session: session, exchangeKey: exchangeKey, as: ownID)
-            (applicant, hostPeer, nextFrame) = (nil, peer, now.uptime)
+            (joinClient, hostPeer, nextFrame) = (nil, peer, now.uptime)
             report(.admitted(as: name))
         }
     }
@@ -143,9 +143,9 @@ package final class RoomGuest: Room {
         case .joined(let member):
             try roster.add(member)
             report(.joined(member.name))
-        case .left(ownID, let departure):
-            try acknowledgeAndEnd(
-                departure == .goodbye ? deliveryError : departure == .kicked ? .kicked : .contactLost, now)
+        case .left(ownID, .goodbye): try acknowledgeAndEnd(deliveryError, now)
+        case .left(ownID, .kicked): try acknowledgeAndEnd(.kicked, now)
+        case .left(ownID, .lost): try acknowledgeAndEnd(.contactLost, now)
         case .left(let id, let departure):
             guard let member = roster[id], member != members.first else { throw FrameError.malformed }
             roster.remove(id)
@@ -167,7 +167,7 @@ package final class RoomGuest: Room {
 
     package func advance(to now: Moment) throws -> [Action<RoomEvent>] {
         if isLeaving, isDelivered, keys != nil, hostPeer == nil, now.uptime - lastHeard >= Timing.resend { end(nil) }
-        if now.uptime - lastHeard >= Timing.patience { end(applicant == nil ? .contactLost : .noAnswer) }
+        if now.uptime - lastHeard >= Timing.timeout { end(joinClient == nil ? .contactLost : .noAnswer) }
         if isSending, now.uptime - max(lastHeard, connected) >= Timing.silence {
             isConnected = false
             actions.append(.reconnect)
@@ -186,10 +186,10 @@ package final class RoomGuest: Room {
     private var isSending: Bool { isConnected && !hasEnded }
 
     private func send(at now: Moment) throws {
-        if let applicant {
+        if let joinClient {
             guard now.uptime >= nextFrame else { return }
-            nextFrame = now.uptime + Applicant.repetition
-            return queue.send(try applicant.frame(at: now), to: nil, at: now.uptime)
+            nextFrame = now.uptime + JoinClient.retryInterval
+            return queue.send(try joinClient.frame(at: now), to: nil, at: now.uptime)
         }
         var posts: [Block] = outbox.due(at: now.uptime).map(\.bytes)
         if posts.isEmpty, now.uptime >= nextFrame { posts = [[]] }
@@ -201,9 +201,11 @@ package final class RoomGuest: Room {
 
     private func report(_ event: RoomEvent) { actions.append(.report(event)) }
 
-    /// Wipes the keys.
+    /// Wipes the keys, and schedules the last action.
     private func end(_ error: MessagingError?) {
         guard !hasEnded else { return }
-        (applicant, keys, ending) = (nil, nil, .end(error))
+        joinClient = nil
+        keys = nil
+        ending = .end(error)
     }
 }

@@ -12,7 +12,7 @@ struct GuestKeys {
     private var accepted: ExchangeKey
     private var offered: ExchangeKey
     private var inbox: Inbox<Entry>
-    /// This guest's part of a rekey that is under way.
+    /// This guest's wrapped key from a rekey that is under way.
     private var pending: WrappedKey?
 
     init(_ welcome: Welcome, session: SecretBytes, exchangeKey: ExchangeKey, as id: MemberID) throws {
@@ -32,7 +32,7 @@ struct GuestKeys {
         inbox = Inbox(from: position)
     }
 
-    /// Every member could make a tag that holds, so the window moves only once the host's signature does too.
+    /// Any member could make a valid tag, so the window moves only once the host's signature is verified too.
     mutating func receive(_ frame: RoomFrame) throws {
         let header: RoomFrame.Header = frame.header
         guard header.sender == host.id, header.epoch == epoch, inbox.hasRoom(for: header.sequence) else {
@@ -44,7 +44,7 @@ struct GuestKeys {
         inbox.insert(entry, as: header.sequence)
     }
 
-    /// The next entry in the host's order, if it has come. The last of a rekey replaces all of these keys.
+    /// Returns the next entry in the host's order, if it has come. The last entry of a rekey replaces all these keys.
     mutating func pop() throws -> Entry? {
         let entry: Entry? = inbox.pop()
         guard case .key(let key, let recipient, let isLast) = entry else { return entry }
@@ -57,10 +57,10 @@ struct GuestKeys {
         return entry
     }
 
-    /// A frame for the host, with a signed post or without.
+    /// Returns a frame for the host, with or without a signed post.
     mutating func seal(post: Block = []) throws -> [UInt8] {
         let header = RoomFrame.Header(epoch: epoch, sequence: sending.position, sender: id)
-        let reply = Reply(next: inbox.next, exchangeKey: offered.publicKey, post: post)
-        return try RoomFrame(sealing: reply.encoded, header, key: sending.next()).encoded
+        let message = GuestMessage(next: inbox.next, exchangeKey: offered.publicKey, post: post)
+        return try RoomFrame(sealing: message.encoded, header, key: sending.next()).encoded
     }
 }

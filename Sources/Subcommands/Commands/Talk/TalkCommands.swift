@@ -66,10 +66,67 @@ package enum Lifetime {
     package static let expected: String = spellings.listed(with: "or")
 
     package static func seconds(_ text: String) -> Int? {
-        Quantity.seconds(text).flatMap { Keeping.lifetimes.contains($0) ? $0 : nil }
+        Quantity.seconds(text).flatMap { RetentionAgreement.lifetimes.contains($0) ? $0 : nil }
     }
 
     package static func text(_ seconds: Int) -> String {
         spellings.first { Quantity.seconds($0) == seconds } ?? "\(seconds)s"
     }
+}
+
+extension Command<Context> {
+    static let room: Self = Command(
+        name: "room",
+        summary: "Talk in a group over Tor, and leave nothing behind",
+        details: """
+            A room holds up to 16 people, whom the host lets in, and ends when the host leaves. It needs no key or \
+            store and writes nothing to disk. Type /help in a room for its commands.
+
+            In a pipe, each line of input is sent and each line received is printed. You leave when the input has \
+            ended and been delivered. With no input at all, you only listen.
+            """,
+        examples: [
+            Example("Open a room", "cypher room host --relay ws://ADDRESS.onion --name Ann"),
+            Example("Join it, and paste the invite when asked", "cypher room join --name Bob"),
+        ],
+        subcommands: [.roomHost, .roomJoin],
+        section: Section.talking
+    )
+
+    private static let roomHost: Self = Command(
+        name: "host",
+        summary: "Open a room, and print its invite",
+        details: "Whoever has the invite can ask to be let in. Answer with /approve or /deny.",
+        examples: [
+            Example("Open a room", "cypher room host --relay ws://ADDRESS.onion"),
+            Example("On your own network", "cypher room host --relay ws://10.0.0.5:8800 --no-tor --approve-all"),
+        ],
+        options: [.relayURL] + .talk + [.approveAll, .highSecurity, .noTor],
+        needsNetwork: true
+    ) { arguments, context in
+        let settings = try TalkSettings(.room, as: .host, arguments, context)
+        try context.network.runRoom(settings)
+    }
+
+    private static let roomJoin: Self = Command(
+        name: "join",
+        summary: "Ask to be let into a room",
+        examples: [
+            Example("Paste the invite when asked", "cypher room join --name Bob"),
+            Example("Use Tor Browser's tor", "cypher room join --invite-file invite.txt --socks 127.0.0.1:9150"),
+        ],
+        operands: [.invite],
+        options: [.inviteFile] + .talk + [.highSecurity, .noTor],
+        needsNetwork: true
+    ) { arguments, context in
+        let settings = try TalkSettings(.room, as: .guest, arguments, context)
+        try context.network.runRoom(settings)
+    }
+}
+
+extension Option {
+    static let approveAll: Option = .flag("approve-all", help: "Let in everyone who has the invite, until you /kick")
+    static let highSecurity: Option = .flag(
+        "high-security", help: "Show messages for 60 seconds, not 5 minutes; a host's choice holds for all")
+    static let noTor: Option = .flag("no-tor", help: "Allow a relay that is no onion service, and sees your address")
 }

@@ -13,7 +13,7 @@ package final class EventLoop {
         package init(rawValue: UInt32) { self.rawValue = rawValue }
     }
 
-    /// A descriptor's place in the loop, which it keeps until this is released.
+    /// A descriptor's registration with the loop, which lasts until this is released.
     package final class Watch {
         fileprivate let file: File
         fileprivate let key: UInt64
@@ -38,17 +38,17 @@ package final class EventLoop {
         weak var watch: Watch?
     }
 
-    /// What all its connections hold for sending. `SharedBuffer` keeps the count.
+    /// The bytes that all the loop's connections hold for sending. `SharedBuffer` keeps the count.
     package internal(set) var queuedBytes: Int = 0
 
     private let poller: File
     private var events: [epoll_event] = [epoll_event](repeating: epoll_event(), count: 256)
     private var entries: [UInt64: Entry] = [:]
-    /// Regular files, which epoll refuses because they never keep a reader waiting.
+    /// The keys of regular files, which epoll refuses because they never keep a reader waiting.
     private var alwaysReady: Set<UInt64> = []
     private var lastKey: UInt64 = 0
     private var timers: [(due: Duration, action: () throws -> Void)] = []
-    private var chores: [() -> Void] = []
+    private var tasks: [() -> Void] = []
 
     package init() throws {
         let descriptor: Int32 = try systemCall("wait for the network") { epoll_create1(Int32(EPOLL_CLOEXEC)) }
@@ -59,14 +59,14 @@ package final class EventLoop {
         timers.append((MonotonicClock.now + delay, action))
     }
 
-    /// Runs `chore` once before the next wait, so that many small writes become one.
-    package func beforeWaiting(_ chore: @escaping () -> Void) { chores.append(chore) }
+    /// Runs `task` once before the next wait, so that many small writes become one.
+    package func beforeWaiting(_ task: @escaping () -> Void) { tasks.append(task) }
 
-    /// Waits until something happens or `deadline` has come, and runs the handlers. What they throw comes out here.
+    /// Waits until something happens or `deadline` has come, and runs the handlers. Their errors are thrown from here.
     package func turn(until deadline: Duration? = nil) throws {
-        // A chore may be what the caller is waiting for, so it gets to look before anything blocks.
-        let mayBlock: Bool = chores.isEmpty && alwaysReady.isEmpty
-        while let chore = chores.popLast() { chore() }
+        // A task may bring about what the caller is waiting for, so a turn that runs one does not block.
+        let mayBlock: Bool = tasks.isEmpty && alwaysReady.isEmpty
+        while let task = tasks.popLast() { task() }
 
         let wake: Duration? = (timers.map(\.due) + [deadline].compactMap { $0 }).min()
         let timeout: Int32 = mayBlock ? wake.map(Self.milliseconds(until:)) ?? -1 : 0
@@ -90,7 +90,7 @@ package final class EventLoop {
     /// With no interest the descriptor leaves epoll, which would otherwise still report a hang-up without end.
     private func change(_ watch: Watch, to interest: Readiness) throws {
         let operation: Int32 = interest.isEmpty ? EPOLL_CTL_DEL : watch.interest.isEmpty ? EPOLL_CTL_ADD : EPOLL_CTL_MOD
-        var event: epoll_event = epoll_event(events: interest.rawValue, data: epoll_data_t(u64: watch.key))
+        var event = epoll_event(events: interest.rawValue, data: epoll_data_t(u64: watch.key))
         if epoll_ctl(poller.descriptor, operation, watch.file.descriptor, &event) != 0 {
             guard errno == EPERM else { throw SystemError("wait for \(watch.file.name)", code: errno) }
             if interest.isEmpty { alwaysReady.remove(watch.key) } else { alwaysReady.insert(watch.key) }
@@ -101,5 +101,59 @@ package final class EventLoop {
 
     private static func milliseconds(until moment: Duration) -> Int32 {
         Int32(max(0, min(3_600_000, ((moment - MonotonicClock.now) / .milliseconds(1)).rounded(.up))))
+    }
+}
+
+extension EventLoop.Watch {
+    /// Blocks the signals `numbers`, and has the loop pass each one to `handler` when it comes.
+    package static func signals(_ numbers: [Int32], on loop: EventLoop, handler: @escaping (Int32) -> Void) throws
+        -> EventLoop.Watch
+    {
+        var set = sigset_t()
+        for number in numbers { sigaddset(&set, number) }
+        pthread_sigmask(SIG_BLOCK, &set, nil)
+        let descriptor: Int32 = try systemCall("wait for signals") { signalfd(-1, &set, Int32(SFD_CLOEXEC)) }
+        let watch = EventLoop.Watch(File(descriptor: descriptor, name: "signals"), on: loop) { _ in
+            var record = signalfd_siginfo()
+            guard read(descriptor, &record, MemoryLayout<signalfd_siginfo>.size) > 0 else { return }
+            handler(Int32(truncatingIfNeeded: record.ssi_signo))
+        }
+        try watch.wait(for: .reading)
+        return watch
+    }
+}
+
+/// Catches Ctrl-C and its like while the loop waits, so that the others can be told goodbye. At any other time, such
+/// as in a write that hangs, these signals end the process as always.
+package final class Interrupts {
+    package private(set) var caught: Int32?
+    private var watched: sigset_t = sigset_t()
+    private var watch: EventLoop.Watch?
+
+    package init(on loop: EventLoop) throws {
+        let numbers: [Int32] = [SIGINT, SIGTERM, SIGHUP].filter { !Self.isIgnored($0) }
+        for number in numbers { sigaddset(&watched, number) }
+        watch = try .signals(numbers, on: loop) { [weak self] in self?.caught = $0 }
+        pthread_sigmask(SIG_UNBLOCK, &watched, nil)
+    }
+
+    /// Runs `wait` with the signals caught. A second signal is not caught.
+    package func catching<Value>(_ wait: () throws -> Value) rethrows -> Value {
+        guard caught == nil else { return try wait() }
+        pthread_sigmask(SIG_BLOCK, &watched, nil)
+        defer { pthread_sigmask(SIG_UNBLOCK, &watched, nil) }
+        return try wait()
+    }
+
+    /// Raises the signal that was caught, if any, so that it ends the process.
+    package func resume() {
+        if let caught { raise(caught) }
+    }
+
+    private static func isIgnored(_ number: Int32) -> Bool {
+        var action = sigaction()
+        sigaction(number, nil, &action)
+        return unsafeBitCast(action.__sigaction_handler.sa_handler, to: Int.self)
+            == unsafeBitCast(SIG_IGN, to: Int.self)
     }
 }

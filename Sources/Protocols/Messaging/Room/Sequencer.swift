@@ -8,7 +8,7 @@ struct Sequencer {
 
     let signer: Signer
     var queue: JitterQueue
-    var seats: [Seat] = []
+    var sessions: [GuestSession] = []
     private(set) var epoch: UInt32 = 0
     /// A guest that has acknowledged all before this position has every post.
     private(set) var endOfPosts: UInt64 = 0
@@ -23,8 +23,8 @@ struct Sequencer {
         queue = JitterQueue(jitter)
     }
 
-    /// The seats of those who are members.
-    var guests: [Seat] { seats.filter { !$0.hasLeft } }
+    /// The sessions of the guests who are still members.
+    var guests: [GuestSession] { sessions.filter { !$0.hasLeft } }
     /// The sequence number of the next entry.
     var position: UInt64 { chain.position }
 
@@ -34,7 +34,7 @@ struct Sequencer {
         let signed: Block = try signer.sign(entry.encoded, for: "entry", header.encoded)
         let frame: [UInt8] = try RoomFrame(sealing: signed, header, key: chain.next()).encoded
         let kept = Block(frame)
-        for seat in guests { seat.outbox.appendBroadcast(kept, at: now) }
+        for guest in guests { guest.outbox.appendBroadcast(kept, at: now) }
         queue.send(frame, to: nil, at: now)
         nextHeartbeat = now + queue.jitter.heartbeat()
         if case .post = entry { (posts, endOfPosts) = (posts + 1, position) }
@@ -45,7 +45,7 @@ struct Sequencer {
         try rekey(at: now)
     }
 
-    mutating func beatIfDue(at now: Duration) throws {
+    mutating func sendHeartbeatIfDue(at now: Duration) throws {
         if now >= nextHeartbeat { try append(.heartbeat, at: now) }
     }
 
@@ -57,10 +57,10 @@ struct Sequencer {
         let next = Epoch(number: epoch + 1, master: Random.secret(keySize))
         let hostKey = try ExchangeKey()
         let start: UInt64 = position + UInt64(guests.count)
-        for seat in guests {
-            let (key, pairwise) = try WrappedKey.wrap(next, from: hostKey, to: seat.exchangeKey, link: link)
-            try append(.key(key, to: seat.member.id, isLast: position + 1 == start), at: now)
-            try seat.begin(next, pairwise: pairwise, at: start)
+        for guest in guests {
+            let (key, pairwise) = try WrappedKey.wrap(next, from: hostKey, to: guest.exchangeKey, link: link)
+            try append(.key(key, to: guest.member.id, isLast: position + 1 == start), at: now)
+            try guest.begin(next, pairwise: pairwise, at: start)
         }
         chain = try next.chain(ofHost: signer.member.id, from: start)
         link = try next.link()
@@ -68,12 +68,10 @@ struct Sequencer {
         return (next, hostKey)
     }
 
-    /// Tells the others, and begins an epoch with the newcomer in it.
-    mutating func seat(
-        _ newcomer: Door.Newcomer, on peer: PeerID, among members: [Member], _ invite: Invite, at now: Duration
-    )
-        throws
-    {
+    /// Announces the newcomer to the others, and begins an epoch that includes it.
+    mutating func admit(
+        _ newcomer: JoinHandler.Newcomer, on peer: PeerID, among members: [Member], _ invite: Invite, at now: Duration
+    ) throws {
         try append(.joined(newcomer.member), at: now)
         let (epoch, hostKey) = try rekey(at: now)
         let (key, pairwise) = try WrappedKey.wrap(
@@ -81,18 +79,18 @@ struct Sequencer {
         let welcome = Welcome(epoch: epoch.number, position: position, key: key, members: members)
         let frame: [UInt8] = try JoinStep.welcome.frame(
             JoinStep.welcome.box(welcome.encoded, key: newcomer.session), guest: newcomer.member.id, invite)
-        let seat = Seat(newcomer, peer: peer, from: position)
-        try seat.begin(epoch, pairwise: pairwise, at: position)
-        seat.welcome = (frame, now)
-        seats.append(seat)
+        let guest = GuestSession(newcomer, peer: peer, from: position)
+        try guest.begin(epoch, pairwise: pairwise, at: position)
+        guest.welcome = (frame, now)
+        sessions.append(guest)
         queue.send(frame, to: peer, at: now)
     }
 
     /// Sends each guest what the broadcasts did not bring it.
     mutating func catchUp(at now: Duration) {
-        for seat in seats {
-            guard let peer = seat.peer else { continue }
-            for item in seat.outbox.due(at: now) { queue.send([UInt8](revealing: item.bytes), to: peer, at: now) }
+        for guest in sessions {
+            guard let peer = guest.peer else { continue }
+            for item in guest.outbox.due(at: now) { queue.send([UInt8](revealing: item.bytes), to: peer, at: now) }
         }
     }
 }

@@ -4,53 +4,53 @@ import Primitives
 package final class RoomHost: Room {
     private enum Stage {
         case open
-        /// The host has said all. Guests may still post until they have read up to this position.
+        /// The host has no more posts. Guests may still post until they have read up to this position.
         case closing(UInt64)
         /// The room is closed, and the guests are being told.
         case closed
         case ended
     }
 
-    /// Past this many frames in the queue, those who knock get no answer. They ask again.
+    /// With this many frames in the queue, join requests get no answer. Their senders ask again.
     private static let answerLimit: Int = 512
 
-    private var door: Door
+    private var joinHandler: JoinHandler
     private var sequencer: Sequencer
     private var roster: Roster = Roster()
     private var actions: [Action<RoomEvent>] = []
     private var stage: Stage = .open
     /// The host's own posts. They wait for their turn, but never for someone who has yet to be approved.
     private var drafts: [Post] = []
-    private var draftBytes: Int = 0
+    private var draftsSize: Int = 0
     private var nextNumber: UInt64 = 0
     private var isConnected: Bool = false
     private var lastHeard: Duration = .zero
-    /// Whose post is taken next: a guest's place, or one past the last for the host.
+    /// The member whose post is taken next, as a guest's index or one past the last for the host.
     private var turn: Int = 0
     private var isLeaving: Bool = false
     private var hasLostPosts: Bool = false
 
     package init(relay: String, name: Name, isHighSecurity: Bool, approvesAll: Bool, jitter: Jitter = Jitter()) throws {
-        door = try Door(relay: relay, isHighSecurity: isHighSecurity, approvesAll: approvesAll)
+        joinHandler = try JoinHandler(relay: relay, isHighSecurity: isHighSecurity, approvesAll: approvesAll)
         sequencer = Sequencer(try Signer(name), jitter: jitter)
         try roster.add(sequencer.signer.member)
     }
 
-    package var invite: Invite { door.invite }
+    package var invite: Invite { joinHandler.invite }
     package var ownID: MemberID { sequencer.signer.member.id }
     package var members: [Member] { roster.members }
     package var epoch: UInt32 { sequencer.epoch }
-    /// Those who wait for `decide`.
-    package var waiting: [Member] { door.waiting }
-    package var approvesAll: Bool { door.approvesAll }
+    /// The candidates who wait for `decide`.
+    package var waiting: [Member] { joinHandler.waiting }
+    package var approvesAll: Bool { joinHandler.approvesAll }
 
     // MARK: From the user
 
-    package var isBacklogged: Bool { draftBytes >= 8 << 20 || drafts.count >= 2048 }
+    package var isBacklogged: Bool { draftsSize >= 8 << 20 || drafts.count >= 2048 }
 
     package var isDelivered: Bool { drafts.isEmpty && !hasLostPosts && sequencer.guests.allSatisfy(hasEveryPost) }
 
-    private func hasEveryPost(_ seat: Seat) -> Bool { seat.outbox.first >= sequencer.endOfPosts }
+    private func hasEveryPost(_ guest: GuestSession) -> Bool { guest.outbox.first >= sequencer.endOfPosts }
 
     package func say(_ line: Block, at now: Moment) throws {
         guard line.count <= lineLimit else { throw MessagingError.lineTooLong }
@@ -66,25 +66,25 @@ package final class RoomHost: Room {
     package func hangUp(at now: Moment) { leave(at: now) }
 
     package func decide(on id: MemberID, approving: Bool, at now: Moment) throws {
-        guard let answer = try door.decide(on: id, approving: approving, at: now.uptime) else { return }
+        guard let answer = try joinHandler.decide(on: id, approving: approving, at: now.uptime) else { return }
         sequencer.queue.send(answer.frame, to: answer.peer, at: now.uptime)
     }
 
-    /// At once: what still waits for its turn is not for them.
+    /// Removes the guest at once, so that it cannot read the posts that still wait for their turn.
     package func kick(_ id: MemberID, at now: Moment) throws {
-        guard isServing, let seat = sequencer.guests.first(where: { $0.member.id == id }) else { return }
-        door.stopApprovingAll()
-        try remove(seat, .kicked, at: now.uptime)
+        guard isServing, let guest = sequencer.guests.first(where: { $0.member.id == id }) else { return }
+        joinHandler.stopApprovingAll()
+        try remove(guest, .kicked, at: now.uptime)
     }
 
-    private var isAlone: Bool { sequencer.guests.isEmpty && !door.expectsSomeone }
+    private var isAlone: Bool { sequencer.guests.isEmpty && !joinHandler.expectsSomeone }
 
     private func draft(_ content: Post.Content) throws {
         guard !isLeaving else { throw MessagingError.tooLate }
         guard !isAlone else { throw MessagingError.emptyRoom }
         let post = try Post(content, number: nextNumber, by: sequencer.signer)
         drafts.append(post)
-        draftBytes += post.signed.count
+        draftsSize += post.signed.count
         nextNumber += 1
     }
 
@@ -95,40 +95,40 @@ package final class RoomHost: Room {
         case .welcome(_, let others):
             (isConnected, lastHeard) = (true, now.uptime)
             sequencer.queue.clear()
-            for seat in sequencer.seats {
-                if !others.contains(where: { $0 == seat.peer }) { seat.peer = nil }
-                seat.outbox.rewind()
+            for guest in sequencer.sessions {
+                if !others.contains(where: { $0 == guest.peer }) { guest.peer = nil }
+                guest.outbox.rewind()
             }
         case .arrived: break
-        case .left(let peer): for seat in sequencer.seats where seat.peer == peer { seat.peer = nil }
+        case .left(let peer): for guest in sequencer.sessions where guest.peer == peer { guest.peer = nil }
         case .frame(let peer, let bytes):
             guard let frame = try? RoomFrame(bytes) else { return }
-            let seat: Seat? = sequencer.seats.first { $0.member.id == frame.header.sender }
-            guard frame.header.epoch > 0 else { return try answerDoor(frame, from: peer, seat, at: now) }
-            if (try? seat?.receive(frame, from: peer, at: now.uptime)) != nil { lastHeard = now.uptime }
+            let guest: GuestSession? = sequencer.sessions.first { $0.member.id == frame.header.sender }
+            guard frame.header.epoch > 0 else { return try handleJoin(frame, from: peer, guest, at: now) }
+            if (try? guest?.receive(frame, from: peer, at: now.uptime)) != nil { lastHeard = now.uptime }
         }
     }
 
     package func connectionLost() { isConnected = false }
 
-    private func answerDoor(_ frame: RoomFrame, from peer: PeerID, _ seat: Seat?, at now: Moment) throws {
+    private func handleJoin(_ frame: RoomFrame, from peer: PeerID, _ guest: GuestSession?, at now: Moment) throws {
         guard sequencer.queue.count < Self.answerLimit else { return }
-        if let seat {
-            guard let welcome = seat.welcome, now.uptime - welcome.sent >= .seconds(1),
+        if let guest {
+            guard let welcome = guest.welcome, now.uptime - welcome.sent >= .seconds(1),
                 (try? JoinStep.open(frame, invite))?.step == .confirmation
             else { return }
-            seat.welcome?.sent = now.uptime
+            guest.welcome?.sent = now.uptime
             return sequencer.queue.send(welcome.frame, to: peer, at: now.uptime)
         }
         guard case .open = stage, !sequencer.guests.contains(where: \.outbox.isFull) else { return }
-        switch try? door.receive(frame, from: peer, members: members, at: now) {
+        switch try? joinHandler.receive(frame, from: peer, members: members, at: now) {
         case nil: break
-        case .answer(let answer, let knocked):
+        case .answer(let answer, let newCandidate):
             sequencer.queue.send(answer, to: peer, at: now.uptime)
-            if let knocked { report(.knocked(knocked)) }
+            if let newCandidate { report(.joinRequested(newCandidate)) }
         case .confirmed(let newcomer):
             try roster.add(newcomer.member)
-            try sequencer.seat(newcomer, on: peer, among: members, invite, at: now.uptime)
+            try sequencer.admit(newcomer, on: peer, among: members, invite, at: now.uptime)
             lastHeard = now.uptime
             report(.joined(newcomer.member.name))
         }
@@ -140,14 +140,14 @@ package final class RoomHost: Room {
 
     package func advance(to now: Moment) throws -> [Action<RoomEvent>] {
         if case .ended = stage { return [] }
-        door.expire(at: now.uptime)
-        try dropStragglers(at: now.uptime)
+        joinHandler.expire(at: now.uptime)
+        try dropUnresponsiveGuests(at: now.uptime)
         if isServing, isConnected {
             while try takePost(at: now.uptime) {}
             try sequencer.rekeyIfDue(at: now.uptime)
-            try sequencer.beatIfDue(at: now.uptime)
+            try sequencer.sendHeartbeatIfDue(at: now.uptime)
         }
-        if isAlone { forgetDrafts() }
+        if isAlone { discardDrafts() }
         if isConnected, !sequencer.guests.isEmpty, now.uptime - lastHeard >= Timing.silence {
             isConnected = false
             actions.append(.reconnect)
@@ -169,8 +169,8 @@ package final class RoomHost: Room {
 
     /// Takes the next post there is, in turns, unless a guest has too much to read.
     private func takePost(at now: Duration) throws -> Bool {
-        let guests: [Seat] = sequencer.guests
-        guard !guests.isEmpty, !guests.contains(where: \.holdsBack) else { return false }
+        let guests: [GuestSession] = sequencer.guests
+        guard !guests.isEmpty, !guests.contains(where: \.blocksNewPosts) else { return false }
         for _ in 0...guests.count {
             turn = (turn + 1) % (guests.count + 1)
             guard let post = turn < guests.count ? guests[turn].inbox.pop() : popDraft() else { continue }
@@ -188,42 +188,42 @@ package final class RoomHost: Room {
 
     private func popDraft() -> Post? {
         guard let post = drafts.first else { return nil }
-        draftBytes -= post.signed.count
+        draftsSize -= post.signed.count
         return drafts.removeFirst()
     }
 
-    /// They were meant for those who have gone, and not for whoever comes next.
-    private func forgetDrafts() {
+    /// Discards the host's waiting posts, which were meant for those who have gone and not for whoever comes next.
+    private func discardDrafts() {
         guard let first = drafts.first else { return }
-        (drafts, draftBytes, nextNumber, hasLostPosts) = ([], 0, first.number, true)
-        report(.unheard)
+        (drafts, draftsSize, nextNumber, hasLostPosts) = ([], 0, first.number, true)
+        report(.postsDiscarded)
     }
 
-    /// The entry that says so is the last under a key that they hold.
-    private func remove(_ seat: Seat, _ departure: Departure, at now: Duration) throws {
-        if isServing { try sequencer.append(.left(seat.member.id, departure), at: now) }
-        seat.hasLeft = true
-        seat.inbox = Inbox()
-        roster.remove(seat.member.id)
+    /// Removes a guest. The entry that announces this is the last one under a key that the guest holds.
+    private func remove(_ guest: GuestSession, _ departure: Departure, at now: Duration) throws {
+        if isServing { try sequencer.append(.left(guest.member.id, departure), at: now) }
+        guest.hasLeft = true
+        guest.inbox = Inbox()
+        roster.remove(guest.member.id)
         if isServing { try sequencer.rekey(at: now) }
-        report(.left(seat.member.name, departure))
+        report(.left(guest.member.name, departure))
     }
 
-    private func dropStragglers(at now: Duration) throws {
-        func isLate(_ seat: Seat) -> Bool { seat.outbox.oldest.map { now - $0 >= Timing.patience } ?? false }
-        for seat in sequencer.guests where isLate(seat) || !isConnected && now - lastHeard >= Timing.patience * 2 {
-            hasLostPosts = hasLostPosts || isLeaving && !hasEveryPost(seat)
-            try remove(seat, .lost, at: now)
+    private func dropUnresponsiveGuests(at now: Duration) throws {
+        func isLate(_ guest: GuestSession) -> Bool { guest.outbox.oldest.map { now - $0 >= Timing.timeout } ?? false }
+        for guest in sequencer.guests where isLate(guest) || !isConnected && now - lastHeard >= Timing.timeout * 2 {
+            hasLostPosts = hasLostPosts || isLeaving && !hasEveryPost(guest)
+            try remove(guest, .lost, at: now)
         }
-        let gone: [Seat] = sequencer.seats.filter { $0.hasLeft && !$0.outbox.isEmpty && !isLate($0) }
-        sequencer.seats = gone.suffix(4) + sequencer.guests
+        let gone: [GuestSession] = sequencer.sessions.filter { $0.hasLeft && !$0.outbox.isEmpty && !isLate($0) }
+        sequencer.sessions = gone.suffix(4) + sequencer.guests
     }
 
     private func close(at now: Duration) throws {
         // Nobody waits for a guest that has gone and missed nothing.
-        let guests: [Seat] = sequencer.guests.filter { $0.peer != nil || !hasEveryPost($0) }
+        let guests: [GuestSession] = sequencer.guests.filter { $0.peer != nil || !hasEveryPost($0) }
         if case .open = stage, isLeaving, drafts.isEmpty {
-            for answer in try door.shut() { sequencer.queue.send(answer.frame, to: answer.peer, at: now) }
+            for answer in try joinHandler.denyAll() { sequencer.queue.send(answer.frame, to: answer.peer, at: now) }
             stage = .closing(sequencer.position)
         }
         if case .closing(let position) = stage, guests.allSatisfy({ $0.outbox.first >= position }) {
@@ -233,7 +233,7 @@ package final class RoomHost: Room {
         guard case .closed = stage, sequencer.queue.count == 0, guests.allSatisfy(\.outbox.isEmpty) else { return }
         actions.append(.end(isDelivered ? nil : .undelivered))
         stage = .ended
-        sequencer.seats = []
+        sequencer.sessions = []
     }
 
     private func report(_ event: RoomEvent) { actions.append(.report(event)) }

@@ -2,7 +2,7 @@ import Primitives
 
 /// The client's side of the WebSocket opening handshake (RFC 6455, 4.1).
 package struct ClientUpgrade {
-    /// To be sent first.
+    /// The bytes to send first.
     package let request: [UInt8]
     private let key: String
     private var reader: HTTPHead.Reader = HTTPHead.Reader()
@@ -14,7 +14,7 @@ package struct ClientUpgrade {
                 + upgradeFields)
     }
 
-    /// Whether the relay has agreed by now. Its first frames stay in `input`.
+    /// Returns whether the relay has agreed by now. Its first frames stay in `input`.
     package mutating func receive(_ input: inout ArraySlice<UInt8>) throws -> Bool {
         let whole: HTTPHead?
         do { whole = try reader.read(&input) } catch { throw RelayError.notRelay }
@@ -28,13 +28,13 @@ package struct ClientUpgrade {
     }
 }
 
-/// The relay's side (RFC 6455, 4.2).
+/// The relay's side of the WebSocket opening handshake (RFC 6455, 4.2).
 package struct ServerUpgrade {
     private var reader: HTTPHead.Reader = HTTPHead.Reader()
 
     package init() {}
 
-    /// Once the request is whole: the channel it asks for, and the response that agrees.
+    /// Returns the channel that the request asks for and the response that agrees, once the request is complete.
     package mutating func receive(
         _ input: inout ArraySlice<UInt8>
     ) throws(RelayRefusal) -> (channel: ChannelRequest, response: [UInt8])? {
@@ -66,7 +66,8 @@ extension HTTPHead {
 private let upgradeFields: [String] = ["Upgrade: websocket", "Connection: Upgrade"]
 private let versionField: String = "Sec-WebSocket-Version: 13"
 
-/// It shows only that the server speaks WebSocket, so nothing rests on SHA-1.
+/// Returns the value of `Sec-WebSocket-Accept`. It shows only that the server speaks WebSocket, so nothing rests on
+/// SHA-1.
 private func acceptance(of key: String) throws -> String {
     Base64.standard.encode(try Hash(.sha1).update(Array("\(key)258EAFA5-E914-47DA-95CA-C5AB0DC85B11".utf8)).digest())
 }

@@ -1,7 +1,7 @@
 import Primitives
 
-/// The host's side of joining. Nobody becomes a member, and no key of the room is given out, before a confirmation.
-struct Door {
+/// The host's side of the join handshake. Nobody becomes a member or gets a key of the room before confirming.
+struct JoinHandler {
     /// Someone whom the host has approved, and who has shown that they hold the session key.
     struct Newcomer {
         let member: Member
@@ -9,9 +9,9 @@ struct Door {
         let exchangeKey: [UInt8]
     }
 
-    /// What a frame calls for.
-    enum Visit {
-        case answer([UInt8], knocked: Member?)
+    /// The result of a join frame.
+    enum Outcome {
+        case answer([UInt8], newCandidate: Member?)
         case confirmed(Newcomer)
     }
 
@@ -26,14 +26,15 @@ struct Door {
     }
 
     private static let candidateLimit: Int = 16
-    private static let settledLimit: Int = 1024
+    private static let decidedLimit: Int = 1024
 
     let invite: Invite
     var approvesAll: Bool
     private let key: ExchangeKey
     private var candidates: [Candidate] = []
-    /// Who has been let in or turned away, and when. A request of theirs could be replayed for two windows.
-    private var settled: [MemberID: (at: Duration, wasDenied: Bool)] = [:]
+    /// The guests who have been admitted or denied, and when. Their requests could be replayed for two clock
+    /// tolerances.
+    private var decided: [MemberID: (at: Duration, wasDenied: Bool)] = [:]
 
     init(relay: String, isHighSecurity: Bool, approvesAll: Bool) throws {
         key = try ExchangeKey()
@@ -41,12 +42,12 @@ struct Door {
         self.approvesAll = approvesAll
     }
 
-    /// Those on whom the host has yet to decide.
+    /// The candidates on whom the host has yet to decide.
     var waiting: [Member] { candidates.filter { $0.approval == nil }.map(\.member) }
     /// Whether someone is approved, and has only to confirm.
     var expectsSomeone: Bool { candidates.contains { $0.approval != nil } }
 
-    mutating func receive(_ frame: RoomFrame, from peer: PeerID, members: [Member], at now: Moment) throws -> Visit {
+    mutating func receive(_ frame: RoomFrame, from peer: PeerID, members: [Member], at now: Moment) throws -> Outcome {
         var (step, content): (JoinStep, Cursor) = try JoinStep.open(frame, invite)
         let id: MemberID = frame.header.sender
         if step == .request { return try request(&content, by: id, from: peer, members: members, at: now) }
@@ -55,47 +56,48 @@ struct Door {
             let session = candidate.approval?.session,
             try JoinKeys.confirmation(of: exchangeKey, session: session).constantTimeEquals(content.rest())
         else { throw FrameError.forged }
+        // This refuses a key of small order, which would make the next rekey fail.
         _ = try key.shared(with: exchangeKey)
         guard members.count < Roster.limit else {
-            return .answer(try answer(.full, to: id, key: candidate.requestKey), knocked: nil)
+            return .answer(try answer(.full, to: id, key: candidate.requestKey), newCandidate: nil)
         }
-        settle(id, wasDenied: false, at: now.uptime)
+        recordDecision(id, wasDenied: false, at: now.uptime)
         return .confirmed(Newcomer(member: candidate.member, session: session, exchangeKey: exchangeKey))
     }
 
-    /// The answer, and where it goes. Nil if no such person waits.
+    /// Returns the answer and its recipient, or nil if no such candidate is waiting.
     mutating func decide(on id: MemberID, approving: Bool, at now: Duration) throws -> (frame: [UInt8], peer: PeerID)? {
         guard let index = candidates.firstIndex(where: { $0.member.id == id && $0.approval == nil }) else { return nil }
         let candidate: Candidate = candidates[index]
         guard approving else {
-            settle(id, wasDenied: true, at: now)
+            recordDecision(id, wasDenied: true, at: now)
             return (try answer(.denied, to: id, key: candidate.requestKey), candidate.peer)
         }
         try approve(index)
         return (try answer(to: candidates[index]), candidate.peer)
     }
 
-    /// Someone who was removed still holds the invite. From now on the host is asked about everyone, also about
-    /// those who had been approved without that.
+    /// Makes every request need the host's decision, because someone who was removed still holds the invite. Candidates
+    /// who were approved automatically must ask again.
     mutating func stopApprovingAll() {
         if approvesAll { candidates = [] }
         approvesAll = false
     }
 
-    /// Turns away all who are not in yet, so that they do not wait for a room that has closed.
-    mutating func shut() throws -> [(frame: [UInt8], peer: PeerID)] {
+    /// Denies all candidates, so that they do not wait for a room that has closed.
+    mutating func denyAll() throws -> [(frame: [UInt8], peer: PeerID)] {
         defer { candidates = [] }
         return try candidates.map { (try answer(.denied, to: $0.member.id, key: $0.requestKey), $0.peer) }
     }
 
     mutating func expire(at now: Duration) {
-        candidates.removeAll { now - $0.lastHeard > .milliseconds(JoinStep.window) }
-        settled = settled.filter { now - $0.value.at <= .milliseconds(2 * JoinStep.window + 1000) }
+        candidates.removeAll { now - $0.lastHeard > .milliseconds(JoinStep.clockTolerance) }
+        decided = decided.filter { now - $0.value.at <= .milliseconds(2 * JoinStep.clockTolerance + 1000) }
     }
 
     private mutating func request(
         _ content: inout Cursor, by id: MemberID, from peer: PeerID, members: [Member], at now: Moment
-    ) throws -> Visit {
+    ) throws -> Outcome {
         let guestKey: [UInt8] = try content.bytes(keySize)
         let requestKey: SecretBytes = try JoinKeys.request(
             key.shared(with: guestKey), guestKey: guestKey, hostKey: key.publicKey, invite)
@@ -105,20 +107,17 @@ struct Door {
         _ = try fields.block(JoinKeys.nonceSize)
         var member = try Member(reading: &fields)
         try fields.finish()
-        guard member.id == id, !members.contains(where: { $0.id == id }), settled[id]?.wasDenied != false else {
-            throw FrameError.replayed
-        }
-        let isTimely: Bool = max(timestamp, now.timestamp) - min(timestamp, now.timestamp) <= JoinStep.window
-        guard isTimely, settled[id] == nil, members.count < Roster.limit else {
-            let verdict: Verdict = !isTimely ? .clocksDiffer : settled[id] == nil ? .full : .denied
-            return .answer(try answer(verdict, to: id, key: requestKey), knocked: nil)
+        let wasAdmitted: Bool = members.contains { $0.id == id } || decided[id]?.wasDenied == false
+        guard member.id == id, !wasAdmitted else { throw FrameError.replayed }
+        if let refusal = refusal(of: id, sentAt: timestamp, members: members, at: now) {
+            return .answer(try answer(refusal, to: id, key: requestKey), newCandidate: nil)
         }
         if let index = candidates.firstIndex(where: { $0.member.id == id }) {
             guard candidates[index].guestKey == guestKey else { throw FrameError.forged }
             (candidates[index].peer, candidates[index].lastHeard) = (peer, now.uptime)
-            return .answer(try answer(to: candidates[index]), knocked: nil)
+            return .answer(try answer(to: candidates[index]), newCandidate: nil)
         }
-        guard candidates.count < Self.candidateLimit, settled.count < Self.settledLimit else {
+        guard candidates.count < Self.candidateLimit, decided.count < Self.decidedLimit else {
             throw FrameError.tooFarAhead
         }
         member.name = member.name.distinct(from: (members + candidates.map(\.member)).map(\.name))
@@ -127,7 +126,16 @@ struct Door {
                 member: member, guestKey: guestKey, application: application, requestKey: requestKey, peer: peer,
                 lastHeard: now.uptime))
         if approvesAll { try approve(candidates.count - 1) }
-        return .answer(try answer(to: candidates[candidates.count - 1]), knocked: approvesAll ? nil : member)
+        return .answer(try answer(to: candidates[candidates.count - 1]), newCandidate: approvesAll ? nil : member)
+    }
+
+    /// Returns the reason to refuse a request without asking the host, if there is one.
+    private func refusal(of id: MemberID, sentAt timestamp: UInt64, members: [Member], at now: Moment) -> JoinDecision?
+    {
+        let skew: UInt64 = max(timestamp, now.timestamp) - min(timestamp, now.timestamp)
+        if skew > JoinStep.clockTolerance { return .clocksDiffer }
+        if decided[id] != nil { return .denied }
+        return members.count < Roster.limit ? nil : .full
     }
 
     private mutating func approve(_ index: Int) throws {
@@ -138,9 +146,9 @@ struct Door {
         candidates[index].approval = (approvalKey.publicKey, session)
     }
 
-    private mutating func settle(_ id: MemberID, wasDenied: Bool, at now: Duration) {
+    private mutating func recordDecision(_ id: MemberID, wasDenied: Bool, at now: Duration) {
         candidates.removeAll { $0.member.id == id }
-        settled[id] = (now, wasDenied)
+        decided[id] = (now, wasDenied)
     }
 
     private func answer(to candidate: Candidate) throws -> [UInt8] {
@@ -149,7 +157,9 @@ struct Door {
             to: candidate.member.id, key: candidate.requestKey)
     }
 
-    private func answer(_ verdict: Verdict, _ rest: [UInt8] = [], to id: MemberID, key: SecretBytes) throws -> [UInt8] {
-        try JoinStep.answer.frame(JoinStep.answer.box([verdict.rawValue] + rest, key: key), guest: id, invite)
+    private func answer(_ decision: JoinDecision, _ rest: [UInt8] = [], to id: MemberID, key: SecretBytes) throws
+        -> [UInt8]
+    {
+        try JoinStep.answer.frame(JoinStep.answer.box([decision.rawValue] + rest, key: key), guest: id, invite)
     }
 }

@@ -33,7 +33,7 @@ extension Command<Context> {
 /// What the command line of `cypher relay` asks for.
 package struct RelaySettings {
     package let listen: HostAndPort
-    /// Nil without `--onion`.
+    /// Tor's control port, or nil without `--onion`.
     package let torControl: HostAndPort?
 
     package init(_ arguments: Arguments) throws {
