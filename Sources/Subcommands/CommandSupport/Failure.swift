@@ -23,7 +23,7 @@ package struct Failure: Error {
 
     /// Writes the failure to standard error.
     package func report() {
-        let style: Style = Console.error.style
+        let style = Console.error.style
         var lines: [DisplayText] = ["\(style.red("error:")) \(cause)"]
         lines += choices.map { "  \($0)" }
         if let hint { lines.append("\(style.cyan("hint:")) \(hint)") }

@@ -4,7 +4,7 @@ import Terminal
 
 extension UsageError: Explained {
     package var failure: Failure {
-        let help: String = "See '\(path.joined(separator: " ")) --help'."
+        let help = "See '\(path.joined(separator: " ")) --help'."
         let hint: String = suggestion.map { "Did you mean '\($0)'?" } ?? help
         return switch reason {
         case .unknownCommand: failure(.unknownCommand, hint)

@@ -98,7 +98,7 @@ private func signForGit(as query: String, data path: String?, _ status: GnuPGSta
 }
 
 private func verifyForGit(signature: String, data path: String?, _ status: GnuPGStatus, _ context: Context) throws {
-    var isReported: Bool = false
+    var isReported = false
     do {
         let signatures = try DetachedSignatures(reading: context.files.reader(signature))
         let report: VerificationReport = try SignatureCheck(context).run(requiringValidSignature: true) {
@@ -107,7 +107,7 @@ private func verifyForGit(signature: String, data path: String?, _ status: GnuPG
             isReported = true
             try status.report($0)
         }
-        report.report()
+        report.printVerdicts()
     } catch  where !isReported {
         try status.reportUnchecked()
         throw error

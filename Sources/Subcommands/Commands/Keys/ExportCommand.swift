@@ -30,10 +30,10 @@ extension Command<Context> {
             throw Failure(.incompatibleOptions, "only a secret key takes a password", hint: "Add --secret.")
         }
         guard part != .qr else { return try exportQRCode(of: arguments.values(.keys), context) }
-        let keyring: Keyring = try context.keyring()
+        let keyring = try context.keyring()
         let keys: [StoredKey] = try arguments.values(.keys).map(part == nil ? keyring.keyToExport : keyring.ownKey)
             .unique(by: \.fingerprint)
-        let output: OpenPGPOutput = try context.openPGPOutput(isPrivate: part != nil)
+        let output = try context.openPGPOutput(isPrivate: part != nil)
 
         func certificate(of key: StoredKey) throws -> [Packet] {
             let whole: Certificate = try keyring.wholeCertificate(of: key)

@@ -62,7 +62,7 @@ struct GnuPGHome {
     /// Gives `body` a home from which secret keys can be exported. gpg's agent rewrites a key that was imported in
     /// batch mode when it first opens it, so where there is one, that home is a copy in memory.
     func forExport<Value>(_ body: (GnuPGHome) throws -> Value) throws -> Value {
-        let folder: String = "private-keys-v1.d"
+        let folder = "private-keys-v1.d"
         let names: [String] = ((try? (home / folder).entries()) ?? []).filter { $0.hasSuffix(".key") }
         let files: [(name: String, contents: SecretBytes)] = names.compactMap { name in
             (try? File(path: (home / folder / name).text).readSecret(limit: 16 << 10)).map { (name, $0) }

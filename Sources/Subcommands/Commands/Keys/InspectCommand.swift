@@ -60,7 +60,7 @@ extension InputReader.Section {
         switch self {
         case .packets(let source, _): return (source, nil)
         case .cleartext(let reader):
-            var length: Int = 0
+            var length = 0
             while let block = try reader.text.next() { length += block.count }
             return (try reader.signatures(), length)
         }
@@ -219,7 +219,7 @@ extension PacketSurvey.Entry {
     /// The packet's name with its fields under it, for `inspect --packets`.
     fileprivate var lines: [DisplayText] {
         let margin = String(repeating: "    ", count: depth)
-        let head: String = "\(type) packet (type \(type.id))" + (length.map { ", \($0) bytes" } ?? "")
+        let head = "\(type) packet (type \(type.id))" + (length.map { ", \($0) bytes" } ?? "")
         return [DisplayText(margin + head)] + fields.map { "\(margin)  \($0)" }
     }
 

@@ -24,15 +24,15 @@ extension Command<Context> {
         options: [.profile, .expires] + .setUp,
         section: Section.keys
     ) { arguments, context in
-        let now: Time = .now
-        let profile: Profile = try arguments.profile()
+        let now = Time.now
+        let profile = try arguments.profile()
         let userIDs: [UserID] = try arguments.values(.userIDs).unique.map { try arguments.userID($0) }
         let expiry: Expiry? =
             try arguments.value(.expires, expected: Expiry.expected) { Expiry($0, now: now) } ?? Expiry("3y", now: now)
 
         // A key whose fingerprint cannot be printed is taken back, but a store that was set up for it would stay.
         try File.standardOutput.checkWritable()
-        let keyring: Keyring = try context.keyring()
+        let keyring = try context.keyring()
         let key: StoredKey = try keyring.add(NewKey(profile, userIDs: userIDs, expires: expiry?.time, at: now)) { key in
             try Console.output.line("\(key.fingerprint)")
         }
@@ -63,7 +63,7 @@ extension Command<Context> {
         let keys: [StoredKey] = try query.map(context.keyring().search) ?? context.keyring().allKeys()
         if let query, keys.isEmpty { throw KeyringError.unknownKey(query) }
         if let query { for key in keys { key.noteIfOnlyListing(query) } }
-        let now: Time = .now
+        let now = Time.now
         let summaries: [KeySummary] = keys.map { KeySummary($0, at: now) }
         if arguments.has(.json) {
             try Console.output.json(.array(summaries.map(\.json)))
@@ -107,7 +107,7 @@ extension Command<Context> {
     ) { arguments, context in
         let query: String = try arguments.required(.key)
         let key: StoredKey = try context.keyring().listedKey(query)
-        let name: String = "\(key.fingerprint) of \(key.name)"
+        let name = "\(key.fingerprint) of \(key.name)"
         if key.hasSecrets {
             guard arguments.has(.secret), KeyHandle(parsing: query) == .fingerprint(key.fingerprint) else {
                 throw Failure(

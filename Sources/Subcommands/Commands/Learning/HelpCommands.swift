@@ -55,7 +55,7 @@ extension Command<Context> {
         name: "manual", summary: "Write the manual pages into a folder", operands: [.folder], isHidden: true
     ) { arguments, _ in
         let folder = Path(try arguments.required(.folder))
-        let version: String = "cypher \(cypherVersion)"
+        let version = "cypher \(cypherVersion)"
         let root: Route<Context> = try Cypher.root.route()
         var main = ManualPage(root, version: version)
         main.add("ENVIRONMENT", list: environment)

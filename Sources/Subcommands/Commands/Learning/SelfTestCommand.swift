@@ -38,7 +38,7 @@ extension Command<Context> {
             }
             try Console.output.json(.array(entries + versions))
         } else {
-            let style: Style = Console.output.style
+            let style = Console.output.style
             try Console.output.lines(
                 results.map { test, problem in
                     problem.map { "\(style.red("FAILED"))  \(test.name): \($0)" }

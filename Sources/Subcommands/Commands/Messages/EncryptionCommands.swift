@@ -28,10 +28,10 @@ extension Command<Context> {
                 .missingArgument, "missing a recipient",
                 hint: "Name one with -r KEY or -R CERTFILE, or use --ask-password or --password-file PATH.")
         }
-        let profile: Profile = try arguments.profile()
+        let profile = try arguments.profile()
         let input: Progress = try context.files.data(arguments.value(.input), label: "Encrypting")
         defer { input.stop() }
-        let output: OpenPGPOutput = try context.openPGPOutput()
+        let output = try context.openPGPOutput()
         let recipients: [Recipient] = try findRecipients(arguments, context)
         let isSigned: Bool = arguments.has(.sign) || arguments.has(.signingKey)
         let signers: [any PrivateKey] =
@@ -79,14 +79,14 @@ extension Command<Context> {
         let decryption: DecryptionResult? = report.message.decryption
         let own: StoredKey? = decryption?.recipient.flatMap { try? context.keyring().key($0.description) }
         decryption?.warnOfWeakness(for: own)
-        report.report()
+        report.printVerdicts()
         own?.warnIfExpiring(at: .now)
     }
 }
 
 /// Returns the recipients that the options name, and the user too if they encrypt to themselves.
 private func findRecipients(_ arguments: Arguments, _ context: Context) throws -> [Recipient] {
-    let now: Time = .now
+    let now = Time.now
     var queries: [String] = arguments.values(.recipient)
     let (fromFiles, revocations) = try readRecipients(from: arguments.values(.recipientFile), at: now, context)
     if queries.count + fromFiles.count > 0, let keyring = try context.optionalKeyring(), try keyring.encryptsToSelf() {

@@ -17,18 +17,18 @@ struct VerificationReport {
     func requireValid() throws(Failure) {
         guard !isGood else { return }
         // A signature that was checked says more than one that could not be.
-        guard let telling = verdicts.first(where: { $0.signer != nil }) ?? verdicts.first else {
+        guard let decisive = verdicts.first(where: { $0.signer != nil }) ?? verdicts.first else {
             throw Failure(.noGoodSignature, "the message is not signed", hint: "Ask the sender to sign it.")
         }
         throw Failure(
             verdicts.allSatisfy(\.isUnsupported) ? .unsupportedAlgorithm : .noGoodSignature,
-            verdicts.count == 1 ? complaint(about: telling) : "none of the \(verdicts.count) signatures is good",
-            choices: verdicts.count == 1 ? [] : verdicts.map(complaint), hint: hint(for: telling))
+            verdicts.count == 1 ? complaint(about: decisive) : "none of the \(verdicts.count) signatures is good",
+            choices: verdicts.count == 1 ? [] : verdicts.map(complaint), hint: hint(for: decisive))
     }
 
     /// Writes the verdicts to standard error. With a signer named, the signatures of others are left out.
-    func report() {
-        let style: Style = Console.error.style
+    func printVerdicts() {
+        let style = Console.error.style
         for verdict in verdicts where !namesSigners || verdict.problem != .unknownKey {
             guard verdict.isGood, let certificate = verdict.signer?.certificate, let made = verdict.signature?.created
             else {
@@ -54,9 +54,10 @@ struct VerificationReport {
     }
 
     private func json(_ verdict: Verdict) -> JSON {
-        let certificate: Certificate? = verdict.signer?.certificate
+        let certificate = verdict.signer?.certificate
+        let status = if verdict.isGood { "good" } else if verdict.signer == nil { "unknown" } else { "bad" }
         return [
-            "status": .string(verdict.isGood ? "good" : verdict.signer == nil ? "unknown" : "bad"),
+            "status": .string(status),
             "problem": JSON(verdict.problem?.description),
             "fingerprint": JSON(certificate?.fingerprint.description),
             "signingKey": JSON(verdict.signer?.key.fingerprint.description ?? verdict.signature?.issuer?.description),

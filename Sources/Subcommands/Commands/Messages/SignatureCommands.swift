@@ -139,7 +139,7 @@ private struct VerifyCommand {
         let report: VerificationReport = try check.run(requiringValidSignature: true, operation) {
             if arguments.has(.json) { try Console.output.json($0.json) }
         }
-        if !arguments.has(.json) { report.report() }
+        if !arguments.has(.json) { report.printVerdicts() }
     }
 }
 

@@ -44,7 +44,7 @@ extension Command<Context> {
         operands: [.name, .value]
     ) { arguments, context in
         let entry: ConfigEntry = try arguments.entry()
-        let keyring: Keyring = try context.keyring()
+        let keyring = try context.keyring()
         let text: String = try arguments.required(.value, expected: entry.expected, as: entry.normalize)
         try entry.save(
             entry.setting == .defaultKey ? keyring.ownKey(text).fingerprint.description : text, in: context)

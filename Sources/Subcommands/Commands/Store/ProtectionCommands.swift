@@ -14,9 +14,9 @@ extension Command<Context> {
         options: [.newPassphraseFile]
     ) { arguments, context in
         let session = try context.session()
-        let mode: Mode = try session.protectedStore().mode
+        let mode = try session.protectedStore().mode
         guard mode.needsPassphrase else { throw SealingError.noPassphrase }
-        let purpose: String = "change it"
+        let purpose = "change it"
         _ = try session.authenticateAnew(to: purpose)
         let protection = try context.passphrases.newProtection(mode, passphraseIn: arguments.value(.newPassphraseFile))
         try session.reseal(as: protection, to: purpose)
@@ -50,7 +50,7 @@ extension Command<Context> {
         let wantsCode: Bool = mode != .high && (arguments.has(.recoveryCodeOut) || !store.hasRecoveryCode)
         let codeOutput: RecoveryCodeOutput? =
             wantsCode ? try RecoveryCodeOutput(path: arguments.value(.recoveryCodeOut)) : nil
-        let purpose: String = "change its mode"
+        let purpose = "change its mode"
         _ = try session.authenticateAnew(to: purpose)
         if mode == .high, present != .high {
             let unsaved = try context.keyring().keysWithoutBackup()

@@ -15,7 +15,7 @@ extension Command<Context> {
         options: [.recoveryCodeOut]
     ) { arguments, context in
         let session = try context.session()
-        let mode: Mode = try session.protectedStore().mode
+        let mode = try session.protectedStore().mode
         guard mode != .high else {
             throw Failure(
                 .incompatibleOptions, "a store in high mode has no recovery code",

@@ -75,7 +75,7 @@ extension Command<Context> {
             """,
         examples: [Example("Start again", "cypher store reset")]
     ) { _, context in
-        let home: Home = try context.home()
+        let home = try context.home()
         guard try home.storeFolder.exists(), try !home.storeFolder.entries().isEmpty else {
             return Console.error.note("There is no store to erase.")
         }
@@ -84,7 +84,7 @@ extension Command<Context> {
         let keyring = isReadable ? try? context.keyring() : nil
         (try? keyring?.orphanedSecrets())?.warnOfLostCertificates()
         let unsaved: [StoredKey] = (try? keyring?.keysWithoutBackup()) ?? []
-        let loss: String = "Every key, contact and vault item in it will be gone for good."
+        let loss = "Every key, contact and vault item in it will be gone for good."
         try context.confirmTwice(
             "erase the store in \(home.storeFolder.text)",
             warning: unsaved.isEmpty ? loss : "\(unsaved.backupWarning) \(loss)", byTyping: "erase")

@@ -37,7 +37,7 @@ extension Command<Context> {
         let name: String = try arguments.required(.itemName)
         try VaultItem.check(name: name)
         let chosen: Retention? = try arguments.value(.keep, expected: Retention.expected, as: Retention.init)
-        let vault: Vault = try Vault.purged(in: context.session())
+        let vault = try Vault.purged(in: context.session())
         try context.passphrases.checkOptions(against: context.session().store())
         let retention: Retention = try chosen ?? Retention(defaultOf: context.keyring())
         let input: Progress = try context.files.data(arguments.value(.input), label: "Reading")
@@ -60,8 +60,8 @@ extension Command<Context> {
         operands: [.itemName],
         options: .output
     ) { arguments, context in
-        let vault: Vault = try Vault.purged(in: context.session())
-        let output: Output = try context.output(isPrivate: true)
+        let vault = try Vault.purged(in: context.session())
+        let output = try context.output(isPrivate: true)
         try vault.open(arguments.required(.itemName)).contents.copy(to: output.sink)
         try output.sink.finish()
         try output.commit()

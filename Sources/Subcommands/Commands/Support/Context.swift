@@ -80,7 +80,7 @@ package final class Context {
     }
 
     /// Throws unless the user agrees or has passed `--yes`. `action` completes "you want to".
-    package func confirm(_ action: String, warning: String? = nil) throws {
+    func confirm(_ action: String, warning: String? = nil) throws {
         guard !arguments.has(.yes) else { return }
         guard let prompt = Prompt() else {
             throw Failure(

@@ -19,10 +19,10 @@ extension Command<Context> {
         options: [.profile, .passwordFile] + .openPGPOutput,
         section: Section.upkeep
     ) { arguments, context in
-        let profile: Profile = try arguments.profile()
-        let output: OpenPGPOutput = try context.openPGPOutput(isPrivate: true)
+        let profile = try arguments.profile()
+        let output = try context.openPGPOutput(isPrivate: true)
         guard !output.destination.isTerminal else { throw arguments.error(.missingArgument("-o FILE")) }
-        let keyring: Keyring = try context.keyring()
+        let keyring = try context.keyring()
         try keyring.prepareBackup()
         let password: SecretBytes = try context.passwords.one(for: "the backup")
 
@@ -54,7 +54,7 @@ extension Command<Context> {
         options: [.passwordFile, .replaceItems] + .setUp,
         section: Section.upkeep
     ) { arguments, context in
-        let keyring: Keyring = try context.keyring()
+        let keyring = try context.keyring()
         try context.passphrases.checkOptions(against: context.session().store())
         let input: Progress = try context.files.data(arguments.value(.input), label: "Reading")
         defer { input.stop() }

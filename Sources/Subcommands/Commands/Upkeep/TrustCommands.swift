@@ -70,7 +70,7 @@ extension Command<Context> {
         section: Section.upkeep
     ) { arguments, context in
         let userID = UserID(try arguments.required(.userID))
-        let keyring: Keyring = try context.keyring()
+        let keyring = try context.keyring()
         let query: String = try arguments.required(.key)
         let key: StoredKey = try keyring.key(query)
         let revocation: Revocation? = try KnownRevocations().hardRevocation(
@@ -82,7 +82,7 @@ extension Command<Context> {
             try key.certificate.validated(at: .now).binds(bound)
         else { throw KeyringError.unknownUserID(userID.text, of: key.fingerprint) }
         let certifier: StoredKey = try arguments.value(.certifier).map(keyring.ownKey) ?? keyring.defaultKey(at: .now)
-        let output: OpenPGPOutput = try context.openPGPOutput()
+        let output = try context.openPGPOutput()
         try context.confirm(
             "certify it as \(certifier.name)",
             warning:

@@ -20,7 +20,7 @@ extension Command<Context> {
         section: Section.upkeep
     ) { arguments, context in
         let expiry: Expiry = try arguments.required(.when, expected: Expiry.expected) { Expiry($0, now: .now) }
-        let keyring: Keyring = try context.keyring()
+        let keyring = try context.keyring()
         let (renewed, replaced) = try keyring.editor(of: keyring.ownKey(arguments.required(.key)), to: "renew")
             .settingExpiry(to: expiry.time)
         let key: StoredKey = try keyring.save(renewed).key
@@ -42,7 +42,7 @@ extension Command<Context> {
         operands: [.key],
         section: Section.upkeep
     ) { arguments, context in
-        let keyring: Keyring = try context.keyring()
+        let keyring = try context.keyring()
         let (key, subkey) = try keyring.rotate(keyring.ownKey(arguments.required(.key)))
         Console.error.note("New messages to \(key.name) go to the subkey \(subkey.fingerprint).")
         Console.error.note("It is in no backup yet.")
@@ -65,7 +65,7 @@ extension Command<Context> {
         operands: [.key, .newUserID]
     ) { arguments, context in
         let userID: UserID = try arguments.userID(arguments.required(.newUserID))
-        let keyring: Keyring = try context.keyring()
+        let keyring = try context.keyring()
         let key: StoredKey = try keyring.ownKey(arguments.required(.key))
         let entry: ImportReport.Entry = try keyring.save(keyring.editor(of: key, to: "change").adding(userID))
         Console.error.note("Added \(userID.text) to \(entry.key.fingerprint).")
@@ -90,12 +90,12 @@ extension Command<Context> {
         options: [.subkey, .userID, .reason] + .openPGPOutput,
         section: Section.upkeep
     ) { arguments, context in
-        let keyring: Keyring = try context.keyring()
+        let keyring = try context.keyring()
         let key: StoredKey = try keyring.ownKey(arguments.required(.key))
         let (subject, name) = try arguments.subject(in: key)
         let given: Reason? = try arguments.choice(.reason, as: Reason.self)
         let reason: RevocationReason = arguments.has(.userID) ? .userIDNoLongerValid : given?.code ?? .unspecified
-        let output: OpenPGPOutput = try context.openPGPOutput()
+        let output = try context.openPGPOutput()
         try context.confirm("revoke \(name)", warning: "A revocation cannot be taken back.")
 
         let revoked: Certificate = try keyring.editor(of: key, from: keyring.wholeCertificate(of: key), to: "revoke")

@@ -99,8 +99,9 @@ extension ImportReport {
 extension ImportReport.Entry {
     fileprivate func cells(_ style: Style) -> [DisplayText] {
         let problem: KeyProblem? = key.certificate.problem(at: .now)
+        let kind = if addedSecrets { "secret key" } else if key.isOwn { "key" } else { "certificate" }
         return [
-            "\(change.rawValue) \(addedSecrets ? "secret key" : key.isOwn ? "key" : "certificate")",
+            "\(change.rawValue) \(kind)",
             "\(key.fingerprint)",
             DisplayText(key.name) + (problem.map { " " + style.yellow("(\($0))") } ?? ""),
         ]

@@ -68,13 +68,13 @@ package struct Command<Context>: Sendable {
 
     /// Reads a command line, without the program's name.
     package func parse(_ words: [String]) throws(UsageError) -> Invocation<Context> {
-        var parser: Parser<Context> = Parser(words, route: Route(root: self))
+        var parser = Parser(words, route: Route(root: self))
         return try parser.parse()
     }
 
     /// Returns the route to the command that `names` lead to from this one.
     package func route(to names: [String] = []) throws(UsageError) -> Route<Context> {
-        var route: Route<Context> = Route(root: self)
+        var route = Route(root: self)
         for name in names { route = try route.entering(name) }
         return route
     }

@@ -44,7 +44,7 @@ package struct ManualPage {
     /// As in help, a blank line separates paragraphs, and an indented line stays as it is.
     private static func prose(_ text: String) -> [String] {
         var lines: [String] = []
-        var isAfterBlank: Bool = false
+        var isAfterBlank = false
         for line in text.split(separator: "\n", omittingEmptySubsequences: false) {
             if !line.isEmpty, isAfterBlank { lines.append(".PP") }
             if !line.isEmpty { lines += line.first == " " ? [".EX", line.roff, ".EE"] : [line.roff] }

@@ -14,7 +14,7 @@ struct Parser<Context> {
     }
 
     mutating func parse() throws(UsageError) -> Invocation<Context> {
-        var takesOptions: Bool = true
+        var takesOptions = true
         while !arguments.has(.help), let word = words.popFirst() {
             if !takesOptions || word == "-" || !word.utf8.starts(with: "-".utf8) {
                 try readOperand(word)

@@ -1,4 +1,4 @@
-/// What may be typed in parser of the last word of a command line.
+/// What may be typed in place of the last word of a command line.
 package struct Completion {
     package struct Candidate: Equatable, Sendable {
         package let word: String
@@ -29,7 +29,7 @@ extension Command {
         _ line: String, keys: (_ typed: String, _ options: [String: String]) -> [Completion.Candidate]
     ) -> Completion {
         let words: [String] = line.shellWords
-        var parser: PartialParser<Context> = PartialParser(route: Route(root: self))
+        var parser = PartialParser(route: Route(root: self))
         for word in words.dropFirst().dropLast() { parser.pass(word) }
         let (typed, expected) = parser.expectation(for: words.count > 1 ? words.last ?? "" : "")
         let candidates: [Completion.Candidate]

@@ -67,7 +67,7 @@ package final class Progress: Source {
 
     private func report(after seconds: Double) -> DisplayText {
         let rate = Double(done) / seconds
-        let speed: String = "\(ByteCount(Int(rate)))/s"
+        let speed = "\(ByteCount(Int(rate)))/s"
         guard let total, total >= done else { return "\(label)  \(ByteCount(done))  \(speed)" }
         let percent = Int(Double(done) / Double(total) * 100)
         let left: String = Self.clockTime(Int(min(Double(total - done) / rate, 1e9).rounded(.up)))

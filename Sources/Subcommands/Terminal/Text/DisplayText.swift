@@ -48,7 +48,7 @@ extension DisplayText: ExpressibleByStringInterpolation {
 }
 
 extension DefaultStringInterpolation {
-    /// Makes the compiler refuse this slip, since the styles in the string would be escaped when it is shown.
+    /// Makes the compiler refuse this mistake, since the styles in the string would be escaped when it is shown.
     @available(*, deprecated, message: "make the enclosing literal a DisplayText")
     package mutating func appendInterpolation(_ text: DisplayText) { appendLiteral(text.string) }
 }

@@ -14,7 +14,7 @@ package enum JSON: Sendable {
 
     /// The document indented by two spaces, without a final line break. It is safe to show on a terminal.
     package var text: String {
-        var output: String = ""
+        var output = ""
         write(to: &output, margin: "\n")
         return output
     }
@@ -50,7 +50,7 @@ package enum JSON: Sendable {
     }
 
     private static func quoted(_ text: String) -> String {
-        var output: String = "\""
+        var output = "\""
         for scalar in text.unicodeScalars {
             if scalar.isUnsafeToDisplay {
                 for unit in scalar.utf16 { output += "\\u" + String(0x10000 + Int(unit), radix: 16).dropFirst() }

@@ -1,8 +1,8 @@
 extension StringProtocol {
     /// How many columns a terminal gives the text. The sequences that `Style` adds take none.
     package var displayWidth: Int {
-        var width: Int = 0
-        var isInStyle: Bool = false
+        var width = 0
+        var isInStyle = false
         for scalar in unicodeScalars {
             if isInStyle || scalar == "\u{1B}" { isInStyle = scalar != "m" } else { width += scalar.displayWidth }
         }
@@ -17,7 +17,7 @@ extension StringProtocol {
     /// Returns the words in lines of at most `width` columns. A longer word, such as a fingerprint, is never broken.
     package func wrapped(to width: Int) -> [String] {
         var lines: [String] = []
-        var used: Int = 0
+        var used = 0
         for word in split(whereSeparator: { $0 == " " || $0 == "\n" }) {
             let needed: Int = word.displayWidth
             if !lines.isEmpty, used + 1 + needed <= width {
