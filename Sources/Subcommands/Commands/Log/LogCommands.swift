@@ -51,7 +51,7 @@ extension Arguments {
 
     func logURL() throws -> LogURL { try required(.logURL, expected: LogURL.expected, as: LogURL.init) }
 
-    /// The log's verifier key, with the witnesses and the quorum that the options name.
+    /// Returns the policy of the log's verifier key, with the witnesses and the quorum that the options name.
     func logPolicy(key text: String) throws -> LogPolicy {
         let key: VerifierKey = try Self.key(text, as: .log)
         let witnesses: [VerifierKey] = try values(.witness).unique.map { try Self.key($0, as: .witness) }
@@ -74,5 +74,6 @@ extension Arguments {
 }
 
 extension Int {
+    /// The number with its noun, such as "3 entries".
     var entries: String { self == 1 ? "1 entry" : "\(self) entries" }
 }

@@ -3,6 +3,7 @@ import Discovery
 import Keyring
 import OpenPGP
 import Platform
+import Primitives
 import Terminal
 import Transparency
 
@@ -39,40 +40,83 @@ extension Command<Context> {
 
         // One log that fails must not hide what another has.
         let results: [(pin: LogPin, audit: Result<LogAudit, any Error>)] = try logs.map { log in
-            let audit: Result<LogAudit, any Error> = Result {
-                try log.audit(addresses, own: Set(known + own.map(\.fingerprint)))
+            let audit = Result { try log.audit(addresses, own: Set(known + own.map(\.fingerprint))) }
+            switch audit {
+            case .success(let audit): if !arguments.has(.json) { try audit.printEntries(for: addresses) }
+            case .failure(let error): if logs.count > 1 { Console.warning("\(log.pin.url): \(error)") }
             }
-            if case .failure(let error) = audit, logs.count > 1 { Console.warning("\(log.pin.url): \(error)") }
-            if !arguments.has(.json) { try (try? audit.get())?.tell(of: addresses) }
             return (log.pin, audit)
         }
         if arguments.has(.json) { try Console.output.json(.array(results.map(json))) }
-        let alarms: Int = try results.flatMap { try $0.audit.get().entries }.count { $0.verdict != .yours }
-        guard alarms == 0 else {
+        let suspectCount: Int = try results.flatMap { try $0.audit.get().entries }.count { $0.verdict != .yours }
+        guard suspectCount == 0 else {
+            let verb: String = suspectCount == 1 ? "is" : "are"
             throw Failure(
                 .other,
-                "\(alarms.entries) in your name \(alarms == 1 ? "is" : "are") not yours, or could not be opened",
+                "\(suspectCount.entries) in your name \(verb) not yours, or could not be opened",
                 hint: "Tell the log's operator and your correspondents. For a former key of yours, pass --known.")
         }
+    }
+
+    static let logVerify: Self = Command(
+        name: "verify",
+        summary: "Check a proof that a file is in a log, offline",
+        details: """
+            PROOF is in the format c2sp.org/tlog-proof@v1, from any log. The exit code is 3 if a signature or the proof \
+            fails, and 41 if the file is malformed. Cosignatures count only for the witnesses that you name.
+            """,
+        examples: [Example("Check an entry", "cypher log verify entry.tlog-proof --leaf entry --log-key \"$LOG_KEY\"")],
+        operands: [.proof],
+        options: [.leaf, .logKey, .origin] + .witnesses + [.json]
+    ) { arguments, context in
+        var policy: LogPolicy = try arguments.logPolicy(key: arguments.required(.logKey))
+        policy.origin = arguments.value(.origin)
+        let leaf: FileSource = try context.files.source(arguments.required(.leaf))
+        guard let text = try context.files.source(arguments.required(.proof)).collect(limit: LogProof.sizeLimit) else {
+            throw ProofError.malformed(.proof, "it is too long")
+        }
+        let proof = try LogProof([UInt8](revealing: text))
+        let cosigners: Int
+        do {
+            cosigners = try proof.verify(MerkleHash(leaf: leaf), under: policy)
+        } catch let error as ProofError {
+            throw error.failure(error.failure.status, "Check that the proof, the leaf and the keys belong together.")
+        }
+
+        let origin: String = proof.checkpoint.origin
+        let size: Int = proof.checkpoint.head.size
+        let witnessed: String =
+            policy.quorum == 0 ? "" : ", cosigned by \(cosigners) of \(policy.witnessCount) witnesses"
+        Console.error.note("Good proof: entry \(proof.index) of \(size) in \(origin)\(witnessed).")
+        guard arguments.has(.json) else { return }
+        let report: JSON = [
+            "origin": JSON(origin), "size": JSON(size), "root": JSON(proof.checkpoint.head.root.description),
+            "index": JSON(proof.index), "witnesses": JSON(cosigners),
+        ]
+        try Console.output.json(report)
     }
 }
 
 extension Operand {
     fileprivate static let address: Operand = .optional(
         "ADDRESS", help: "Look for this one, not for those of your keys")
+    fileprivate static let proof: Operand = .required("PROOF", kind: .file, help: "The proof; - is standard input")
 }
 
 extension Option {
     fileprivate static let known: Option = .value(
         "known", "FINGERPRINT", repeats: true, help: "Count this key as yours, though its secret is not here")
+    fileprivate static let leaf: Option = .value("leaf", "FILE", kind: .file, help: "The entry, byte for byte")
+    fileprivate static let logKey: Option = .value("log-key", "VERIFIERKEY", help: "The log's key, as NAME+ID+KEY")
+    fileprivate static let origin: Option = .value(
+        "origin", "NAME", help: "Demand this origin, where one key signs for several logs")
 }
 
 extension LogAudit {
-    fileprivate func tell(of addresses: [String]) throws {
-        let origin: String = checkpoint.origin
-        Console.error.note("The tiles of \(origin) match its checkpoint of \(checkpoint.head.size.entries).")
+    fileprivate func printEntries(for addresses: [String]) throws {
+        Console.error.note("The tiles of \(checkpoint.origin) match its checkpoint of \(checkpoint.head.size.entries).")
         let rows: [[DisplayText]] = entries.map {
-            ["entry \($0.index)", "\($0.address)", "\($0.key?.description ?? "")", $0.verdict.words]
+            ["entry \($0.index)", "\($0.address)", "\($0.key?.description ?? "")", $0.verdict.label]
         }
         try Console.output.lines(Table(rows).lines())
         for address in addresses where !entries.contains(where: { $0.address == address }) {
@@ -82,7 +126,7 @@ extension LogAudit {
 }
 
 extension LogAudit.Verdict {
-    fileprivate var words: DisplayText {
+    fileprivate var label: DisplayText {
         switch self {
         case .yours: "yours"
         case .foreign: Console.output.style.red("not yours")
