@@ -61,16 +61,15 @@ let package: Package = Package(
         clang("CBase64"),
 
         library("Primitives", in: .base, on: ["CArgon2", "CBase64", "CCompression", "CGcrypt", "CNettle", "CSodium"]),
-
         library("StrictJSON", in: .base, on: ["Primitives"]),
+        library("Platform", in: .base, on: ["CArguments", "CCurlURL", "CLinux", "Primitives"]),
+        library(
+            "Networking", in: .base,
+            on: ["CCurl", "CMicroHTTPD", "CSockets", "CWslay", "Platform", "Primitives", "StrictJSON"]),
 
         library("OpenPGP", in: .protocols, on: ["Primitives"]),
         library("Messaging", in: .protocols, on: ["Primitives"]),
         library("Transparency", in: .protocols, on: ["Primitives"]),
-
-        library("Platform", in: .base, on: ["CArguments", "CCurlURL", "CLinux", "Primitives"]),
-
-        library("Terminal", in: .subcommands, on: ["CQRencode", "Platform", "Primitives"]),
 
         library("Store", in: .protection, on: ["CSQLite", "Platform", "Primitives"]),
         library("Sealing", in: .protection, on: ["Platform", "Primitives", "Store"]),
@@ -90,6 +89,7 @@ let package: Package = Package(
             "SelfTest", in: .workflows,
             on: ["Keyring", "OpenPGP", "Platform", "Primitives", "Profiles", "Sealing", "Store"]),
 
+        library("Terminal", in: .subcommands, on: ["CQRencode", "Platform", "Primitives"]),
         library("CommandSupport", in: .subcommands, on: ["OpenPGP", "Platform", "Primitives", "Profiles", "Terminal"]),
         library(
             "SOP", in: .subcommands,
@@ -100,17 +100,14 @@ let package: Package = Package(
                 "Backup", "CommandSupport", "Discovery", "KeyLog", "Keyring", "Messaging", "OpenPGP", "Platform",
                 "Primitives", "Profiles", "SOP", "Sealing", "SelfTest", "Store", "Terminal", "Transparency", "Vault",
             ]),
-        program("cypher", on: ["Commands"]),
-
-        library(
-            "Networking", in: .base,
-            on: ["CCurl", "CMicroHTTPD", "CSockets", "CWslay", "Platform", "Primitives", "StrictJSON"]),
         library(
             "Conversations", in: .subcommands,
             on: [
                 "CommandSupport", "Commands", "Messaging", "Networking", "Platform", "Primitives", "StrictJSON",
                 "Terminal",
             ]),
+
+        program("cypher", on: ["Commands"]),
         program(
             "cypher-net",
             on: [

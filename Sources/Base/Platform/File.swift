@@ -42,7 +42,7 @@ package final class File: Sendable {
 
     /// Reads until `buffer` is full or the file ends, and returns how many bytes came.
     package func fill(_ buffer: MutableBytePointer) throws(SystemError) -> Int {
-        var filled: Int = 0
+        var filled = 0
         while filled < buffer.count {
             let count: Int = try read(into: buffer.dropFirst(filled))
             if count == 0 { break }
@@ -53,7 +53,7 @@ package final class File: Sendable {
 
     /// Reads the rest of the file straight into guarded memory. Returns nil if there are more than `limit` bytes.
     package func readSecret(limit: Int) throws -> SecretBytes? {
-        var count: Int = 0
+        var count = 0
         let buffer = try SecretBytes(count: limit + 1) { count = try fill($0) }
         return count <= limit ? SecretBytes(buffer.prefix(count)) : nil
     }
@@ -61,7 +61,7 @@ package final class File: Sendable {
     /// Writes all of `bytes`.
     package func write(_ bytes: some ByteString) throws {
         try bytes.withPointer { bytes in
-            var written: Int = 0
+            var written = 0
             while written < bytes.count {
                 written += try transfer("write", when: POLLOUT) {
                     Glibc.write(descriptor, bytes.start + written, bytes.count - written)

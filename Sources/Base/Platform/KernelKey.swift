@@ -35,7 +35,7 @@ package struct KernelKey: Sendable {
     /// Returns the secret, or nil unless the key exists and has `count` bytes.
     package func read(count: Int) throws(Unavailable) -> SecretBytes? {
         guard let key = try find() else { return nil }
-        var length: Int = 0
+        var length = 0
         let secret = SecretBytes(count: count) { length = cypher_read_key(key, $0.start, $0.count) }
         return length == count ? secret : nil
     }

@@ -119,7 +119,7 @@ typealias KernelFiles = (_ path: String) -> String?
 
 /// Reads a file of the running kernel.
 func kernelFile(_ path: String) -> String? {
-    var count: Int = 0
+    var count = 0
     guard let file = try? File(path: path),
         let bytes = try? [UInt8](count: 16 << 10, filling: { count = try file.fill($0) })
     else { return nil }

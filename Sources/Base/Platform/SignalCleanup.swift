@@ -69,7 +69,7 @@ enum SignalCleanup {
     static func run() {
         restoreTerminal()
         guard let names else { return }
-        var offset: Int = 0
+        var offset = 0
         while offset < slotCount * slotSize {
             if names[offset] != 0 { cypher_remove_tree(AT_FDCWD, names + offset) }
             offset += slotSize

@@ -37,7 +37,7 @@ extension File {
     }
 
     static func anonymous(in folder: String) throws(SystemError) -> File {
-        let name: String = "a temporary file in \(folder)"
+        let name = "a temporary file in \(folder)"
         if let file = unnamed(in: folder, name: name, permissions: 0o600) { return file }
         return try TemporaryName(in: folder).create(name: name, permissions: 0o600)
     }

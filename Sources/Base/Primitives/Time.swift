@@ -56,7 +56,7 @@ extension Time {
         }
         let second: Int = number(2, after: ":", below: 61) ?? 0
         if skip(".,") { rest = rest.drop(while: \.isNumber) }
-        var offset: Int = 0
+        var offset = 0
         if !skip("Zz") {
             let sign: Int = rest.first == "-" ? -1 : 1
             guard skip("+-"), let hours = number(2, below: 24) else { return nil }

@@ -27,10 +27,10 @@ package struct StrictJSONCoder: JSONCoder {
     /// trailing comma, and encodings other than UTF-8. The rest of the grammar is left to the decoder.
     private static func screen(_ bytes: [UInt8], unquote: (ArraySlice<UInt8>) throws -> String) throws {
         var namesByLevel: [Set<String>] = []
-        var valueCount: Int = 1
+        var valueCount = 1
         var quotedName: ArraySlice<UInt8> = []
         var previous: Unicode.Scalar = " "
-        var position: Int = 0
+        var position = 0
         while position < bytes.count {
             let mark = Unicode.Scalar(bytes[position])
             let end: Int = mark == "\"" ? try endOfString(in: bytes, from: position) : position

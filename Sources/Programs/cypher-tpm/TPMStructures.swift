@@ -14,7 +14,7 @@ struct KeyBlob {
     func encoded() throws -> [UInt8] {
         let capacity: Int = MemoryLayout<KeyBlob>.size
         var bytes = [UInt8](repeating: 0, count: capacity)
-        var count: Int = 0
+        var count = 0
         try check(.encode, Tss2_MU_TPM2B_NAME_Marshal([parent], &bytes, capacity, &count))
         try check(.encode, Tss2_MU_TPM2B_PUBLIC_Marshal([publicArea], &bytes, capacity, &count))
         try check(.encode, Tss2_MU_TPM2B_PRIVATE_Marshal([privateArea], &bytes, capacity, &count))
@@ -25,7 +25,7 @@ struct KeyBlob {
 extension KeyBlob {
     init(_ bytes: [UInt8]) throws {
         self.init()
-        var offset: Int = 0
+        var offset = 0
         guard Tss2_MU_TPM2B_NAME_Unmarshal(bytes, bytes.count, &offset, &parent) == 0,
             Tss2_MU_TPM2B_PUBLIC_Unmarshal(bytes, bytes.count, &offset, &publicArea) == 0,
             Tss2_MU_TPM2B_PRIVATE_Unmarshal(bytes, bytes.count, &offset, &privateArea) == 0, offset == bytes.count

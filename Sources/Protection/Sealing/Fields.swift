@@ -52,7 +52,7 @@ package struct Fields {
     }
 
     mutating func optional<Value: FieldCodable>() throws -> Value? {
-        let encoded: Block = try block()
+        let encoded = try block()
         return encoded.isEmpty ? nil : try Value(decoding: encoded)
     }
 

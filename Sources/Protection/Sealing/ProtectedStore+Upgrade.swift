@@ -1,5 +1,4 @@
 import Primitives
-import Store
 
 /// The outcome of migrating a store whose header has no tag.
 package enum Upgrade {

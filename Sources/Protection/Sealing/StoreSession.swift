@@ -1,4 +1,3 @@
-import Platform
 import Primitives
 
 /// One command's use of the store. It opens the store when that is first needed, creates it only for a write, and

@@ -2,7 +2,6 @@ import CommandSupport
 import OpenPGP
 import Platform
 import Primitives
-import Terminal
 
 /// An argument that says where data is: a file's name, or a special designator (7.1).
 enum Indirect {

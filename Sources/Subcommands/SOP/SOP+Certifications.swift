@@ -14,7 +14,7 @@ extension SOP {
         _ = try arguments.required(.certifiedUserIDs)
         let userIDs: [UserID] = userIDs(arguments.values(.certifiedUserIDs))
         let keys: [TransferableKey] = try call.keys(arguments.values(.keyFiles)).transferableKeys()
-        let passwords: KeyPasswords = try call.keyPasswords()
+        let passwords = try call.keyPasswords()
         let certificates: [Certificate] = try call.certificates().wholeCertificates().map(\.withoutLocalCertifications)
         let now: Time = .now
         let secrets: [SecretKey] = try keys.map { try $0.certifyingSecret(passwords, at: now) }

@@ -16,7 +16,7 @@ extension SOP {
         guard !names.isEmpty || arguments.has(.messagePasswords) else {
             throw arguments.error(.missingArgument("CERTS or --with-password"))
         }
-        let profile: Profile = try profile(in: arguments)
+        let profile = try profile(in: arguments)
 
         let use: KeyFlags =
             switch arguments.value(.purpose) {
@@ -68,7 +68,7 @@ extension SOP {
             try reportOutput?.write(text: rule.verifications(in: report))
             if let decryption = report.decryption { try keyOutput?.write(decryption.sessionKey.text.block) }
         }
-        let keys: DecryptionKeys = try call.decryptionKeys()
+        let keys = try call.decryptionKeys()
         try Message.decrypt(
             call.reader(), to: CheckedOutput(call.output()), keys: keys,
             policy: rule.policy(requiringValidSignature: false), options: options, .system)
@@ -102,7 +102,7 @@ extension SOPCall {
 
     fileprivate func decryptionKeys() throws -> DecryptionKeys {
         let keys: KeyFile = try keys(arguments.values(.decryptionKeys))
-        let keyPasswords: KeyPasswords = try keyPasswords()
+        let keyPasswords = try keyPasswords()
         var all = DecryptionKeys()
         all.keys = { keys.decryptionKeys($0, keyPasswords) }
         all.passwords = try passwords(.messagePasswords)

@@ -11,7 +11,7 @@ extension SOP {
         "generate-key", "Make a secret key", usage: #""Ann <ann@example.org>" > ann.key"#, operands: [.userIDs],
         options: [.noArmor, .keyPassword, .profile, .signingOnly]
     ) { arguments, call in
-        let profile: Profile = try profile(in: arguments)
+        let profile = try profile(in: arguments)
         let userIDs: [UserID] = userIDs(arguments.values(.userIDs))
         let password: SecretBytes? = try call.newPasswords(.keyPassword).first
         let key = try NewKey(
@@ -30,7 +30,7 @@ extension SOP {
         options: [.noArmor, .newKeyPassword, .oldKeyPasswords]
     ) { _, call in
         let new: SecretBytes? = try call.newPasswords(.newKeyPassword).first
-        let old: KeyPasswords = try call.keyPasswords(.oldKeyPasswords)
+        let old = try call.keyPasswords(.oldKeyPasswords)
         do {
             try call.write(
                 call.keys().transferableKeys().map {
@@ -47,7 +47,7 @@ extension SOP {
         "revoke-key", "Write the revoked certificates of secret keys", usage: "< ann.key > revoked.cert",
         options: [.noArmor, .keyPasswords]
     ) { _, call in
-        let passwords: KeyPasswords = try call.keyPasswords()
+        let passwords = try call.keyPasswords()
         try call.publish(
             call.keys().transferableKeys().map { try $0.revoked(passwords, at: .now).withoutLocalCertifications })
     }
@@ -67,7 +67,7 @@ extension SOP {
         "update-key", "Bring secret keys up to date", usage: "< ann.key > updated.key",
         options: [.noArmor, .signingOnly, .revokeDeprecatedKeys, .noAddedCapabilities, .keyPasswords, .mergeCerts]
     ) { arguments, call in
-        let passwords: KeyPasswords = try call.keyPasswords()
+        let passwords = try call.keyPasswords()
         let others: KeyFile = try call.certificates(arguments.values(.mergeCerts))
         try call.write(
             call.keys().transferableKeys().map {

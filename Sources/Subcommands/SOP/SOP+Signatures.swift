@@ -26,8 +26,7 @@ extension SOP {
         operands: [.signatures, .certificateFiles], options: [.notBefore, .notAfter]
     ) { arguments, call in
         let rule = try VerificationRule(call, signers: arguments.values(.certificateFiles))
-        let signatures = try DetachedSignatures(
-            reading: call.reader(arguments.required(.signatures)))
+        let signatures = try DetachedSignatures(reading: call.reader(arguments.required(.signatures)))
         let policy: SignaturePolicy = rule.policy(requiringValidSignature: true)
         let report: MessageReport
         do {

@@ -42,7 +42,7 @@ struct SOPCall {
     /// Returns the key that signs for each of the KEYS.
     func signers(_ names: [String]) throws -> [any PrivateKey] {
         let keys: [TransferableKey] = names.isEmpty ? [] : try keys(names).transferableKeys()
-        let passwords: KeyPasswords = try keyPasswords()
+        let passwords = try keyPasswords()
         return try keys.map { try $0.signingSecret(passwords, at: .now) }
     }
 

@@ -76,7 +76,7 @@ struct VerificationRule {
 
     /// Returns one line of VERIFICATIONS (7.10).
     private func line(for signer: Verdict.Signer, at time: Time, isText: Bool, files: [String]) -> String {
-        let key: Fingerprint = signer.key.fingerprint
+        let key = signer.key.fingerprint
         let details: JSON = ["signers": JSON(files.unique)]
         return "\(time.rfc3339) \(key) \(signer.certificate.fingerprint) mode:\(isText ? "text" : "binary") "
             + details.line + "\n"

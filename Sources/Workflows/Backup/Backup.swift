@@ -43,13 +43,50 @@ extension Keyring {
             let reader = try BackupReader(written)
             let head = try BackupHead(reader)
             try head.check(holds: keys)
-            var itemCount: Int = 0
+            var itemCount = 0
             while try reader.nextItem() != nil { itemCount += 1 }
             try written.drain()
             return BackupContents(keys: keys, itemCount: itemCount, skipped: head.keys.skipped)
         } catch BackupError.damaged(let part) {
             throw BackupError.wouldNotRestore(part)
         }
+    }
+
+    /// Decrypts a backup, and merges it into the store once all of it is authenticated. Only the passwords of `keys`
+    /// are used: anyone can write to a key, so only a password says that the message is the user's own.
+    package func restore(_ input: InputReader, opening keys: DecryptionKeys, replacingItems: Bool) throws
+        -> RestoreReport
+    {
+        var passwords: DecryptionKeys = keys
+        passwords.keys = { _ in [] }
+        let plaintext = SpooledPlaintext(resources)
+        do {
+            try Message.decrypt(input, to: plaintext, keys: passwords, policy: .ignoringSignatures, resources)
+        } catch OpenPGPError.noSecretKey {
+            throw BackupError.notABackup
+        }
+        guard let records = plaintext.contents else { throw BackupError.notABackup }
+        return try restore(from: records, replacingItems: replacingItems)
+    }
+
+    /// Merges the plaintext of a backup, which has been authenticated. Where the store and the backup disagree on a
+    /// setting or an address, the store's choice stays. Keys, marks and settings come in one transaction, and then
+    /// the vault's items in others, so an interrupted restore can simply be run again.
+    func restore(from source: any Source, replacingItems: Bool) throws -> RestoreReport {
+        let reader = try BackupReader(source)
+        let head = try BackupHead(reader)
+        // Under the privacy lock a new store chooses its passphrase even if no secret comes.
+        let keys: ImportReport =
+            try head.hasPrivacyLock || head.keys.hasSecrets
+            ? writeSecrets(to: "seal the restored keys") { try $0.restore(head, with: $1, at: now) }
+            : write { try $0.restore(head, with: nil, at: now) }
+        var report = RestoreReport(keys: keys)
+        if head.hasPrivacyLock {
+            report.lacksPrivacyLock = try session.store()?.mode?.needsPassphrase != true
+            if !report.lacksPrivacyLock { try session.setPrivacyLock(true) }
+        }
+        (report.itemCount, report.takenNames) = try Vault(session).restore(replacing: replacingItems, reader.nextItem)
+        return report
     }
 }
 
@@ -126,7 +163,7 @@ private final class BackupWriter: Source {
         let whole: Certificate = try keyring.wholeCertificate(of: key)
         let secrets: [SecretKey] = try keyring.secrets(of: key, to: "make a backup")
         func record(_ packets: [Packet], with secrets: [SecretKey], isForGnuPG: Bool) throws -> BackupRecord {
-            let cost: PasswordCost = Profile.passwordCost(for: whole.primaryKey)
+            let cost = Profile.passwordCost(for: whole.primaryKey)
             let all: [Packet] =
                 try secrets.isEmpty
                 ? packets : whole.secretPackets(secrets, in: packets, password: nil, cost: cost, .system)
@@ -194,45 +231,6 @@ package struct RestoreReport {
     package var takenNames: [String] = []
     /// The backup had the privacy lock on, and this store has no passphrase for it.
     package var lacksPrivacyLock: Bool = false
-}
-
-extension Keyring {
-    /// Decrypts a backup, and merges it into the store once all of it is authenticated. Only the passwords of `keys`
-    /// are used: anyone can write to a key, so only a password says that the message is the user's own.
-    package func restore(_ input: InputReader, opening keys: DecryptionKeys, replacingItems: Bool) throws
-        -> RestoreReport
-    {
-        var passwords: DecryptionKeys = keys
-        passwords.keys = { _ in [] }
-        let plaintext = SpooledPlaintext(resources)
-        do {
-            try Message.decrypt(input, to: plaintext, keys: passwords, policy: .ignoringSignatures, resources)
-        } catch OpenPGPError.noSecretKey {
-            throw BackupError.notABackup
-        }
-        guard let records = plaintext.contents else { throw BackupError.notABackup }
-        return try restore(from: records, replacingItems: replacingItems)
-    }
-
-    /// Merges the plaintext of a backup, which has been authenticated. Where the store and the backup disagree on a
-    /// setting or an address, the store's choice stays. Keys, marks and settings come in one transaction, and then
-    /// the vault's items in others, so an interrupted restore can simply be run again.
-    func restore(from source: any Source, replacingItems: Bool) throws -> RestoreReport {
-        let reader = try BackupReader(source)
-        let head = try BackupHead(reader)
-        // Under the privacy lock a new store chooses its passphrase even if no secret comes.
-        let keys: ImportReport =
-            try head.hasPrivacyLock || head.keys.hasSecrets
-            ? writeSecrets(to: "seal the restored keys") { try $0.restore(head, with: $1, at: now) }
-            : write { try $0.restore(head, with: nil, at: now) }
-        var report = RestoreReport(keys: keys)
-        if head.hasPrivacyLock {
-            report.lacksPrivacyLock = try session.store()?.mode?.needsPassphrase != true
-            if !report.lacksPrivacyLock { try session.setPrivacyLock(true) }
-        }
-        (report.itemCount, report.takenNames) = try Vault(session).restore(replacing: replacingItems, reader.nextItem)
-        return report
-    }
 }
 
 extension Transaction {

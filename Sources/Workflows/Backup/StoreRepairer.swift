@@ -1,6 +1,5 @@
 import Keyring
 import OpenPGP
-import Platform
 import Primitives
 import Sealing
 

@@ -1,7 +1,6 @@
 import Keyring
 import OpenPGP
 import Platform
-import Primitives
 
 /// What a source is asked for.
 package enum LookupTarget: Equatable, Sendable, CustomStringConvertible {

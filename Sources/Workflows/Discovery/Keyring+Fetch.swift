@@ -1,7 +1,6 @@
 import Keyring
 import OpenPGP
 import Primitives
-import Sealing
 
 extension Keyring {
     /// The most keys that are taken for one address. Storing each key means going through those before it.

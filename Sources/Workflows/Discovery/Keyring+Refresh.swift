@@ -1,7 +1,5 @@
 import Keyring
 import OpenPGP
-import Primitives
-import Sealing
 
 /// What the sources had for one stored key.
 package struct RefreshResult: Sendable {
@@ -36,7 +34,7 @@ extension Keyring {
     package func refresh(_ key: StoredKey, from sources: [any KeySource]) throws -> RefreshResult {
         var result = RefreshResult(key: key)
         var copies: [Certificate] = []
-        var hasNewRevocation: Bool = false
+        var hasNewRevocation = false
         for source in sources {
             for target in Self.targets(for: key, at: source) {
                 do {

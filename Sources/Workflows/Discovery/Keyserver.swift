@@ -1,4 +1,3 @@
-import OpenPGP
 import Platform
 
 /// A keyserver's URL, as a user writes it.
@@ -42,7 +41,7 @@ struct Keyserver: KeySource {
         guard let paths = Paths(target) else { throw DiscoveryError.nowhereToAsk(target) }
         for path in url.maySpeakVKS ? [paths.vks, paths.hkp2] : [paths.hkp2] {
             do {
-                let found: Publication = try http.publication(at: url.base + path)
+                let found = try http.publication(at: url.base + path)
                 guard found.isEmpty else { return found }
             } catch let error as HTTPError where Self.unknownPath.contains(error.reason) {
                 continue
@@ -61,7 +60,7 @@ private struct Paths {
     let hkp1: String
 
     init?(_ target: LookupTarget) {
-        let lookup: String = "/pks/lookup?op=get&options=mr&exact=on&search="
+        let lookup = "/pks/lookup?op=get&options=mr&exact=on&search="
         switch target {
         case .address(let address):
             guard let escaped = WebURL.escaping(address) else { return nil }

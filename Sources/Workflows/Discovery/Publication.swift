@@ -52,7 +52,7 @@ extension Keyring {
     func ask(_ source: any KeySource, for target: LookupTarget) throws
         -> (publication: Publication, revoked: ImportReport)
     {
-        var publication: Publication = try source.publication(for: target)
+        var publication = try source.publication(for: target)
         let revoked: [Certificate] = try read { try $0.keys(revokedBy: publication, target) } ?? []
         // A revoker may be named on a user ID that the caller will drop, so the store's keys are tried now.
         let checked: [Certificate]? = try read { store in try publication.certificates.map { try $0.applying(store) } }

@@ -1,4 +1,3 @@
-import OpenPGP
 import Platform
 import Primitives
 
@@ -19,7 +18,7 @@ struct WebKeyDirectory: KeySource {
             guard let digest = try? Hash(.sha1).update(folded).digest(),
                 let localPart = WebURL.escaping(String(decoding: halves[0], as: UTF8.self))
             else { return nil }
-            let file: String = "hu/\(Self.zBase32(digest))?l=\(localPart)"
+            let file = "hu/\(Self.zBase32(digest))?l=\(localPart)"
             advanced = "https://openpgpkey.\(domain)/.well-known/openpgpkey/\(domain)/\(file)"
             direct = "https://\(domain)/.well-known/openpgpkey/\(file)"
         }
@@ -56,7 +55,7 @@ struct WebKeyDirectory: KeySource {
         guard let location = location(of: target) else { return Publication() }
         for url in [location.advanced, location.direct] {
             do {
-                var publication: Publication = try http.publication(at: url)
+                var publication = try http.publication(at: url)
                 publication.vouchesForAddresses = true
                 return publication
             } catch let error as HTTPError

@@ -96,7 +96,7 @@ private struct Appender {
         func certificate(_ key: Fingerprint) -> Certificate? { latest[key.keyID]?.first { $0.fingerprint == key } }
 
         func add(_ certificate: Certificate, at index: Int, size: Int) {
-            let key: Fingerprint = certificate.fingerprint
+            let key = certificate.fingerprint
             latest[key.keyID] = latest[key.keyID, default: []].filter { $0.fingerprint != key } + [certificate]
             indices.append(index)
             totalSize += size
@@ -117,7 +117,7 @@ private struct Appender {
     }
 
     mutating func append(_ prepared: PreparedCertificate) throws {
-        let key: Fingerprint = prepared.certificate.fingerprint
+        let key = prepared.certificate.fingerprint
         let listedUnder: [String] = try records.addresses(of: key.keyID)
         // Key IDs can collide, so being listed under an address takes the whole fingerprint.
         let entries: [Certificate] = try listedUnder.compactMap { try history(of: $0).certificate(key) }

@@ -1,5 +1,4 @@
 import OpenPGP
-import Platform
 import Primitives
 import Sealing
 import Store
@@ -45,7 +44,7 @@ final class LogRecords {
 
     /// Makes the database with entry 0, in one step. Returns false if there was a log already.
     static func create(in folder: LogFolder, origin: String, firstLeaf: () throws -> [UInt8]) throws -> Bool {
-        var isNew: Bool = false
+        var isNew = false
         _ = try translatingErrors(folder) {
             try Database.open(in: folder.private) { database in
                 let records = LogRecords(database, in: folder)

@@ -1,5 +1,4 @@
 import OpenPGP
-import Platform
 import Primitives
 import Transparency
 
@@ -66,7 +65,7 @@ package final class LogService {
         }
         guard UserID.isAddress(address) else { return Reply(refusing: 400, "that is not an e-mail address") }
         // Proofs are for the published checkpoint, whose tiles are sure to be there.
-        let checkpoint: Checkpoint = try checkpoint()
+        let checkpoint = try checkpoint()
         let records: LogRecords = log.records
         let size: Int = checkpoint.head.size
         let listed: KeyAnswer? = try records.read {

@@ -41,7 +41,7 @@ extension StoredKey: FieldCodable {
         certificate = try Certificate(authenticated: fields.block())
         secrets = try fields.list().compactMap(Fingerprint.init)
         backedUp = try fields.list().compactMap(Fingerprint.init)
-        let revocation: Block = try fields.block()
+        let revocation = try fields.block()
         spareRevocation = revocation.isEmpty ? nil : try Signature(revocation)
         isVerified = try fields.number() != 0
         seniority = try fields.number()
@@ -158,7 +158,7 @@ extension Snapshot {
 
 extension Transaction {
     package func save(_ key: StoredKey) throws {
-        let certificate: Certificate = key.certificate
+        let certificate = key.certificate
         let terms: [Term] =
             certificate.keys.map { .keyID($0.fingerprint.keyID) } + certificate.addresses.map(Term.address)
             + certificate.userIDs.flatMap { [$0.text] + $0.names }.map(Term.name) + (key.hasSecrets ? [.own] : [])
@@ -187,7 +187,7 @@ extension Transaction {
         throws
     {
         for secret in secrets {
-            let fingerprint: Fingerprint = secret.publicKey.fingerprint
+            let fingerprint = secret.publicKey.fingerprint
             if try !hasSoundSecret(of: secret.publicKey, with: authentication) {
                 try seal(secret.fields, as: fingerprint.bytes, with: authentication)
             }

@@ -133,7 +133,7 @@ package final class Merger {
     }
 
     private func merge(_ offered: PendingImport, isOneOfFew: Bool) throws {
-        let fingerprint: Fingerprint = offered.certificate.fingerprint
+        let fingerprint = offered.certificate.fingerprint
         let old: StoredKey? = try transaction.key(fingerprint)
         var pendingImport: PendingImport = offered
 
@@ -171,7 +171,7 @@ package final class Merger {
             let entry: ImportReport.Entry = try save(PendingImport(certificate: revoked), over: old, before)
             return entry.change == .unchanged ? nil : entry
         }
-        var fitted: PendingImport = pendingImport
+        var fitted = pendingImport
         fitted.certificate = merged.withinLimits
         fitted.omittedSignatures += merged.foreignSignatureCount - fitted.certificate.foreignSignatureCount
         return try save(fitted, over: old, before)
@@ -181,7 +181,7 @@ package final class Merger {
     private func save(_ pendingImport: PendingImport, over old: StoredKey?, _ before: Certificate?) throws
         -> ImportReport.Entry
     {
-        let whole: Certificate = pendingImport.certificate
+        let whole = pendingImport.certificate
         var key: StoredKey = old ?? StoredKey(whole)
         key.certificate = whole.withoutForeignPackets
         try transaction.adoptOrphanedSecrets(into: &key)

@@ -44,7 +44,7 @@ extension Snapshot {
 
     /// A row that is damaged stays where it is, for `store check` to report.
     fileprivate func unmigratedCertificates() throws -> (readable: [Certificate], hasDamage: Bool) {
-        var hasDamage: Bool = false
+        var hasDamage = false
         let readable: [Certificate] = try keys(in: .wholeCertificates).compactMap(Fingerprint.init).compactMap {
             do {
                 return try key($0).map(wholeCertificate)

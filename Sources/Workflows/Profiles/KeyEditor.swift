@@ -43,7 +43,7 @@ package struct KeyEditor {
         let (certifier, time) = try certifierForRenewal()
         let current: [BoundKey] = valid.subkeys.filter { $0.canEncrypt && $0.problem(at: time) == nil }
         let profile = try Profile.of([certificate.primaryKey] + current.map(\.key))
-        var rotated: Certificate = certificate
+        var rotated = certificate
         for old in current {
             rotated = try certifier.renewing(
                 rotated, expires: old.hasOtherUses ? old.expires : time,
@@ -65,7 +65,7 @@ package struct KeyEditor {
     package func adding(_ userID: UserID) throws -> Certificate {
         let valid: ValidCertificate = try validForChange(mayBeExpired: true)
         guard !valid.binds(userID) else { throw KeyChangeError.userIDExists(userID.text, on: certificate.fingerprint) }
-        let certifier: Certifier = try certifierForRenewal().certifier
+        let certifier = try certifierForRenewal().certifier
         return try certifier.withoutCriticalExpiries(certifier.adding(userID, to: valid))
     }
 

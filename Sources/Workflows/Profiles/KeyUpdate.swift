@@ -31,7 +31,7 @@ package struct KeyUpdate {
     }
 
     private mutating func renewBindings() throws {
-        let old: Certificate = key.certificate
+        let old = key.certificate
         let ends: Time? =
             (try? old.validated(at: time)).map(\.primaryKey.expires)
             ?? old.components.filter { !$0.isSubkey }.compactMap { $0.statedExpiry(of: old.primaryKey) }.max()

@@ -93,7 +93,7 @@ package final class Vault {
         while upcoming != nil {
             try session.writeSecrets(to: "write to the vault") { transaction, authentication in
                 let key: VaultKey = try currentKey(in: transaction, with: authentication)
-                var written: Int = 0
+                var written = 0
                 while written < Self.batchSize, let copy = upcoming {
                     if !replacing, let id = try transaction.vaultID(named: copy.name, under: key, liveAt: clock()) {
                         if try !transaction.hasContents(of: copy, at: id, under: key) {
@@ -175,7 +175,7 @@ package final class Vault {
 
     private static func spool(_ source: any Source) throws -> (size: Int, contents: any Source) {
         let spool: any Spool = Resources.system.makeSpool()
-        var size: Int = 0
+        var size = 0
         while let block = try source.next() {
             size += block.count
             guard size <= VaultItem.sizeLimit else { throw VaultError.tooLarge }

@@ -101,7 +101,7 @@ package final class OutputFile: Sink {
     }
 
     private func linkUnnamed(to path: String) throws(SystemError) {
-        let source: String = "/proc/self/fd/\(sink.file.descriptor)"
+        let source = "/proc/self/fd/\(sink.file.descriptor)"
         try systemCall(action) { linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW) }
     }
 

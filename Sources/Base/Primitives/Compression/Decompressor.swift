@@ -54,7 +54,7 @@ package final class Decompressor: Source {
 
     /// Fills all of `output` unless the stream ends, so that tiny input blocks do not cost a buffer each.
     private func fill(_ output: MutableBytePointer, with expander: any Expander) throws -> Int {
-        var count: Int = 0
+        var count = 0
         while count < output.count, case .reading = state {
             // At the source's end the library may still hold output.
             let input: Block = try source.next(upTo: Block.preferredSize) ?? []

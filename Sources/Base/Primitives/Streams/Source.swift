@@ -18,7 +18,7 @@ extension Source {
     /// Returns everything in one block, or nil as soon as there are more than `limit` bytes.
     package func collect(limit: Int) throws -> Block? {
         var parts: [Block] = []
-        var count: Int = 0
+        var count = 0
         while let block = try next() {
             count += block.count
             guard count <= limit else { return nil }

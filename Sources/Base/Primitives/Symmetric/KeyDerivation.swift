@@ -85,7 +85,7 @@ private enum ThreadProbe {
         var attributes = pthread_attr_t()
         pthread_attr_init(&attributes)
         defer { pthread_attr_destroy(&attributes) }
-        var stackSize: Int = 0
+        var stackSize = 0
         guard pthread_attr_getstacksize(&attributes, &stackSize) == 0, canMap(bytes + count * stackSize) else {
             return false
         }

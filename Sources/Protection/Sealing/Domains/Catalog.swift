@@ -60,7 +60,7 @@ struct Catalog {
     }
 
     func keyAndDigest(of domain: Domain) throws -> (key: MasterKey, digest: [UInt8])? {
-        let box: Box = try roots.box(for: domain)
+        let box = try roots.box(for: domain)
         guard let entry = entries.first(where: { $0.domain == domain }) else { return nil }
         let bytes: SecretBytes = try reading(.catalog) {
             try box.openSecret(entry.wrappedKey, boundTo: Array(domain.name.utf8))

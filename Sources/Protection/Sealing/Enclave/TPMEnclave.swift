@@ -122,7 +122,7 @@ package struct TPMMessage {
     /// Reads one message, or returns nil if the pipe ends or holds something else.
     package init?(from pipe: File) throws {
         func next(_ count: Int) throws -> SecretBytes? {
-            var filled: Int = 0
+            var filled = 0
             let bytes = try SecretBytes(count: count) { filled = try pipe.fill($0) }
             return filled == count ? bytes : nil
         }

@@ -68,9 +68,7 @@ struct ChatLink {
 
     /// Throws only for a frame on the secured connection. Other frames come from unknown peers, whose exchanges time
     /// out.
-    mutating func receive(
-        _ bytes: [UInt8], from peer: PeerID, json: any JSONCoder, at now: Moment
-    ) throws -> Received {
+    mutating func receive(_ bytes: [UInt8], from peer: PeerID, json: any JSONCoder, at now: Moment) throws -> Received {
         guard session?.peer == peer else {
             return (try? exchange(ChatFrame(bytes, json: json), with: peer, at: now)) ?? .nothing
         }

@@ -32,7 +32,7 @@ final class GuestSession {
     var blocksNewPosts: Bool { !hasLeft && (outbox.isFull || peer != nil && !outbox.isOverdue && outbox.fillsWindow) }
 
     func begin(_ epoch: Epoch, pairwise: SecretBytes, at position: UInt64) throws {
-        let chain: Chain = try epoch.chain(ofGuest: member.id, pairwise: pairwise)
+        let chain = try epoch.chain(ofGuest: member.id, pairwise: pairwise)
         windows[epoch.number] = (ReplayWindow(chain, width: Epoch.replayWindow), position)
     }
 

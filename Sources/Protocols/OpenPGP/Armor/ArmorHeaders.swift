@@ -36,10 +36,10 @@ struct ArmorHeaders {
 
     private mutating func scan() throws {
         var place: Place = .space
-        var isHeaderLine: Bool = false
-        var dataRun: Int = 0
+        var isHeaderLine = false
+        var dataRun = 0
         // A header line that does not end within the limit can only be one that the data was joined to.
-        var longestRun: Int = 256
+        var longestRun = 256
         while dataRun < longestRun, let symbol = try input.symbolMindingChecksum(at: end) {
             guard end < Self.limit else { throw InputError.overLimit(.armorHeaders) }
             if symbol.kind == .dash { marker = try ArmorMarker(in: input, at: end) }

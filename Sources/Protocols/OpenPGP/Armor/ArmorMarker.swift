@@ -76,7 +76,7 @@ private struct MarkerReader {
     }
 
     mutating func readWords() throws -> (ArmorMarker.Kind, String)? {
-        var letters: String = ""
+        var letters = ""
         for _ in 0..<64 {
             guard let symbol = try input.symbol(at: offset), symbol.kind == .digit || symbol.isSpacing else { break }
             take(symbol)
@@ -89,7 +89,7 @@ private struct MarkerReader {
 
     /// Takes up to five dashes, but leaves one for a block that follows at once.
     mutating func readClosingDashes(of kind: ArmorMarker.Kind) throws -> Bool {
-        var dashes: Int = 0
+        var dashes = 0
         for _ in 0..<12 where dashes < 5 {
             guard let symbol = try input.symbol(at: offset) else { break }
             guard symbol.kind == .dash || symbol.isHidden || symbol.kind == .blank && dashes == 0 else { break }
@@ -123,7 +123,7 @@ struct MarkerSearch {
 
     /// Moves `input` past the next BEGIN marker and returns that, or nil at the end.
     mutating func next() throws -> ArmorMarker? {
-        var steps: Int = 0
+        var steps = 0
         while let symbol = try input.symbol() {
             if symbol.kind == .dash, let marker = try ArmorMarker(in: input), !marker.kind.isEnd {
                 input.advance(marker.length)

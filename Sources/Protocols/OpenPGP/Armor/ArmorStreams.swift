@@ -44,7 +44,7 @@ final class ArmorReader: Source {
     }
 
     private func decode(into output: MutableBytePointer) throws -> Int {
-        var written: Int = 0
+        var written = 0
         while stage == .data, output.count - written > 2 * Base64Decoder.slack, written == 0 || !input.isDrained {
             guard let symbol = try nextSymbol(), symbol.kind != .equals, symbol.kind != .dash else {
                 stage = .trailer
@@ -90,7 +90,7 @@ final class ArmorReader: Source {
 
     /// Reads the padding, the checksum and the END line.
     private func readTrailer() throws {
-        var equalsSigns: Int = 0
+        var equalsSigns = 0
         var stated: [UInt8] = []
         while let symbol = try nextSymbol(), symbol.kind != .dash {
             if symbol.isSpacing {
@@ -150,7 +150,7 @@ package final class ArmorWriter: Sink {
     package func write(_ block: Block) throws {
         try begin()
         checksum?.update(block)
-        var rest: Block = block
+        var rest = block
         if !held.isEmpty {
             rest = block.dropFirst(Base64.bytesPerLine - held.count)
             held = Block(joining: [held, block.dropLast(rest.count)])

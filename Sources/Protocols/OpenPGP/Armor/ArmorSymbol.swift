@@ -130,7 +130,7 @@ extension Lookahead {
 
     /// Reads an escape of JSON or C, which may itself have been escaped again.
     private func escape(at offset: Int) throws -> Unit? {
-        var length: Int = 1
+        var length = 1
         while length < 4, try byte(at: offset + length) == .backslash { length += 1 }
         guard let letter = try byte(at: offset + length) else { return nil }
         let value: UInt32?

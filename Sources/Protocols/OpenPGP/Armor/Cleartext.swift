@@ -76,7 +76,7 @@ private final class SignedText: Source {
 
     func next() throws -> Block? {
         while let block = try nextTrimmed() {
-            var endSize: Int = 0
+            var endSize = 0
             if block.last == .lineFeed { endSize = block.dropLast().last == .carriageReturn ? 2 : 1 }
             let text = Block(joining: [lineEnd, block.dropLast(endSize)])
             lineEnd = block.suffix(endSize)
@@ -112,7 +112,7 @@ private final class SignedText: Source {
         guard !text.isEmpty else { throw InputError.cutOffArmor }
         var escapes: [Int] = []
         var end: Int = text.count
-        var searched: Int = 0
+        var searched = 0
         while let lineFeed = text.position(of: .lineFeed, from: searched), lineFeed + 1 < text.count {
             searched = lineFeed + 1
             guard text[searched] == .dash else { continue }
@@ -147,7 +147,7 @@ extension Block {
 extension Lookahead {
     /// Returns the length of the rest of the line with its end, if that holds nothing but a few blanks.
     fileprivate func blankRestOfLine() throws -> Int? {
-        var blanks: Int = 0
+        var blanks = 0
         while blanks < 256, try byte(at: blanks)?.isBlank == true { blanks += 1 }
         return try lineEndLength(at: blanks).map { blanks + $0 }
     }
@@ -249,7 +249,7 @@ struct LineTrimmer {
 
     /// Takes more text. Call it only when `next` has returned nil.
     mutating func feed(_ block: Block) throws {
-        var text: Block = block
+        var text = block
         if lastBlank != nil {
             let blanks: Int = block.leadingCount { $0.isTrailingBlank }
             hold(block.prefix(blanks))
@@ -293,7 +293,7 @@ struct LineTrimmer {
 
     private static func trimLines(_ text: Block, after start: Block) -> Block {
         Block(capacity: start.count + text.count) { output in
-            var written: Int = 0
+            var written = 0
             func append(_ part: Block) {
                 output.dropFirst(written).copy(part)
                 written += part.count

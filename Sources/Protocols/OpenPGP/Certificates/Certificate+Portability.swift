@@ -161,58 +161,7 @@ extension Signature {
         return unhashedSize <= 4096 && !hasMalformedUnhashedSubpacket
             && unhashed.allSatisfy { !$0.isCritical && usual.contains($0.kind) }
     }
-}
 
-extension Subpacket {
-    /// LibrePGP's Key Block subpacket, whose contents GnuPG checks too.
-    private static let keyBlockID: UInt8 = 38
-
-    /// A notation has four octets of flags, the sizes of its name and its value, and then those two (RFC 9580,
-    /// 5.2.3.24).
-    private var isWellFormedNotation: Bool {
-        guard body.count >= 8 else { return false }
-        let nameSize: Int = Int(body[4]) << 8 + Int(body[5])
-        let valueSize: Int = Int(body[6]) << 8 + Int(body[7])
-        return body.count == 8 + nameSize + valueSize
-    }
-
-    /// Whether the body is as long as its type prescribes, for the types that GnuPG checks and parsing here does not.
-    fileprivate var isReadByGnuPG: Bool {
-        switch kind {
-        case .trust: body.count == 2
-        case .revocationKey: body.count >= 22
-        case .issuerFingerprint: body.count >= 21
-        case .revocationReason: !body.isEmpty
-        case .embeddedSignature: (try? Signature(body)) != nil
-        case .notation: isWellFormedNotation
-        default: id != Self.keyBlockID
-        }
-    }
-}
-
-// Nothing signs a signature's unhashed area, or the way in which its numbers are written. Anyone can therefore make a
-// copy that verifies here and that other programs overlook or refuse. The plain form of a signature undoes that.
-
-extension Component {
-    func plainSelfSignatures(under primary: PublicKey) -> [Signature] {
-        selfSignatures.map { plain($0, under: primary) }
-    }
-
-    /// Returns the plain form of one of the verified self-signatures, with its valid back-signatures.
-    func plain(_ signature: Signature, under primary: PublicKey) -> Signature {
-        guard let subkey = key, signature.unhashed.last(.embeddedSignature) != nil else {
-            return signature.plain(by: primary)
-        }
-        let subject: [UInt8] = signedBytes(under: primary)
-        let unhashed: [Signature] = backSignatures(in: signature, under: primary).filter { embedded in
-            !signature.hashed.contains { $0.body.elementsEqual(embedded.packet.body) }
-        }
-        let repaired: [Signature] = unhashed.compactMap { try? $0.withPrefix(of: $0.digest(over: subject)) }
-        return signature.plain(by: primary, embedding: repaired.map { $0.plain(by: subkey) }.unique(by: \.identity))
-    }
-}
-
-extension Signature {
     /// Returns the plain form of a signature that `issuer` is known to have made. Its unhashed area holds the issuer
     /// and `backSignatures`, and nothing else. LibrePGP's version 5 has other rules for numbers, and stays as it is.
     func plain(by issuer: PublicKey, embedding backSignatures: [Signature] = []) -> Signature {
@@ -262,5 +211,54 @@ extension Signature {
         let hasRepeats: Bool = Set(present).count != present.count
         let isPlain: Bool = namesIssuer && holdsOnlyExpected && !hasRepeats && !hasMalformedUnhashedSubpacket
         return isPlain ? nil : ([name] + backSignatures).flatMap(\.bytes)
+    }
+}
+
+extension Subpacket {
+    /// LibrePGP's Key Block subpacket, whose contents GnuPG checks too.
+    private static let keyBlockID: UInt8 = 38
+
+    /// A notation has four octets of flags, the sizes of its name and its value, and then those two (RFC 9580,
+    /// 5.2.3.24).
+    private var isWellFormedNotation: Bool {
+        guard body.count >= 8 else { return false }
+        let nameSize = Int(body[4]) << 8 + Int(body[5])
+        let valueSize = Int(body[6]) << 8 + Int(body[7])
+        return body.count == 8 + nameSize + valueSize
+    }
+
+    /// Whether the body is as long as its type prescribes, for the types that GnuPG checks and parsing here does not.
+    fileprivate var isReadByGnuPG: Bool {
+        switch kind {
+        case .trust: body.count == 2
+        case .revocationKey: body.count >= 22
+        case .issuerFingerprint: body.count >= 21
+        case .revocationReason: !body.isEmpty
+        case .embeddedSignature: (try? Signature(body)) != nil
+        case .notation: isWellFormedNotation
+        default: id != Self.keyBlockID
+        }
+    }
+}
+
+// Nothing signs a signature's unhashed area, or the way in which its numbers are written. Anyone can therefore make a
+// copy that verifies here and that other programs overlook or refuse. The plain form of a signature undoes that.
+
+extension Component {
+    func plainSelfSignatures(under primary: PublicKey) -> [Signature] {
+        selfSignatures.map { plain($0, under: primary) }
+    }
+
+    /// Returns the plain form of one of the verified self-signatures, with its valid back-signatures.
+    func plain(_ signature: Signature, under primary: PublicKey) -> Signature {
+        guard let subkey = key, signature.unhashed.last(.embeddedSignature) != nil else {
+            return signature.plain(by: primary)
+        }
+        let subject: [UInt8] = signedBytes(under: primary)
+        let unhashed: [Signature] = backSignatures(in: signature, under: primary).filter { embedded in
+            !signature.hashed.contains { $0.body.elementsEqual(embedded.packet.body) }
+        }
+        let repaired: [Signature] = unhashed.compactMap { try? $0.withPrefix(of: $0.digest(over: subject)) }
+        return signature.plain(by: primary, embedding: repaired.map { $0.plain(by: subkey) }.unique(by: \.identity))
     }
 }

@@ -193,24 +193,7 @@ extension Certificate {
                 + (withForeign ? component.foreignPackets : [])
         }
     }
-}
 
-extension Component {
-    /// The self-signatures with the revocations first, as the grammar has them.
-    fileprivate var orderedSelfSignatures: [Signature] {
-        selfRevocations + selfSignatures.filter { !$0.type.isRevocation }
-    }
-}
-
-// Merging can take a certificate past the limits that reading applies. Whatever is kept must be readable again, so
-// the same measures are taken of the result.
-
-extension Packet {
-    /// The packet's share of `Limit.certificateSize`. A tiny packet takes far more memory than its bytes.
-    var footprint: Int { max(body.count, 256) }
-}
-
-extension Certificate {
     /// Throws if what the owner has signed is more than a reader accepts.
     package func checkLimits() throws(OpenPGPError) {
         let own: [Component] = components.filter { !$0.isUnknownSubkey }
@@ -242,7 +225,7 @@ extension Certificate {
                     guard roomForComponents > 0, admits(component.packet) else { return nil }
                     roomForComponents -= 1
                 }
-                var kept: Component = component
+                var kept = component
                 kept.foreignPackets = component.foreignPackets.admitted(by: admits)
                 return kept
             })
@@ -253,6 +236,21 @@ extension Certificate {
             component.selfSignatures.reduce(size + component.packet.footprint) { $0 + $1.footprint }
         }
     }
+}
+
+extension Component {
+    /// The self-signatures with the revocations first, as the grammar has them.
+    fileprivate var orderedSelfSignatures: [Signature] {
+        selfRevocations + selfSignatures.filter { !$0.type.isRevocation }
+    }
+}
+
+// Merging can take a certificate past the limits that reading applies. Whatever is kept must be readable again, so
+// the same measures are taken of the result.
+
+extension Packet {
+    /// The packet's share of `Limit.certificateSize`. A tiny packet takes far more memory than its bytes.
+    var footprint: Int { max(body.count, 256) }
 }
 
 extension [Packet] {

@@ -14,7 +14,7 @@ package struct Certifier {
     package func makeCertificate(userIDs: [UserID], subkeys: [PublicKey], preferences: Preferences, expires: Time?)
         throws -> Certificate
     {
-        let primary: PublicKey = key.publicKey
+        let primary = key.publicKey
         let properties: [Subpacket] =
             [Self.flags([.certify, .sign])] + Self.expiry(expires, of: primary) + preferences.subpackets
         var certificate = Certificate(primaryKey: primary, components: [])
@@ -35,7 +35,7 @@ package struct Certifier {
     }
 
     package func adding(signingKey: any PrivateKey, expires: Time?, to certificate: Certificate) throws -> Certificate {
-        let subkey: PublicKey = signingKey.publicKey
+        let subkey = signingKey.publicKey
         let subpackets: [Subpacket] =
             [Self.flags(.sign), Subpacket(embedding: try backSignature(by: signingKey))]
             + Self.expiry(expires, of: subkey)
@@ -44,7 +44,7 @@ package struct Certifier {
 
     /// Adds a user ID. The primary user ID stays what it was.
     package func adding(_ userID: UserID, to valid: ValidCertificate) throws -> Certificate {
-        var certificate: Certificate = valid.certificate
+        var certificate = valid.certificate
         // The newest signature decides the expiry, which may have been renewed on another user ID than the primary one.
         let statesExpiry: Bool = key.publicKey.version != 6 || valid.userIDs.first?.binding.keyValidityPeriod != nil
         let expiry: [Subpacket] = statesExpiry ? Self.expiry(valid.primaryKey.expires, of: key.publicKey) : []

@@ -81,8 +81,8 @@ package final class InputReader {
 
     private func findArmor(inTextStarting prefix: Block) throws -> Section? {
         var search = MarkerSearch(input)
-        var passedMention: Bool = false
-        var passedSignatureLine: Bool = false
+        var passedMention = false
+        var passedSignatureLine = false
         while let marker = try search.next() {
             let isSignatureLine: Bool = !search.followsText && marker.kind == .begin(.signature)
             if var section = try open(marker, foundBy: search) {

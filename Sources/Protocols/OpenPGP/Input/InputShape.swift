@@ -103,8 +103,8 @@ extension Block {
             .publicKeyEncryptedSessionKey, .symmetricKeyEncryptedSessionKey, .secretKey, .publicKey,
         ]
         guard let type = PacketOutline(self)?.type, types.contains(type) else { return false }
-        var count: Int = 0
-        var searched: Int = 1
+        var count = 0
+        var searched = 1
         while let lineFeed = position(of: .lineFeed, from: searched) {
             guard self[lineFeed - 1] == .carriageReturn else { return false }
             count += 1

@@ -118,7 +118,7 @@ final class UTF16Source: Source {
         if count > 1, UTF16.isLeadSurrogate(bytes.withPointer { unit(count - 1, of: $0) }) { count -= 1 }
         input.advance(2 * count)
         return try Block(capacity: 3 * count) { output in
-            var written: Int = 0
+            var written = 0
             let failed: Bool = bytes.withPointer { bytes in
                 let units: some Sequence<UInt16> = (0..<count).lazy.map { self.unit($0, of: bytes) }
                 return transcode(units.makeIterator(), from: UTF16.self, to: UTF8.self, stoppingOnError: true) {

@@ -84,7 +84,7 @@ extension Block {
     /// Returns the position at which `text` first occurs.
     func position(ofText text: String) -> Int? {
         guard let first = text.utf8.first else { return 0 }
-        var searched: Int = 0
+        var searched = 0
         while let start = position(of: first, from: searched) {
             if dropFirst(start).starts(with: text.utf8) { return start }
             searched = start + 1

@@ -1,5 +1,3 @@
-import Primitives
-
 /// The certificates, secret keys and revocations of one or more inputs. Nothing in it has been verified.
 package struct KeyFile: Sendable {
     /// Something that was passed over, and why.

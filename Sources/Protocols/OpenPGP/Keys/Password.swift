@@ -87,7 +87,7 @@ extension SecretBytes {
 
     /// The text in Latin-1, or nil unless it is UTF-8 within U+0000 to U+00FF.
     fileprivate var asLatin1: SecretBytes? {
-        var length: Int = 0
+        var length = 0
         var cursor = Cursor(self)
         let converted: SecretBytes? = try? SecretBytes(count: count) { output in
             while !cursor.isAtEnd {
@@ -108,7 +108,7 @@ extension SecretBytes {
     /// The text in UTF-8, or nil unless it is in UTF-16, as Windows PowerShell's `>` writes it. That is known by its
     /// byte-order mark, or by a zero in every pair.
     fileprivate var fromUTF16: SecretBytes? {
-        let bytes: Block = block
+        let bytes = block
         guard !bytes.isEmpty, bytes.count.isMultiple(of: 2) else { return nil }
         for high in 0...1 {
             let units: some Collection<UInt16> = (0..<bytes.count / 2).lazy
@@ -119,8 +119,8 @@ extension SecretBytes {
     }
 
     fileprivate static func utf8(_ units: some Collection<UInt16>) -> SecretBytes? {
-        var count: Int = 0
-        var isDamaged: Bool = false
+        var count = 0
+        var isDamaged = false
         let converted = SecretBytes(count: 3 * units.count) { output in
             isDamaged = transcode(units.makeIterator(), from: UTF16.self, to: UTF8.self, stoppingOnError: true) {
                 output[count] = $0

@@ -39,21 +39,7 @@ extension PublicKey {
         default: throw OpenPGPError.unsupportedAlgorithm("encrypting to \(algorithmName)")
         }
     }
-}
 
-extension PrivateKey {
-    /// Decrypts a session key (RFC 9580, 5.1.3 to 5.1.7). Returns nil for every fault of the ciphertext alike, since
-    /// telling them apart would make an oracle (13.5). Throws only if the key cannot be used now.
-    func sessionKey(in packet: PublicKeyEncryptedSessionKey) throws -> SessionKey? {
-        var fields = Cursor(packet.fields)
-        guard let ciphertext = try? publicKey.ciphertext(from: &fields), let result = try decrypt(ciphertext) else {
-            return nil
-        }
-        return try? publicKey.sessionKey(from: result, of: ciphertext, rest: &fields, namesCipher: packet.version == 3)
-    }
-}
-
-extension PublicKey {
     fileprivate func ciphertext(from fields: inout Cursor) throws -> RawCiphertext? {
         switch material {
         case .rsa: .rsa(try fields.mpi())
@@ -93,6 +79,18 @@ extension PublicKey {
             return decoded(SecretBytes(joining: [cipher, key]))
         default: return nil
         }
+    }
+}
+
+extension PrivateKey {
+    /// Decrypts a session key (RFC 9580, 5.1.3 to 5.1.7). Returns nil for every fault of the ciphertext alike, since
+    /// telling them apart would make an oracle (13.5). Throws only if the key cannot be used now.
+    func sessionKey(in packet: PublicKeyEncryptedSessionKey) throws -> SessionKey? {
+        var fields = Cursor(packet.fields)
+        guard let ciphertext = try? publicKey.ciphertext(from: &fields), let result = try decrypt(ciphertext) else {
+            return nil
+        }
+        return try? publicKey.sessionKey(from: result, of: ciphertext, rest: &fields, namesCipher: packet.version == 3)
     }
 }
 

@@ -22,7 +22,7 @@ struct SignatureDraft {
     func sign(hashed hash: Hash, at time: Time, subpackets: [Subpacket], metadata: LiteralMetadata = .detached) throws
         -> Signature
     {
-        let signer: PublicKey = key.publicKey
+        let signer = key.publicKey
         let lengthWidth: Int = signer.version == 6 ? 4 : 2
         let own: [Subpacket] =
             [

@@ -28,7 +28,7 @@ package struct DecryptionKeys {
         if let error = outcome.error ?? search.error { throw error }
         if !given.isEmpty { return DecryptionResult(sessionKey: try message.decoy(), recipient: nil) }
 
-        var asked: Int = 0
+        var asked = 0
         while passwords.isEmpty, !message.passwordPackets.isEmpty, let password = try askPassword(asked) {
             asked += 1
             if let key = try search.key(from: [Password(typed: password)]) {
@@ -59,7 +59,7 @@ package struct DecryptionKeys {
         for packet in message.recipientPackets.sorted(by: { $0.recipient != nil && $1.recipient == nil }) {
             let candidates: [Key] = try found[packet.recipient] ?? keys(packet.recipient)
             found[packet.recipient] = candidates
-            var isDecisive: Bool = false
+            var isDecisive = false
             for (offered, owner) in candidates
             where packet.couldBe(for: offered.publicKey) && offered.publicKey.isSupported {
                 search.attempts += 1

@@ -102,7 +102,7 @@ struct CarriageReturnTrimmer {
 
     /// Returns whether `text` has a CR that no LF follows.
     static func mayChange(_ text: Block) -> Bool {
-        var start: Int = 0
+        var start = 0
         while let position = text.position(of: carriageReturn, from: start) {
             start = position + 1
             guard text.dropFirst(start).first == lineFeed else { return true }

@@ -9,9 +9,7 @@ struct DocumentSignature: Sendable {
     /// One digest for each way to read the document. There is none if it was not hashed as this signature needs.
     let digests: [[UInt8]]
 
-    init(_ received: ReceivedSignature, hashedBy hasher: DocumentHasher?, _ metadata: LiteralMetadata?)
-        throws
-    {
+    init(_ received: ReceivedSignature, hashedBy hasher: DocumentHasher?, _ metadata: LiteralMetadata?) throws {
         (parsed, packet) = received
         guard let signature = try? parsed.get(), let readings = hasher?.readings(for: signature.method) else {
             digests = []
@@ -48,7 +46,7 @@ package struct DetachedSignatures {
     package init(reading input: InputReader) throws {
         self.init()
         var passed: Content?
-        var isEmpty: Bool = true
+        var isEmpty = true
         while var section = try input.next() {
             if let content = try section.keyContent() {
                 passed = passed ?? content

@@ -15,7 +15,7 @@ package struct EncryptedMessage {
         var recipients: [PublicKeyEncryptedSessionKey] = []
         var passwords: [SymmetricKeyEncryptedSessionKey] = []
         var skipped: OpenPGPError?
-        var count: Int = 0
+        var count = 0
         while let type = try reader.peekSignificant(), type.startsEncryptedMessage, !type.isEncryptedData {
             count += 1
             try Limit.recipients.check(count)

@@ -14,7 +14,7 @@ package struct OnePassSignature: Sendable {
     }
 
     init(announcing draft: SignatureDraft) {
-        let key: PublicKey = draft.key.publicKey
+        let key = draft.key.publicKey
         type = draft.type
         hashAlgorithm = draft.hashAlgorithm
         publicKeyAlgorithm = key.algorithm

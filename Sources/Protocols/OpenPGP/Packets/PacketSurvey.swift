@@ -36,7 +36,7 @@ package struct PacketSurvey {
     private func walk(_ source: any Source, depth: Int) throws {
         try Limit.nesting.check(depth)
         let reader = PacketReader(source)
-        var count: Int = 0
+        var count = 0
         while let type = try reader.peek() {
             // A decompressor can make packets out of nothing.
             count += depth > 0 ? 1 : 0
@@ -46,7 +46,7 @@ package struct PacketSurvey {
             } else if type.isData || type.isFiller {
                 let body = BufferedSource(try reader.take())
                 let start: Block = try body.peek(512)
-                var length: Int = 0
+                var length = 0
                 while let block = try body.next() { length += block.count }
                 try visit(Entry(type: type, depth: depth, length: length, detail: Self.detail(of: Packet(type, start))))
             } else {

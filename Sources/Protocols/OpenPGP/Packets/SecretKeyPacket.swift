@@ -178,7 +178,7 @@ extension SecretKeyPacket {
     static func protected(_ key: SecretKey, type: PacketType, stringToKey: StringToKey, derived: SecretBytes) throws
         -> Packet
     {
-        let publicKey: PublicKey = key.publicKey
+        let publicKey = key.publicKey
         let specifier: [UInt8] = publicKey.version == 6 ? stringToKey.bytes.prefixed(lengthWidth: 1) : stringToKey.bytes
         if case .argon2 = stringToKey {
             let suite = Ciphersuite(.aes256, .ocb)

@@ -6,7 +6,7 @@ import Transparency
 
 extension ProofError: Explained {
     package var failure: Failure {
-        let distrust: String = "The server, or someone in between, may be lying. Tell the log's operator."
+        let distrust = "The server, or someone in between, may be lying. Tell the log's operator."
         return switch self {
         case .malformed(.verifierKey, _): failure(.badData, "Copy the whole key from the log's operator.")
         case .malformed, .notAKeyLog: failure(.badData, "Nothing was verified. Check the file or the URL.")
@@ -40,7 +40,7 @@ extension PinError: Explained {
 
 extension LogError: Explained {
     package var failure: Failure {
-        let restore: String = "Restore the log's latest backup. If that lacks entries, start a log of another origin."
+        let restore = "Restore the log's latest backup. If that lacks entries, start a log of another origin."
         return switch self {
         case .folderTaken:
             failure(.outputExists, "Name a new folder. If this is a log, 'cypher log key' shows its key.")

@@ -1,7 +1,6 @@
 import CommandSupport
 import Discovery
 import Keyring
-import OpenPGP
 import Platform
 import Terminal
 

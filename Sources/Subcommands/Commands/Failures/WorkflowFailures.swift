@@ -4,7 +4,6 @@ import Keyring
 import Messaging
 import OpenPGP
 import Platform
-import Primitives
 import Vault
 
 extension KeyringError: Explained {

@@ -50,8 +50,7 @@ extension Command<Context> {
         operands: [.files],
         options: [.statusDescriptor, .localUser, .verify] + .ignored
     ) { arguments, context in
-        let status = try GnuPGStatus(
-            descriptor: arguments.value(.statusDescriptor, expected: "a number") { Int32($0) })
+        let status = try GnuPGStatus(descriptor: arguments.value(.statusDescriptor, expected: "a number") { Int32($0) })
         let paths: [String] = arguments.values(.files)
         if arguments.has(.verify) {
             try verifyForGit(signature: arguments.required(.files), data: paths.dropFirst().first, status, context)

@@ -41,15 +41,14 @@ struct GnuPGStatus {
 
     private func lines(for verdict: Verdict) -> [String] {
         guard let signature = verdict.signature else { return [Self.unreadable] }
-        let algorithms: String =
-            "\(signature.publicKeyAlgorithm.id) \(signature.hashAlgorithm.id) \([signature.type.id].hex)"
+        let algorithms = "\(signature.publicKeyAlgorithm.id) \(signature.hashAlgorithm.id) \([signature.type.id].hex)"
         guard let signer = verdict.signer, let keyword = Self.keyword(for: verdict.problem) else {
             let keyID: String = signature.issuer?.keyID.description ?? "0000000000000000"
             let isMissing: Bool = verdict.problem == .unknownKey
             return ["ERRSIG \(keyID) \(algorithms) \(signature.created.seconds) \(isMissing ? 9 : 4) -"]
                 + (isMissing ? ["NO_PUBKEY \(keyID)"] : [])
         }
-        let valid: String =
+        let valid =
             "VALIDSIG \(signer.key.fingerprint) \(signature.created.date) \(signature.created.seconds) "
             + "\(signature.expires?.seconds ?? 0) \(signature.version) 0 \(algorithms) \(signer.certificate.fingerprint)"
         return ["\(keyword) \(signer.key.fingerprint.keyID) \(Self.escaped(signer.certificate.name))"]

@@ -2,7 +2,6 @@ import Keyring
 import OpenPGP
 import Platform
 import Primitives
-import Terminal
 
 /// Reads keys out of a GnuPG home by running the user's `gpg`, with the options that keep it from writing there.
 struct GnuPGHome {

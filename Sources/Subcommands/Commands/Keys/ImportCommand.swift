@@ -3,7 +3,6 @@ import Keyring
 import OpenPGP
 import Platform
 import Primitives
-import Sealing
 import Terminal
 
 extension Command<Context> {

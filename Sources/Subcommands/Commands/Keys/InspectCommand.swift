@@ -202,8 +202,7 @@ private struct Inspector {
             certificate.warnOfUncheckedRevocations()
             // Version 6 puts the key before its revocation (RFC 9580, 10.1.2).
             if secrets.isEmpty, certificate.revocation != nil, certificate.packets.count == 2 {
-                inspection = Inspection(
-                    kind: .revocation, title: "A revocation certificate", advice: revocationAdvice)
+                inspection = Inspection(kind: .revocation, title: "A revocation certificate", advice: revocationAdvice)
             }
             let summary = KeySummary(StoredKey(certificate), at: .now)
             inspection.key = summary

@@ -1,6 +1,5 @@
 import CommandSupport
 import Keyring
-import OpenPGP
 import Platform
 import Sealing
 import Terminal

@@ -1,7 +1,6 @@
 import CommandSupport
 import KeyLog
 import Keyring
-import OpenPGP
 import Platform
 import Primitives
 import Terminal

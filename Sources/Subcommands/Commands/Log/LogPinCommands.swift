@@ -19,12 +19,11 @@ extension Command<Context> {
         options: .witnesses,
         needsNetwork: true
     ) { arguments, context in
-        let url: LogURL = try arguments.logURL()
+        let url = try arguments.logURL()
         let policy: LogPolicy = try arguments.logPolicy(key: arguments.required(.verifierKey))
         let http: any HTTPClient = try context.network.http
         let (pin, replaced) = try context.keyring().pinLog(at: url, policy: policy, http: http)
-        Console.error.note(
-            "Pinned the log \(pin.origin), which has \(pin.checkpoint.head.size.entries).")
+        Console.error.note("Pinned the log \(pin.origin), which has \(pin.checkpoint.head.size.entries).")
         for former in replaced {
             Console.note(
                 "it continues the log that was pinned at \(former.url) with the key \(former.policy.key.label)")

@@ -3,7 +3,6 @@ import Keyring
 import OpenPGP
 import Platform
 import Primitives
-import Profiles
 import Terminal
 
 extension Command<Context> {
@@ -68,7 +67,7 @@ extension Command<Context> {
         let output = CheckedOutput(try context.output(isPrivate: true))
         let check = try SignatureCheck(
             named: arguments.values(.signer), inFiles: arguments.values(.signerFile), context)
-        var keys: DecryptionKeys = try context.passwords.decryptionKeys()
+        var keys = try context.passwords.decryptionKeys()
         keys.keys = { try context.optionalKeyring()?.decryptionKeys($0) ?? [] }
         let options = ReadingOptions(maxDecompressed: try arguments.bytes(.maxDecompressed))
         let report: VerificationReport = try check.run(requiringValidSignature: check.namesSigners) {

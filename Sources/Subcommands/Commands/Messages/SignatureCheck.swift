@@ -36,8 +36,7 @@ struct VerificationReport {
                 continue
             }
             let trust: DisplayText = trustByKey[certificate.fingerprint]?.label(style) ?? "key from a file"
-            Console.error.note(
-                "\(style.green("Good signature")) from \(certificate.name) (\(trust))")
+            Console.error.note("\(style.green("Good signature")) from \(certificate.name) (\(trust))")
             Console.error.note(style.dim("  key \(certificate.fingerprint), signed \(made.dateAndTime)"))
             if let revocation = certificate.revocation { Console.note("since then, \(KeyProblem.revoked(revocation))") }
         }

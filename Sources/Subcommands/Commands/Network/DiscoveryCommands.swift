@@ -3,7 +3,6 @@ import Discovery
 import Keyring
 import OpenPGP
 import Platform
-import Primitives
 import Terminal
 
 extension Command<Context> {
@@ -61,7 +60,7 @@ extension Command<Context> {
         needsNetwork: true
     ) { arguments, context in
         let sources: [any KeySource] = try context.keySources()
-        let keyring: Keyring = try context.keyring()
+        let keyring = try context.keyring()
         let named: [String] = arguments.values(.keys)
         let keys: [StoredKey] = try named.isEmpty ? keyring.allKeys() : named.map(keyring.listedKey)
         if keys.isEmpty { Console.note("there is no key to refresh") }

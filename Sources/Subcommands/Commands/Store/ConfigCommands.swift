@@ -1,6 +1,5 @@
 import Discovery
 import Keyring
-import Sealing
 import Terminal
 
 extension Command<Context> {
@@ -46,8 +45,7 @@ extension Command<Context> {
         let entry: ConfigEntry = try arguments.entry()
         let keyring = try context.keyring()
         let text: String = try arguments.required(.value, expected: entry.expected, as: entry.normalize)
-        try entry.save(
-            entry.setting == .defaultKey ? keyring.ownKey(text).fingerprint.description : text, in: context)
+        try entry.save(entry.setting == .defaultKey ? keyring.ownKey(text).fingerprint.description : text, in: context)
     }
 
     private static let configUnset: Self = Command(

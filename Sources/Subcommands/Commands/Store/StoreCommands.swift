@@ -1,7 +1,6 @@
 import CommandSupport
 import Keyring
 import Platform
-import Primitives
 import Sealing
 import Terminal
 import Vault

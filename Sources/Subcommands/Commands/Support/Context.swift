@@ -2,7 +2,6 @@ import CommandSupport
 import Keyring
 import OpenPGP
 import Platform
-import Primitives
 import Sealing
 import Terminal
 

@@ -21,7 +21,7 @@ package final class ChatArchive {
     /// Gets the passphrase, or sets the store up. Once the chat has the terminal, nothing can be asked.
     package func open(asking: Bool) throws {
         guard vault == nil else { return }
-        let keyring: Keyring = try context.keyring()
+        let keyring = try context.keyring()
         let store: ProtectedStore? = try keyring.session.store()
         try context.passphrases.checkOptions(against: store)
         if !asking {

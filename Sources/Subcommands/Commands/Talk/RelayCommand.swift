@@ -58,8 +58,7 @@ extension Arguments {
 }
 
 extension Option {
-    static let listen: Option = .value(
-        "listen", "HOST:PORT", help: "Where to listen; port 0 picks a free one")
+    static let listen: Option = .value("listen", "HOST:PORT", help: "Where to listen; port 0 picks a free one")
     fileprivate static let onion: Option = .flag("onion", help: "Publish the relay as an onion service")
     fileprivate static let torControl: Option = .value(
         "tor-control", "HOST:PORT", help: "Tor's control port (default: \(HostAndPort.torControl))")

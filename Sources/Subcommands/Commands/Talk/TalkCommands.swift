@@ -52,29 +52,7 @@ extension Command<Context> {
         let settings = try TalkSettings(.chat, as: .guest, arguments, context)
         try context.network.runChat(settings, archive: ChatArchive(context))
     }
-}
 
-extension Option {
-    static let keepLines: Option = .value(
-        "keep", "DURATION", kind: .suggested(Lifetime.spellings),
-        help: "Keep lines in the vault for \(Lifetime.expected), if the other side asks for the same")
-}
-
-/// How long a chat's lines are kept, as it is typed and shown.
-package enum Lifetime {
-    static let spellings: [String] = ["1h", "6h", "1d", "7d", "30d"]
-    package static let expected: String = spellings.listed(with: "or")
-
-    package static func seconds(_ text: String) -> Int? {
-        Quantity.seconds(text).flatMap { RetentionAgreement.lifetimes.contains($0) ? $0 : nil }
-    }
-
-    package static func text(_ seconds: Int) -> String {
-        spellings.first { Quantity.seconds($0) == seconds } ?? "\(seconds)s"
-    }
-}
-
-extension Command<Context> {
     static let room: Self = Command(
         name: "room",
         summary: "Talk in a group over Tor, and leave nothing behind",
@@ -125,8 +103,26 @@ extension Command<Context> {
 }
 
 extension Option {
+    static let keepLines: Option = .value(
+        "keep", "DURATION", kind: .suggested(Lifetime.spellings),
+        help: "Keep lines in the vault for \(Lifetime.expected), if the other side asks for the same")
+
     static let approveAll: Option = .flag("approve-all", help: "Let in everyone who has the invite, until you /kick")
     static let highSecurity: Option = .flag(
         "high-security", help: "Show messages for 60 seconds, not 5 minutes; a host's choice holds for all")
     static let noTor: Option = .flag("no-tor", help: "Allow a relay that is no onion service, and sees your address")
+}
+
+/// How long a chat's lines are kept, as it is typed and shown.
+package enum Lifetime {
+    static let spellings: [String] = ["1h", "6h", "1d", "7d", "30d"]
+    package static let expected: String = spellings.listed(with: "or")
+
+    package static func seconds(_ text: String) -> Int? {
+        Quantity.seconds(text).flatMap { RetentionAgreement.lifetimes.contains($0) ? $0 : nil }
+    }
+
+    package static func text(_ seconds: Int) -> String {
+        spellings.first { Quantity.seconds($0) == seconds } ?? "\(seconds)s"
+    }
 }

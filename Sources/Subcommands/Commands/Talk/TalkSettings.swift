@@ -1,7 +1,6 @@
 import CommandSupport
 import Messaging
 import OpenPGP
-import Platform
 import Primitives
 import Terminal
 

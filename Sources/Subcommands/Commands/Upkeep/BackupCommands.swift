@@ -2,9 +2,7 @@ import Backup
 import CommandSupport
 import Keyring
 import OpenPGP
-import Platform
 import Primitives
-import Profiles
 import Terminal
 
 extension Command<Context> {

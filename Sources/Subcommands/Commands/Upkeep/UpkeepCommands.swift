@@ -3,7 +3,6 @@ import Keyring
 import Messaging
 import OpenPGP
 import Platform
-import Primitives
 import Terminal
 
 extension Command<Context> {

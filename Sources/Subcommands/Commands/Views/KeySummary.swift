@@ -28,7 +28,7 @@ struct KeySummary {
     var certifications: [Certification]?
 
     init(_ stored: StoredKey, at time: Time) {
-        let certificate: Certificate = stored.certificate
+        let certificate = stored.certificate
         let valid: ValidCertificate? = try? certificate.validated(at: time)
         let bound: [Fingerprint: [BoundKey]] = Dictionary(grouping: valid?.subkeys ?? [], by: \.key.fingerprint)
         let problem = if let valid { valid.primaryKey.problem(at: time) } else { certificate.problem(at: time) }

@@ -1,13 +1,12 @@
 import CommandSupport
 import Commands
 import Messaging
-import Primitives
 import StrictJSON
 import Terminal
 
 /// Runs `cypher chat host` or `cypher chat join`.
 package func holdChat(_ settings: TalkSettings, archive: ChatArchive) throws {
-    let destination: Destination = settings.destination
+    let destination = settings.destination
     if settings.keep != nil { try archive.open(asking: true) }
     let invite: Invite = destination.invite ?? Invite(chatAt: "\(destination.relay)")
     let link = try RelayLink(to: destination, channel: invite.channel(), changesCircuits: false)

@@ -6,7 +6,7 @@ import Terminal
 
 /// Runs `cypher room host` or `cypher room join`.
 package func holdRoom(_ settings: TalkSettings) throws {
-    let destination: Destination = settings.destination
+    let destination = settings.destination
     guard let invite = destination.invite else {
         let host = try RoomHost(
             relay: "\(destination.relay)", name: settings.name, isHighSecurity: settings.isHighSecurity,
@@ -62,7 +62,7 @@ private final class RoomPresenter: Presenter {
     func present(_ event: RoomEvent) throws {
         switch event {
         case .joinRequested(let member):
-            let name: Name = member.name
+            let name = member.name
             note("\(name) asks to come in (\(member.id.fingerprint)): /approve \(name) or /deny \(name)")
         case .awaitingApproval: note("waiting for the host to let you in; your key is \(room.ownID.fingerprint)")
         case .admitted(let name):

@@ -1,7 +1,5 @@
 import Keyring
 import Platform
-import Primitives
-import Sealing
 import Transparency
 
 extension Keyring {
@@ -19,7 +17,7 @@ extension Keyring {
     {
         let pins: [LogPin] = try logPins()
         let server = LogServer(url: url, http: http)
-        let checkpoint: Checkpoint = try server.checkpoint()
+        let checkpoint = try server.checkpoint()
         try policy.check(checkpoint)
         let vrfKey = try VRF.PublicKey(leaf: server.tree(of: checkpoint).entry(0))
         let pin = LogPin(url: url, policy: policy, vrfKey: vrfKey, checkpoint: checkpoint)

@@ -58,7 +58,7 @@ package struct LogConflict: Sendable, CustomStringConvertible {
     package let proof: [MerkleHash]
 
     package var description: String {
-        let log: String = "the log \(earlier.origin)"
+        let log = "the log \(earlier.origin)"
         return switch kind {
         case .fork: "\(log) has forked: its checkpoint is not consistent with the last one seen"
         case .rollback: "\(log) has been rolled back: its checkpoint is not consistent with the last one seen"

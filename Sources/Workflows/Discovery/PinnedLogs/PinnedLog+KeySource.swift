@@ -2,7 +2,6 @@ import Keyring
 import OpenPGP
 import Platform
 import Primitives
-import Sealing
 import Transparency
 
 /// A pinned log as a source of keys. It is never passed over: whoever could silence it would choose the source.

@@ -97,7 +97,7 @@ extension PinnedLog {
         // Look-ups alone could keep the owner at an old tree while the published one moves on.
         try advance(to: server.checkpoint())
         let answers: [KeyAnswer] = try addresses.map(answer)
-        let checkpoint: Checkpoint = pin.checkpoint
+        let checkpoint = pin.checkpoint
         var found: [LogAudit.Entry] = []
         let inTree: [[Int]] = try indices(for: answers, in: checkpoint)
         for (address, (first, indices)) in zip(addresses, zip(answers, inTree)) {
