@@ -1,8 +1,9 @@
 import Foundation
-import OpenPGP
 import Primitives
 import TestSupport
 import Testing
+
+@testable import OpenPGP
 
 @Suite struct ArmorCleartextTests {
     let signature = IntakeSample.packet(type: 2, count: 80)

@@ -1,8 +1,9 @@
 import Foundation
-import OpenPGP
 import Primitives
 import TestSupport
 import Testing
+
+@testable import OpenPGP
 
 @Suite struct ArmorTests {
     /// The example of RFC 4880, 6.6.

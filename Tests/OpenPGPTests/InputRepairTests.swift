@@ -1,8 +1,9 @@
 import Foundation
-import OpenPGP
 import Primitives
 import TestSupport
 import Testing
+
+@testable import OpenPGP
 
 /// Something that happens to armor on its way.
 struct ArmorMishap: Sendable, CustomTestStringConvertible {

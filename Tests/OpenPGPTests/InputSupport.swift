@@ -1,7 +1,8 @@
 import Foundation
-import OpenPGP
 import Primitives
 import TestSupport
+
+@testable import OpenPGP
 
 /// Everything that `InputReader` makes of an input.
 struct IntakeOutcome {

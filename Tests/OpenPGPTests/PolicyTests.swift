@@ -25,7 +25,7 @@ import Testing
         #expect(try ann.problem(signingAt: day(30)) == .key(.expired(day(30))))
 
         ann.certificate = try ann.certifier(on: 50).renewing(
-            ann.certificate, expires: nil, where: { $0.rank < 2 }, secret: { _ in nil })
+            ann.certificate, expires: nil, where: { $0.role != .subkey }, secret: { _ in nil })
         #expect(try ann.problem(signingAt: day(40)) == nil)
         #expect(try ann.problem(signingAt: day(60)) == nil)
         #expect(throws: KeyProblem.subkey(.expired(day(30)))) { try ann.recipient() }
@@ -146,7 +146,7 @@ import Testing
         #expect(try ann.problem(signingAt: day(1), [notation]) == .unknownCriticalSubpacket)
         #expect(try ann.problem(signingAt: day(1), [Subpacket(.expirationTime, [0, 0, 0, 9])]) == .expired(day(1) + 9))
         #expect(try ann.problem(signingAt: day(1), type: .directKey) == .notOverDocument(.directKey))
-        ann.certificate = ann.certificate.filtered { $0.rank < 2 }
+        ann.certificate = ann.certificate.filtered { $0.role != .subkey }
         try ann.add(.subkeyBinding, over: .subkey(ann.subkey.publicKey), [.flags(.encrypt), .unknown(critical: true)])
         #expect(throws: KeyProblem.subkey(.unknownCriticalSubpacket)) { try ann.recipient() }
     }

@@ -11,7 +11,7 @@ import Testing
     init() throws { (ann, bob) = try (Person(.universal), Person(.advanced)) }
 
     func signers(asText: Bool) -> Signers {
-        Signers([ann.primary, bob.primary], asText: asText, at: day(1), threads: SingleThread())
+        Signers(keys: [ann.primary, bob.primary], isText: asText, time: day(1), threads: SingleThread())
     }
 
     func problems(_ signatures: [DocumentSignature]) throws -> [SignatureProblem?] {
@@ -110,7 +110,7 @@ import Testing
 
     @Test(arguments: ["80", "C080", "E08080", "EDA080", "F4908080", "E282", "C341"])
     func textMustBeUTF8(encoding: String) throws {
-        #expect(try written("aü€😀".bytes, pieces: 1) { UTF8Check($0) } == "aü€😀".bytes)
-        #expect(throws: OpenPGPError.notText) { try written(hex(encoding), pieces: 1) { UTF8Check($0) } }
+        #expect(try written("aü€😀".bytes, pieces: 1) { $0.requiringUTF8() } == "aü€😀".bytes)
+        #expect(throws: OpenPGPError.notText) { try written(hex(encoding), pieces: 1) { $0.requiringUTF8() } }
     }
 }

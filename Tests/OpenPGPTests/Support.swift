@@ -125,7 +125,9 @@ extension Encrypter {
     func encrypt(_ data: [UInt8], signedBy keys: [SecretKey] = [], threads: any Threads = SingleThread()) throws
         -> [UInt8]
     {
-        try written(data) { try message(signedBy: Signers(keys, asText: false, at: day(10), threads: threads), to: $0) }
+        try written(data) {
+            try message(signedBy: Signers(keys: keys, isText: false, time: day(10), threads: threads), to: $0)
+        }
     }
 }
 
@@ -176,7 +178,8 @@ func repeated(_ bytes: [UInt8], _ count: Int) -> [UInt8] { Array(repeatElement(b
 
 extension Verifier {
     init(now: Time, _ certificates: [Certificate]) {
-        self.init(SignaturePolicy(signers: GivenSigners(all: certificates), requiresValidSignature: false), now: now)
+        self.init(
+            policy: SignaturePolicy(signers: GivenSigners(all: certificates), requiresValidSignature: false), now: now)
     }
 }
 

@@ -1,8 +1,8 @@
-import OpenPGP
 import Primitives
 import Testing
 
 @testable import Discovery
+@testable import OpenPGP
 
 /// Each key is one letter, and a later letter is a newer key. In an offer, `!` marks the key before it as revoked and
 /// `?` as expired.

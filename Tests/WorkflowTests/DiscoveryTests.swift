@@ -1,10 +1,10 @@
-import OpenPGP
 import Primitives
 import TestSupport
 import Testing
 
 @testable import Discovery
 @testable import Keyring
+@testable import OpenPGP
 @testable import Profiles
 
 @Suite struct DiscoveryTests {

@@ -1,10 +1,11 @@
 import Keyring
-import OpenPGP
 import Platform
 import Primitives
 import Profiles
 import Sealing
 import TestSupport
+
+@testable import OpenPGP
 
 /// A keyring in a temporary folder, whose store needs no passphrase.
 struct Fixture {

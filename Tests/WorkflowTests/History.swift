@@ -50,7 +50,7 @@ struct History {
 
         let class80 = [0x80, revoker.publicKey.algorithm.id] + revoker.publicKey.fingerprint.bytes
         statements = [try statement(.directKey, subjects[0], day: 0, [Subpacket(.revocationKey, class80)])]
-        for subject in subjects where version == 6 || Component(subject: subject).rank > 0 {
+        for subject in subjects where version == 6 || Component(subject: subject).role != .primaryKey {
             statements.append(try binding(of: subject, day: 0, validDays: nil))
         }
         for _ in 0..<events {
@@ -97,7 +97,7 @@ struct History {
     func binding(of subject: Component.Subject, day: Int, validDays: Int?) throws -> Statement {
         let component = Component(subject: subject)
         let signer = signers.first { $0.publicKey.fingerprint == component.key?.fingerprint }
-        let flags: KeyFlags = component.rank < 2 ? [.certify, .sign] : signer == nil ? .encrypt : .sign
+        let flags: KeyFlags = component.role != .subkey ? [.certify, .sign] : signer == nil ? .encrypt : .sign
         var subpackets = [Subpacket(.keyFlags, [flags.rawValue])]
         if let validDays {
             subpackets.append(Subpacket(.keyExpirationTime, Time(seconds: validDays * Time.secondsPerDay).octets))
@@ -110,12 +110,12 @@ struct History {
                         bytes, at: Self.start, subpackets: [])))
         }
         let types: [SignatureType] = [.directKey, .positiveCertification, .subkeyBinding]
-        return try statement(types[component.rank], subject, day: day, subpackets)
+        return try statement(types[component.role.rawValue], subject, day: day, subpackets)
     }
 
     /// A revocation for any reason. That of a key is sometimes the designated revoker's.
     func revocation(of subject: Component.Subject, day: Int, _ random: inout SeededRandom) throws -> Statement {
-        let rank = Component(subject: subject).rank
+        let rank = Component(subject: subject).role.rawValue
         let types: [SignatureType] = [.keyRevocation, .certificationRevocation, .subkeyRevocation]
         let reason: UInt8 = [0, 1, 2, 3, 32].randomElement(using: &random) ?? 0
         let maker = rank != 1 && random.number(in: 0...2) == 0 ? revoker : primary
@@ -146,7 +146,7 @@ struct History {
 }
 
 extension History.Statement {
-    var isOnPrimaryKey: Bool { Component(subject: subject).rank == 0 }
+    var isOnPrimaryKey: Bool { Component(subject: subject).role == .primaryKey }
 }
 
 extension SecretKey {
@@ -196,7 +196,8 @@ extension Fixture {
 
 extension Verifier {
     init(now: Time, _ certificates: [Certificate]) {
-        self.init(SignaturePolicy(signers: GivenSigners(all: certificates), requiresValidSignature: false), now: now)
+        self.init(
+            policy: SignaturePolicy(signers: GivenSigners(all: certificates), requiresValidSignature: false), now: now)
     }
 }
 

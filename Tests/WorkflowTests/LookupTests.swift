@@ -1,9 +1,10 @@
 import Keyring
-import OpenPGP
 import Platform
 import Primitives
 import Profiles
 import Testing
+
+@testable import OpenPGP
 
 @Suite struct LookupTests {
     let home: Fixture

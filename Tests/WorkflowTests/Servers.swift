@@ -1,4 +1,3 @@
-import OpenPGP
 import Platform
 import Primitives
 import StrictJSON
@@ -8,6 +7,7 @@ import Transparency
 @testable import Discovery
 @testable import KeyLog
 @testable import Keyring
+@testable import OpenPGP
 
 /// A web that has the pages given to it, and answers 404 elsewhere.
 final class Pages: HTTPClient {

@@ -1,7 +1,7 @@
 import Primitives
 
 /// A limit on what input may cost. Each lies well above what real data needs; docs/limits.md lists them.
-package enum Limit: Sendable, Equatable {
+package enum Limit: Sendable, Equatable, CustomStringConvertible {
     case nesting
     case packetSize
     /// Marker, padding, trust and non-critical packets, which cost time and may come out of a decompressor.
@@ -51,9 +51,7 @@ package enum Limit: Sendable, Equatable {
     func check(_ amount: Int) throws(OpenPGPError) {
         guard amount <= maximum else { throw .overLimit(self) }
     }
-}
 
-extension Limit: CustomStringConvertible {
     package var description: String {
         switch self {
         case .nesting: "\(maximum) nested layers of compression and encryption"

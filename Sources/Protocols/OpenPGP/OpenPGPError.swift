@@ -1,7 +1,7 @@
 import Primitives
 
 /// Why OpenPGP data could not be used. The cases differ by what the user does next.
-package enum OpenPGPError: Error, Equatable {
+package enum OpenPGPError: Error, Equatable, CustomStringConvertible {
     /// The data breaks the format, as described.
     case malformed(String)
     /// The data ends inside a packet.
@@ -32,9 +32,7 @@ package enum OpenPGPError: Error, Equatable {
     case severalMessages
     /// Data that was to be signed as text is not UTF-8.
     case notText
-}
 
-extension OpenPGPError: CustomStringConvertible {
     package var description: String {
         switch self {
         case .malformed(let reason): "damaged OpenPGP data: \(reason)"

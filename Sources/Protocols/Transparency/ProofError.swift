@@ -1,5 +1,5 @@
 /// Why something that a log has said is not believed. The names in it come from the log.
-package enum ProofError: Error, Equatable, Sendable {
+package enum ProofError: Error, Equatable, Sendable, CustomStringConvertible {
     package enum Part: String, Sendable {
         case note = "signed note"
         case verifierKey = "verifier key"
@@ -25,9 +25,7 @@ package enum ProofError: Error, Equatable, Sendable {
     case wrongAddress
     /// Entry 0 holds no VRF key.
     case notAKeyLog
-}
 
-extension ProofError: CustomStringConvertible {
     package var description: String {
         switch self {
         case .malformed(let part, let reason): "the \(part.rawValue) is malformed: \(reason)"

@@ -1,26 +1,26 @@
 import Primitives
 
 /// An ID from one of the RFC's registries. Unknown values are kept, so that they can be named and passed on.
-package protocol RegistryID: Hashable, Sendable {
+protocol RegistryID: Hashable, Sendable, CustomStringConvertible {
     var id: UInt8 { get }
     init(_ id: UInt8)
 }
 
 /// A public key algorithm ID (RFC 9580, 9.1).
-package struct PublicKeyAlgorithm: RegistryID, CustomStringConvertible {
+package struct PublicKeyAlgorithm: RegistryID {
     package let id: UInt8
 
     package init(_ id: UInt8) { self.id = id }
 
-    package static let rsa: Self = Self(1)
-    package static let rsaEncryptOnly: Self = Self(2)
-    package static let rsaSignOnly: Self = Self(3)
+    static let rsa: Self = Self(1)
+    static let rsaEncryptOnly: Self = Self(2)
+    static let rsaSignOnly: Self = Self(3)
     package static let elGamal: Self = Self(16)
-    package static let dsa: Self = Self(17)
+    static let dsa: Self = Self(17)
     package static let ecdh: Self = Self(18)
     package static let ecdsa: Self = Self(19)
     /// Keys of this algorithm are only used to decrypt, since its signatures are broken.
-    package static let elGamalEncryptOrSign: Self = Self(20)
+    static let elGamalEncryptOrSign: Self = Self(20)
     package static let edDSALegacy: Self = Self(22)
     package static let x25519: Self = Self(25)
     package static let x448: Self = Self(26)
@@ -66,13 +66,13 @@ package struct PublicKeyAlgorithm: RegistryID, CustomStringConvertible {
 }
 
 /// A symmetric key algorithm ID (RFC 9580, 9.3).
-package struct SymmetricAlgorithm: RegistryID, CustomStringConvertible {
+package struct SymmetricAlgorithm: RegistryID {
     package let id: UInt8
 
     package init(_ id: UInt8) { self.id = id }
 
     package static let aes128: Self = Self(7)
-    package static let aes192: Self = Self(8)
+    static let aes192: Self = Self(8)
     package static let aes256: Self = Self(9)
 
     private var entry: (primitive: BlockCipher, name: String)? {
@@ -98,6 +98,7 @@ package struct SymmetricAlgorithm: RegistryID, CustomStringConvertible {
     var isAES: Bool { (7...9).contains(id) }
     /// Whether the cipher has 64-bit blocks, which a reader should warn of.
     package var isOutdated: Bool { entry?.primitive.blockSize == 8 }
+    var isCurrent: Bool { entry != nil && !isOutdated }
 
     func primitive() throws(OpenPGPError) -> BlockCipher {
         guard let entry else { throw .unsupportedAlgorithm(description) }
@@ -106,7 +107,7 @@ package struct SymmetricAlgorithm: RegistryID, CustomStringConvertible {
 }
 
 /// An AEAD algorithm ID (RFC 9580, 9.6).
-package struct AEADAlgorithm: RegistryID, CustomStringConvertible {
+package struct AEADAlgorithm: RegistryID {
     package let id: UInt8
 
     package init(_ id: UInt8) { self.id = id }
@@ -161,17 +162,19 @@ package struct Ciphersuite: Hashable, Sendable, CustomStringConvertible {
 }
 
 /// A hash algorithm ID (RFC 9580, 9.5).
-package struct HashAlgorithm: RegistryID, CustomStringConvertible {
+package struct HashAlgorithm: RegistryID {
     package let id: UInt8
 
     package init(_ id: UInt8) { self.id = id }
 
-    package static let md5: Self = Self(1)
-    package static let sha1: Self = Self(2)
-    package static let ripemd160: Self = Self(3)
-    package static let sha256: Self = Self(8)
-    package static let sha384: Self = Self(9)
+    static let md5: Self = Self(1)
+    static let sha1: Self = Self(2)
+    static let ripemd160: Self = Self(3)
+    static let sha256: Self = Self(8)
+    static let sha384: Self = Self(9)
     package static let sha512: Self = Self(10)
+    /// The hash of every signature that is made here. It is long enough for every curve.
+    package static let forSigning: Self = .sha512
 
     private var entry: (primitive: Hash.Algorithm, name: String, saltSize: Int?)? {
         switch id {
@@ -198,7 +201,7 @@ package struct HashAlgorithm: RegistryID, CustomStringConvertible {
     /// The size of a version 6 signature's salt, or nil if such a signature may not use this hash.
     var saltSize: Int? { entry?.saltSize }
     var isSupported: Bool { entry != nil }
-    package var isWeak: Bool { self == .md5 || self == .sha1 || self == .ripemd160 }
+    var isWeak: Bool { self == .md5 || self == .sha1 || self == .ripemd160 }
 
     func primitive() throws(OpenPGPError) -> Hash.Algorithm {
         guard let entry else { throw .unsupportedAlgorithm(description) }

@@ -20,6 +20,8 @@ struct ArmorMarker {
         case begin(ArmorLabel)
         case end(ArmorLabel)
         case cleartext
+
+        var isEnd: Bool { if case .end = self { true } else { false } }
     }
 
     let kind: Kind
@@ -39,10 +41,6 @@ struct ArmorMarker {
         let needed: [Repair] = reader.repairs.isEmpty ? [.markerLine] : reader.repairs
         repairs = isExact ? [] : needed
     }
-}
-
-extension ArmorMarker.Kind {
-    var isEnd: Bool { if case .end = self { true } else { false } }
 }
 
 private struct MarkerReader {

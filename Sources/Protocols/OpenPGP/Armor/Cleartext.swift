@@ -8,7 +8,7 @@ package final class CleartextReader {
     ]
 
     /// The names in the Hash headers. They are a hint that nothing has signed (RFC 9580, 6.2.2.3).
-    package let hashNames: [String]
+    let hashNames: [String]
     /// The text exactly as it was signed, with line ends as they came.
     package let text: any Source
 
@@ -198,8 +198,7 @@ package final class CleartextWriter: Sink {
     }
 
     private func writeHeading() throws {
-        if let heading { try next.write(text: heading) }
-        heading = nil
+        if let heading = heading.take() { try next.write(text: heading) }
     }
 
     private func dashEscape(_ text: Block) -> Block {
@@ -316,8 +315,4 @@ struct LineTrimmer {
     private static func trailingBlankCount(_ text: Block) -> Int {
         text.count - 1 - (text.lastIndex { !$0.isTrailingBlank } ?? -1)
     }
-}
-
-extension UInt8 {
-    fileprivate var isTrailingBlank: Bool { isBlank || self == .carriageReturn }
 }

@@ -4,7 +4,7 @@ import Primitives
 
 extension ParsedCertificate {
     /// Works like `verified`, but keeps a user ID that only others have signed. The policy still sees it as unbound.
-    package func verifiedKeepingCertifiedUserIDs() throws -> Certificate {
+    func verifiedKeepingCertifiedUserIDs() throws -> Certificate {
         let certified: [Component] = components.filter { $0.userID != nil && !$0.foreignPackets.isEmpty }
             .map { Component(subject: $0.subject, foreignPackets: $0.foreignPackets) }
         let certificate: Certificate = try verified()
@@ -95,8 +95,4 @@ extension Certificate {
         let subject: [UInt8] = component.signedBytes(under: primaryKey, signatureVersion: signature.version)
         return signature.isValid(over: subject, by: key)
     }
-}
-
-extension Component {
-    fileprivate var foreignSignatures: [Signature] { foreignPackets.compactMap(\.signature) }
 }

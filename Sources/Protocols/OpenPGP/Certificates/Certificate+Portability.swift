@@ -203,7 +203,7 @@ extension Signature {
 
     /// Returns nil if the area is plain already. GnuPG 2.2 and rpm find a version 4 signature's issuer by its key ID.
     private func plainUnhashedArea(naming issuer: PublicKey, _ backSignatures: [Subpacket]) -> [UInt8]? {
-        let fingerprint = Subpacket(.issuerFingerprint, [issuer.version] + issuer.fingerprint.bytes)
+        let fingerprint = Subpacket(.issuerFingerprint, issuer.versionedFingerprint)
         let name: Subpacket = version == 6 ? fingerprint : Subpacket(.issuerKeyID, issuer.fingerprint.keyID.bytes)
         let present: [[UInt8]] = unhashed.map(\.bytes)
         let namesIssuer: Bool = (hashed + unhashed).contains { $0.id == name.id && $0.body.elementsEqual(name.body) }

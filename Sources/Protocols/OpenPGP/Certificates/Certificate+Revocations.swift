@@ -48,7 +48,7 @@ extension Certificate {
     /// Returns the hard revocation of `key` or of the primary key above it, which voids it under every certificate:
     /// whoever has stolen a key can bind it anywhere. Anyone can also bind another's key and revoke it, so a subkey is
     /// voided only if it gave its consent.
-    package func hardRevocation(of key: PublicKey) -> Revocation? {
+    func hardRevocation(of key: PublicKey) -> Revocation? {
         for component in components where component.key?.fingerprint == key.fingerprint {
             let ownAndPrimary: [Revocation] = [component.revocation, revocation].compactMap { $0 }
             guard let hard = ownAndPrimary.first(where: \.reason.isHard) else { continue }
@@ -73,7 +73,7 @@ extension Certificate {
     }
 
     /// The pending revocations that name a designated revoker as their issuer.
-    package var pendingRevocationsByRevokers: [Signature] {
+    var pendingRevocationsByRevokers: [Signature] {
         let revokers: Set<KeyID> = Set(designatedRevokers.map(\.keyID))
         return pendingRevocations.filter { revocation in
             guard let issuer = revocation.issuer else { return false }
@@ -89,7 +89,7 @@ extension Certificate {
 
     /// The pending revocations by any other key that seem to be about this certificate. The self-signature that names
     /// their issuer as a revoker may be yet to come.
-    package var fittingRevocations: [Signature] { fitting(pendingRevocations) }
+    var fittingRevocations: [Signature] { fitting(pendingRevocations) }
 
     /// Returns the certificate with `revocation`, or nil unless that verifies as the primary key's own revocation.
     package func adding(revocation: Signature) -> Certificate? {

@@ -16,7 +16,8 @@ package struct Certificate: Sendable {
         self.primaryKey = primaryKey
         self.pendingRevocations = pendingRevocations.unique(by: \.packet.identity)
         var positions: [[UInt8]: Int] = [:]
-        for part in ([Component(subject: .primaryKey(primaryKey))] + parts).sorted(by: { $0.rank < $1.rank }) {
+        let all: [Component] = [Component(subject: .primaryKey(primaryKey))] + parts
+        for part in all.sorted(by: { $0.role.rawValue < $1.role.rawValue }) {
             let identity: [UInt8] = part.identity
             if let position = positions[identity] {
                 components[position].selfSignatures += part.selfSignatures
@@ -40,7 +41,7 @@ package struct Certificate: Sendable {
 
     /// Makes a certificate without any signature, so the caller need guarantee nothing. It can be revoked, and
     /// `validated(at:)` refuses it.
-    package init(unsigned primaryKey: PublicKey) { self.init(primaryKey: primaryKey, components: []) }
+    init(unsigned primaryKey: PublicKey) { self.init(primaryKey: primaryKey, components: []) }
 
     /// Takes the self-signatures in `bytes` as verified. The caller must guarantee that `bytes` are the `ownPackets` or
     /// `essentialPackets` of a `Certificate`, and that nobody can have changed them since. Whatever may hold other
@@ -142,9 +143,7 @@ package struct Certificate: Sendable {
         for position in changed.indices { change(&changed[position]) }
         return with(changed)
     }
-}
 
-extension Certificate {
     /// The packets of the whole certificate.
     package var packets: [Packet] { packets(withForeign: true) }
 
@@ -176,7 +175,7 @@ extension Certificate {
             let type: PacketType = packet.type == .publicKey ? .secretKey : .secretSubkey
             guard let secret = byBody[[UInt8](revealing: packet.body)] else {
                 let needsStub: Bool = type == .secretKey && primaryKey.version != 6
-                return needsStub ? SecretKeyPacket.stub(primaryKey, type: type) : packet
+                return needsStub ? SecretKeyPacket.stub(primaryKey) : packet
             }
             guard let derived else { return SecretKeyPacket.unprotected(secret, type: type) }
             return try SecretKeyPacket.protected(secret, type: type, stringToKey: stringToKey, derived: derived)
@@ -235,13 +234,6 @@ extension Certificate {
         components.filter { !$0.isUnknownSubkey }.reduce(0) { size, component in
             component.selfSignatures.reduce(size + component.packet.footprint) { $0 + $1.footprint }
         }
-    }
-}
-
-extension Component {
-    /// The self-signatures with the revocations first, as the grammar has them.
-    fileprivate var orderedSelfSignatures: [Signature] {
-        selfRevocations + selfSignatures.filter { !$0.type.isRevocation }
     }
 }
 

@@ -17,7 +17,7 @@ package struct Certifier {
         let primary = key.publicKey
         let properties: [Subpacket] =
             [Self.flags([.certify, .sign])] + Self.expiry(expires, of: primary) + preferences.subpackets
-        var certificate = Certificate(primaryKey: primary, components: [])
+        var certificate = Certificate(unsigned: primary)
         if primary.version == 6 || userIDs.isEmpty {
             certificate = try adding(.directKey, over: .primaryKey(primary), properties, to: certificate)
         }
@@ -63,8 +63,7 @@ package struct Certifier {
     /// `secret` is asked for a signing subkey whose back-signature must be made again.
     package func renewing(
         _ certificate: Certificate, expires: Time?, droppingOutdated: Bool = false, withdrawing uses: KeyFlags = [],
-        where isChosen: (Component) -> Bool,
-        secret: (PublicKey) throws -> (any PrivateKey)?
+        where isChosen: (Component) -> Bool, secret: (PublicKey) throws -> (any PrivateKey)?
     ) throws -> Certificate {
         try checkOwns(certificate)
         let valid: ValidCertificate? = try? certificate.validated(at: time)
@@ -134,16 +133,14 @@ package struct Certifier {
     }
 
     /// Vouches that `userID` belongs to someone else's `primaryKey`.
-    package func certification(of userID: UserID, on primaryKey: PublicKey) throws -> Signature {
+    func certification(of userID: UserID, on primaryKey: PublicKey) throws -> Signature {
         let subject: [UInt8] = Component(subject: .userID(userID)).signedBytes(under: primaryKey)
         return try SignatureDraft(.genericCertification, by: key).sign(subject, at: time, subpackets: [])
     }
 
     private func backSignatures(
         by subkey: PublicKey, replacing old: [Signature], secret: (PublicKey) throws -> (any PrivateKey)?
-    )
-        throws -> [Subpacket]
-    {
+    ) throws -> [Subpacket] {
         var signatures: [Signature] = old
         let isDue: Bool = old.contains { $0.hashAlgorithm.isWeak || $0.expires != nil }
         if isDue, subkey.signingProblem == nil, let signer = try secret(subkey) {

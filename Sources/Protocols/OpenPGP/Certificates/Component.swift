@@ -53,10 +53,10 @@ package struct Component: Sendable {
         }
     }
 
-    /// The key by which a certificate's components are sorted.
-    var rank: Int { role.rawValue }
-
+    var foreignSignatures: [Signature] { foreignPackets.compactMap(\.signature) }
     var selfRevocations: [Signature] { selfSignatures.filter(\.type.isRevocation) }
+    /// The self-signatures with the revocations first, as the grammar has them.
+    var orderedSelfSignatures: [Signature] { selfRevocations + selfSignatures.filter { !$0.type.isRevocation } }
     var certificationRevocations: [Signature] { selfSignatures.filter { $0.type == .certificationRevocation } }
 
     /// Whether a signature of `type` can be about this component. On the primary key, a Certification Revocation

@@ -14,7 +14,7 @@ package final class KeyringReader {
 
     /// The revocations among the packets of the certificates that could not be read. What anyone can append to a
     /// certificate must not cost those.
-    package private(set) var salvagedRevocations: [Signature] = []
+    private(set) var salvagedRevocations: [Signature] = []
 
     private let reader: PacketReader
     private let isBounded: Bool
@@ -67,11 +67,6 @@ package final class KeyringReader {
             }
         }
     }
-
-}
-
-extension PacketType {
-    fileprivate var isPrimaryKey: Bool { self == .publicKey || self == .secretKey }
 }
 
 extension Packet {
@@ -212,21 +207,16 @@ private struct CertificateBuilder {
         return userID.bytes.count <= 2048 && last.fitsPrefix(of: signature, under: primaryKey)
     }
 
+    /// Anyone can add foreign packets, so too many of them must not make the certificate unusable.
     private mutating func placeForeign(_ packet: Packet) {
-        guard let last = certificate?.components.indices.last, admitsForeign(packet) else {
+        guard let last = certificate?.components.indices.last, foreignCount < Limit.foreignSignatures.maximum,
+            size + packet.body.count < Limit.certificateSize.maximum / 2
+        else {
             certificate?.omittedSignatures += 1
             return
         }
+        foreignCount += 1
         count(packet)
         certificate?.components[last].foreignPackets.append(packet)
-    }
-
-    /// Anyone can add foreign packets, so too many of them must not make the certificate unusable.
-    private mutating func admitsForeign(_ packet: Packet) -> Bool {
-        guard foreignCount < Limit.foreignSignatures.maximum,
-            size + packet.body.count < Limit.certificateSize.maximum / 2
-        else { return false }
-        foreignCount += 1
-        return true
     }
 }

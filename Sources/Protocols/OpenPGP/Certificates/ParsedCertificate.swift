@@ -16,10 +16,11 @@ package struct ParsedCertificate: Sendable {
     var isBounded: Bool = true
 
     package var fingerprint: Fingerprint { primaryKey.fingerprint }
-    package var keys: [PublicKey] { components.compactMap(\.key) }
+    var keys: [PublicKey] { components.compactMap(\.key) }
+    package var hasSecrets: Bool { !secrets.isEmpty || !omittedSecrets.isEmpty }
 
     /// Every revocation in the certificate, whoever is said to have made it.
-    package var allRevocations: [Signature] { components.flatMap(\.selfRevocations) + revocations }
+    var allRevocations: [Signature] { components.flatMap(\.selfRevocations) + revocations }
 
     package func hasKey(_ handle: KeyHandle) -> Bool { keys.contains { handle.matches($0.fingerprint) } }
 
@@ -80,15 +81,10 @@ extension ParsedCertificate {
 
 /// Verifies self-signatures where they stand, within the limits on what that may cost.
 private struct SelfSignatureChecker {
-    private let primaryKey: PublicKey
-    private let isBounded: Bool
-    private var hashedSize: Int = 0
-    private var verifications: Int = 0
-
-    init(primaryKey: PublicKey, isBounded: Bool) {
-        self.primaryKey = primaryKey
-        self.isBounded = isBounded
-    }
+    let primaryKey: PublicKey
+    let isBounded: Bool
+    var hashedSize: Int = 0
+    var verifications: Int = 0
 
     /// Returns the signature with the right digest prefix, or nil unless the primary key made it over `component`.
     mutating func verified(_ signature: Signature, over component: Component) throws -> Signature? {

@@ -101,7 +101,7 @@ extension [Signature] {
 }
 
 /// A reason why the policy does not let a key be used.
-package enum KeyProblem: Error, Equatable, Sendable {
+package enum KeyProblem: Error, Equatable, Sendable, CustomStringConvertible {
     case noSelfSignature
     case weakSelfSignature(HashAlgorithm)
     case unknownCriticalSubpacket
@@ -120,9 +120,7 @@ package enum KeyProblem: Error, Equatable, Sendable {
     case unsupportedAlgorithm(String)
     /// The certificate is good, but the subkey for this use is not.
     indirect case subkey(KeyProblem)
-}
 
-extension KeyProblem: CustomStringConvertible {
     package var description: String { describe("key") }
 
     /// The problem itself, whichever key has it.

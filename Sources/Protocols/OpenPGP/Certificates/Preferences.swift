@@ -7,9 +7,9 @@ package struct Preferences: Sendable {
         static let seipdV2: UInt8 = 0x08
     }
 
-    package let ciphers: [SymmetricAlgorithm]
+    let ciphers: [SymmetricAlgorithm]
     /// The AEAD ciphersuites, or nil if the owner does not read version 2 SEIPD.
-    package let ciphersuites: [Ciphersuite]?
+    let ciphersuites: [Ciphersuite]?
 
     package init(ciphers: [SymmetricAlgorithm], ciphersuites: [Ciphersuite]?) {
         self.ciphers = ciphers
@@ -17,7 +17,7 @@ package struct Preferences: Sendable {
     }
 
     /// Takes each preference from the first self-signature that states it. A version 6 key implies version 2 SEIPD.
-    fileprivate init(statedIn bindings: [Signature], version: UInt8) {
+    init(statedIn bindings: [Signature], version: UInt8) {
         func stated(_ kind: Subpacket.Kind) -> Block? { bindings.compactMap { $0.hashed.last(kind)?.body }.first }
 
         var pairs = Cursor(stated(.preferredCiphersuites) ?? [])
@@ -39,12 +39,6 @@ package struct Preferences: Sendable {
             Subpacket(.preferredCompression, [0]),
             Subpacket(.features, [Feature.seipdV1 | (ciphersuites == nil ? 0 : Feature.seipdV2)]),
         ] + (ciphersuites.map { [Subpacket(.preferredCiphersuites, $0.flatMap(\.bytes))] } ?? [])
-    }
-}
-
-extension ValidCertificate {
-    package var preferences: Preferences {
-        Preferences(statedIn: primaryBindings, version: certificate.primaryKey.version)
     }
 }
 
@@ -110,10 +104,6 @@ extension Subpacket {
     }
 }
 
-extension SymmetricAlgorithm {
-    fileprivate var isCurrent: Bool { keySize != nil && !isOutdated }
-}
-
 extension Signature {
     fileprivate var advertisesOutdatedCapabilities: Bool {
         hashed.contains { $0.withoutOutdatedCapabilities?.bytes != $0.bytes }
@@ -150,7 +140,7 @@ extension Certificate {
     }
 
     /// Keeps only the revocations, the signatures that name a revoker, and each component's binding at `time`.
-    package func withoutSupersededBindings(at time: Time) -> Certificate {
+    func withoutSupersededBindings(at time: Time) -> Certificate {
         changing { component in
             guard let binding = try? component.binding(under: primaryKey, at: time, now: time) else { return }
             let lasting: [Signature] = component.selfSignatures.filter {

@@ -14,8 +14,9 @@ package struct ValidCertificate: Sendable {
     /// The self-signatures that give the properties of the whole key. The first one takes precedence.
     let primaryBindings: [Signature]
 
-    package var fingerprint: Fingerprint { certificate.fingerprint }
+    var fingerprint: Fingerprint { certificate.fingerprint }
     package var keys: [BoundKey] { [primaryKey] + subkeys }
+    package var preferences: Preferences { Preferences(statedIn: primaryBindings, version: primaryKey.key.version) }
 
     /// Whether a self-signature in force uses SHA-1.
     package var reliesOnSHA1: Bool {
@@ -53,9 +54,7 @@ package struct ValidCertificate: Sendable {
     /// if it states the key flags.
     private static func primaryBindings(
         of certificate: Certificate, primaryUserID: BoundUserID?, at time: Time, now: Time
-    )
-        throws(KeyProblem) -> [Signature]
-    {
+    ) throws(KeyProblem) -> [Signature] {
         let key: PublicKey = certificate.primaryKey
         let primary: Component = certificate.primaryComponent
         let onUserID: [Signature] = primaryUserID.map { [$0.binding] } ?? []
@@ -268,7 +267,7 @@ package struct BoundUserID: Sendable {
     /// Whether the user ID was revoked and not bound again since, or its self-signature has expired.
     package let isRevoked: Bool
     /// Whether its self-signature has expired although the user ID was not revoked.
-    package let hasLapsed: Bool
+    let hasLapsed: Bool
     let binding: Signature
 
     fileprivate init?(_ component: Component, under primary: PublicKey, at time: Time, now: Time) {

@@ -118,41 +118,25 @@ extension Block {
 struct PacketOutline {
     static let longestHeader: Int = 6
 
-    private(set) var type: PacketType = PacketType(0)
-    private(set) var headerSize: Int = 0
+    let type: PacketType
+    let headerSize: Int
     /// The size of the body, or nil if the packet runs to the end of the input.
-    private(set) var bodySize: Int?
+    let bodySize: Int?
     /// Whether another length follows the body.
-    private(set) var isPartial: Bool = false
+    let isPartial: Bool
 
     /// Reads a header, or just a length where one is `continuing` a partial body.
     init?(_ bytes: Block, continuing: Bool = false) {
         var cursor = Cursor(bytes)
-        do {
-            let first: UInt8 = continuing ? 0xC0 : try cursor.byte()
-            guard first >= 0x80 else { return nil }
-            if first >= 0xC0 {
-                type = PacketType(first & 0x3F)
-                try readLength(&cursor)
-            } else {
-                type = PacketType(first >> 2 & 0x0F)
-                bodySize = first & 3 == 3 ? nil : try cursor.length(width: 1 << Int(first & 3))
-            }
-        } catch {
-            return nil
-        }
+        guard let first = continuing ? 0xC0 : try? cursor.byte(),
+            let (type, length) = try? packetHeader(startingWith: first, reading: { try cursor.length(width: $0) })
+        else { return nil }
+        self.type = type
         headerSize = bytes.count - cursor.remaining.count
-    }
-
-    private mutating func readLength(_ cursor: inout Cursor) throws(Cursor.Truncated) {
-        let first: Int = try cursor.length(width: 1)
-        switch first {
-        case ..<192: bodySize = first
-        case ..<224: bodySize = (first - 192) << 8 + 192 + (try cursor.length(width: 1))
-        case 255: bodySize = try cursor.length(width: 4)
-        default:
-            bodySize = 1 << (first & 0x1F)
-            isPartial = true
+        switch length {
+        case .whole(let size): (bodySize, isPartial) = (size, false)
+        case .partial(let size): (bodySize, isPartial) = (size, true)
+        case .indeterminate: (bodySize, isPartial) = (nil, false)
         }
     }
 

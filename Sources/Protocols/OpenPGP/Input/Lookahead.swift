@@ -72,7 +72,8 @@ extension UInt8 {
     static let backslash: UInt8 = UInt8(ascii: "\\")
 
     var isBlank: Bool { self == 0x20 || self == 0x09 }
-    var isBlankOrLineEnd: Bool { isBlank || self == .lineFeed || self == .carriageReturn }
+    var isTrailingBlank: Bool { isBlank || self == .carriageReturn }
+    var isBlankOrLineEnd: Bool { isTrailingBlank || self == .lineFeed }
 }
 
 extension Block {

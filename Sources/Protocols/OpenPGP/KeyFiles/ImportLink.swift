@@ -39,9 +39,7 @@ package enum ImportLink {
     package static func keys(in text: String) throws -> KeyFile {
         var keys = KeyFile()
         try keys.read(contents(of: text))
-        guard !keys.certificates.contains(where: \.hasSecrets) else {
-            throw Problem.holdsSecret
-        }
+        guard !keys.certificates.contains(where: \.hasSecrets) else { throw Problem.holdsSecret }
         guard !keys.skipped.isEmpty else { return keys }
         guard !keys.allRevocations.isEmpty else { throw Problem.damaged }
         return keys.revocationsAlone(because: Problem.damaged)

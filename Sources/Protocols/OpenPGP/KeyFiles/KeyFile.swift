@@ -24,10 +24,8 @@ package struct KeyFile: Sendable {
 
     private let isBounded: Bool
 
-    package init() { isBounded = true }
-
     /// Without `isBounded`, the limits on a certificate do not apply.
-    package init(isBounded: Bool) { self.isBounded = isBounded }
+    package init(isBounded: Bool = true) { self.isBounded = isBounded }
 
     /// Every revocation in the input, wherever it stands.
     package var allRevocations: [Signature] {
@@ -113,8 +111,4 @@ package struct KeyFile: Sendable {
     package func index(for subjects: [Certificate] = []) -> RevocationIndex {
         RevocationIndex(allRevocations, keys: certificates.flatMap(\.keys), for: subjects)
     }
-}
-
-extension ParsedCertificate {
-    package var hasSecrets: Bool { !secrets.isEmpty || !omittedSecrets.isEmpty }
 }

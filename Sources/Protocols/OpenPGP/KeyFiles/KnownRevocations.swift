@@ -29,7 +29,7 @@ package final class KnownRevocations {
 
     /// Returns the files' certificates that hold a key, or all of them for nil, with their revocations. Only those are
     /// verified, and a bad one is left out.
-    package func certificates(holding handle: KeyHandle?, store: (any CertificateStore)?) throws -> [Certificate] {
+    func certificates(holding handle: KeyHandle?, store: (any CertificateStore)?) throws -> [Certificate] {
         let wanted: [Fingerprint] = file.certificates.filter { handle.map($0.hasKey) ?? true }.map(\.fingerprint).unique
         return try apply(to: wanted.flatMap(verifiedCopies), store: store)
     }
@@ -162,11 +162,6 @@ package protocol RevocationSource {
     /// Returns the revocations that name this key as their maker, or those that name none.
     func revocations(by issuer: KeyID?) throws -> [Signature]
     func publicKey(_ fingerprint: Fingerprint) throws -> PublicKey?
-}
-
-extension Signature {
-    /// A revocation that names no maker must be tried on every certificate, so only this many are tried and kept.
-    package static let mostUnnamedRevocations: Int = 64
 }
 
 extension Certificate {

@@ -57,10 +57,10 @@ package struct VerifiedKeys {
 /// A verified certificate on its way into the store, with the secrets that came with it.
 package struct PendingImport: Sendable {
     package var certificate: Certificate
-    package var secrets: [SecretKey] = []
+    package var secrets: [SecretKey]
     /// Secrets that come from outside exist there too.
-    package var isBackedUp: Bool = true
-    package var omittedSignatures: Int = 0
+    package var isBackedUp: Bool
+    package var omittedSignatures: Int
 
     package init(
         certificate: Certificate, secrets: [SecretKey] = [], isBackedUp: Bool = true, omittedSignatures: Int = 0

@@ -23,7 +23,7 @@ package struct Password {
     }
 
     /// The forms in which the password may have been used, `secret` first and none twice.
-    package var candidates: [SecretBytes] {
+    var candidates: [SecretBytes] {
         var readings: [SecretBytes] = [secret]
         if let file {
             let text: SecretBytes = file.asText
@@ -107,7 +107,7 @@ extension SecretBytes {
 
     /// The text in UTF-8, or nil unless it is in UTF-16, as Windows PowerShell's `>` writes it. That is known by its
     /// byte-order mark, or by a zero in every pair.
-    fileprivate var fromUTF16: SecretBytes? {
+    private var fromUTF16: SecretBytes? {
         let bytes = block
         guard !bytes.isEmpty, bytes.count.isMultiple(of: 2) else { return nil }
         for high in 0...1 {
@@ -118,7 +118,7 @@ extension SecretBytes {
         return nil
     }
 
-    fileprivate static func utf8(_ units: some Collection<UInt16>) -> SecretBytes? {
+    private static func utf8(_ units: some Collection<UInt16>) -> SecretBytes? {
         var count = 0
         var isDamaged = false
         let converted = SecretBytes(count: 3 * units.count) { output in

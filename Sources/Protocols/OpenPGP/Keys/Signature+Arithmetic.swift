@@ -42,6 +42,8 @@ struct SignatureDraft {
         let value: [UInt8] = try key.signatureFields(over: digest, hashAlgorithm)
         return try Signature(Block(hashedFields + 0.bigEndianBytes(lengthWidth) + digest.prefix(2) + saltField + value))
     }
+
+    var method: DocumentHasher.Method { .init(algorithm: hashAlgorithm, isText: type == .text, salt: salt) }
 }
 
 extension PrivateKey {
@@ -61,15 +63,8 @@ extension PrivateKey {
     }
 }
 
-extension HashAlgorithm {
-    /// The hash of every signature that is made here. It is long enough for every curve.
-    package static let forSigning: HashAlgorithm = .sha512
-}
-
 // These check the mathematics of a signature alone. Whether it should be believed is the policy's question.
 extension Signature {
-    /// Returns a hash that is ready for the signed data.
-    func startHash() throws -> Hash { try hashAlgorithm.start().update(salt) }
 
     /// Ends a copy of `hash`, which has taken in the signed data, with this signature's trailer.
     func digest(of hash: Hash, metadata: LiteralMetadata = .detached) throws -> [UInt8] {
@@ -80,9 +75,7 @@ extension Signature {
     /// packet.
     static func digest(
         of data: Hash, hashedFields: Block, version: UInt8, type: SignatureType, metadata: LiteralMetadata
-    )
-        throws -> [UInt8]
-    {
+    ) throws -> [UInt8] {
         let hash = try Hash(continuing: data).update(hashedFields)
         switch version {
         case 3: break
@@ -93,7 +86,9 @@ extension Signature {
     }
 
     /// Returns the digest that a signature over this key material is made of.
-    func digest(over subject: [UInt8]) throws -> [UInt8] { try digest(of: startHash().update(subject)) }
+    func digest(over subject: [UInt8]) throws -> [UInt8] {
+        try digest(of: hashAlgorithm.start().update(salt).update(subject))
+    }
 
     /// Returns whether `key` made this signature over key material.
     func isValid(over subject: [UInt8], by key: PublicKey) -> Bool {

@@ -114,15 +114,10 @@ private struct PasswordSearch {
     let message: EncryptedMessage
     let resources: Resources
     /// Why a packet could not be tried, such as a want of memory.
-    private(set) var error: (any Error)?
-    private var tried: [SecretBytes] = []
-    private var attempts: Int = 0
-    private var argon2Work: Int = 0
-
-    init(message: EncryptedMessage, resources: Resources) {
-        self.message = message
-        self.resources = resources
-    }
+    var error: (any Error)?
+    var tried: [SecretBytes] = []
+    var attempts: Int = 0
+    var argon2Work: Int = 0
 
     mutating func key(from passwords: [Password]) throws -> SessionKey? {
         for password in passwords.candidates where !tried.contains(password) {

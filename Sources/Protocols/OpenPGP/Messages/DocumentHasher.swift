@@ -54,21 +54,6 @@ final class DocumentHasher: Sink {
     }
 }
 
-extension Signature {
-    var method: DocumentHasher.Method { .init(algorithm: hashAlgorithm, isText: type == .text, salt: Array(salt)) }
-}
-
-extension OnePassSignature {
-    var method: DocumentHasher.Method { .init(algorithm: hashAlgorithm, isText: type == .text, salt: salt) }
-}
-
-extension SignatureDraft {
-    var method: DocumentHasher.Method { .init(algorithm: hashAlgorithm, isText: type == .text, salt: salt) }
-}
-
-private let carriageReturn: UInt8 = 0x0D
-private let lineFeed: UInt8 = 0x0A
-
 /// Turns each bare LF of a stream into CRLF, the form in which text is signed (RFC 9580, 5.2.4). A bare CR stays.
 struct CanonicalLineEnds {
     private var previous: UInt8?
@@ -77,14 +62,14 @@ struct CanonicalLineEnds {
         defer { previous = block.last ?? previous }
         return Block(capacity: 2 * block.count) { output in
             var (read, written): (Int, Int) = (0, 0)
-            while let end = block.position(of: lineFeed, from: read) {
+            while let end = block.position(of: .lineFeed, from: read) {
                 output.dropFirst(written).copy(block.prefix(end).dropFirst(read))
                 written += end - read
-                if (end > 0 ? block[end - 1] : previous) != carriageReturn {
-                    output[written] = carriageReturn
+                if (end > 0 ? block[end - 1] : previous) != .carriageReturn {
+                    output[written] = .carriageReturn
                     written += 1
                 }
-                output[written] = lineFeed
+                output[written] = .lineFeed
                 (read, written) = (end + 1, written + 1)
             }
             output.dropFirst(written).copy(block.dropFirst(read))
@@ -95,7 +80,7 @@ struct CanonicalLineEnds {
 
 /// Drops the surplus CRs at the end of each line of CRLF text, and at its very end, as GnuPG does when it signs.
 struct CarriageReturnTrimmer {
-    private static let run: Block = Block([UInt8](repeating: carriageReturn, count: 4096))
+    private static let run: Block = Block([UInt8](repeating: .carriageReturn, count: 4096))
 
     /// How many CRs wait for the byte after them.
     private var held: Int = 0
@@ -103,83 +88,22 @@ struct CarriageReturnTrimmer {
     /// Returns whether `text` has a CR that no LF follows.
     static func mayChange(_ text: Block) -> Bool {
         var start = 0
-        while let position = text.position(of: carriageReturn, from: start) {
+        while let position = text.position(of: .carriageReturn, from: start) {
             start = position + 1
-            guard text.dropFirst(start).first == lineFeed else { return true }
+            guard text.dropFirst(start).first == .lineFeed else { return true }
         }
         return false
     }
 
     mutating func convert(_ text: Block, emit: (Block) -> Void) {
         var rest: Block = text
-        while let start = rest.firstIndex(where: { $0 != carriageReturn }) {
-            let kept: Int = rest[start] == lineFeed ? 1 : held + start
+        while let start = rest.firstIndex(where: { $0 != .carriageReturn }) {
+            let kept: Int = rest[start] == .lineFeed ? 1 : held + start
             for missing in stride(from: kept, to: 0, by: -Self.run.count) { emit(Self.run.prefix(missing)) }
-            let end: Int = rest.position(of: carriageReturn, from: start) ?? rest.count
+            let end: Int = rest.position(of: .carriageReturn, from: start) ?? rest.count
             emit(rest.prefix(end).dropFirst(start))
             (rest, held) = (rest.dropFirst(end), 0)
         }
         held += rest.count
-    }
-}
-
-/// Writes text as a Literal Data packet holds it: with CRLF.
-final class CanonicalTextSink: Sink {
-    private let next: any Sink
-    private var lineEnds: CanonicalLineEnds = CanonicalLineEnds()
-
-    init(_ next: any Sink) { self.next = next }
-
-    func write(_ block: Block) throws { try next.write(lineEnds.convert(block)) }
-    func finish() throws { try next.finish() }
-}
-
-/// Turns each CRLF back into LF, as a reader of text should (RFC 9580, 5.9).
-final class NativeTextSink: Sink {
-    private let next: any Sink
-    /// A CR at the end of a block, whose fate the next block decides.
-    private var held: Block = []
-
-    init(_ next: any Sink) { self.next = next }
-
-    func write(_ incoming: Block) throws {
-        let joined: Block = held.isEmpty ? incoming : [held, incoming].joinedBlock
-        held = joined.suffix(joined.last == carriageReturn ? 1 : 0)
-        let block: Block = joined.dropLast(held.count)
-        let converted = Block(capacity: block.count) { output in
-            var (read, written): (Int, Int) = (0, 0)
-            while read < block.count {
-                let end: Int = block.position(of: carriageReturn, from: read) ?? block.count
-                let endsLine: Bool = block.dropFirst(end + 1).first == lineFeed
-                let kept: Block = block.prefix(endsLine ? end : end + 1).dropFirst(read)
-                output.dropFirst(written).copy(kept)
-                (read, written) = (end + 1, written + kept.count)
-            }
-            return written
-        }
-        try next.write(converted)
-    }
-
-    func finish() throws {
-        try next.write(held)
-        try next.finish()
-    }
-}
-
-/// Passes a stream on, and throws `notText` where it is not UTF-8 (RFC 3629), as signed text must be (RFC 9580, 5.2.4).
-final class UTF8Check: Sink {
-    private let next: any Sink
-    private var text: UTF8Stream = UTF8Stream()
-
-    init(_ next: any Sink) { self.next = next }
-
-    func write(_ block: Block) throws {
-        guard text.characters(adding: block) != nil else { throw OpenPGPError.notText }
-        try next.write(block)
-    }
-
-    func finish() throws {
-        guard text.isBetweenCharacters else { throw OpenPGPError.notText }
-        try next.finish()
     }
 }

@@ -22,7 +22,8 @@ package enum Message {
         signedBy keys: [any PrivateKey] = [], as format: DataFormat = .binary, armor: Bool, _ resources: Resources
     ) throws -> EncryptionReport {
         let encrypter = try Encrypter(to: recipients, passwords: passwords, resources)
-        let signers = Signers(keys, asText: format != .binary, at: resources.clock.now, threads: resources.threads)
+        let signers = Signers(
+            keys: keys, isText: format != .binary, time: resources.clock.now, threads: resources.threads)
         try write(produce, as: format, declaringUTF8: true, to: output, resources) { output in
             let armored: any Sink =
                 armor ? ArmorWriter(.message, checksum: !encrypter.format.isVersion2, to: output) : output
@@ -41,7 +42,7 @@ package enum Message {
         as format: DataFormat = .binary, armor: Bool, _ resources: Resources
     ) throws -> Time {
         let time: Time = resources.clock.now
-        let signers = Signers(keys, asText: format != .binary, at: time, threads: resources.threads)
+        let signers = Signers(keys: keys, isText: format != .binary, time: time, threads: resources.threads)
         try write(document.copy(to:), as: format, declaringUTF8: form == .inline, to: output, resources) { output in
             func armored(_ label: ArmorLabel) -> any Sink {
                 armor ? ArmorWriter(label, checksum: signers.needsChecksum, to: output) : output
@@ -91,7 +92,7 @@ package enum Message {
         held?.hold()
         let mustBeUTF8: Bool = format == .utf8Text || (format == .text && declaringUTF8)
         let first: any Sink = try stages(held ?? output)
-        let sink: any Sink = mustBeUTF8 ? UTF8Check(first) : first
+        let sink: any Sink = mustBeUTF8 ? first.requiringUTF8() : first
         try produce(sink)
         try sink.finish()
     }
@@ -114,7 +115,7 @@ package enum Message {
         _ found: MessageReader.Report, _ policy: SignaturePolicy, _ options: ReadingOptions, _ resources: Resources
     ) throws -> MessageReport {
         // The clock is read only now, since the input may have been signed while it was read.
-        let verifier = Verifier(policy, now: resources.clock.now)
+        let verifier = Verifier(policy: policy, now: resources.clock.now)
         let report = MessageReport(
             verdicts: try found.signatures.map { try verifier.verdict(on: $0, decryption: found.decryption) },
             signaturePackets: found.signatures.map(\.packet), decryption: found.decryption, time: verifier.now)
@@ -148,9 +149,9 @@ package struct ReadingOptions {
     /// The most that may be decompressed. Nil allows what one layer of deflate could give, and 1 GiB more.
     package var maxDecompressed: Int?
     /// Whether data that is marked as text gets LF line ends.
-    package var restoresLineEnds: Bool
+    var restoresLineEnds: Bool
     /// Hears of each step when it happens. An error that it throws ends the operation, and nothing more is released.
-    package var observer: (MessageEvent) throws -> Void
+    var observer: (MessageEvent) throws -> Void
 
     package init(
         maxDecompressed: Int? = nil, restoresLineEnds: Bool = true,

@@ -132,7 +132,7 @@ final class MessageReader {
         // No signature covers the mark, so it must not be able to change data that was signed as binary.
         let isText: Bool = options.restoresLineEnds && metadata.isText && methods.allSatisfy(\.isText)
         let sink: any Sink = UnfinishedSink(output)
-        let hasher = try DocumentHasher(methods, to: isText ? NativeTextSink(sink) : sink)
+        let hasher = try DocumentHasher(methods, to: isText ? sink.withNativeLineEnds() : sink)
         let input: any Sink = methods.isEmpty ? hasher : resources.threads.behind(hasher)
         try body.copy(to: input)
         try input.finish()
@@ -218,29 +218,17 @@ final class DecompressionBudget {
     func metering(_ body: any Source, as format: Decompressor.Format, limit: Int?) throws -> any Source {
         layers += 1
         // Only the outermost layer is input. An inner one would pay for itself with what was already expanded.
-        let input: any Source =
-            layers > 1 ? body : Meter(body) { [counts] count in counts.withLock { $0.compressed += count } }
-        return Meter(try Decompressor(format, from: BufferedSource(input))) { [counts] count in
+        let isOutermost: Bool = layers == 1
+        let input = MappedSource(body) { [counts] block in
+            if isOutermost { counts.withLock { $0.compressed += block.count } }
+            return block
+        }
+        return MappedSource(try Decompressor(format, from: BufferedSource(input))) { [counts] block in
             try counts.withLock {
-                $0.expanded += count
+                $0.expanded += block.count
                 try Limit.decompressedSize(limit ?? Self.allowance + Self.ratio * $0.compressed).check($0.expanded)
             }
+            return block
         }
-    }
-}
-
-private final class Meter: Source {
-    private let upstream: any Source
-    private let count: (Int) throws -> Void
-
-    init(_ upstream: any Source, count: @escaping (Int) throws -> Void) {
-        self.upstream = upstream
-        self.count = count
-    }
-
-    func next() throws -> Block? {
-        guard let block = try upstream.next() else { return nil }
-        try count(block.count)
-        return block
     }
 }

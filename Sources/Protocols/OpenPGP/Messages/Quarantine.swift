@@ -45,7 +45,8 @@ final class Quarantine: Sink {
     static func releasing<Value>(
         to output: (any PlaintextOutput)?, _ resources: Resources, after body: (Quarantine) throws -> Value
     ) throws -> Value {
-        let quarantine = Quarantine(PlaintextSink(output), isProvisional: output?.isProvisional ?? true, resources)
+        let sink = ClosureSink(write: { try output?.write($0) }, finish: {})
+        let quarantine = Quarantine(sink, isProvisional: output?.isProvisional ?? true, resources)
         let value: Value = try body(quarantine)
         try quarantine.finish()
         try output?.release(after: PassedChecks())
@@ -64,13 +65,4 @@ final class Quarantine: Sink {
         try spool?.replay().copy(to: output)
         try output.finish()
     }
-}
-
-private final class PlaintextSink: Sink {
-    private let output: (any PlaintextOutput)?
-
-    init(_ output: (any PlaintextOutput)?) { self.output = output }
-
-    func write(_ block: Block) throws { try output?.write(block) }
-    func finish() {}
 }

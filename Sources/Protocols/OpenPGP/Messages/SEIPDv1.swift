@@ -4,7 +4,7 @@ import Primitives
 /// of both, the Modification Detection Code (RFC 9580, 5.13.1). The cipher and the hash are stages of their own, so
 /// that each can have a core.
 enum SEIPDv1 {
-    fileprivate static let codeHeader: [UInt8] = [0xD3, 0x14]
+    private static let codeHeader: [UInt8] = [0xD3, 0x14]
     fileprivate static let codeSize: Int = 22
 
     /// Returns a sink for the plaintext that writes the whole packet to `next`.
@@ -12,8 +12,15 @@ enum SEIPDv1 {
         -> any Sink
     {
         let packet = PacketWriter(.integrityProtectedData, fields: [1], to: next)
-        let encrypter = CFBEncrypter(try CFB(cipher, key: key), to: packet)
-        let sink = try CodeAppender(to: threads.behind(encrypter))
+        let encrypter: any Sink = threads.behind(cipherStage(try CFB(cipher, key: key), to: packet))
+        let hash = try Hash(.sha1)
+        let sink = ClosureSink { block in
+            hash.update(block)
+            try encrypter.write(block)
+        } finish: {
+            try encrypter.write(bytes: code(ending: hash))
+            try encrypter.finish()
+        }
         let prefix: [UInt8] = Random.bytes(cipher.blockSize)
         try sink.write(bytes: prefix + prefix.suffix(2))
         return sink
@@ -24,8 +31,9 @@ enum SEIPDv1 {
     static func decrypting(_ body: any Source, _ cipher: BlockCipher, key: SecretBytes, threads: any Threads) throws
         -> any Source
     {
-        let decrypted: any Source = threads.ahead(CFBDecrypter(try CFB(cipher, key: key), from: body))
-        return try CodeChecker(decrypted, prefixCount: cipher.blockSize + 2)
+        let mode = try CFB(cipher, key: key)
+        let decrypted: any Source = threads.ahead(MappedSource(body) { try mode.decrypt([$0]) })
+        return try CodeChecker(decrypted, prefixSize: cipher.blockSize + 2)
     }
 
     /// Runs the "quick check" on the first bytes of the body. Its result helps an attacker (RFC 9580, 13.4), so it is
@@ -34,62 +42,21 @@ enum SEIPDv1 {
         let prefix: SecretBytes = try CFB(cipher, key: key).decryptSecret(start.prefix(cipher.blockSize + 2))
         return prefix.dropLast(2).suffix(2) == prefix.suffix(2)
     }
-}
 
-private final class CodeAppender: Sink {
-    private let hash: Hash
-    private let next: any Sink
+    /// Returns the code for the data that `hash` has taken in.
+    fileprivate static func code(ending hash: Hash) -> [UInt8] { codeHeader + hash.update(codeHeader).digest() }
 
-    init(to next: any Sink) throws {
-        hash = try Hash(.sha1)
-        self.next = next
-    }
-
-    func write(_ block: Block) throws {
-        hash.update(block)
-        try next.write(block)
-    }
-
-    func finish() throws {
-        try next.write(bytes: SEIPDv1.codeHeader + hash.update(SEIPDv1.codeHeader).digest())
-        try next.finish()
-    }
-}
-
-private final class CFBEncrypter: Sink {
-    private let cipher: CFB
-    private let next: any Sink
-    private var waiting: BlockQueue = BlockQueue()
-
-    init(_ cipher: CFB, to next: any Sink) {
-        self.cipher = cipher
-        self.next = next
-    }
-
-    func write(_ block: Block) throws {
-        waiting.append(block)
-        while waiting.count >= Block.preferredSize {
-            try next.write(cipher.encrypt(waiting.take(Block.preferredSize)))
+    private static func cipherStage(_ cipher: CFB, to next: any Sink) -> any Sink {
+        var waiting = BlockQueue()
+        return ClosureSink { block in
+            waiting.append(block)
+            while waiting.count >= Block.preferredSize {
+                try next.write(cipher.encrypt(waiting.take(Block.preferredSize)))
+            }
+        } finish: {
+            try next.write(cipher.encrypt(waiting.take(waiting.count)))
+            try next.finish()
         }
-    }
-
-    func finish() throws {
-        try next.write(cipher.encrypt(waiting.take(waiting.count)))
-        try next.finish()
-    }
-}
-
-private final class CFBDecrypter: Source {
-    private let cipher: CFB
-    private let upstream: any Source
-
-    init(_ cipher: CFB, from upstream: any Source) {
-        self.cipher = cipher
-        self.upstream = upstream
-    }
-
-    func next() throws -> Block? {
-        try upstream.next().map { try cipher.decrypt([$0]) }
     }
 }
 
@@ -101,10 +68,10 @@ private final class CodeChecker: Source {
     private var waiting: BlockQueue = BlockQueue()
     private var ending: Result<Block?, any Error>?
 
-    init(_ upstream: any Source, prefixCount: Int) throws {
+    init(_ upstream: any Source, prefixSize: Int) throws {
         self.upstream = upstream
         hash = try Hash(.sha1)
-        prefixLeft = prefixCount
+        prefixLeft = prefixSize
     }
 
     func next() throws -> Block? {
@@ -127,7 +94,7 @@ private final class CodeChecker: Source {
     }
 
     private func end() throws -> Block? {
-        let expected: [UInt8] = SEIPDv1.codeHeader + hash.update(SEIPDv1.codeHeader).digest()
+        let expected: [UInt8] = SEIPDv1.code(ending: hash)
         guard waiting.take(waiting.count).joinedBlock.constantTimeEquals(expected), prefixLeft == 0 else {
             throw OpenPGPError.decryptionFailed
         }

@@ -3,7 +3,7 @@ import Primitives
 /// Whose signatures count, and whether a message must have one.
 package struct SignaturePolicy {
     package let signers: any CertificateProvider
-    package let requiresValidSignature: Bool
+    let requiresValidSignature: Bool
     /// Leaves it to `furtherRule` to refuse a signature that is dated in the future.
     package var acceptsFutureDates: Bool = false
     /// Returns why a signature that is otherwise valid does not count, or nil if it does.
@@ -54,13 +54,8 @@ package final class FileSigners: CertificateProvider {
 
 /// Verifies signatures on documents by the policy.
 struct Verifier {
+    let policy: SignaturePolicy
     let now: Time
-    private let policy: SignaturePolicy
-
-    init(_ policy: SignaturePolicy, now: Time) {
-        self.policy = policy
-        self.now = now
-    }
 
     /// `decryption` says how the message was decrypted, if it was encrypted.
     func verdict(on document: DocumentSignature, decryption: DecryptionResult? = nil) throws -> Verdict {
@@ -158,7 +153,7 @@ package struct Verdict: Sendable {
     package let signer: Signer?
     package let problem: SignatureProblem?
     /// Every certificate under which the signature is good. A subkey can be in several.
-    package fileprivate(set) var validUnder: [Fingerprint] = []
+    fileprivate(set) var validUnder: [Fingerprint] = []
 
     package var isGood: Bool { problem == nil }
 

@@ -1,7 +1,7 @@
 import Primitives
 
 /// A packet type ID (RFC 9580, 5).
-package struct PacketType: RegistryID, CustomStringConvertible {
+package struct PacketType: RegistryID {
     package let id: UInt8
 
     package init(_ id: UInt8) { self.id = id }
@@ -14,13 +14,13 @@ package struct PacketType: RegistryID, CustomStringConvertible {
     package static let publicKey: Self = Self(6)
     package static let secretSubkey: Self = Self(7)
     package static let compressedData: Self = Self(8)
-    package static let symmetricallyEncryptedData: Self = Self(9)
-    package static let marker: Self = Self(10)
+    static let symmetricallyEncryptedData: Self = Self(9)
+    static let marker: Self = Self(10)
     package static let literalData: Self = Self(11)
-    package static let trust: Self = Self(12)
+    static let trust: Self = Self(12)
     package static let userID: Self = Self(13)
     package static let publicSubkey: Self = Self(14)
-    package static let userAttribute: Self = Self(17)
+    static let userAttribute: Self = Self(17)
     package static let integrityProtectedData: Self = Self(18)
     /// LibrePGP's OCB Encrypted Data packet.
     package static let ocbEncryptedData: Self = Self(20)
@@ -33,6 +33,8 @@ package struct PacketType: RegistryID, CustomStringConvertible {
     var isNonCritical: Bool { id >= 40 }
     /// Whether the packet means nothing, wherever it stands.
     var isFiller: Bool { self == .marker || self == .padding || self == .trust }
+
+    var isPrimaryKey: Bool { self == .publicKey || self == .secretKey }
 
     package var isEncryptedData: Bool {
         self == .integrityProtectedData || self == .ocbEncryptedData || self == .symmetricallyEncryptedData

@@ -6,8 +6,9 @@ package struct PacketSequence {
     private var first: PacketType?
     private var types: Set<PacketType> = []
     private var dataPackets: Int = 0
-    /// Whether a key, a signature or encrypted data is in a form that came before RFC 9580.
-    private var hasOlderForm: Bool = false
+    /// Whether a key, a signature or encrypted data is in a form that came before RFC 9580. Only then does the armor
+    /// get a checksum (RFC 9580, 6.1).
+    package private(set) var needsChecksum: Bool = false
 
     /// Reads all of `input`. Several blocks of keys or of signatures are joined.
     package init(reading input: InputReader, _ resources: Resources) throws {
@@ -28,14 +29,11 @@ package struct PacketSequence {
         return types == [.signature] ? .signature : .message
     }
 
-    /// Whether the armor gets a checksum, which only the older forms do (RFC 9580, 6.1).
-    package var needsChecksum: Bool { hasOlderForm }
-
     package func bytes() throws -> any Source { try spool.replay() }
 
     private var isWellFormed: Bool {
         guard let first else { return false }
-        if first == .publicKey || first == .secretKey {
+        if first.isPrimaryKey {
             return types.isSubset(
                 of: [.publicKey, .secretKey, .publicSubkey, .secretSubkey, .userID, .userAttribute, .signature])
         }
@@ -54,11 +52,10 @@ package struct PacketSequence {
             types.insert(type)
             if type.isData { dataPackets += 1 }
             switch type {
-            case .publicKey, .secretKey: hasOlderForm = hasOlderForm || version != 6
-            case .signature where first != .publicKey && first != .secretKey:
-                hasOlderForm = hasOlderForm || version != 6
-            case .integrityProtectedData: hasOlderForm = version != 2
-            case .compressedData, .ocbEncryptedData, .symmetricallyEncryptedData: hasOlderForm = true
+            case .signature where first?.isPrimaryKey == true: break
+            case .publicKey, .secretKey, .signature: needsChecksum = needsChecksum || version != 6
+            case .integrityProtectedData: needsChecksum = version != 2
+            case .compressedData, .ocbEncryptedData, .symmetricallyEncryptedData: needsChecksum = true
             default: break
             }
         }

@@ -1,5 +1,34 @@
 import Primitives
 
+/// The length that stands before a packet's body, or before a part of that (RFC 9580, 4.2).
+enum BodyLength {
+    /// The body ends after this many bytes.
+    case whole(Int)
+    /// Another length follows after this many bytes.
+    case partial(Int)
+    /// The body runs to the end of the stream.
+    case indeterminate
+
+    /// Reads a length in the OpenPGP format (RFC 9580, 4.2.1). `number` reads a number of so many octets.
+    init(reading number: (Int) throws -> Int) throws {
+        let first: Int = try number(1)
+        switch first {
+        case ..<192: self = .whole(first)
+        case ..<224: self = .whole((first - 192) << 8 + (try number(1)) + 192)
+        case ..<255: self = .partial(1 << (first & 0x1F))
+        default: self = .whole(try number(4))
+        }
+    }
+}
+
+/// Reads the rest of a packet header that starts with `first`, in either format (RFC 9580, 4.2).
+func packetHeader(startingWith first: UInt8, reading number: (Int) throws -> Int) throws -> (PacketType, BodyLength) {
+    guard first & 0x80 != 0 else { throw OpenPGPError.malformed("bytes that are no packet") }
+    if first & 0x40 != 0 { return (PacketType(first & 0x3F), try BodyLength(reading: number)) }
+    let lengthType: UInt8 = first & 3
+    return (PacketType(first >> 2 & 0x0F), lengthType == 3 ? .indeterminate : .whole(try number(1 << lengthType)))
+}
+
 /// Splits a stream into packets (RFC 9580, 4.2), in both header formats.
 package final class PacketReader {
     private let source: BufferedSource
@@ -29,7 +58,7 @@ package final class PacketReader {
     }
 
     /// Returns the next packet's body as a stream.
-    package func take() throws -> PacketBody {
+    func take() throws -> PacketBody {
         guard try peek() != nil, let body = upcoming else { throw OpenPGPError.truncated }
         upcoming = nil
         return body
@@ -47,49 +76,33 @@ package final class PacketReader {
 
     private func readHeader() throws -> PacketBody? {
         guard let first = try source.next(upTo: 1)?.first else { return nil }
-        guard first & 0x80 != 0 else { throw OpenPGPError.malformed("bytes that are no packet") }
-        if first & 0x40 != 0 {
-            let type = PacketType(first & 0x3F)
-            let length: PacketBody.Length = try source.bodyLength()
-            if case .partial = length, !type.isData {
-                throw OpenPGPError.malformed("a \(type) packet with partial lengths")
-            }
-            return PacketBody(type, length, from: source)
+        let (type, length) = try packetHeader(startingWith: first, reading: source.number)
+        if case .partial = length, !type.isData {
+            throw OpenPGPError.malformed("a \(type) packet with partial lengths")
         }
-        let lengthType: UInt8 = first & 3
-        let length: PacketBody.Length = lengthType == 3 ? .indeterminate : .whole(try source.number(1 << lengthType))
-        return PacketBody(PacketType(first >> 2 & 0x0F), length, from: source)
+        return PacketBody(type, length, from: source)
     }
 }
 
 /// The body of one packet, without the length headers between its parts.
-package final class PacketBody: Source {
-    fileprivate enum Length {
-        /// The body ends after this many bytes.
-        case whole(Int)
-        /// Another length follows after this many bytes.
-        case partial(Int)
-        /// The body runs to the end of the stream.
-        case indeterminate
-    }
-
+final class PacketBody: Source {
     /// Shorter pieces are gathered, so that a body in one-byte parts costs later stages no more than any other.
     private static let smallestPiece: Int = 512
 
-    package let type: PacketType
+    let type: PacketType
     /// The length that the header gives, or nil for a body that comes in parts or runs to the end.
     private(set) var statedLength: Int?
     private let source: BufferedSource
-    private var remaining: Length
+    private var remaining: BodyLength
 
-    fileprivate init(_ type: PacketType, _ length: Length, from source: BufferedSource) {
+    fileprivate init(_ type: PacketType, _ length: BodyLength, from source: BufferedSource) {
         self.type = type
         self.source = source
         remaining = length
         if case .whole(let count) = length { statedLength = count }
     }
 
-    package func next() throws -> Block? {
+    func next() throws -> Block? {
         guard let first = try nextPiece() else { return nil }
         guard first.count < Self.smallestPiece else { return first }
         var pieces: [Block] = [first]
@@ -102,7 +115,7 @@ package final class PacketBody: Source {
     }
 
     private func nextPiece(upTo limit: Int = .max) throws -> Block? {
-        if case .partial(0) = remaining { remaining = try source.bodyLength() }
+        if case .partial(0) = remaining { remaining = try BodyLength(reading: source.number) }
         switch remaining {
         case .indeterminate: return try source.next(upTo: limit)
         case .whole(0): return nil
@@ -132,16 +145,6 @@ extension BufferedSource {
         try (0..<width).reduce(0) { number, _ in number << 8 | Int(try octet()) }
     }
 
-    /// Reads a body length in the OpenPGP format (RFC 9580, 4.2.1).
-    fileprivate func bodyLength() throws -> PacketBody.Length {
-        let first: Int = try number(1)
-        switch first {
-        case ..<192: return .whole(first)
-        case ..<224: return .whole((first - 192) << 8 + (try number(1)) + 192)
-        case ..<255: return .partial(1 << (first & 0x1F))
-        default: return .whole(try number(4))
-        }
-    }
 }
 
 /// Frames a stream of unknown length as one packet, with partial body lengths (RFC 9580, 4.2.1.4).

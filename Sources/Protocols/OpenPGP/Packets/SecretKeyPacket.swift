@@ -41,7 +41,7 @@ package struct SecretKeyPacket: Sendable {
     package var isStub: Bool { if case .stub = protection { true } else { false } }
 
     /// Why no password could open it: its protection is damaged, forbidden or of an unknown kind.
-    package var protectionProblem: OpenPGPError? {
+    var protectionProblem: OpenPGPError? {
         let stringToKey: StringToKey
         switch protection {
         case .unreadable(let error): return error
@@ -121,7 +121,7 @@ package struct SecretKeyPacket: Sendable {
         plain.dropLast(2).checksum == plain.suffix(2) ? plain.dropLast(2) : nil
     }
 
-    fileprivate static func keyEncryption(_ key: SecretBytes, _ suite: Ciphersuite, type: PacketType, version: UInt8)
+    private static func keyEncryption(_ key: SecretBytes, _ suite: Ciphersuite, type: PacketType, version: UInt8)
         throws -> AEAD
     {
         try suite.keyed(HKDF.derive(from: key, info: [type.encoded, version] + suite.bytes, count: key.count))
@@ -164,9 +164,7 @@ package struct SecretKeyPacket: Sendable {
         }
         return .aead(Ciphersuite(cipher, mode), stringToKey, nonce: try cursor.bytes(mode.primitive().nonceSize))
     }
-}
 
-extension SecretKeyPacket {
     /// Returns the packet for `key` with no protection.
     static func unprotected(_ key: SecretKey, type: PacketType) -> Packet {
         let check: [any ByteString] = key.publicKey.version == 6 ? [] : [key.fields.checksum]
@@ -195,10 +193,10 @@ extension SecretKeyPacket {
         return packet(type, publicKey, usage: Usage.cfb, parameters: parameters, secret: encrypted)
     }
 
-    /// Returns GnuPG's stub for a key whose secret is not there. It will not import secret subkeys without one.
-    static func stub(_ key: PublicKey, type: PacketType) -> Packet {
+    /// Returns GnuPG's stub for a primary key whose secret is not there. It will not import secret subkeys without one.
+    static func stub(_ key: PublicKey) -> Packet {
         let parameters: [UInt8] = [0, StringToKey.gnuExtension, 0] + Array("GNU".utf8) + [1]
-        return packet(type, key, usage: Usage.malleableCFB, parameters: parameters, secret: [UInt8]())
+        return packet(.secretKey, key, usage: Usage.malleableCFB, parameters: parameters, secret: [UInt8]())
     }
 
     private static func packet(

@@ -1,24 +1,24 @@
 import Primitives
 
 /// A signature type ID (RFC 9580, 5.2.1).
-package struct SignatureType: RegistryID, CustomStringConvertible {
+package struct SignatureType: RegistryID {
     package let id: UInt8
 
     package init(_ id: UInt8) { self.id = id }
 
     package static let binary: Self = Self(0x00)
     package static let text: Self = Self(0x01)
-    package static let genericCertification: Self = Self(0x10)
-    package static let positiveCertification: Self = Self(0x13)
-    package static let subkeyBinding: Self = Self(0x18)
-    package static let primaryKeyBinding: Self = Self(0x19)
+    static let genericCertification: Self = Self(0x10)
+    static let positiveCertification: Self = Self(0x13)
+    static let subkeyBinding: Self = Self(0x18)
+    static let primaryKeyBinding: Self = Self(0x19)
     package static let directKey: Self = Self(0x1F)
     package static let keyRevocation: Self = Self(0x20)
     package static let subkeyRevocation: Self = Self(0x28)
     package static let certificationRevocation: Self = Self(0x30)
 
     package var isDocument: Bool { self == .binary || self == .text }
-    package var isCertification: Bool { (0x10...0x13).contains(id) }
+    var isCertification: Bool { (0x10...0x13).contains(id) }
 
     package var revokesKey: Bool { self == .keyRevocation || self == .subkeyRevocation }
     package var isRevocation: Bool { revokesKey || self == .certificationRevocation }
@@ -45,6 +45,9 @@ package struct SignatureType: RegistryID, CustomStringConvertible {
 /// A Signature packet of version 3, 4 or 6 (RFC 9580, 5.2.2 and 5.2.3), or of LibrePGP's version 5.
 /// Parsing it proves nothing.
 package struct Signature: Sendable {
+    /// A revocation that names no maker must be tried on every certificate, so only this many are tried and kept.
+    package static let mostUnnamedRevocations: Int = 64
+
     package let version: UInt8
     package let type: SignatureType
     package let publicKeyAlgorithm: PublicKeyAlgorithm
@@ -134,6 +137,8 @@ package struct Signature: Sendable {
         let keyID = try KeyID(from: &cursor)
         return keyID.isWildcard ? nil : .keyID(keyID)
     }
+
+    var method: DocumentHasher.Method { .init(algorithm: hashAlgorithm, isText: type == .text, salt: Array(salt)) }
 }
 
 /// These properties read the hashed subpackets. Of several of one type, the last counts (RFC 9580, 5.2.3.9).
@@ -190,4 +195,60 @@ extension Signature {
 
 extension [Subpacket] {
     func last(_ kind: Subpacket.Kind) -> Subpacket? { last { $0.id == kind.rawValue } }
+}
+
+/// Announces a signature that follows the data, so that the data can be hashed as it passes (RFC 9580, 5.4).
+package struct OnePassSignature: Sendable {
+    package let type: SignatureType
+    package let hashAlgorithm: HashAlgorithm
+    package let publicKeyAlgorithm: PublicKeyAlgorithm
+    /// The signature's salt, which is empty before version 6.
+    let salt: [UInt8]
+    package let issuer: KeyHandle
+
+    package init(_ body: Block) throws {
+        self = try parse(body, as: "a One-Pass Signature packet") { try OnePassSignature(from: &$0) }
+    }
+
+    init(announcing draft: SignatureDraft) {
+        let key = draft.key.publicKey
+        type = draft.type
+        hashAlgorithm = draft.hashAlgorithm
+        publicKeyAlgorithm = key.algorithm
+        salt = draft.salt
+        issuer = key.version == 6 ? .fingerprint(key.fingerprint) : .keyID(key.fingerprint.keyID)
+    }
+
+    private init(from cursor: inout Cursor) throws {
+        let version: UInt8 = try cursor.byte()
+        guard version == 3 || version == 6 else {
+            throw OpenPGPError.unsupportedVersion("a version \(version) One-Pass Signature packet")
+        }
+        type = SignatureType(try cursor.byte())
+        hashAlgorithm = HashAlgorithm(try cursor.byte())
+        publicKeyAlgorithm = PublicKeyAlgorithm(try cursor.byte())
+        salt = version == 6 ? try cursor.shortField() : []
+        issuer =
+            version == 6 ? .fingerprint(try Fingerprint(from: &cursor, count: 32)) : .keyID(try KeyID(from: &cursor))
+    }
+
+    /// Whether `signature` is the one that this packet promised. Version 6 goes only with version 6 (RFC 9580,
+    /// 10.3.2.2).
+    func announces(_ signature: Signature) -> Bool {
+        let isVersion6: Bool = if case .fingerprint = issuer { true } else { false }
+        return isVersion6 == (signature.version == 6) && method == signature.method
+    }
+
+    /// `isLast` marks the One-Pass Signature packet that the data follows.
+    func packet(isLast: Bool) -> Packet {
+        let algorithms: [UInt8] = [type.id, hashAlgorithm.id, publicKeyAlgorithm.id]
+        let fields: [UInt8] =
+            switch issuer {
+            case .keyID(let keyID): [3] + algorithms + keyID.bytes
+            case .fingerprint(let fingerprint): [6] + algorithms + salt.prefixed(lengthWidth: 1) + fingerprint.bytes
+            }
+        return Packet(.onePassSignature, fields + [isLast ? 1 : 0])
+    }
+
+    var method: DocumentHasher.Method { .init(algorithm: hashAlgorithm, isText: type == .text, salt: salt) }
 }

@@ -1,7 +1,7 @@
 import Primitives
 
 /// An S2K specifier: how a password becomes a key (RFC 9580, 3.7).
-package enum StringToKey: Sendable, Equatable {
+package enum StringToKey: Sendable, Equatable, CustomStringConvertible {
     case simple(HashAlgorithm)
     case salted(HashAlgorithm, salt: [UInt8])
     case iterated(HashAlgorithm, salt: [UInt8], codedCount: UInt8)
@@ -87,9 +87,7 @@ package enum StringToKey: Sendable, Equatable {
         }
         return SecretBytes(joining: digests).prefix(keySize)
     }
-}
 
-extension StringToKey: CustomStringConvertible {
     package var description: String {
         switch self {
         case .simple(let hash): "simple S2K, \(hash)"

@@ -121,7 +121,7 @@ package struct KeyFlags: OptionSet, Sendable {
 }
 
 /// The code of a Reason for Revocation subpacket (RFC 9580, 5.2.3.31).
-package struct RevocationReason: RegistryID, CustomStringConvertible {
+package struct RevocationReason: RegistryID {
     package let id: UInt8
 
     package init(_ id: UInt8) { self.id = id }
@@ -134,7 +134,7 @@ package struct RevocationReason: RegistryID, CustomStringConvertible {
 
     /// A hard revocation voids every signature of the key, whenever it was made. A reason that is unknown, or not
     /// meant for keys, is hard.
-    package var isHard: Bool { self != .superseded && self != .retired }
+    var isHard: Bool { self != .superseded && self != .retired }
 
     package var description: String {
         switch self {

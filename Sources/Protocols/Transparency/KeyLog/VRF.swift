@@ -13,6 +13,8 @@ package enum VRF {
     package struct Evaluation: Sendable, Equatable {
         package let output: [UInt8]
         package let proof: [UInt8]
+        /// The start of every leaf of this address.
+        package var leafPrefix: [UInt8] { [UInt8](lines: [output.base64]) }
 
         package init(output: [UInt8], proof: [UInt8]) {
             self.output = output
@@ -82,6 +84,9 @@ package enum VRF {
             return Evaluation(output: output, proof: gamma.bytes + c + [UInt8](revealing: s.bytes))
         }
     }
+
+    /// Returns the bytes on which the VRF is evaluated for an address.
+    package static func input(for address: String) -> [UInt8] { Array(address.lowercased().utf8) }
 
     /// Computes the challenge (5.4.3).
     private static func challenge(_ points: [Point]) -> [UInt8] {

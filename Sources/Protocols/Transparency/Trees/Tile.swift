@@ -6,6 +6,10 @@ package struct Tile: Hashable, Sendable {
         case entries
         /// The hashes of the subtrees of height 8 × `level`.
         case hashes(level: Int)
+
+        fileprivate func count(size: Int) -> Int {
+            if case .hashes(let level) = self { size >> (level * Tile.height) } else { size }
+        }
     }
 
     static let height: Int = 8
@@ -85,11 +89,5 @@ package struct Tile: Hashable, Sendable {
         }
         guard let items, cursor.isAtEnd else { throw .malformed(.tile, "\(path) has the wrong length") }
         return items
-    }
-}
-
-extension Tile.Row {
-    fileprivate func count(size: Int) -> Int {
-        if case .hashes(let level) = self { size >> (level * Tile.height) } else { size }
     }
 }
