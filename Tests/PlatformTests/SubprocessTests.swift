@@ -23,9 +23,7 @@ import Testing
 
     @Test func theStatusIsThatOfAShell() throws {
         #expect(try Subprocess("sh", ["-c", "exit 7"], input: .nothing).wait() == 7)
-        let cat = try Subprocess("cat")
-        cat.signal(SIGKILL)
-        #expect(try cat.wait() == 128 + SIGKILL)
+        #expect(try Subprocess("sh", ["-c", "kill -KILL $$"]).wait() == 128 + SIGKILL)
         #expect(#expect(throws: SystemError.self) { try Subprocess("/nonexistent/program") }?.isMissingFile == true)
     }
 

@@ -11,7 +11,8 @@ struct SealedSecretTests {
 
     func seal(recoveryKey: RecoveryKey? = nil) throws -> SealedSecret {
         try SealedSecret(
-            Fixture.secret, id: id, key: enclave.createKey(authorization: authorization), enclave: enclave,
+            Fixture.secret, id: id, key: enclave.createKey(authorization: authorization, isGuessable: true),
+            enclave: enclave,
             authorization: authorization, recoveryKey: recoveryKey?.publicKey)
     }
 

@@ -4,10 +4,14 @@ import Primitives
 extension Time {
     /// The wall clock.
     package static var now: Time { Time(seconds: Int(Duration(reading: CLOCK_REALTIME).components.seconds)) }
+}
 
-    /// Returns once the wall clock has reached this time. GnuPG reads a coarser clock, which lags by up to a tick.
-    package func wait() {
-        var moment = timespec(tv_sec: seconds, tv_nsec: 20_000_000)
+struct SystemClock: WallClock {
+    var now: Time { .now }
+
+    /// Waits a little longer, because GnuPG reads a coarser clock, which lags by up to a tick.
+    func wait(until time: Time) {
+        var moment = timespec(tv_sec: time.seconds, tv_nsec: 20_000_000)
         while clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &moment, nil) == EINTR {}
     }
 }

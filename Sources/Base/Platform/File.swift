@@ -116,6 +116,57 @@ package final class File: Sendable {
     func widenPipe() {
         _ = cypher_set_pipe_size(descriptor, 1 << 20)
     }
+
+    package var identity: FileIdentity? { (try? status()).flatMap(FileIdentity.init) }
+    package var isCharacterDevice: Bool { (try? status())?.kind == S_IFCHR }
+    package var isUnlinked: Bool { (try? status())?.st_nlink == 0 }
+
+    func status() throws(SystemError) -> stat {
+        var status = stat()
+        try systemCall("examine \(name)") { fstat(descriptor, &status) }
+        return status
+    }
+
+    /// The terminal's width, or nil if this is no terminal or it has no size.
+    package var columns: Int? { size(\.ws_col) }
+    /// The terminal's height, or nil if this is no terminal or it has no size.
+    package var rows: Int? { size(\.ws_row) }
+
+    /// Hides what is typed on this terminal while `body` runs. No signal that can be caught leaves it hidden.
+    package func withoutEcho<Result>(_ body: () throws -> Result) throws -> Result {
+        let original: termios = try settings()
+        var hidden: termios = original
+        hidden.c_lflag = hidden.c_lflag & ~tcflag_t(ECHO | ECHONL) | tcflag_t(ICANON | ISIG)
+        hidden.c_iflag |= tcflag_t(ICRNL)
+        return try SignalCleanup.withTerminal(self, original: original, changed: hidden, body)
+    }
+
+    /// Runs `body` with the terminal in raw mode and without echo, between two escape sequences. `leaving` is also sent
+    /// when a signal ends or stops the process, and `entering` when the process continues.
+    package func withWholeScreen<Result>(
+        entering: StaticString, leaving: StaticString, _ body: () throws -> Result
+    ) throws -> Result {
+        let original: termios = try settings()
+        var raw: termios = original
+        cfmakeraw(&raw)
+        (raw.c_oflag, raw.c_cflag) = (original.c_oflag, original.c_cflag)
+        raw.c_lflag |= tcflag_t(ISIG)
+        return try SignalCleanup.withTerminal(
+            self, original: original, changed: raw, entering: entering, leaving: leaving, body)
+    }
+
+    private func settings() throws -> termios {
+        var settings = termios()
+        // From the background this waits for the foreground, so that the settings read next are not the shell's.
+        try systemCall("set up \(name)") { tcdrain(descriptor) }
+        try systemCall("set up \(name)") { tcgetattr(descriptor, &settings) }
+        return settings
+    }
+
+    private func size(_ dimension: (winsize) -> UInt16) -> Int? {
+        var size = winsize()
+        return ioctl(descriptor, UInt(TIOCGWINSZ), &size) == 0 && dimension(size) > 0 ? Int(dimension(size)) : nil
+    }
 }
 
 /// Tells whether two names or descriptors reach the same stored bytes. Only regular files and disks have an
@@ -139,23 +190,7 @@ package struct FileIdentity: Hashable, Sendable {
     }
 }
 
-extension File {
-    package var identity: FileIdentity? { (try? status()).flatMap(FileIdentity.init) }
-    package var isCharacterDevice: Bool { (try? status())?.kind == S_IFCHR }
-
-    func status() throws(SystemError) -> stat {
-        var status = stat()
-        try systemCall("examine \(name)") { fstat(descriptor, &status) }
-        return status
-    }
-}
-
 extension stat {
     /// The file's type, as one of the `S_IF` constants.
     var kind: mode_t { st_mode & S_IFMT }
-}
-
-extension Path {
-    /// A text that is the same for every name of this file or folder, or nil if nothing is there.
-    package var inodeLabel: String? { status.map { "\($0.st_dev):\($0.st_ino)" } }
 }

@@ -49,7 +49,7 @@ package struct HTTPResponse: Sendable {
 }
 
 /// Why a request got no usable answer. The URL may be one that a server chose.
-package struct HTTPError: Error, Equatable {
+package struct HTTPError: Error, Equatable, CustomStringConvertible {
     package enum Reason: Equatable, Sendable {
         /// The name has no address.
         case unknownHost
@@ -73,9 +73,7 @@ package struct HTTPError: Error, Equatable {
         self.reason = reason
         self.url = url
     }
-}
 
-extension HTTPError: CustomStringConvertible {
     package var description: String {
         let host: String = WebURL.host(of: url)
         return switch reason {

@@ -117,7 +117,6 @@ struct ControlGroups {
 /// Reads a small text file of `/proc` or `/sys`, and returns nil if it is not there.
 typealias KernelFiles = (_ path: String) -> String?
 
-/// Reads a file of the running kernel.
 func kernelFile(_ path: String) -> String? {
     var count = 0
     guard let file = try? File(path: path),
@@ -129,14 +128,10 @@ func kernelFile(_ path: String) -> String? {
 extension String {
     /// Returns the number on the line that starts with the word `key`.
     func number(after key: String) -> Int? {
-        guard let line = utf8.split(separator: 10).first(where: { $0.starts(with: key.utf8) && $0.word(0) == key })
-        else { return nil }
-        return line.word(1).flatMap { Int($0) }.flatMap { $0 >= 0 ? $0 : nil }
-    }
-}
-
-extension Substring.UTF8View {
-    fileprivate func word(_ index: Int) -> String? {
-        split { $0 <= 32 }.dropFirst(index).first.map { String(decoding: $0, as: UTF8.self) }
+        for line in utf8.split(separator: UInt8(ascii: "\n")) where line.starts(with: key.utf8) {
+            let words: [String] = line.split { $0 <= UInt8(ascii: " ") }.map { String(decoding: $0, as: UTF8.self) }
+            if words.count > 1, words[0] == key, let number = Int(words[1]), number >= 0 { return number }
+        }
+        return nil
     }
 }

@@ -40,6 +40,9 @@ package struct Path: Sendable, Hashable, CustomStringConvertible {
     /// Whether something is there on which its group or others have any right.
     package var isShared: Bool { (status?.st_mode ?? 0) & 0o077 != 0 }
 
+    /// A text that is the same for every name of this file or folder, or nil if nothing is there.
+    package var inodeLabel: String? { status.map { "\($0.st_dev):\($0.st_ino)" } }
+
     /// The file type of the entry itself, as one of the `S_IF` constants. A link is not followed.
     package var entryKind: mode_t? {
         var status = stat()
@@ -52,15 +55,19 @@ package struct Path: Sendable, Hashable, CustomStringConvertible {
         return stat(text, &status) == 0 ? status : nil
     }
 
-    /// Makes this folder and those above it that are missing, durably and for their owner alone.
-    package func makePrivateFolder() throws(SystemError) { try makeFolder(permissions: 0o700) }
+    /// Makes the missing folders as `makeFolder` does, for their owner alone.
+    package func makePrivateFolder(forOwnerOf reference: Path? = nil) throws(SystemError) {
+        try makeFolder(permissions: 0o700, forOwnerOf: reference)
+    }
 
-    /// Makes this folder and those above it that are missing, durably and with `permissions` less the umask.
-    package func makeFolder(permissions: mode_t) throws(SystemError) {
+    /// Makes this folder and those above it that are missing, durably and with `permissions` less the umask. Each is
+    /// given to the owner of `reference`, if there is one.
+    package func makeFolder(permissions: mode_t, forOwnerOf reference: Path? = nil) throws(SystemError) {
         guard try !exists() else { return }
-        if parent != self { try parent.makeFolder(permissions: permissions) }
+        if parent != self { try parent.makeFolder(permissions: permissions, forOwnerOf: reference) }
         try systemCall("make the folder \(text)") { mkdir(text, permissions) == 0 || errno == EEXIST ? 0 : -1 }
         try parent.synchronize()
+        if let reference { try changeOwner(toThatOf: reference) }
     }
 
     /// Returns the sorted names in a folder. Those that are not UTF-8 are left out, as no `Path` can reach them.
@@ -149,14 +156,6 @@ package struct Path: Sendable, Hashable, CustomStringConvertible {
         guard geteuid() == 0, let wanted = reference.status, let folder = parent.status else { return }
         guard wanted.st_uid != 0, wanted.st_uid == folder.st_uid else { return }
         try systemCall("change the owner of \(text)") { lchown(text, wanted.st_uid, wanted.st_gid) }
-    }
-
-    /// Makes a private folder and those above it that are missing, and gives each to the owner of `reference`.
-    package func makePrivateFolder(forOwnerOf reference: Path) throws(SystemError) {
-        guard try !exists() else { return }
-        if parent != self { try parent.makePrivateFolder(forOwnerOf: reference) }
-        try makePrivateFolder()
-        try changeOwner(toThatOf: reference)
     }
 }
 

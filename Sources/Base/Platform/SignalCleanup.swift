@@ -52,7 +52,7 @@ enum SignalCleanup {
         let settings = ChangedTerminal(
             descriptor: file.descriptor, original: original, changed: changed, entering: entering, leaving: leaving)
         change { $1.pointee = settings }
-        handleSuspension()
+        handle(SIGTSTP) { _ in SignalCleanup.suspend() }
         defer {
             change { _, terminal in
                 settings.send(leaving)
@@ -117,15 +117,11 @@ enum SignalCleanup {
         _exit(128 + number)
     }
 
-    private static func handleSuspension() {
-        handle(SIGTSTP) { _ in SignalCleanup.suspend() }
-    }
-
     private static func suspend() {
         let code: Int32 = errno
         restoreTerminal()
         takeDefaultAction(SIGTSTP)
-        handleSuspension()
+        handle(SIGTSTP) { _ in SignalCleanup.suspend() }
         if let terminal, terminal.pointee.descriptor >= 0 {
             tcsetattr(terminal.pointee.descriptor, TCSANOW, &terminal.pointee.changed)
             terminal.pointee.send(terminal.pointee.entering)

@@ -43,8 +43,6 @@ package final class Subprocess {
     /// Lets the program see the end of its input.
     package func closeInput() { input = nil }
 
-    package func signal(_ number: Int32) { if status == nil { kill(id, number) } }
-
     /// Closes the program's input and waits for it to end. As in a shell, a fatal signal gives the status 128 plus its
     /// number. Read the output first, or both processes may wait for ever.
     @discardableResult
@@ -59,16 +57,10 @@ package final class Subprocess {
     }
 
     /// Reads the output to its end, then waits.
-    package func finish() throws(SystemError) -> (status: Int32, output: [UInt8]) {
+    package func finish() throws -> (status: Int32, output: [UInt8]) {
         closeInput()
-        var collected: [UInt8] = []
-        var buffer = [UInt8](repeating: 0, count: 64 << 10)
-        while let output {
-            let count: Int = try output.transfer("read", when: POLLIN) { read(output.descriptor, &buffer, 64 << 10) }
-            if count == 0 { break }
-            collected += buffer.prefix(count)
-        }
-        return (try wait(), collected)
+        let collected: Block = try output.map(FileSource.init)?.collect(limit: .max) ?? []
+        return (try wait(), [UInt8](revealing: collected))
     }
 }
 

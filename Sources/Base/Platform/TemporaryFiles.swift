@@ -57,17 +57,14 @@ package final class ScratchFolder: Sendable {
     package let path: Path
     private let lock: Locked<Void> = Locked(())
 
-    private init(in parent: Path?) throws {
-        let parent: Path = try parent ?? Path(ThisProcess.variable("TMPDIR") ?? "/tmp")
-        path = try parent.resolved() / "cypher-\(Random.bytes(8).hex)"
-    }
+    private init(in parent: Path) throws { path = try parent.resolved() / "cypher-\(Random.bytes(8).hex)" }
 
     /// Runs `body` with a new folder. `body` must be a command's whole work, because from here on only the waiting
     /// thread receives the signals that ask the process to end.
     package static func with<Result>(in parent: Path? = nil, _ body: (ScratchFolder) throws -> Result) throws -> Result
     {
         let signals: sigset_t = blockEndingSignals()
-        let folder = try ScratchFolder(in: parent)
+        let folder = try ScratchFolder(in: parent ?? Path(ThisProcess.variable("TMPDIR") ?? "/tmp"))
         let slot: Int? = SignalCleanup.remember(folder.path.text)
         defer { slot.map(SignalCleanup.forget) }
         try systemCall("make the folder \(folder.path)") { mkdir(folder.path.text, 0o700) }

@@ -41,9 +41,7 @@ package struct WebURL: Equatable, Sendable {
         guard let curl = CurlFunctions.shared, let size = Int32(exactly: text.utf8.count) else { return nil }
         return curl.take(curl.escape(nil, text, size))
     }
-}
 
-extension WebURL {
     /// A server's URL as a user writes it, to which paths are appended. It has no user, query or fragment.
     ///
     /// Pins are stored under this spelling, so it does not go through libcurl, which rewrites hosts and ports.

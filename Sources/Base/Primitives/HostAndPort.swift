@@ -1,6 +1,5 @@
 /// `HOST:PORT`, where the host is a name, an IPv4 address, or an IPv6 address in brackets (RFC 3986, 3.2.2).
 package struct HostAndPort: Equatable, Sendable, CustomStringConvertible {
-
     /// The host in lower-case ASCII, of at most 253 bytes and without brackets.
     package let host: String
     package let port: UInt16

@@ -2,7 +2,7 @@
 package enum Quantity {
     /// `90s`, `15m`, `12h`, `30d`, `2w` or `3y`, in seconds. A year has 365 days.
     package static func seconds(_ text: String) -> Int? {
-        let day = 86_400
+        let day: Int = Time.secondsPerDay
         return scaled(text) { ["s": 1, "m": 60, "h": 3600, "d": day, "w": 7 * day, "y": 365 * day][$0] }
     }
 

@@ -2,6 +2,8 @@ import Glibc
 
 /// A moment, in whole seconds since 1970 UTC. Only `Platform` reads the clock; everything else is told the time.
 package struct Time: Sendable, Hashable, Comparable {
+    package static let secondsPerDay: Int = 86_400
+
     package let seconds: Int
 
     package init(seconds: Int) { self.seconds = seconds }
@@ -9,10 +11,6 @@ package struct Time: Sendable, Hashable, Comparable {
     package static func < (left: Time, right: Time) -> Bool { left.seconds < right.seconds }
     package static func + (time: Time, seconds: Int) -> Time { Time(seconds: time.seconds + seconds) }
     package static func - (later: Time, earlier: Time) -> Int { later.seconds - earlier.seconds }
-}
-
-extension Time {
-    package static let secondsPerDay: Int = 86_400
 
     /// Makes midnight UTC of a day in the years 1970 to 9999. Fails if there is no such day.
     package init?(year: Int, month: Int, day: Int) {
@@ -75,8 +73,7 @@ extension Time {
     /// The time for programs to read, as in `2027-03-01T14:05:09Z`.
     package var rfc3339: String { formatted("%FT%TZ") }
 
-    /// A time before 1970 prints as the start of 1970, and one past the range of glibc's years as the end of that
-    /// range.
+    /// A time before 1970 prints as the start of 1970, and one past glibc's range of years as the end of that range.
     private func formatted(_ format: String) -> String {
         var (time, fields) = (min(max(0, seconds), 1 << 55), tm())
         gmtime_r(&time, &fields)
@@ -84,5 +81,4 @@ extension Time {
             text.withMemoryRebound(to: CChar.self) { $0.baseAddress.map { strftime($0, 40, format, &fields) } ?? 0 }
         }
     }
-
 }

@@ -23,7 +23,10 @@ final class RequestHandler {
             }
             return try perform(request)
         } catch let status as TPMStatus {
-            return reply(for: status)
+            if status.isUnreachable { return TPMMessage(.absent, blob: Array("nothing answers at \(tcti)".utf8)) }
+            if status.isLockout { return TPMMessage(.lockedOut) }
+            if status.isWrongAuthorization { return TPMMessage(.wrongAuthorization) }
+            return TPMMessage(.refused, blob: Array(status.description.utf8))
         } catch is TPMConnection.ForeignKey {
             return TPMMessage(.otherChip)
         } catch {
@@ -49,14 +52,5 @@ final class RequestHandler {
         default:
             throw CryptoError.invalidKey
         }
-    }
-
-    private func reply(for status: TPMStatus) -> TPMMessage {
-        if status.isUnreachable { return TPMMessage(.absent, blob: Array("nothing answers at \(tcti)".utf8)) }
-        if status.isLockout { return TPMMessage(.lockedOut) }
-        if [.agree, .reauthorize].contains(status.step), status.isWrongAuthorization {
-            return TPMMessage(.wrongAuthorization)
-        }
-        return TPMMessage(.refused, blob: Array(status.description.utf8))
     }
 }

@@ -14,8 +14,7 @@ final class TPMConnection {
         let session: ESYS_TR
     }
 
-    private static let none: ESYS_TR = ESYS_TR_NONE
-
+    private let none: ESYS_TR = ESYS_TR_NONE
     private var tcti: OpaquePointer?
     private var context: OpaquePointer?
     /// Deriving the storage key is slow on real chips, so it is done once.
@@ -41,7 +40,7 @@ final class TPMConnection {
             try check(
                 .create,
                 Esys_Create(
-                    context, space.parent, space.session, Self.none, Self.none, &sensitive,
+                    context, space.parent, space.session, none, none, &sensitive,
                     [.agreementKey(countsFailures: countsFailures)], [TPM2B_DATA()], [TPML_PCR_SELECTION()],
                     &privateArea, &publicArea, nil, nil, nil))
             return try KeyBlob(parent: space.parentName, publicArea: take(publicArea), privateArea: take(privateArea))
@@ -53,7 +52,7 @@ final class TPMConnection {
         let point = TPM2B_ECC_POINT(size: 0, point: try TPMS_ECC_POINT(uncompressed: peer))
         return try withKey(key, authorization) { handle, space in
             var result: UnsafeMutablePointer<TPM2B_ECC_POINT>?
-            try check(.agree, Esys_ECDH_ZGen(context, handle, space.session, Self.none, Self.none, [point], &result))
+            try check(.agree, Esys_ECDH_ZGen(context, handle, space.session, none, none, [point], &result))
             var shared: TPM2B_ECC_POINT = try take(result)
             defer { wipe(&shared) }
             return shared.point.x.contents.leftPadded(to: TPMS_ECC_POINT.coordinateSize)
@@ -68,8 +67,7 @@ final class TPMConnection {
             var privateArea: UnsafeMutablePointer<TPM2B_PRIVATE>?
             try check(
                 .reauthorize,
-                Esys_ObjectChangeAuth(
-                    context, handle, space.parent, space.session, Self.none, Self.none, &value, &privateArea))
+                Esys_ObjectChangeAuth(context, handle, space.parent, space.session, none, none, &value, &privateArea))
             return KeyBlob(parent: key.parent, publicArea: key.publicArea, privateArea: try take(privateArea))
         }
     }
@@ -82,12 +80,11 @@ final class TPMConnection {
         defer { wipe(&value) }
         return try withWorkspace { space in
             guard key.parent.contents == space.parentName.contents else { throw ForeignKey() }
-            var handle: ESYS_TR = Self.none
+            var handle: ESYS_TR = none
             try check(
                 .load,
                 Esys_Load(
-                    context, space.parent, space.session, Self.none, Self.none, [key.privateArea], [key.publicArea],
-                    &handle))
+                    context, space.parent, space.session, none, none, [key.privateArea], [key.publicArea], &handle))
             defer {
                 Esys_TR_SetAuth(context, handle, [TPM2B_AUTH()])
                 Esys_FlushContext(context, handle)
@@ -109,14 +106,13 @@ final class TPMConnection {
         try check(.primary, Esys_TR_GetName(context, parent, &name))
         let parentName: TPM2B_NAME = try take(name)
 
-        var session: ESYS_TR = Self.none
+        var session: ESYS_TR = none
         let cipher = TPMT_SYM_DEF(
             algorithm: TPM2_ALG_AES, keyBits: TPMU_SYM_KEY_BITS(aes: 128), mode: TPMU_SYM_MODE(aes: TPM2_ALG_CFB))
         try check(
             .session,
             Esys_StartAuthSession(
-                context, parent, Self.none, Self.none, Self.none, Self.none, nil, TPM2_SE_HMAC, [cipher],
-                TPM2_ALG_SHA256, &session))
+                context, parent, none, none, none, none, nil, TPM2_SE_HMAC, [cipher], TPM2_ALG_SHA256, &session))
         defer { Esys_FlushContext(context, session) }
         let attributes: TPMA_SESSION = TPMA_SESSION_CONTINUESESSION | TPMA_SESSION_DECRYPT | TPMA_SESSION_ENCRYPT
         try check(.session, Esys_TRSess_SetAttributes(context, session, attributes, 0xFF))
@@ -124,14 +120,14 @@ final class TPMConnection {
     }
 
     private func loadParent() throws -> ESYS_TR {
-        var handle: ESYS_TR = Self.none
+        var handle: ESYS_TR = none
         if let savedParent {
             try check(.primary, Esys_ContextLoad(context, [savedParent], &handle))
         } else {
             try check(
                 .primary,
                 Esys_CreatePrimary(
-                    context, ESYS_TR_RH_OWNER, ESYS_TR_PASSWORD, Self.none, Self.none, [TPM2B_SENSITIVE_CREATE()],
+                    context, ESYS_TR_RH_OWNER, ESYS_TR_PASSWORD, none, none, [TPM2B_SENSITIVE_CREATE()],
                     [.storageKey], [TPM2B_DATA()], [TPML_PCR_SELECTION()], &handle, nil, nil, nil, nil))
         }
         return handle
@@ -158,8 +154,10 @@ struct TPMStatus: Error, CustomStringConvertible {
     var isLockout: Bool { code == cypher_RC_LOCKOUT }
     var isFull: Bool { code == cypher_RC_OBJECT_MEMORY || code == cypher_RC_SESSION_MEMORY }
 
-    /// Bits 8 to 11 say which session is meant.
-    var isWrongAuthorization: Bool { [cypher_RC_AUTH_FAIL, cypher_RC_BAD_AUTH].contains(code & ~0xF00) }
+    /// Only two steps use a key's authorization. Bits 8 to 11 of the code say which session is meant.
+    var isWrongAuthorization: Bool {
+        [.agree, .reauthorize].contains(step) && [cypher_RC_AUTH_FAIL, cypher_RC_BAD_AUTH].contains(code & ~0xF00)
+    }
 
     var description: String {
         "it would not \(step.rawValue) (\(Tss2_RC_Decode(code).map { String(cString: $0) } ?? "\(code)"))"

@@ -2,7 +2,6 @@ import Platform
 import Primitives
 import Store
 
-/// The result of a reseal.
 package struct Resealed: Sendable {
     /// The authentication that opens the resealed secrets.
     package let authentication: Authentication
@@ -49,10 +48,7 @@ struct Reseal {
         }
     }
 
-    struct Outcome {
-        let opened: OpenedHeader
-        let resealed: Resealed
-    }
+    typealias Outcome = (opened: OpenedHeader, resealed: Resealed)
 
     let home: Home
     let database: Database
@@ -67,20 +63,19 @@ struct Reseal {
         let outcome = try database.withoutDraft {
             removeDeviceSecret(of: $0, succeeding: openOldStore)
         } _: {
-            try database.write { try rewriteInPlace(openOldStore()) }
+            try database.write {
+                let old = try openOldStore()
+                return try rewrite(old, into: database) { transaction, authentication in
+                    for domain in old.catalog.domains {
+                        let successor = try transaction.writableTable(domain, succeeding: old.catalog)
+                        let renew = old.renewer(of: domain, in: transaction, with: authentication)
+                        try old.catalog.open(domain, in: database)?.move(to: successor, renew: renew)
+                    }
+                    return []
+                }
+            }
         }
         return finish(outcome)
-    }
-
-    private func rewriteInPlace(_ old: OldStore) throws -> Outcome {
-        try rewrite(old, into: database) { transaction, authentication in
-            for domain in old.catalog.domains {
-                let successor = try transaction.writableTable(domain, succeeding: old.catalog)
-                let renew = old.renewer(of: domain, in: transaction, with: authentication)
-                try old.catalog.open(domain, in: database)?.move(to: successor, renew: renew)
-            }
-            return []
-        }
     }
 
     /// Removes the device secret of a draft that was to replace this store, and never did.
@@ -122,46 +117,9 @@ struct Reseal {
         try transaction.finish(savingHeader: true)
         try opened.device.save(in: home)
         let result = Resealed(authentication: authentication, recoveryCode: credentials.recoveryCode?.text, lost: lost)
-        return Outcome(opened: opened, resealed: result)
-    }
-}
-
-extension Header {
-    /// Whether the device secret that this header names opens the root, and the root a catalog that is bound to it.
-    func isAuthentic(in database: Database, home: Home, after former: (any Enclave)? = nil) -> Bool {
-        guard let opened = try? OpenedHeader(opening: self, in: home, after: former) else { return false }
-        return (try? Catalog(from: database, header: self, roots: opened.roots)) != nil
+        return (opened, result)
     }
 
-    /// Removes the device secret that the last reseal replaced. Call this after a commit. It ignores failures, because
-    /// the change is already committed and the next write tries again.
-    func removeRetiredDeviceSecret(in home: Home) {
-        let file: Path = DeviceSecret.file(id: retiredDeviceID, in: home)
-        guard !retiredDeviceID.isEmpty, (try? file.exists()) == true else { return }
-        // The process that committed may have died before the commit was durable.
-        guard (try? home.storeFolder.synchronize()) != nil else { return }
-        try? file.overwriteAndRemove()
-    }
-}
-
-/// Knows what the rows of a store mean. The recovery of a damaged store needs that to leave it consistent.
-package protocol Repairer {
-    /// Returns the IDs of the secrets in `domain` that other rows refer to. `snapshot` has the rows that were saved.
-    func expectedSecrets(in domain: Domain, by snapshot: Snapshot) throws -> [[UInt8]]
-
-    /// Returns the keys that rows of `domain` may have, which are tried if a list of rows is lost. `generations` holds
-    /// the old store's generation and the one before it.
-    func possibleKeys(in domain: Domain, generations: [[UInt8]]) -> [[UInt8]]
-
-    /// Whether `snapshot` is known to have every secret of `domain` that is needed, whatever was damaged.
-    func hasAllSecrets(of domain: Domain, in snapshot: Snapshot) throws -> Bool
-
-    /// Repairs what depended on the `lost` parts. It runs before the new store replaces the old one, because nothing
-    /// would show afterwards that an index term is missing.
-    func repair(_ transaction: Transaction, after lost: [Part], with authentication: Authentication) throws
-}
-
-extension Reseal {
     /// The damage includes a domain of secrets, and the user has not agreed to lose any of them.
     struct SecretAtRisk: Error {
         let part: Part
@@ -204,4 +162,39 @@ extension Reseal {
         return try report.attempt { try catalog.open(domain, in: database) }
             ?? DomainTable(withoutManifest: domain, in: database, masterKey: masterKey)
     }
+}
+
+extension Header {
+    /// Whether the device secret that this header names opens the root, and the root a catalog that is bound to it.
+    func isAuthentic(in database: Database, home: Home, after former: (any Enclave)? = nil) -> Bool {
+        guard let opened = try? OpenedHeader(opening: self, in: home, after: former) else { return false }
+        return (try? Catalog(from: database, header: self, roots: opened.roots)) != nil
+    }
+
+    /// Removes the device secret that the last reseal replaced. Call this after a commit. It ignores failures, because
+    /// the change is already committed and the next write tries again.
+    func removeRetiredDeviceSecret(in home: Home) {
+        let file: Path = DeviceSecret.file(id: retiredDeviceID, in: home)
+        guard !retiredDeviceID.isEmpty, (try? file.exists()) == true else { return }
+        // The process that committed may have died before the commit was durable.
+        guard (try? home.storeFolder.synchronize()) != nil else { return }
+        try? file.overwriteAndRemove()
+    }
+}
+
+/// Knows what the rows of a store mean. The recovery of a damaged store needs that to leave it consistent.
+package protocol Repairer {
+    /// Returns the IDs of the secrets in `domain` that other rows refer to. `snapshot` has the rows that were saved.
+    func expectedSecrets(in domain: Domain, by snapshot: Snapshot) throws -> [[UInt8]]
+
+    /// Returns the keys that rows of `domain` may have, which are tried if a list of rows is lost. `generations` holds
+    /// the old store's generation and the one before it.
+    func possibleKeys(in domain: Domain, generations: [[UInt8]]) -> [[UInt8]]
+
+    /// Whether `snapshot` is known to have every secret of `domain` that is needed, whatever was damaged.
+    func hasAllSecrets(of domain: Domain, in snapshot: Snapshot) throws -> Bool
+
+    /// Repairs what depended on the `lost` parts. It runs before the new store replaces the old one, because nothing
+    /// would show afterwards that an index term is missing.
+    func repair(_ transaction: Transaction, after lost: [Part], with authentication: Authentication) throws
 }

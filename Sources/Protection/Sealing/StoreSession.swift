@@ -109,7 +109,6 @@ package final class StoreSession {
 
     private func unlocked(_ store: ProtectedStore) throws -> ProtectedStore {
         if store.isPrivacyLocked { _ = try authenticate(to: "open it under the privacy lock") }
-
         return store
     }
 
@@ -130,11 +129,9 @@ package protocol PassphraseProvider: AnyObject {
     func chooseProtection() throws -> Protection
     /// The store has been set up as chosen.
     func didSetUp(_ store: ProtectedStore, recoveryCode: SecretBytes?) throws
-
 }
 
 extension PassphraseProvider {
-
     /// A provider that has no cache authenticates the same way each time.
     package func authenticateAnew(_ store: ProtectedStore, to purpose: String) throws -> Authentication {
         try authenticate(store, to: purpose)

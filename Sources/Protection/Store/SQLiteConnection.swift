@@ -3,7 +3,6 @@ import Glibc
 import Platform
 import Primitives
 
-/// The version of the SQLite library in use.
 package var sqliteVersion: String { String(cString: sqlite3_libversion()) }
 
 /// One open SQLite file and its prepared statements.
@@ -51,10 +50,10 @@ final class SQLiteConnection {
         let statement: OpaquePointer? = try prepared(sql)
         defer { sqlite3_reset(statement) }
         for (position, argument) in zip(Int32(1)..., arguments) {
-            let transient: sqlite3_destructor_type = unsafeBitCast(-1, to: sqlite3_destructor_type.self)
-            try check(
-                argument.withPointer { sqlite3_bind_blob64(statement, position, $0.start, UInt64($0.count), transient) }
-            )
+            let transient = unsafeBitCast(-1, to: sqlite3_destructor_type.self)
+            try argument.withPointer {
+                try check(sqlite3_bind_blob64(statement, position, $0.start, UInt64($0.count), transient))
+            }
         }
         return try step(statement) ? column(0, of: statement) : nil
     }
@@ -113,4 +112,83 @@ final class SQLiteConnection {
             throw .failed(file, reason: String(cString: sqlite3_errstr(status)) + cause)
         }
     }
+}
+
+/// The reason why the database could not be used.
+package enum StoreError: Error, Equatable, CustomStringConvertible {
+    /// The file is missing, cut short or not what it should be.
+    case damaged(Path, reason: String)
+    /// cypher did not write this journal. The database itself may be intact.
+    case foreignJournal(Path)
+    /// A later release wrote the file, which has not been touched.
+    case newerFormat(Path, version: Int)
+    /// Another process did not release its lock in time.
+    case busy(Path)
+    case readOnly(Path)
+    case outOfSpace(Path)
+    /// The change was made, unlike after any other error, but a power cut may still undo it.
+    case unconfirmed(Path)
+    /// The system failed, and the reason is SQLite's message.
+    case failed(Path, reason: String)
+
+    package var description: String {
+        switch self {
+        case .damaged(let file, let reason): "the store's database \(file) is damaged: \(reason)"
+        case .foreignJournal(let journal): "cypher did not write the store's journal, so remove \(journal)"
+        case .newerFormat(let file, let version):
+            "the store \(file) has format \(version), and this cypher reads up to \(Database.formatVersion)"
+        case .busy(let file): "another process keeps the store \(file) locked"
+        case .readOnly(let file): "the store \(file) is read-only"
+        case .outOfSpace(let file): "there is no space left to write the store \(file)"
+        case .unconfirmed(let file): "the store \(file) has been changed, but the disk did not confirm it"
+        case .failed(let file, let reason): "cannot use the store \(file): \(reason)"
+        }
+    }
+}
+
+/// The places of the records, as a scan of the table finds them. The scan does not use SQLite's index, in which one
+/// wrong bit can hide an intact record without any error.
+struct TableScan {
+    private struct Place {
+        /// The row ID in decimal.
+        let row: Block
+        /// The record itself if damage to the table's order keeps the row ID from finding it, and otherwise empty.
+        let body: Block
+    }
+
+    private static let query: String = """
+        SELECT name, rowid,
+            CASE WHEN name IS NOT (SELECT name FROM records WHERE rowid = passed.rowid) THEN body END
+        FROM records AS passed NOT INDEXED ORDER BY rowid
+        """
+
+    private var places: [[UInt8]: Place] = [:]
+
+    /// Reads up to the first bad page, and then from the end back to the last one. A write past a damaged index can
+    /// leave two rows of one name, of which the later counts.
+    init(of connection: SQLiteConnection) throws {
+        do {
+            try connection.forEachRow(Self.query) { places[[UInt8](revealing: $0[0])] = Place(row: $0[1], body: $0[2]) }
+        } catch StoreError.damaged {
+            var later: [([UInt8], Place)] = []
+            do {
+                try connection.forEachRow(Self.query + " DESC") {
+                    later.append(([UInt8](revealing: $0[0]), Place(row: $0[1], body: $0[2])))
+                }
+            } catch StoreError.damaged {
+                // What lies between two bad pages is left to the index.
+            }
+            places.merge(later.reversed()) { $1 }
+        }
+    }
+
+    /// Returns the record, or nil if the scan did not find it.
+    func record(_ name: [UInt8], in connection: SQLiteConnection) throws -> Block? {
+        guard let place = places[name] else { return nil }
+        guard place.body.isEmpty else { return place.body }
+        return try connection.run("SELECT body FROM records WHERE rowid = CAST(? AS INTEGER)", place.row)
+    }
+
+    /// Forgets the place of a record that is being changed or removed.
+    mutating func forget(_ name: [UInt8]) { places[name] = nil }
 }

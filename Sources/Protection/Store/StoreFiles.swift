@@ -35,7 +35,11 @@ extension Path {
     var isForeignJournal: Bool {
         if isIrregular { return true }
         guard let file = try? File(path: text, flags: O_RDONLY | O_NONBLOCK) else { return false }
-        return file.namesSuperJournal
+        // SQLite ends a journal that names a super-journal with these bytes. A journal starts with the same ones, and
+        // a crash may leave nothing but those.
+        let magic: [UInt8] = [0xD9, 0xD5, 0x05, 0xF9, 0x20, 0xA1, 0x63, 0xD7]
+        guard lseek(file.descriptor, -magic.count, SEEK_END) > 0 else { return false }
+        return (try? file.readSecret(limit: magic.count))?.constantTimeEquals(magic) == true
     }
 
     /// Overwrites and removes a regular file, and only removes anything else.
@@ -51,22 +55,5 @@ extension Path {
     var linkTarget: Path? {
         guard entryKind == S_IFLNK else { return nil }
         return (try? resolved()) ?? self
-    }
-}
-
-extension File {
-    /// The eight bytes with which SQLite ends a journal that names a super-journal.
-    private static let superJournalMagic: [UInt8] = [0xD9, 0xD5, 0x05, 0xF9, 0x20, 0xA1, 0x63, 0xD7]
-
-    var isUnlinked: Bool {
-        var status = stat()
-        return fstat(descriptor, &status) == 0 && status.st_nlink == 0
-    }
-
-    fileprivate var namesSuperJournal: Bool {
-        let size = Self.superJournalMagic.count
-        // A journal starts with the same bytes, and a crash may leave nothing but those.
-        guard lseek(descriptor, -size, SEEK_END) > 0 else { return false }
-        return (try? readSecret(limit: size))?.constantTimeEquals(Self.superJournalMagic) == true
     }
 }

@@ -2,12 +2,11 @@ import Primitives
 
 /// Keeps a short stream in memory, and the rest of a long one in an unnamed file under a key that dies with it.
 /// Each piece is authenticated, so that what is released is what was checked.
-final class EncryptedSpool: Spool {
+final class EncryptedSpool: Spool, Source {
     private static let pieceSize: Int = Block.preferredSize
 
     private let memoryLimit: Int
-    private var head: [Block] = []
-    private var headCount: Int = 0
+    private var head: ArraySlice<Block> = []
     private var waiting: BlockQueue = BlockQueue()
     private var overflow: Overflow?
 
@@ -18,9 +17,8 @@ final class EncryptedSpool: Spool {
         waiting.append(block.count < Self.pieceSize / 4 ? Block(block) : block)
         while waiting.count >= Self.pieceSize {
             let piece: [Block] = waiting.take(Self.pieceSize)
-            if headCount < memoryLimit {
+            if head.count * Self.pieceSize < memoryLimit {
                 head.append(piece.joinedBlock)
-                headCount += Self.pieceSize
             } else {
                 overflow = try overflow ?? Overflow()
                 try overflow?.append(piece)
@@ -32,7 +30,11 @@ final class EncryptedSpool: Spool {
 
     func replay() throws -> any Source {
         try overflow?.file.rewind()
-        return Replay(head: head[...], overflow: overflow, tail: waiting.take(waiting.count)[...])
+        return self
+    }
+
+    func next() throws -> Block? {
+        try head.popFirst() ?? overflow?.next() ?? waiting.take(waiting.contiguousSize).first
     }
 
     private final class Overflow {
@@ -53,27 +55,12 @@ final class EncryptedSpool: Spool {
 
         func next() throws -> Block? {
             guard read < written else { return nil }
-            let count: Int = pieceSize + AEAD.tagSize
-            let sealed = try Block(capacity: count) { try file.fill($0) }
+            let sealed = try Block(capacity: pieceSize + AEAD.tagSize) { try file.fill($0) }
             defer { read += 1 }
             return try cipher.open([sealed], nonce: Self.nonce(read), associatedData: [])
         }
 
         private static func nonce(_ index: Int) -> [UInt8] { index.bigEndianBytes(AEAD.Mode.ocb.nonceSize) }
-    }
-
-    private final class Replay: Source {
-        private var head: ArraySlice<Block>
-        private let overflow: Overflow?
-        private var tail: ArraySlice<Block>
-
-        init(head: ArraySlice<Block>, overflow: Overflow?, tail: ArraySlice<Block>) {
-            self.head = head
-            self.overflow = overflow
-            self.tail = tail
-        }
-
-        func next() throws -> Block? { try head.popFirst() ?? overflow?.next() ?? tail.popFirst() }
     }
 }
 
@@ -82,10 +69,4 @@ extension Resources {
     package static let system: Resources = Resources(
         threads: SystemThreads(), clock: SystemClock(), makeSpool: { EncryptedSpool() },
         availableMemory: { Memory.available })
-}
-
-private struct SystemClock: WallClock {
-    var now: Time { .now }
-
-    func wait(until time: Time) { time.wait() }
 }

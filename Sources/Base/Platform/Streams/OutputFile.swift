@@ -22,12 +22,7 @@ package final class OutputFile: Sink {
     private var temporary: TemporaryName?
 
     /// Fails with `EEXIST` if the name is taken, unless `replacing`. A private file is 0600; others follow the umask.
-    package convenience init(path: String, replacing: Bool, isPrivate: Bool) throws(SystemError) {
-        let canLink: Bool = access("/proc/self/fd", F_OK) == 0
-        try self.init(path: path, replacing: replacing, isPrivate: isPrivate, prefersUnnamed: canLink)
-    }
-
-    init(path: String, replacing: Bool, isPrivate: Bool, prefersUnnamed: Bool) throws(SystemError) {
+    package init(path: String, replacing: Bool, isPrivate: Bool, prefersUnnamed: Bool = true) throws(SystemError) {
         identity = FileIdentity(path: path)
         mayReplace = replacing
         target = try OutputTarget(path)
@@ -36,7 +31,8 @@ package final class OutputFile: Sink {
         case .name(_, let folder):
             guard replacing || !Self.isTaken(path) else { throw SystemError("create \(path)", code: EEXIST) }
             let permissions: mode_t = isPrivate ? 0o600 : 0o666
-            if prefersUnnamed, let file = File.unnamed(in: folder, name: path, permissions: permissions) {
+            let canLink: Bool = access("/proc/self/fd", F_OK) == 0
+            if prefersUnnamed, canLink, let file = File.unnamed(in: folder, name: path, permissions: permissions) {
                 sink = FileSink(file)
             } else {
                 let name = try TemporaryName(in: folder)

@@ -18,7 +18,11 @@ final class WriteBehindSink: Sink {
     deinit { channel?.stop(.failure(BlockChannel.Abandoned())) }
 
     func write(_ block: Block) throws {
-        if passed >= inlineLimit, let start = start.take() { startWorker(with: start) }
+        if passed >= inlineLimit, let start = start.take() {
+            let channel = BlockChannel()
+            let hasStarted: Bool = start { [sink] in channel.stop(Result { try Self.pump(channel, into: sink) }) }
+            if hasStarted { self.channel = channel }
+        }
         if let channel { return try channel.send(block) }
         passed += block.count
         try sink.write(block)
@@ -29,12 +33,6 @@ final class WriteBehindSink: Sink {
         try channel?.waitUntilStopped()
         channel = nil
         try sink.finish()
-    }
-
-    private func startWorker(with start: ThreadStarter) {
-        let channel = BlockChannel()
-        let hasStarted: Bool = start { [sink] in channel.stop(Result { try Self.pump(channel, into: sink) }) }
-        if hasStarted { self.channel = channel }
     }
 
     private static func pump(_ channel: BlockChannel, into sink: any Sink) throws {
@@ -64,7 +62,13 @@ final class ReadAheadSource: Source {
     deinit { channel?.stop(.failure(BlockChannel.Abandoned())) }
 
     func next() throws -> Block? {
-        if passed >= inlineLimit, let start = start.take() { startWorker(with: start) }
+        if passed >= inlineLimit, let start = start.take() {
+            let channel = BlockChannel()
+            let hasStarted: Bool = start { [source] in
+                channel.close(Result { while let block = try source.next() { try channel.send(block) } })
+            }
+            if hasStarted { self.channel = channel }
+        }
         guard let channel else {
             let block: Block? = try source.next()
             if let block { passed += block.count } else { start = nil }
@@ -72,14 +76,6 @@ final class ReadAheadSource: Source {
         }
         if batch.isEmpty { batch = try channel.receive().reversed() }
         return batch.popLast()
-    }
-
-    private func startWorker(with start: ThreadStarter) {
-        let channel = BlockChannel()
-        let hasStarted: Bool = start { [source] in
-            channel.close(Result { while let block = try source.next() { try channel.send(block) } })
-        }
-        if hasStarted { self.channel = channel }
     }
 }
 

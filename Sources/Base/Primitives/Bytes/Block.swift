@@ -2,7 +2,7 @@ import Glibc
 
 /// Immutable bytes that stages hand to one another, also across threads. Slices share memory, which is wiped or
 /// reused when the last of them goes. Indices start at zero in every slice.
-package struct Block: ByteString {
+package struct Block: ByteString, ExpressibleByArrayLiteral {
     /// The size that streams aim for. It needs few system calls, and still fits in a core's cache.
     package static let preferredSize: Int = 256 << 10
 
@@ -28,6 +28,8 @@ package struct Block: ByteString {
     package init(_ bytes: some ByteString) {
         self.init(joining: [bytes])
     }
+
+    package init(arrayLiteral bytes: UInt8...) { self.init(bytes) }
 
     package init(joining parts: [any ByteString]) {
         self.init(capacity: parts.reduce(0) { $0 + $1.count }) { $0.copy(joining: parts) }
@@ -78,10 +80,6 @@ extension Block: RandomAccessCollection {
     ) rethrows -> Result? {
         try withPointer { try body(UnsafeBufferPointer(start: $0.start, count: $0.count)) }
     }
-}
-
-extension Block: ExpressibleByArrayLiteral {
-    package init(arrayLiteral bytes: UInt8...) { self.init(bytes) }
 }
 
 extension MutableBytePointer {

@@ -5,7 +5,7 @@ import CSodium
 /// The memory is locked where the limit allows, left out of core dumps, and wiped when the last reference goes.
 /// Equality takes constant time. The type is not a collection and prints as a placeholder, so that a secret cannot end
 /// up in an array, a string or a log by accident.
-package struct SecretBytes: ByteString {
+package struct SecretBytes: ByteString, Equatable, CustomStringConvertible, CustomReflectable {
     /// The same memory as a block, for parsers and streams. It stays guarded.
     package let block: Block
 
@@ -51,13 +51,9 @@ package struct SecretBytes: ByteString {
     package func leftPadded(to width: Int) -> SecretBytes {
         SecretBytes(count: max(width, count)) { $0.dropFirst(max(0, width - count)).copy(self) }
     }
-}
 
-extension SecretBytes: Equatable {
     package static func == (left: SecretBytes, right: SecretBytes) -> Bool { left.constantTimeEquals(right) }
-}
 
-extension SecretBytes: CustomStringConvertible, CustomReflectable {
     package var description: String { "<secret>" }
     package var customMirror: Mirror { Mirror(self, children: []) }
 }

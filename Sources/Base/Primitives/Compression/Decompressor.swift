@@ -77,11 +77,7 @@ private protocol Expander: AnyObject {
     func expand(_ input: BytePointer, into output: MutableBytePointer) throws -> ExpansionStep
 }
 
-private struct ExpansionStep {
-    let read: Int
-    let written: Int
-    let isLast: Bool
-}
+private typealias ExpansionStep = (read: Int, written: Int, isLast: Bool)
 
 private final class ZlibExpander: Expander {
     /// The library keeps this address, so the structure must not move.
@@ -110,9 +106,10 @@ private final class ZlibExpander: Expander {
         stream.pointee.avail_out = UInt32(output.count)
         let status: Int32 = inflate(stream, Z_NO_FLUSH)
         guard [Z_OK, Z_BUF_ERROR, Z_STREAM_END].contains(status) else { throw DecompressionError.damaged }
-        return ExpansionStep(
+        return (
             read: input.count - Int(stream.pointee.avail_in), written: output.count - Int(stream.pointee.avail_out),
-            isLast: status == Z_STREAM_END)
+            isLast: status == Z_STREAM_END
+        )
     }
 }
 
@@ -139,8 +136,9 @@ private final class Bzip2Expander: Expander {
         stream.pointee.avail_out = UInt32(output.count)
         let status: Int32 = BZ2_bzDecompress(stream)
         guard status == BZ_OK || status == BZ_STREAM_END else { throw DecompressionError.damaged }
-        return ExpansionStep(
+        return (
             read: input.count - Int(stream.pointee.avail_in), written: output.count - Int(stream.pointee.avail_out),
-            isLast: status == BZ_STREAM_END)
+            isLast: status == BZ_STREAM_END
+        )
     }
 }

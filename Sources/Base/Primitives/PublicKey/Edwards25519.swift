@@ -35,8 +35,7 @@ package enum Edwards25519 {
 
         /// Multiplies the generator by `scalar`. Fails for zero.
         package init?(generatorTimes scalar: Scalar) {
-            self.init { output in scalar.bytes.withPointer { crypto_scalarmult_ed25519_base_noclamp(output, $0.start) }
-            }
+            self.init { point in scalar.bytes.withPointer { crypto_scalarmult_ed25519_base_noclamp(point, $0.start) } }
         }
 
         private init?(computing operation: (UnsafeMutablePointer<UInt8>) -> Int32) {

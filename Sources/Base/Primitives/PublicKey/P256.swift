@@ -28,9 +28,7 @@ package enum P256 {
         nettle_ecc_point_mul(&product.value, &scalar.value, &point.value)
         return product.coordinates().prefix(secretKeySize)
     }
-}
 
-extension P256 {
     private final class Number {
         var value: __mpz_struct = __mpz_struct()
 

@@ -1,3 +1,5 @@
+import Glibc
+
 /// What the machine lends to the protocols, which themselves touch no file, thread or clock.
 package struct Resources: Sendable {
     package let threads: any Threads
@@ -24,4 +26,61 @@ package protocol WallClock: Sendable {
 
     /// Returns once the clock has reached `time`.
     func wait(until time: Time)
+}
+
+/// The threads that a caller lends to code that starts none of its own.
+package protocol Threads: Sendable {
+    /// The number of cores to keep busy.
+    var cores: Int { get }
+
+    /// Returns a sink that runs `sink` on another thread, behind a short queue. An error there is thrown by a later
+    /// `write`, or by `finish`. The caller must leave `sink` alone until `finish` returns.
+    func behind(_ sink: any Sink) -> any Sink
+
+    /// Returns a source that reads `source` on another thread, a few blocks ahead. An error there is thrown after the
+    /// blocks that came before it. The caller must leave `source` alone until the end or the error has arrived.
+    func ahead(_ source: any Source) -> any Source
+
+    /// Computes `items.map(transform)` on all cores. Throws the error of the first item that failed.
+    func map<Item: Sendable, Result: Sendable>(
+        _ items: [Item], _ transform: @escaping @Sendable (Item) throws -> Result
+    ) throws -> [Result]
+}
+
+/// Does everything on the calling thread.
+package struct SingleThread: Threads {
+    package let cores: Int = 1
+
+    package init() {}
+
+    package func behind(_ sink: any Sink) -> any Sink { sink }
+    package func ahead(_ source: any Source) -> any Source { source }
+
+    package func map<Item: Sendable, Result: Sendable>(
+        _ items: [Item], _ transform: @escaping @Sendable (Item) throws -> Result
+    ) throws -> [Result] {
+        try items.map(transform)
+    }
+}
+
+/// A value behind a POSIX mutex. Swift's `Mutex` is not used, because the thread sanitizer sees false races under it.
+package final class Locked<Value>: @unchecked Sendable {
+    private let mutex: UnsafeMutablePointer<pthread_mutex_t> = .allocate(capacity: 1)
+    private var value: Value
+
+    package init(_ value: Value) {
+        self.value = value
+        pthread_mutex_init(mutex, nil)
+    }
+
+    deinit {
+        pthread_mutex_destroy(mutex)
+        mutex.deallocate()
+    }
+
+    package func withLock<Result>(_ body: (inout Value) throws -> Result) rethrows -> Result {
+        pthread_mutex_lock(mutex)
+        defer { pthread_mutex_unlock(mutex) }
+        return try body(&value)
+    }
 }

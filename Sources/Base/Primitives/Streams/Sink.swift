@@ -12,7 +12,7 @@ extension Sink {
 }
 
 /// Collects a stream in memory.
-package final class MemorySink: Sink {
+package final class MemorySink: Spool {
     private var parts: [Block] = []
 
     package init() {}
@@ -21,6 +21,7 @@ package final class MemorySink: Sink {
 
     package func write(_ block: Block) { parts.append(block) }
     package func finish() {}
+    package func replay() -> any Source { MemorySource(contents) }
 }
 
 package final class DiscardingSink: Sink {
@@ -43,8 +44,4 @@ package final class UnfinishedSink: Sink {
 package protocol Spool: Sink {
     /// Returns what was written, from the start. Call it once, after the last `write`.
     func replay() throws -> any Source
-}
-
-extension MemorySink: Spool {
-    package func replay() -> any Source { MemorySource(contents) }
 }

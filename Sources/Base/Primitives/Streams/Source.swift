@@ -11,9 +11,7 @@ extension Source {
     }
 
     /// Reads to the end and keeps nothing.
-    package func drain() throws {
-        while try next() != nil {}
-    }
+    package func drain() throws { try copy(to: DiscardingSink()) }
 
     /// Returns everything in one block, or nil as soon as there are more than `limit` bytes.
     package func collect(limit: Int) throws -> Block? {

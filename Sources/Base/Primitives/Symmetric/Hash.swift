@@ -48,9 +48,8 @@ package final class Hash {
     /// Starts an HMAC (RFC 2104) under `key`.
     package init(hmac algorithm: Algorithm, key: some ByteString) throws {
         self.algorithm = algorithm
-        try check(
-            terminateIfDisabled(algorithm.name, gcry_md_open(&handle, algorithm.identifier, GCRY_MD_FLAG_HMAC.rawValue))
-        )
+        let opened: gcry_error_t = gcry_md_open(&handle, algorithm.identifier, GCRY_MD_FLAG_HMAC.rawValue)
+        try check(terminateIfDisabled(algorithm.name, opened))
         let status: gcry_error_t = key.withPointer { gcry_md_setkey(handle, $0.start, $0.count) }
         try check(terminateIfDisabled("HMAC with a key of \(key.count) bytes", status))
     }

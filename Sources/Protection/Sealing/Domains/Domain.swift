@@ -8,7 +8,6 @@ package struct Domain: Sendable, Hashable {
         case alwaysOpenSecrets = "open secrets"
     }
 
-    /// The domain of the user's secret keys.
     package static let secretKeys: Domain = Domain(ofSecrets: "secret keys")
 
     package let name: String

@@ -71,8 +71,7 @@ final class DomainTable {
     /// authenticated, but nothing shows that it is the latest version. A row that is only possible may be absent.
     func salvage(
         to successor: DomainTable, expecting expected: [[UInt8]], trying possible: [[UInt8]],
-        into report: inout DamageReport,
-        renew: ([UInt8], Block) throws -> Block
+        into report: inout DamageReport, renew: ([UInt8], Block) throws -> Block
     ) throws {
         var digests: [[UInt8]: [UInt8]] = [:]
         var termIDs: [[UInt8]: [UInt8: [UInt8]]] = [:]

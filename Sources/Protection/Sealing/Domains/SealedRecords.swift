@@ -36,13 +36,7 @@ struct SealedRecords {
     }
 
     func read(_ id: [UInt8], digest: some ByteString, as part: @autoclosure () -> Part) throws -> Block {
-        let stored: Block?
-        do {
-            stored = try database.record(id)
-        } catch StoreError.damaged {
-            throw SealingError.damaged(part())
-        }
-        guard let sealed = stored, sealed.suffix(Self.digestSize).constantTimeEquals(digest) else {
+        guard let sealed = try stored(id), sealed.suffix(Self.digestSize).constantTimeEquals(digest) else {
             throw SealingError.damaged(part())
         }
         return try reading(part()) { try box.open(sealed, boundTo: id + domainName) }
@@ -50,12 +44,8 @@ struct SealedRecords {
 
     /// Returns the digest of what is stored under `id`, perhaps an older version, or nil if nothing is readable.
     func storedDigest(of id: [UInt8]) throws -> [UInt8]? {
-        do {
-            guard let sealed = try database.record(id), sealed.count >= Self.digestSize else { return nil }
-            return [UInt8](revealing: sealed.suffix(Self.digestSize))
-        } catch StoreError.damaged {
-            return nil
-        }
+        guard let sealed = try stored(id), sealed.count >= Self.digestSize else { return nil }
+        return [UInt8](revealing: sealed.suffix(Self.digestSize))
     }
 
     /// Returns the record's new digest.
@@ -67,5 +57,14 @@ struct SealedRecords {
 
     func remove(_ id: [UInt8]) throws {
         try database.remove(id)
+    }
+
+    /// Returns nil if the record is missing, or damage to the database hides it.
+    private func stored(_ id: [UInt8]) throws -> Block? {
+        do {
+            return try database.record(id)
+        } catch StoreError.damaged {
+            return nil
+        }
     }
 }

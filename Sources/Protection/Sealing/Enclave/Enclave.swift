@@ -3,11 +3,9 @@ import Primitives
 /// Holds P-256 keys that it never hands out. Each is made with an authorization, and works only with the same one.
 /// A wrong authorization throws `CryptoError.authenticationFailed`.
 protocol Enclave {
-    func createKey(authorization: SecretBytes) throws -> EnclaveKey
-
-    /// Makes a key whose authorization has no passphrase in it, and so cannot be guessed. The key still works while the
-    /// enclave refuses further guesses, and a power cut after its use does not count as a guess.
-    func createBindingKey(authorization: SecretBytes) throws -> EnclaveKey
+    /// Makes a key. One whose authorization has no passphrase in it is not guessable: it still works while the enclave
+    /// refuses further guesses, and a power cut after its use does not count as a wrong guess.
+    func createKey(authorization: SecretBytes, isGuessable: Bool) throws -> EnclaveKey
 
     /// Returns the X coordinate of ECDH between `key` and `peer`.
     func sharedSecret(of key: EnclaveKey, with peer: [UInt8], authorization: SecretBytes) throws -> SecretBytes
@@ -53,14 +51,10 @@ extension EnclaveKey: FieldCodable {
 struct SoftwareEnclave: Enclave {
     let deviceSecret: SecretBytes
 
-    func createKey(authorization: SecretBytes) throws -> EnclaveKey {
+    func createKey(authorization: SecretBytes, isGuessable: Bool) throws -> EnclaveKey {
         let secretKey: SecretBytes = P256.generateSecretKey()
         let publicKey: [UInt8] = try P256.publicKey(secretKey: secretKey)
         return EnclaveKey(publicKey: publicKey, blob: try box(for: publicKey, authorization).sealSecret(secretKey))
-    }
-
-    func createBindingKey(authorization: SecretBytes) throws -> EnclaveKey {
-        try createKey(authorization: authorization)
     }
 
     func sharedSecret(of key: EnclaveKey, with peer: [UInt8], authorization: SecretBytes) throws -> SecretBytes {

@@ -27,12 +27,8 @@ final class TPMEnclave: Enclave {
 
     private var helper: Subprocess?
 
-    func createKey(authorization: SecretBytes) throws -> EnclaveKey {
-        try key(from: ask(TPMMessage(.createKey, secret: authorization)))
-    }
-
-    func createBindingKey(authorization: SecretBytes) throws -> EnclaveKey {
-        try key(from: ask(TPMMessage(.createBindingKey, secret: authorization)))
+    func createKey(authorization: SecretBytes, isGuessable: Bool) throws -> EnclaveKey {
+        try key(from: ask(TPMMessage(isGuessable ? .createKey : .createBindingKey, secret: authorization)))
     }
 
     func sharedSecret(of key: EnclaveKey, with peer: [UInt8], authorization: SecretBytes) throws -> SecretBytes {

@@ -112,7 +112,7 @@ extension Gate: FieldCodable {
 }
 
 /// The public half of the recovery key, and the root secret sealed to it.
-struct Recovery {
+struct Recovery: FieldCodable {
     private static let context: [UInt8] = Array("root".utf8)
 
     let publicKey: [UInt8]
@@ -127,9 +127,7 @@ struct Recovery {
         guard key.publicKey == publicKey else { throw SealingError.wrongRecoveryCode }
         return try reading(.header) { try key.open(root, boundTo: Self.context) }
     }
-}
 
-extension Recovery: FieldCodable {
     init(from fields: inout Fields) throws {
         publicKey = try fields.bytes()
         root = try fields.nested()

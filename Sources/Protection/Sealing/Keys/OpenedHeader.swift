@@ -28,7 +28,7 @@ struct OpenedHeader {
         enclave = kind.enclave(device: device, after: former)
         let root: SecretBytes = Random.secret(Box.keySize)
         roots = Roots(root: root, lockableRoot: root)
-        let key: EnclaveKey = try enclave.createBindingKey(authorization: device.authorization())
+        let key: EnclaveKey = try enclave.createKey(authorization: device.authorization(), isGuessable: false)
         let ephemeral: SecretBytes = P256.generateSecretKey()
         let ephemeralKey: [UInt8] = try P256.publicKey(secretKey: ephemeral)
         let box: Box = try Self.rootBox(
@@ -43,12 +43,9 @@ struct OpenedHeader {
     /// allows none. `privacyLock` may be set only while the store has no domain under these roots.
     mutating func protect(
         with credentials: Credentials, keeping kept: RecoveryCodeKeys? = nil, privacyLock: Bool = false
-    )
-        throws -> Authentication
-    {
+    ) throws -> Authentication {
         let authorization = try setGate(for: credentials)
-        var code: RecoveryCodeKeys? = kept
-        if let newCode = credentials.recoveryCode { code = try RecoveryCodeKeys(newCode) }
+        var code: RecoveryCodeKeys? = try credentials.recoveryCode?.keptKeys() ?? kept
         if credentials.mode == .high { code = nil }
         header.recovery = try code.map { try Recovery(of: roots.root, to: $0.publicKey) }
         if privacyLock, credentials.mode.needsPassphrase {
@@ -136,22 +133,15 @@ struct OpenedHeader {
 
     private func seal(_ secret: SecretBytes, as id: [UInt8], under authorization: SecretBytes) throws -> SealedSecret {
         guard let mode = header.gate?.mode else { throw SealingError.noMode }
+        let key = try enclave.createKey(authorization: authorization, isGuessable: mode.needsPassphrase)
         return try SealedSecret(
-            secret, id: id, key: createKey(authorization, for: mode), enclave: enclave, authorization: authorization,
-            recoveryKey: header.recoveryKey)
-    }
-
-    /// A TPM counts a power cut as a wrong guess, so its lockout guards only keys that have a passphrase to guess.
-    private func createKey(_ authorization: SecretBytes, for mode: Mode) throws -> EnclaveKey {
-        mode.needsPassphrase
-            ? try enclave.createKey(authorization: authorization)
-            : try enclave.createBindingKey(authorization: authorization)
+            secret, id: id, key: key, enclave: enclave, authorization: authorization, recoveryKey: header.recoveryKey)
     }
 
     /// Makes a new gate, and returns its authorization.
     private mutating func setGate(for credentials: Credentials) throws -> SecretBytes {
         let authorization = try device.authorization(stretchedPassphrase: credentials.stretchedPassphrase)
-        let key = try createKey(authorization, for: credentials.mode)
+        let key = try enclave.createKey(authorization: authorization, isGuessable: credentials.mode.needsPassphrase)
         header.gate = Gate(mode: credentials.mode, stretching: credentials.stretching, key: key)
         return authorization
     }

@@ -57,6 +57,10 @@ struct RecoveryCode {
         try HKDF.derive(from: symbols, info: Array("cypher recovery proof v1".utf8), count: Box.keySize)
     }
 
+    func keptKeys() throws -> RecoveryCodeKeys {
+        try RecoveryCodeKeys(publicKey: key().publicKey, proofKey: proofKey())
+    }
+
     private static func symbol(for character: UInt8) -> UInt8? {
         let upper: UInt8 = (UInt8(ascii: "a")...UInt8(ascii: "z")).contains(character) ? character - 32 : character
         switch Unicode.Scalar(upper) {
@@ -74,16 +78,8 @@ struct RecoveryCodeKeys {
     let proofKey: SecretBytes?
 }
 
-extension RecoveryCodeKeys {
-    init(_ code: RecoveryCode) throws {
-        self.init(publicKey: try code.key().publicKey, proofKey: try code.proofKey())
-    }
-}
-
 /// The key pair of a recovery code. The header holds its public half, to which the root and every secret are sealed.
 struct RecoveryKey {
-    private static let info: String = "cypher recovery v1"
-
     private let secretKey: SecretBytes
     let publicKey: [UInt8]
 
@@ -94,16 +90,17 @@ struct RecoveryKey {
 
     static func seal(_ secret: SecretBytes, to publicKey: [UInt8], boundTo context: [UInt8]) throws -> Envelope {
         let ephemeral = try RecoveryKey(secretKey: MontgomeryCurve.x25519.generateSecretKey())
-        let box = try Box(
-            derivedFrom: MontgomeryCurve.x25519.sharedSecret(secretKey: ephemeral.secretKey, publicKey: publicKey),
-            salt: ephemeral.publicKey + publicKey, info: info)
+        let box: Box = try ephemeral.box(sharedWith: publicKey, salt: ephemeral.publicKey + publicKey)
         return Envelope(ephemeralKey: ephemeral.publicKey, box: try box.sealSecret(secret, boundTo: context))
     }
 
     func open(_ envelope: Envelope, boundTo context: [UInt8]) throws -> SecretBytes {
-        try Box(
-            derivedFrom: MontgomeryCurve.x25519.sharedSecret(secretKey: secretKey, publicKey: envelope.ephemeralKey),
-            salt: envelope.ephemeralKey + publicKey, info: Self.info
-        ).openSecret(envelope.box, boundTo: context)
+        try box(sharedWith: envelope.ephemeralKey, salt: envelope.ephemeralKey + publicKey)
+            .openSecret(envelope.box, boundTo: context)
+    }
+
+    private func box(sharedWith peer: [UInt8], salt: [UInt8]) throws -> Box {
+        let shared: SecretBytes = try MontgomeryCurve.x25519.sharedSecret(secretKey: secretKey, publicKey: peer)
+        return try Box(derivedFrom: shared, salt: salt, info: "cypher recovery v1")
     }
 }

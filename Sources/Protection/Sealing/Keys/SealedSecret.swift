@@ -1,7 +1,7 @@
 import Primitives
 
 /// One secret, sealed by ECDH between an enclave key of its own and that key's public half.
-struct SealedSecret {
+struct SealedSecret: FieldCodable {
     /// Opens sealed secrets, through the enclave or with the recovery code.
     typealias Opener = (_ id: [UInt8], SealedSecret) throws -> SecretBytes
 
@@ -53,9 +53,7 @@ struct SealedSecret {
     private static func context(id: [UInt8], key: EnclaveKey) -> [UInt8] {
         Fields.join([[version], id, key.publicKey])
     }
-}
 
-extension SealedSecret: FieldCodable {
     init(from fields: inout Fields) throws {
         key = try fields.nested()
         salt = try fields.bytes()

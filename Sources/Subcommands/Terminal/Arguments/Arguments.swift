@@ -62,7 +62,7 @@ package struct Arguments: Sendable {
     }
 
     /// Returns the error for a mistake that the command itself has found in these arguments.
-    package func error(_ reason: UsageError.Reason) -> UsageError { UsageError(reason, path: path) }
+    package func error(_ reason: UsageError.Reason) -> UsageError { UsageError(reason: reason, path: path) }
 
     private func accept<Value>(
         _ value: Value?, _ text: String, for name: String, expected: String
@@ -70,18 +70,16 @@ package struct Arguments: Sendable {
         guard let value else { throw error(.badValue(text, for: name, expected: expected)) }
         return value
     }
+
+    /// A size, in bytes.
+    package func bytes(_ option: Option) throws(UsageError) -> Int? {
+        try value(option, expected: "a size such as 500M or 2G", as: Quantity.bytes)
+    }
 }
 
 extension ValueKind {
     /// Returns the kind of value that `Arguments.choice` reads as a case of this enumeration.
     package static func cases<Choice: CaseIterable & RawRepresentable<String>>(of _: Choice.Type) -> ValueKind {
         .choice(Choice.allCases.map(\.rawValue))
-    }
-}
-
-extension Arguments {
-    /// A size, in bytes.
-    package func bytes(_ option: Option) throws(UsageError) -> Int? {
-        try value(option, expected: "a size such as 500M or 2G", as: Quantity.bytes)
     }
 }

@@ -30,8 +30,7 @@ package struct Command<Context>: Sendable {
     private let lists:
         (
             examples: Deferred<Example>, operands: Deferred<Operand>, options: Deferred<Option>,
-            globalOptions: Deferred<Option>,
-            subcommands: Deferred<Command>
+            globalOptions: Deferred<Option>, subcommands: Deferred<Command>
         )
 
     package init(
@@ -42,8 +41,7 @@ package struct Command<Context>: Sendable {
         options: @autoclosure @escaping Deferred<Option> = [],
         globalOptions: @autoclosure @escaping Deferred<Option> = [],
         subcommands: @autoclosure @escaping Deferred<Command> = [], section: String = "Commands",
-        isHidden: Bool = false,
-        needsNetwork: Bool = false, run: Action? = nil
+        isHidden: Bool = false, needsNetwork: Bool = false, run: Action? = nil
     ) {
         self.name = name
         self.aliases = aliases
@@ -65,16 +63,18 @@ package struct Command<Context>: Sendable {
     package var globalOptions: [Option] { lists.globalOptions() }
     package var subcommands: [Command] { lists.subcommands() }
     package var visibleSubcommands: [Command] { subcommands.filter { !$0.isHidden } }
+    /// The route to this command, as the top of a tree.
+    var ownRoute: Route<Context> { Route(command: self, path: [name]) }
 
     /// Reads a command line, without the program's name.
     package func parse(_ words: [String]) throws(UsageError) -> Invocation<Context> {
-        var parser = Parser(words, route: Route(root: self))
+        var parser = Parser(words, route: ownRoute)
         return try parser.parse()
     }
 
     /// Returns the route to the command that `names` lead to from this one.
     package func route(to names: [String] = []) throws(UsageError) -> Route<Context> {
-        var route = Route(root: self)
+        var route: Route<Context> = ownRoute
         for name in names { route = try route.entering(name) }
         return route
     }
@@ -98,7 +98,7 @@ package struct Route<Context>: Sendable {
     /// The command's names, starting with the program's: `["cypher", "store", "status"]`.
     package let path: [String]
     /// The global options of the commands above, the nearest first.
-    private let inherited: [Option]
+    fileprivate var inherited: [Option] = []
 
     /// The global options in force, unless the command has its own by that name, and `--help`.
     package var globalOptions: [Option] {
@@ -119,17 +119,12 @@ package struct Route<Context>: Sendable {
         }
         let names: [String] = command.visibleSubcommands.flatMap { [$0.name] + $0.aliases }
         let option: Option? = command.options.first { $0.answers(to: name) }
-        throw UsageError(.unknownCommand(name, suggestion: option?.spelling ?? name.nearest(among: names)), path: path)
+        let suggestion: String? = option?.spelling ?? name.nearest(among: names)
+        throw UsageError(reason: .unknownCommand(name, suggestion: suggestion), path: path)
     }
 
     private func appending(_ child: Command<Context>) -> Route {
         Route(command: child, path: path + [child.name], inherited: command.globalOptions + inherited)
-    }
-}
-
-extension Route {
-    init(root: Command<Context>) {
-        self.init(command: root, path: [root.name], inherited: [])
     }
 }
 

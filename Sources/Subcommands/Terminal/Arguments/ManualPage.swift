@@ -7,7 +7,7 @@ package struct ManualPage {
 
     /// The page of a program lists its commands; that of a command explains all those below it too.
     package init<Context>(_ route: Route<Context>, version: String) {
-        name = route.pageName
+        name = route.path.joined(separator: "-")
         lines = [".TH \"\(name.uppercased())\" 1 \"\" \"\(version)\" \"User Commands\"", ".nr HY 0", ".nh", ".ad l"]
         let isProgram: Bool = route.path.count == 1
         add("NAME", ["\(name.roff) \\- \(route.command.summary.roff)"])
@@ -63,10 +63,6 @@ package struct ManualPage {
             return [".PP", example.purpose.roff + ":", ".RS 4", ".EX"] + lines + [".EE", ".RE"]
         }
     }
-}
-
-extension Route {
-    fileprivate var pageName: String { path.joined(separator: "-") }
 }
 
 extension StringProtocol {

@@ -54,33 +54,29 @@ package struct Option: Sendable, Equatable {
 
 /// An argument that is known by its position.
 package struct Operand: Sendable, Equatable {
-    package enum Count: Sendable { case required, optional, many, oneOrMore }
-
     /// The operand's name in help, which is unique in its command: `FILE`.
     package let name: String
     package let kind: ValueKind
-    package let count: Count
+    let isRequired: Bool
+    package let repeats: Bool
     package let help: String
 
     package static func required(_ name: String, kind: ValueKind = .text, help: String) -> Operand {
-        Operand(name: name, kind: kind, count: .required, help: help)
+        Operand(name: name, kind: kind, isRequired: true, repeats: false, help: help)
     }
 
     package static func optional(_ name: String, kind: ValueKind = .text, help: String) -> Operand {
-        Operand(name: name, kind: kind, count: .optional, help: help)
+        Operand(name: name, kind: kind, isRequired: false, repeats: false, help: help)
     }
 
     /// Declares an operand that may be given any number of times, or not at all.
     package static func many(_ name: String, kind: ValueKind = .text, help: String) -> Operand {
-        Operand(name: name, kind: kind, count: .many, help: help)
+        Operand(name: name, kind: kind, isRequired: false, repeats: true, help: help)
     }
 
     package static func oneOrMore(_ name: String, kind: ValueKind = .text, help: String) -> Operand {
-        Operand(name: name, kind: kind, count: .oneOrMore, help: help)
+        Operand(name: name, kind: kind, isRequired: true, repeats: true, help: help)
     }
-
-    var isRequired: Bool { count == .required || count == .oneOrMore }
-    package var repeats: Bool { count == .many || count == .oneOrMore }
 
     /// The operand as a usage line shows it: `[FILE...]`.
     var synopsis: String {

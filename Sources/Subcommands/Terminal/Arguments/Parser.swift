@@ -111,7 +111,7 @@ struct Parser<Context> {
         name.nearest(among: route.options.flatMap { [$0.name] + $0.aliases }).map { "--" + $0 }
     }
 
-    private func error(_ reason: UsageError.Reason) -> UsageError { UsageError(reason, path: route.path) }
+    private func error(_ reason: UsageError.Reason) -> UsageError { UsageError(reason: reason, path: route.path) }
 }
 
 extension String {

@@ -1,3 +1,5 @@
+import Primitives
+
 extension Route {
     /// How the command is typed: `cypher encrypt [OPTIONS] [FILE]`.
     var synopsis: String {
@@ -34,15 +36,8 @@ extension Route {
 extension Command {
     /// The visible subcommands under their headings, which come in the order in which they are first named.
     var sections: [(heading: String, commands: [Command])] {
-        var sections: [(heading: String, commands: [Command])] = []
-        for child in visibleSubcommands {
-            if let index = sections.firstIndex(where: { $0.heading == child.section }) {
-                sections[index].commands.append(child)
-            } else {
-                sections.append((child.section, [child]))
-            }
-        }
-        return sections
+        let commands: [Command] = visibleSubcommands
+        return commands.map(\.section).unique.map { heading in (heading, commands.filter { $0.section == heading }) }
     }
 }
 

@@ -21,11 +21,6 @@ package struct UsageError: Error, Equatable, CustomStringConvertible {
     /// The names of the command whose help applies, starting with the program's.
     package let path: [String]
 
-    package init(_ reason: Reason, path: [String]) {
-        self.reason = reason
-        self.path = path
-    }
-
     /// The command or option that was probably meant.
     package var suggestion: String? {
         switch reason {

@@ -20,6 +20,16 @@ package struct Completion {
     /// What has been typed of the name or the value, without the `--option=` that a value may be joined to.
     package let typed: String
     package let offer: Offer
+
+    /// The answer to a shell's request.
+    package var lines: [DisplayText] {
+        let shown = DisplayText(typed)
+        return switch offer {
+        case .files: ["files", shown]
+        case .folders: ["folders", shown]
+        case .words(let candidates): ["words", shown] + candidates.map { "\($0.word)\t\($0.meaning)" }
+        }
+    }
 }
 
 extension Command {
@@ -29,7 +39,7 @@ extension Command {
         _ line: String, keys: (_ typed: String, _ options: [String: String]) -> [Completion.Candidate]
     ) -> Completion {
         let words: [String] = line.shellWords
-        var parser = PartialParser(route: Route(root: self))
+        var parser = PartialParser(route: ownRoute)
         for word in words.dropFirst().dropLast() { parser.pass(word) }
         let (typed, expected) = parser.expectation(for: words.count > 1 ? words.last ?? "" : "")
         let candidates: [Completion.Candidate]

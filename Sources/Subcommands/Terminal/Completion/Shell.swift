@@ -71,19 +71,6 @@ package enum Shell: String, CaseIterable, Sendable {
     }
 }
 
-extension Completion {
-    /// The answer to a shell's request.
-    package var lines: [DisplayText] {
-        let shown = DisplayText(typed)
-        return switch offer {
-        case .files: ["files", shown]
-        case .folders: ["folders", shown]
-        case .words(let candidates):
-            ["words", shown] + candidates.map { "\($0.word)\t\($0.meaning)" }
-        }
-    }
-}
-
 extension String {
     /// The words as a shell would cut and unquote them. The last is empty if a space ends the line, and its quote
     /// may be open. Nothing is expanded.

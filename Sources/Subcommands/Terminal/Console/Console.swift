@@ -58,8 +58,7 @@ extension Style {
     }
 }
 
-/// The last line of a terminal, which is redrawn in place and hidden while other text is written. Any thread may use
-/// it.
+/// The last line of a terminal, redrawn in place and hidden while other text is written. Any thread may use it.
 final class StatusLine: Sendable {
     static let shared: StatusLine = StatusLine(.standardError)
 
