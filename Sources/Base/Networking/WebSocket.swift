@@ -4,7 +4,7 @@ import Primitives
 /// WebSocket framing (RFC 6455, section 5) by wslay, from bytes to bytes. It carries binary messages only.
 ///
 /// All output is framed at once. Left in wslay's queue, a closing frame would overtake the messages before it.
-package final class WebSocket {
+package final class WebSocket: CallbackOwner {
     package enum Role { case client, server }
 
     /// The status of a closing frame (7.4.1).
@@ -55,11 +55,10 @@ package final class WebSocket {
             on_msg_recv_callback: { _, message, owner in
                 if let message { WebSocket.at(owner)?.end(message.pointee) }
             })
-        let owner: UnsafeMutableRawPointer = Unmanaged.passUnretained(self).toOpaque()
         let status: Int32 =
             switch role {
-            case .client: wslay_event_context_client_init(&context, &callbacks, owner)
-            case .server: wslay_event_context_server_init(&context, &callbacks, owner)
+            case .client: wslay_event_context_client_init(&context, &callbacks, opaque)
+            case .server: wslay_event_context_server_init(&context, &callbacks, opaque)
             }
         guard status == 0 else { fatalError("out of memory") }
         wslay_event_config_set_no_buffering(context, 1)
@@ -107,10 +106,6 @@ package final class WebSocket {
         _ = wslay_event_send(context)
     }
 
-    private static func at(_ owner: UnsafeMutableRawPointer?) -> WebSocket? {
-        owner.map { Unmanaged<WebSocket>.fromOpaque($0).takeUnretainedValue() }
-    }
-
     private func supply(_ buffer: UnsafeMutablePointer<UInt8>?, _ room: Int) -> Int {
         let piece: ArraySlice<UInt8> = unread.prefix(room)
         guard !piece.isEmpty, violation == nil else {
@@ -139,5 +134,16 @@ package final class WebSocket {
         guard whole.opcode == WSLAY_BINARY_FRAME.rawValue, violation == nil else { return }
         input.messages.append(message)
         message = []
+    }
+}
+
+/// An object that a C library hands back to its callbacks as an opaque pointer, which does not keep it alive.
+protocol CallbackOwner: AnyObject {}
+
+extension CallbackOwner {
+    var opaque: UnsafeMutableRawPointer { Unmanaged.passUnretained(self).toOpaque() }
+
+    static func at(_ opaque: UnsafeMutableRawPointer?) -> Self? {
+        opaque.map { Unmanaged<Self>.fromOpaque($0).takeUnretainedValue() }
     }
 }

@@ -4,6 +4,7 @@ import Conversations
 import KeyLog
 import Networking
 import Platform
+import Primitives
 import StrictJSON
 import Terminal
 
@@ -11,20 +12,21 @@ import Terminal
 struct SystemNetwork: Network {
     let http: any HTTPClient = CurlClient()
 
-    func runRelay(_ settings: RelaySettings) throws { try serveRelay(settings) }
+    func runRelay(on address: HostAndPort, torControl: HostAndPort?) throws {
+        try serveRelay(on: address, torControl: torControl)
+    }
 
     func runChat(_ settings: TalkSettings, archive: ChatArchive) throws { try holdChat(settings, archive: archive) }
 
     func runRoom(_ settings: TalkSettings) throws { try holdRoom(settings) }
 
     /// The server notes its own faults, and nothing about who asks for whom.
-    func runLogServer(_ settings: LogServerSettings) throws {
-        let service = try LogService(KeyLog(in: settings.folder), json: StrictJSONCoder())
-        let listener = try Listener(on: settings.listen, connections: settings.connections)
+    func runLogServer(in folder: Path, on address: HostAndPort, connections: Int, idleSeconds: Int) throws {
+        let service = try LogService(KeyLog(in: folder), json: StrictJSONCoder())
+        let listener = try Listener(on: address, connections: connections)
         var lastFault: String?
         let server = try HTTPServer(
-            on: listener, connections: settings.connections, idleSeconds: settings.idleSeconds,
-            bodyLimit: LogService.bodyLimit
+            on: listener, connections: connections, idleSeconds: idleSeconds, bodyLimit: LogService.bodyLimit
         ) { method, path, body in
             let reply: LogService.Reply
             do {
@@ -34,7 +36,7 @@ struct SystemNetwork: Network {
                 lastFault = "\(error)"
                 reply = LogService.Reply(refusing: 500, "the log cannot be read")
             }
-            return HTTPServer.Reply(status: reply.status, headers: reply.headers, body: reply.body)
+            return (reply.status, reply.headers, reply.body)
         }
         Console.error.note("listening on \(try listener.address())")
         try server.run()

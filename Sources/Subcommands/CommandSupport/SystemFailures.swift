@@ -17,7 +17,6 @@ extension UsageError: Explained {
             failure(kind == .textData ? .expectedText : .unknownOption, "Check the locale of the shell.")
         }
     }
-
 }
 
 extension PromptError: Explained {

@@ -55,7 +55,7 @@ package enum Cypher {
 
     /// Runs one command line, given without the program's name. For a command that needs the network, `cypher`
     /// replaces itself with `cypher-net`, which reads the command line afresh.
-    static func run(_ words: [String], as program: Command<Context> = root, network: (any Network)? = nil) throws {
+    private static func run(_ words: [String], as program: Command<Context>, network: (any Network)?) throws {
         let invocation: Invocation<Context>
         do {
             invocation = try program.parse(words)
@@ -69,7 +69,7 @@ package enum Cypher {
     }
 
     /// Runs `body`, and tells the user if it fails.
-    static func status(of body: () throws -> Void) -> Int32 {
+    private static func status(of body: () throws -> Void) -> Int32 {
         do {
             try body()
             return 0

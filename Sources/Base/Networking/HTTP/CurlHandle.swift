@@ -2,7 +2,7 @@ import CCurl
 import Platform
 
 /// One of libcurl's easy handles. It makes one exchange at a time, and follows no redirect.
-final class CurlHandle {
+final class CurlHandle: CallbackOwner {
     private static let secondsToConnect: Int = 15
     /// The statuses with which proxies answer CONNECT when a name has no address or its host is down.
     private static let unreachableStatuses: Set<Int> = [404, 500, 502, 503]
@@ -36,18 +36,15 @@ final class CurlHandle {
             set(CURLOPT_PROXY_CAINFO, text: bundle)
         }
         if let folder = try ThisProcess.variable("SSL_CERT_DIR") { set(CURLOPT_CAPATH, text: folder) }
-        set(CURLOPT_WRITEDATA, pointer: Unmanaged.passUnretained(self).toOpaque())
+        set(CURLOPT_WRITEDATA, pointer: opaque)
         record(
             cypher_curl_set_writer(easy, CURLOPT_WRITEFUNCTION) { start, _, count, owner in
-                guard let owner else { return 0 }
-                return Unmanaged<CurlHandle>.fromOpaque(owner).takeUnretainedValue()
-                    .receive(UnsafeRawBufferPointer(start: start, count: count))
+                CurlHandle.at(owner)?.receive(UnsafeRawBufferPointer(start: start, count: count)) ?? 0
             })
-        set(CURLOPT_HEADERDATA, pointer: Unmanaged.passUnretained(self).toOpaque())
+        set(CURLOPT_HEADERDATA, pointer: opaque)
         record(
             cypher_curl_set_writer(easy, CURLOPT_HEADERFUNCTION) { _, _, count, owner in
-                guard let owner else { return 0 }
-                return Unmanaged<CurlHandle>.fromOpaque(owner).takeUnretainedValue().receiveHeader(of: count)
+                CurlHandle.at(owner)?.receiveHeader(of: count) ?? 0
             })
     }
 

@@ -4,19 +4,8 @@ import Platform
 import Primitives
 
 /// HTTP over libmicrohttpd, on the calling thread. A request is answered once all of its body has come.
-package final class HTTPServer {
-    package struct Reply {
-        fileprivate let status: Int
-        fileprivate let headers: [(name: String, value: String)]
-        fileprivate let body: [UInt8]
-
-        package init(status: Int, headers: [(name: String, value: String)], body: [UInt8]) {
-            self.status = status
-            self.headers = headers
-            self.body = body
-        }
-    }
-
+package final class HTTPServer: CallbackOwner {
+    package typealias Reply = (status: Int, headers: [(name: String, value: String)], body: [UInt8])
     package typealias Responder = (_ method: String, _ path: String, _ body: [UInt8]) -> Reply
 
     /// The memory for a request's line and headers, and for the library's own buffers.
@@ -46,7 +35,7 @@ package final class HTTPServer {
                 return server.take(piece, of: (String(cString: method), String(cString: path)), on: connection)
             },
             { context, connection, _, _ in HTTPServer.at(context)?.bodies[connection] = nil },
-            Unmanaged.passUnretained(self).toOpaque())
+            opaque)
         guard daemon != nil else { throw SystemError("start the server", code: errno) }
     }
 
@@ -56,10 +45,6 @@ package final class HTTPServer {
     package func run() throws -> Never {
         while MHD_run_wait(daemon, -1) == cypher_HTTP_GO_ON {}
         throw SystemError("wait for connections", code: errno)
-    }
-
-    private static func at(_ context: UnsafeMutableRawPointer?) -> HTTPServer? {
-        context.map { Unmanaged<HTTPServer>.fromOpaque($0).takeUnretainedValue() }
     }
 
     /// The library calls once with the headers, once for each piece of the body, and once with nothing at the end.
@@ -72,7 +57,7 @@ package final class HTTPServer {
             guard let declared, Int(String(cString: declared)) ?? .max > bodyLimit else { return cypher_HTTP_GO_ON }
             let headers = [("Content-Type", "text/plain; charset=utf-8"), ("Cache-Control", "no-store")]
             let reason = Array("a request may have \(ByteCount(bodyLimit))\n".utf8)
-            return send(Reply(status: 413, headers: headers, body: reason), on: connection)
+            return send((status: 413, headers: headers, body: reason), on: connection)
         }
         guard !piece.isEmpty else { return send(respond(request.method, request.path, body), on: connection) }
         // In the middle of a chunked body, all that can be done is to hang up.
@@ -82,8 +67,7 @@ package final class HTTPServer {
     }
 
     private func send(_ reply: Reply, on connection: OpaquePointer?) -> MHD_Result {
-        let response: OpaquePointer? = cypher_http_response(reply.body, reply.body.count)
-        guard let response else { return cypher_HTTP_HANG_UP }
+        guard let response = cypher_http_response(reply.body, reply.body.count) else { return cypher_HTTP_HANG_UP }
         defer { MHD_destroy_response(response) }
         for (name, value) in reply.headers { MHD_add_response_header(response, name, value) }
         return MHD_queue_response(connection, UInt32(reply.status), response)

@@ -73,7 +73,7 @@ package final class Chat: Endpoint {
         isLeaving = true
     }
 
-    package func hangUp(at now: Moment) { link.isSecure ? leave(at: now) : end(isDelivered ? nil : .undelivered) }
+    package func hangUp(at now: Moment) { link.isSecure ? leave(at: now) : end(deliveryError) }
 
     private func submit(_ item: ChatItem, at now: Moment) {
         guard !isLeaving else { return }
@@ -176,7 +176,7 @@ package final class Chat: Endpoint {
         actions += link.requests.map(Action.send)
         link.requests = []
         // The last acknowledgement is never acknowledged, so a peer that has gone need not have seen the goodbye.
-        if hasPeerLeft, outbox.isEmpty || isDelivered && !link.isSecure { end(isDelivered ? nil : .undelivered) }
+        if hasPeerLeft, outbox.isEmpty || isDelivered && !link.isSecure { end(deliveryError) }
         defer { actions = [] }
         return actions
     }

@@ -25,6 +25,11 @@ package protocol Endpoint<Event>: AnyObject {
     func hangUp(at now: Moment) throws
 }
 
+extension Endpoint {
+    /// The error with which to end now, or nil if all that was said has arrived.
+    package var deliveryError: MessagingError? { isDelivered ? nil : .undelivered }
+}
+
 /// The longest line of a chat or a room, in bytes of UTF-8.
 package let lineLimit: Int = 60_000
 

@@ -1,6 +1,5 @@
 /// The first line and the fields of an HTTP/1.1 message (RFC 9112, sections 2 and 5).
 struct HTTPHead {
-    struct Malformed: Error {}
 
     /// Collects a head from the pieces in which it arrives.
     struct Reader {
@@ -9,14 +8,18 @@ struct HTTPHead {
         private var head: HTTPHead?
         private var count: Int = 0
 
-        /// Returns the head once it is complete. The bytes after it stay in `input`.
-        mutating func read(_ input: inout ArraySlice<UInt8>) throws -> HTTPHead? {
-            while let bytes = try lines.next(from: &input) {
+        /// Returns the head once it is complete. The bytes after it stay in `input`. A malformed head throws `error`.
+        mutating func read<Fault>(_ input: inout ArraySlice<UInt8>, or error: Fault) throws(Fault) -> HTTPHead? {
+            while let bytes = try lines.next(from: &input, or: error) {
                 count += bytes.count + 2
-                guard count <= Self.limit, bytes.allSatisfy({ $0 >= 0x20 || $0 == 0x09 }) else { throw Malformed() }
+                guard count <= Self.limit, bytes.allSatisfy({ $0 >= 0x20 || $0 == 0x09 }) else { throw error }
                 if bytes.isEmpty, let head { return head }
                 let line = String(decoding: bytes, as: UTF8.self)
-                if head == nil { head = HTTPHead(words: line.split(separator: " ")) } else { try head?.add(line) }
+                if head == nil {
+                    head = HTTPHead(words: line.split(separator: " "))
+                } else {
+                    try head?.add(line, or: error)
+                }
             }
             return nil
         }
@@ -40,17 +43,16 @@ struct HTTPHead {
 
     func field(_ name: String, lists token: String) -> Bool { self[name].contains { $0.lowercased() == token } }
 
-    private mutating func add(_ line: String) throws {
+    private mutating func add<Fault>(_ line: String, or error: Fault) throws(Fault) {
         guard let colon = line.firstIndex(of: ":"), colon > line.startIndex,
             !line[..<colon].contains(where: \.isWhitespace)
-        else { throw Malformed() }
+        else { throw error }
         fields[line[..<colon].lowercased(), default: ""] += "," + line[colon...].dropFirst()
     }
 }
 
 /// Collects lines that end in CR LF, or in LF alone, from the pieces in which they arrive.
 struct LineReader {
-    struct TooLong: Error {}
 
     private let limit: Int
     private var partial: [UInt8] = []
@@ -58,9 +60,10 @@ struct LineReader {
     init(limit: Int) { self.limit = limit }
 
     /// Takes bytes from `input` up to the end of a line. Returns nil if it has taken them all without finding one.
-    mutating func next(from input: inout ArraySlice<UInt8>) throws(TooLong) -> [UInt8]? {
+    /// A line over the limit throws `error`.
+    mutating func next<Fault>(from input: inout ArraySlice<UInt8>, or error: Fault) throws(Fault) -> [UInt8]? {
         let piece: ArraySlice<UInt8> = input.prefix { $0 != 0x0A }
-        guard partial.count + piece.count <= limit else { throw TooLong() }
+        guard partial.count + piece.count <= limit else { throw error }
         partial += piece
         input.removeFirst(piece.count)
         guard input.popFirst() != nil else { return nil }

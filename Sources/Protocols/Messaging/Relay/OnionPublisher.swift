@@ -38,7 +38,7 @@ package struct OnionPublisher {
         var commands: [SecretBytes] = []
         while let reply = try reader.next(from: &input) {
             if reply.status == 650 {
-                note(event: reply.text)
+                handle(event: reply.text)
             } else {
                 guard reply.status == 250 else { throw TorControlError.refused(reply.text) }
                 if let command = try answer(reply) { commands.append(command) }
@@ -94,7 +94,7 @@ package struct OnionPublisher {
         return command("AUTHENTICATE ", try proof("controller-to-server"), awaiting: .login)
     }
 
-    private mutating func note(event: String) {
+    private mutating func handle(event: String) {
         guard let name = url?.address.host.dropLast(".onion".count) else { return }
         if event.hasPrefix("HS_DESC UPLOADED \(name) ") { isPublished = true }
     }
@@ -118,7 +118,7 @@ struct TorReply {
         private var isInData: Bool = false
 
         mutating func next(from input: inout ArraySlice<UInt8>) throws(TorControlError) -> TorReply? {
-            while let line = try nextLine(from: &input) {
+            while let line = try reader.next(from: &input, or: TorControlError.notTor) {
                 if isInData {
                     isInData = line != [UInt8(ascii: ".")]
                     continue
@@ -135,9 +135,6 @@ struct TorReply {
             return nil
         }
 
-        private mutating func nextLine(from input: inout ArraySlice<UInt8>) throws(TorControlError) -> [UInt8]? {
-            do { return try reader.next(from: &input) } catch { throw .notTor }
-        }
     }
 
     let status: Int

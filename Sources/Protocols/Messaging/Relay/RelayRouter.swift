@@ -83,9 +83,9 @@ package enum RelayLimits {
     /// The bytes that are read from one connection in a second.
     package static let rate: Int = 4 << 20
     /// The time by which a connection may run ahead of that rate.
-    package static let burst: Duration = .seconds(2)
+    static let burst: Duration = .seconds(2)
     /// The bytes that are charged on top of each WebSocket frame, since tiny frames cost work too.
-    package static let frameCost: Int = 256
+    static let frameCost: Int = 256
 
     /// The bytes that may wait for one reader, and for all of them. A large frame is held and counted once.
     package static let backlog: Int = 16 << 20

@@ -16,9 +16,7 @@ package struct ClientUpgrade {
 
     /// Returns whether the relay has agreed by now. Its first frames stay in `input`.
     package mutating func receive(_ input: inout ArraySlice<UInt8>) throws -> Bool {
-        let whole: HTTPHead?
-        do { whole = try reader.read(&input) } catch { throw RelayError.notRelay }
-        guard let head = whole else { return false }
+        guard let head = try reader.read(&input, or: RelayError.notRelay) else { return false }
         guard head.words.count >= 2, head.words[0] == "HTTP/1.1" else { throw RelayError.notRelay }
         if let refusal = Int(head.words[1]).flatMap(RelayRefusal.init) { throw refusal }
         guard head.words[1] == "101", head.isUpgrade, try head["sec-websocket-accept"] == [acceptance(of: key)],
@@ -38,9 +36,7 @@ package struct ServerUpgrade {
     package mutating func receive(
         _ input: inout ArraySlice<UInt8>
     ) throws(RelayRefusal) -> (channel: ChannelRequest, response: [UInt8])? {
-        let whole: HTTPHead?
-        do { whole = try reader.read(&input) } catch { throw .badRequest }
-        guard let head = whole else { return nil }
+        guard let head = try reader.read(&input, or: RelayRefusal.badRequest) else { return nil }
         guard head.words.count == 3, head.words[0] == "GET", head.words[2] == "HTTP/1.1", head["host"].count == 1
         else { throw .badRequest }
         guard let channel = ChannelRequest(path: head.words[1]) else { throw .unknownPath }

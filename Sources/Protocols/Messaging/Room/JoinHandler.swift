@@ -11,7 +11,7 @@ struct JoinHandler {
 
     /// The result of a join frame.
     enum Outcome {
-        case answer([UInt8], newCandidate: Member?)
+        case answer([UInt8], newCandidate: Member? = nil)
         case confirmed(Newcomer)
     }
 
@@ -29,7 +29,7 @@ struct JoinHandler {
     private static let decidedLimit: Int = 1024
 
     let invite: Invite
-    var approvesAll: Bool
+    private(set) var approvesAll: Bool
     private let key: ExchangeKey
     private var candidates: [Candidate] = []
     /// The guests who have been admitted or denied, and when. Their requests could be replayed for two clock
@@ -58,9 +58,7 @@ struct JoinHandler {
         else { throw FrameError.forged }
         // This refuses a key of small order, which would make the next rekey fail.
         _ = try key.shared(with: exchangeKey)
-        guard members.count < Roster.limit else {
-            return .answer(try answer(.full, to: id, key: candidate.requestKey), newCandidate: nil)
-        }
+        guard members.count < Roster.limit else { return .answer(try answer(.full, to: id, key: candidate.requestKey)) }
         recordDecision(id, wasDenied: false, at: now.uptime)
         return .confirmed(Newcomer(member: candidate.member, session: session, exchangeKey: exchangeKey))
     }
@@ -110,12 +108,12 @@ struct JoinHandler {
         let wasAdmitted: Bool = members.contains { $0.id == id } || decided[id]?.wasDenied == false
         guard member.id == id, !wasAdmitted else { throw FrameError.replayed }
         if let refusal = refusal(of: id, sentAt: timestamp, members: members, at: now) {
-            return .answer(try answer(refusal, to: id, key: requestKey), newCandidate: nil)
+            return .answer(try answer(refusal, to: id, key: requestKey))
         }
         if let index = candidates.firstIndex(where: { $0.member.id == id }) {
             guard candidates[index].guestKey == guestKey else { throw FrameError.forged }
             (candidates[index].peer, candidates[index].lastHeard) = (peer, now.uptime)
-            return .answer(try answer(to: candidates[index]), newCandidate: nil)
+            return .answer(try answer(to: candidates[index]))
         }
         guard candidates.count < Self.candidateLimit, decided.count < Self.decidedLimit else {
             throw FrameError.tooFarAhead
@@ -139,7 +137,7 @@ struct JoinHandler {
     }
 
     private mutating func approve(_ index: Int) throws {
-        let (candidate, approvalKey): (Candidate, ExchangeKey) = (candidates[index], try ExchangeKey())
+        let (candidate, approvalKey) = (candidates[index], try ExchangeKey())
         let session: SecretBytes = try JoinKeys.session(
             approvalKey.shared(with: candidate.guestKey), request: candidate.requestKey,
             approvalKey: approvalKey.publicKey, application: candidate.application)

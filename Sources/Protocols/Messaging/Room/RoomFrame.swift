@@ -5,7 +5,7 @@ import Primitives
 package struct RoomFrame {
     /// The header without its nonce, which is also the associated data.
     package struct Header {
-        private static let version: UInt8 = 1
+        fileprivate static let version: UInt8 = 1
 
         /// The epoch's number, which is 0 in the frames by which someone joins.
         package let epoch: UInt32
@@ -14,10 +14,6 @@ package struct RoomFrame {
 
         var encoded: [UInt8] { [Self.version] + epoch.bigEndianBytes(4) + sequence.bigEndianBytes(8) + sender.bytes }
 
-        fileprivate static func read(_ cursor: inout Cursor) throws -> Header {
-            guard try cursor.byte() == version else { throw FrameError.malformed }
-            return Header(epoch: try cursor.integer(), sequence: try cursor.integer(), sender: try MemberID(&cursor))
-        }
     }
 
     /// The size of the 64 KiB bucket with its largest random addition and the tag. Files go in pieces, so no frame
@@ -38,7 +34,8 @@ package struct RoomFrame {
     package init(_ bytes: [UInt8]) throws(FrameError) {
         do {
             var cursor = Cursor(bytes)
-            header = try Header.read(&cursor)
+            guard try cursor.byte() == Header.version else { throw FrameError.malformed }
+            header = Header(epoch: try cursor.integer(), sequence: try cursor.integer(), sender: try MemberID(&cursor))
             nonce = try cursor.bytes(ChaCha20Poly1305.nonceSize)
             sealed = cursor.rest()
         } catch {

@@ -70,7 +70,6 @@ package final class RoomGuest: Room {
 
     /// An unacknowledged goodbye does not count as undelivered.
     package var isDelivered: Bool { outbox.count <= (isLeaving ? 1 : 0) }
-    private var deliveryError: MessagingError? { isDelivered ? nil : .undelivered }
 
     // MARK: From the relay
 

@@ -231,7 +231,7 @@ package final class RoomHost: Room {
             stage = .closed
         }
         guard case .closed = stage, sequencer.queue.count == 0, guests.allSatisfy(\.outbox.isEmpty) else { return }
-        actions.append(.end(isDelivered ? nil : .undelivered))
+        actions.append(.end(deliveryError))
         stage = .ended
         sequencer.sessions = []
     }

@@ -1,15 +1,13 @@
 import CommandSupport
 import Discovery
+import KeyLog
 import Keyring
 import Platform
 import Terminal
-
-extension Helper {
-    static let reinstall: String = "Install cypher again: its helpers come with it."
-}
+import Transparency
 
 extension Helper.Missing: Explained {
-    package var failure: Failure { failure(.other, Helper.reinstall) }
+    package var failure: Failure { failure(.other, "Install cypher again: its helpers come with it.") }
 }
 
 extension HTTPError: Explained {
@@ -45,4 +43,59 @@ extension DiscoveryError: Explained {
         case .wrongKey, .unreadableAnswer: failure(.badData, "Nothing was stored. Ask its owner for the certificate.")
         }
     }
+}
+
+extension ProofError: Explained {
+    package var failure: Failure {
+        let distrust = "The server, or someone in between, may be lying. Tell the log's operator."
+        return switch self {
+        case .malformed(.verifierKey, _): failure(.badData, "Copy the whole key from the log's operator.")
+        case .malformed, .notAKeyLog: failure(.badData, "Nothing was verified. Check the file or the URL.")
+        case .unsupportedKey: failure(.unsupportedAlgorithm, "Use the Ed25519 key of that log or witness.")
+        case .notSigned, .wrongOrigin:
+            failure(.noGoodSignature, "If the log has a new key, get that from its operator and not from the server.")
+        case .tooFewWitnesses(_, let named, let needed) where needed > named:
+            failure(.noGoodSignature, "Name more witnesses with --witness, or lower --quorum.")
+        case .tooFewWitnesses: failure(.noGoodSignature, "Try again later: witnesses may not have seen it yet.")
+        case .badSignature, .notIncluded, .wrongTiles, .missingTile, .wrongAddress: failure(.noGoodSignature, distrust)
+        }
+    }
+}
+
+extension PinError: Explained {
+    package var failure: Failure {
+        switch self {
+        case .notPinned: failure(.missingInput, "'cypher log list' shows the pinned logs.")
+        case .otherLog(let url, _): failure(.other, "If that log has ended, run 'cypher log unpin \(url)' first.")
+        case .copiedVRFKey: failure(.noGoodSignature, "One of the two has copied it. Tell their operators.")
+        case .conflict(let conflict):
+            failure(
+                .noGoodSignature, choices: ["seen  \(conflict.earlier.summary)", "now   \(conflict.later.summary)"],
+                "Both are kept: show 'cypher log evidence' to the operator. 'cypher log unpin' forgets the old one.")
+        case .withheld: failure(.noGoodSignature, "It may be hiding a key or a revocation. Tell the log's operator.")
+        case .unusableEntry, .noValidUserID: failure(.badData, "Nothing was stored. Tell the log's operator.")
+        case .changedMeanwhile: failure(.other, "Run the command again.")
+        }
+    }
+}
+
+extension LogError: Explained {
+    package var failure: Failure {
+        let restore = "Restore the log's latest backup. If that lacks entries, start a log of another origin."
+        return switch self {
+        case .folderTaken:
+            failure(.outputExists, "Name a new folder. If this is a log, 'cypher log key' shows its key.")
+        case .noLog: failure(.missingInput, "'cypher log init' makes one.")
+        case .newerFormat: failure(.other, "Install a newer cypher. The log has not been touched.")
+        case .damaged, .wouldFork: failure(.badData, restore)
+        case .unusable: failure(.other, "Check the disk and the folder's permissions, then run the command again.")
+        case .noAddress: failure(.badData, "A log finds keys by address. Its owner can add one: 'cypher userid add'.")
+        case .revocationOfUnknownKey: failure(.missingInput, "Add the certificate along with its revocation.")
+        case .addressFull: failure(.badData, "Nothing was added.")
+        }
+    }
+}
+
+extension Checkpoint {
+    fileprivate var summary: String { "size \(head.size), root \(head.root)" }
 }

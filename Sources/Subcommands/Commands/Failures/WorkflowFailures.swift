@@ -1,7 +1,6 @@
 import Backup
 import CommandSupport
 import Keyring
-import Messaging
 import OpenPGP
 import Platform
 import Vault

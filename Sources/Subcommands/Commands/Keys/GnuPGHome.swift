@@ -26,11 +26,10 @@ struct GnuPGHome {
     /// Without a `folder`, the home is the one that gpg would use. A missing home throws, since gpg would create it.
     init(folder: String?) throws {
         let named: String? = try folder ?? ThisProcess.variable("GNUPGHOME")
-        let home = Path(try named ?? ThisProcess.variable("HOME").map { $0 + "/.gnupg" } ?? ".gnupg")
+        home = Path(try named ?? ThisProcess.variable("HOME").map { $0 + "/.gnupg" } ?? ".gnupg")
         let keyrings: [String] = ["pubring.kbx", "pubring.gpg", "public-keys.d"]
         let entries: [String] = try home.entries()
         guard entries.contains(where: keyrings.contains) else { throw Problem.noKeys(home) }
-        self.home = home
         let isOld: Bool = entries.contains("secring.gpg") && !entries.contains(".gpg-v21-migrated")
         oldSecretKeyring = isOld ? home / "secring.gpg" : nil
         options = [
@@ -41,7 +40,7 @@ struct GnuPGHome {
 
     func certificates() throws -> KeyFile {
         var keys = KeyFile()
-        let exported: Block = try run(["--export"]).get()
+        let exported: Block = try run(["--export"])
         guard !exported.isEmpty else { throw Problem.noKeys(home) }
         try keys.read(InputReader(MemorySource(exported)))
         return keys
@@ -49,7 +48,7 @@ struct GnuPGHome {
 
     /// Returns the primary keys for which GnuPG has at least one secret.
     func secretKeys() throws -> [Fingerprint] {
-        let listing = String(decoding: try run(["--with-colons", "--list-secret-keys"]).get(), as: UTF8.self)
+        let listing = String(decoding: try run(["--with-colons", "--list-secret-keys"]), as: UTF8.self)
         let records: [[Substring]] = listing.split(separator: "\n").map {
             $0.split(separator: ":", omittingEmptySubsequences: false)
         }
@@ -68,7 +67,7 @@ struct GnuPGHome {
         }
         guard files.contains(where: \.contents.awaitsConversion) else { return try body(self) }
         return try ScratchFolder.with(in: Path("/dev/shm")) { scratch in
-            let certificates: Block = try run(["--no-armor", "--export"] + secretKeys().map(\.description)).get()
+            let certificates: Block = try run(["--no-armor", "--export"] + secretKeys().map(\.description))
             try scratch.use {
                 try (scratch.path / "pubring.gpg").write(certificates)
                 try (scratch.path / folder).makePrivateFolder()
@@ -85,13 +84,13 @@ struct GnuPGHome {
         guard password.block.position(of: 0x0A) == nil else { return nil }
         let words: [String] = ["--pinentry-mode", "loopback", "--passphrase-fd", "0", "--export-secret-keys"]
         do {
-            return try run(words + [fingerprint.description], input: password).get()
+            return try run(words + [fingerprint.description], input: password)
         } catch Problem.failed(let reason) where reason.lowercased().containsBytes(of: "passphrase") {
             return nil
         }
     }
 
-    private func run(_ words: [String], input: SecretBytes? = nil) throws -> Result<Block, Problem> {
+    private func run(_ words: [String], input: SecretBytes? = nil) throws -> Block {
         let errors = try File.anonymous()
         let gpg = try Subprocess("gpg", options + words, variables: ["LC_ALL": "C"], errors: .file(errors))
         // If gpg ends without reading its input, its exit status tells why.
@@ -99,11 +98,11 @@ struct GnuPGHome {
         gpg.closeInput()
         let output = MemorySink()
         try gpg.output.map(FileSource.init)?.copy(to: output)
-        guard try gpg.wait() != 0 else { return .success(output.contents) }
+        guard try gpg.wait() != 0 else { return output.contents }
         try errors.rewind()
         let said: [Substring] = String(decoding: try FileSource(errors).next() ?? [], as: UTF8.self).split(
             separator: "\n")
-        return .failure(.failed(String(said.first { $0.lowercased().containsBytes(of: "error") } ?? said.last ?? "")))
+        throw Problem.failed(String(said.first { $0.lowercased().containsBytes(of: "error") } ?? said.last ?? ""))
     }
 }
 

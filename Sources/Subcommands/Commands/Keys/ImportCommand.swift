@@ -24,14 +24,9 @@ extension Command<Context> {
     ) { arguments, context in
         try context.passphrases.checkOptions(against: context.session().store())
         let paths: [String] = arguments.values(.files)
-        let reader = ImportReader(files: context.files, passwords: context.passwords)
-        let keys: KeyFile
-        if arguments.has(.fromGnuPG) {
-            if let extra = paths.dropFirst().first { throw arguments.error(.unexpectedOperand(extra)) }
-            keys = try reader.keysFromGnuPG(home: paths.first)
-        } else {
-            keys = try reader.keys(in: paths) { try context.confirm($0) }
-        }
+        let reader = ImportReader(context: context)
+        if arguments.has(.fromGnuPG), paths.count > 1 { throw arguments.error(.unexpectedOperand(paths[1])) }
+        let keys = try arguments.has(.fromGnuPG) ? reader.keysFromGnuPG(home: paths.first) : reader.keys(in: paths)
         let report: ImportReport = try context.keyring().importKeys(keys, unlock: context.passwords.unlock)
         report.printSummary()
         if arguments.has(.json) { try Console.output.json(report.json) }
@@ -40,33 +35,32 @@ extension Command<Context> {
 
 /// Collects the keys to import from files, links or a GnuPG home.
 private struct ImportReader {
-    let files: Files
-    let passwords: Passwords
+    let context: Context
 
     /// Each of `operands` is a link, or a file that holds a link or keys. With none, it reads standard input.
-    func keys(in operands: [String], confirm: (_ action: String) throws -> Void) throws -> KeyFile {
+    func keys(in operands: [String]) throws -> KeyFile {
         var keys = KeyFile()
         for operand in operands.isEmpty ? ["-"] : operands {
-            switch try LinkOrData(operand, files) {
+            switch try LinkOrData(operand, context.files) {
             case .data(let reader): try namingFile(operand) { try keys.read(reader) }
-            case .link(let link): keys.append(try confirmedKeys(in: link, confirm))
+            case .link(let link): keys.append(try confirmedKeys(in: link))
             }
         }
         return keys
     }
 
     /// Nobody can read a link, so the user sees what it holds before they confirm.
-    private func confirmedKeys(in link: String, _ confirm: (String) throws -> Void) throws -> KeyFile {
+    private func confirmedKeys(in link: String) throws -> KeyFile {
         let keys = try ImportLink.keys(in: link)
         guard !keys.certificates.isEmpty else {
-            try confirm("import the revocations in this link")
+            try context.confirm("import the revocations in this link")
             return keys
         }
         for certificate in try keys.wholeCertificates() {
             let names = certificate.userIDs.map { DisplayText($0.text) }
             try? Console.error.lines(names + ["  \(certificate.fingerprint.grouped)"])
         }
-        try confirm("import this key")
+        try context.confirm("import this key")
         return keys
     }
 
@@ -90,7 +84,7 @@ private struct ImportReader {
             }
             let exported: Block =
                 try gnupg.secretKey(fingerprint, password: SecretBytes([UInt8]()))
-                ?? passwords.open(certificate) { try gnupg.secretKey(fingerprint, password: $0) }
+                ?? context.passwords.open(certificate) { try gnupg.secretKey(fingerprint, password: $0) }
             // A key that is wholly on a card exports as nothing.
             if !exported.isEmpty { try keys.read(InputReader(MemorySource(exported))) }
         }
@@ -101,7 +95,7 @@ private struct ImportReader {
     private func oldSecretKeys(_ path: Path) throws -> KeyFile {
         var keys = KeyFile()
         do {
-            try keys.read(files.reader(path.text))
+            try keys.read(context.files.reader(path.text))
         } catch InputError.empty {
             return KeyFile()
         }

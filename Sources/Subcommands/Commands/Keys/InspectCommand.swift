@@ -3,7 +3,6 @@ import Keyring
 import OpenPGP
 import Platform
 import Primitives
-import Sealing
 import Terminal
 
 extension Command<Context> {
@@ -26,8 +25,7 @@ extension Command<Context> {
             case .data(let input): input
             }
         input.passesGuard = true
-        let inspector = Inspector(
-            keyring: try? Keyring(StoreSession(home: context.home(), passphrases: FixedPassphrase())))
+        let inspector = Inspector(keyring: try? Keyring(unattendedIn: context.home()))
         var objects: [JSON] = []
         var gap: [DisplayText] = []
         func paragraph(_ lines: [DisplayText]) throws {

@@ -1,6 +1,5 @@
 import CommandSupport
 import Keyring
-import Messaging
 import OpenPGP
 import Platform
 import Primitives
@@ -85,11 +84,8 @@ extension Command<Context> {
         let key: StoredKey = try context.keyring().listedKey(arguments.required(.key))
         var summary = KeySummary(key, at: .now)
         summary.certifications = try context.keyring().certifications(on: key, at: .now)
-        if arguments.has(.json) {
-            try Console.output.json(summary.json)
-        } else {
-            try Console.output.lines(summary.page(Console.output.style))
-        }
+        let output = Console.output
+        try arguments.has(.json) ? output.json(summary.json) : output.lines(summary.page(output.style))
         key.certificate.warnOfUncheckedRevocations()
     }
 

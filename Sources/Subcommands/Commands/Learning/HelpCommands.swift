@@ -44,9 +44,7 @@ extension Command<Context> {
         let expanded: String? = try folder.map {
             try $0.hasPrefix("~/") ? (ThisProcess.variable("HOME") ?? "~") + $0.dropFirst() : $0
         }
-        return try Keyring(
-            StoreSession(home: expanded.map(Home.init(folder:)) ?? .standard(), passphrases: FixedPassphrase())
-        ).allKeys()
+        return try Keyring(unattendedIn: expanded.map(Home.init(folder:)) ?? .standard()).allKeys()
     }
 
     /// `make install` runs this command.

@@ -17,13 +17,14 @@ extension Command<Context> {
     ) { arguments, _ in
         try ScratchFolder.with { folder in
             let isAttended: Bool = !arguments.has(.yes) && File.standardOutput.isTerminal
-            let tutorial = try Tutorial(in: folder, prompt: isAttended ? Prompt() : nil)
+            let tutorial = Tutorial(folder: folder, prompt: isAttended ? Prompt() : nil)
+            try ThisProcess.changeFolder(to: folder.path)
             try tutorial.say(
                 """
                 Ann and Bob want to write to each other in private. You will see each command that they type, and \
                 what it really prints. Their keys live in a temporary folder; yours are not touched.
                 """)
-            if tutorial.waits { try tutorial.say("Press Enter to run each command, or Ctrl-C to leave.") }
+            if tutorial.prompt != nil { try tutorial.say("Press Enter to run each command, or Ctrl-C to leave.") }
             try tutorial.makeKeys()
             try tutorial.meet()
             try tutorial.encrypt()
@@ -42,18 +43,10 @@ extension Command<Context> {
 
 /// Shows commands and runs them as Ann or Bob, who each have a home in a temporary folder.
 private struct Tutorial {
-    private let folder: ScratchFolder
-    private let prompt: Prompt?
+    let folder: ScratchFolder
+    /// With a prompt, each command waits for Enter.
+    let prompt: Prompt?
     private let style: Style = Console.output.style
-
-    /// With a `prompt`, each command waits for Enter.
-    init(in folder: ScratchFolder, prompt: Prompt?) throws {
-        self.folder = folder
-        self.prompt = prompt
-        try ThisProcess.changeFolder(to: folder.path)
-    }
-
-    var waits: Bool { prompt != nil }
 
     func heading(_ text: DisplayText) throws { try Console.output.lines(["", style.bold(text)]) }
 
@@ -83,20 +76,15 @@ private struct Tutorial {
     }
 
     func fingerprint(of person: String) throws -> String {
-        try folder.use {
-            try Keyring(StoreSession(home: Home(folder: person), passphrases: FixedPassphrase())).key(person)
-                .fingerprint.description
-        }
+        try folder.use { try Keyring(unattendedIn: Home(folder: person)).key(person).fingerprint.description }
     }
 
     private func shown(_ command: DisplayText, as person: String) -> DisplayText {
         style.green("\(person)$") + " " + style.cyan(command)
     }
-}
 
-// The lessons.
+    // MARK: The lessons
 
-extension Tutorial {
     func makeKeys() throws {
         try heading("1. Making a key")
         try say(

@@ -31,8 +31,7 @@ extension Command<Context> {
             if case .fingerprint(let fingerprint)? = KeyHandle(parsing: text) { return fingerprint }
             throw arguments.error(.badValue(text, for: Option.known.spelling, expected: "a whole fingerprint"))
         }
-        let http: any HTTPClient = try context.network.http
-        let logs: [PinnedLog] = try context.keyring().pinnedLogs(http: http)
+        let logs: [PinnedLog] = try context.keyring().pinnedLogs(http: context.network.http)
         guard !logs.isEmpty else { throw Failure.noPinnedLog }
         let own: [StoredKey] = try context.keyring().ownKeys()
         let addresses: [String] = named.map { [UserID.folded($0)] } ?? own.flatMap(\.certificate.addresses).unique
@@ -52,8 +51,7 @@ extension Command<Context> {
         guard suspectCount == 0 else {
             let verb: String = suspectCount == 1 ? "is" : "are"
             throw Failure(
-                .other,
-                "\(suspectCount.entries) in your name \(verb) not yours, or could not be opened",
+                .other, "\(suspectCount.entries) in your name \(verb) not yours, or could not be opened",
                 hint: "Tell the log's operator and your correspondents. For a former key of yours, pass --known.")
         }
     }
@@ -89,11 +87,10 @@ extension Command<Context> {
             policy.quorum == 0 ? "" : ", cosigned by \(cosigners) of \(policy.witnessCount) witnesses"
         Console.error.note("Good proof: entry \(proof.index) of \(size) in \(origin)\(witnessed).")
         guard arguments.has(.json) else { return }
-        let report: JSON = [
+        try Console.output.json([
             "origin": JSON(origin), "size": JSON(size), "root": JSON(proof.checkpoint.head.root.description),
             "index": JSON(proof.index), "witnesses": JSON(cosigners),
-        ]
-        try Console.output.json(report)
+        ])
     }
 }
 

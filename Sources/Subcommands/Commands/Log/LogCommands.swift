@@ -56,10 +56,14 @@ extension Arguments {
         let key: VerifierKey = try Self.key(text, as: .log)
         let witnesses: [VerifierKey] = try values(.witness).unique.map { try Self.key($0, as: .witness) }
         guard !witnesses.isEmpty || !has(.quorum) else { throw error(.missingArgument(Option.witness.spelling)) }
-        let quorum: Int? = try value(.quorum, expected: "a number from 1 to 255") {
-            UInt8($0).flatMap { $0 > 0 ? Int($0) : nil }
+        let quorum: Int = try number(.quorum, upTo: 255) ?? witnesses.unique(by: \.publicKey).count
+        return LogPolicy(key: key, witnesses: witnesses, quorum: quorum)
+    }
+
+    func number(_ option: Option, upTo limit: Int) throws -> Int? {
+        try value(option, expected: "a number from 1 to \(limit)") {
+            Int($0).flatMap { (1...limit).contains($0) ? $0 : nil }
         }
-        return LogPolicy(key: key, witnesses: witnesses, quorum: quorum ?? witnesses.unique(by: \.publicKey).count)
     }
 
     private static func key(_ text: String, as role: VerifierKey.Role) throws -> VerifierKey {

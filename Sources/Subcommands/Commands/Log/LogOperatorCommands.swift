@@ -56,7 +56,14 @@ extension Command<Context> {
         options: [.listen, .maxConnections, .idleTimeout],
         needsNetwork: true
     ) { arguments, context in
-        try context.network.runLogServer(LogServerSettings(arguments))
+        let folder: Path = try arguments.logFolder()
+        let address: HostAndPort = try arguments.listeningAddress()
+        let connections: Int = try arguments.number(.maxConnections, upTo: 65535) ?? 1000
+        let idleSeconds: Int? = try arguments.value(.idleTimeout, expected: "a duration from 1s to 1h") {
+            Quantity.seconds($0).flatMap { (1...3600).contains($0) ? $0 : nil }
+        }
+        try context.network.runLogServer(
+            in: folder, on: address, connections: connections, idleSeconds: idleSeconds ?? 10)
     }
 
     static let logKey: Self = Command(
@@ -117,26 +124,5 @@ extension LogAdditions {
                 }),
             "skipped": skipped.json,
         ]
-    }
-}
-
-/// What the command line of `cypher log serve` asks for.
-package struct LogServerSettings {
-    package let folder: Path
-    package let listen: HostAndPort
-    package let connections: Int
-    package let idleSeconds: Int
-
-    package init(_ arguments: Arguments) throws {
-        folder = try arguments.logFolder()
-        listen = try arguments.listeningAddress()
-        connections =
-            try arguments.value(.maxConnections, expected: "a number from 1 to 65535") {
-                UInt16($0).flatMap { $0 > 0 ? Int($0) : nil }
-            } ?? 1000
-        idleSeconds =
-            try arguments.value(.idleTimeout, expected: "a duration from 1s to 1h") {
-                Quantity.seconds($0).flatMap { (1...3600).contains($0) ? $0 : nil }
-            } ?? 10
     }
 }

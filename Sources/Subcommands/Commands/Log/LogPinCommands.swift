@@ -1,7 +1,6 @@
 import CommandSupport
 import Discovery
 import Keyring
-import Platform
 import Primitives
 import Terminal
 import Transparency
@@ -21,8 +20,7 @@ extension Command<Context> {
     ) { arguments, context in
         let url = try arguments.logURL()
         let policy: LogPolicy = try arguments.logPolicy(key: arguments.required(.verifierKey))
-        let http: any HTTPClient = try context.network.http
-        let (pin, replaced) = try context.keyring().pinLog(at: url, policy: policy, http: http)
+        let (pin, replaced) = try context.keyring().pinLog(at: url, policy: policy, http: context.network.http)
         Console.error.note("Pinned the log \(pin.origin), which has \(pin.checkpoint.head.size.entries).")
         for former in replaced {
             Console.note(

@@ -9,9 +9,7 @@ extension Command<Context> {
     static let encrypt: Self = Command(
         name: "encrypt",
         summary: "Encrypt to keys, certificate files or passwords",
-        details: """
-            The recipients' keys choose the format. --profile chooses how a password is stretched.
-            """,
+        details: "The recipients' keys choose the format. --profile chooses how a password is stretched.",
         examples: [
             Example("Write to Bob, signed", "echo hello | cypher encrypt -r bob@example.org --sign"),
             Example("Encrypt a file with a password", "cypher encrypt --ask-password notes.txt -o notes.txt.pgp"),
@@ -65,8 +63,7 @@ extension Command<Context> {
         let input: Progress = try context.files.data(arguments.value(.input), label: "Decrypting")
         defer { input.stop() }
         let output = CheckedOutput(try context.output(isPrivate: true))
-        let check = try SignatureCheck(
-            named: arguments.values(.signer), inFiles: arguments.values(.signerFile), context)
+        let check = try SignatureCheck(context)
         var keys = try context.passwords.decryptionKeys()
         keys.keys = { try context.optionalKeyring()?.decryptionKeys($0) ?? [] }
         let options = ReadingOptions(maxDecompressed: try arguments.bytes(.maxDecompressed))

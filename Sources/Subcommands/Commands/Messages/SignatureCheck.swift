@@ -101,7 +101,9 @@ struct SignatureCheck {
     private let signers: any CertificateProvider
     private let stored: StoredSigners?
 
-    init(named queries: [String] = [], inFiles paths: [String] = [], _ context: Context) throws {
+    init(_ context: Context) throws {
+        let queries: [String] = context.arguments.values(.signer)
+        let paths: [String] = context.arguments.values(.signerFile)
         namesSigners = !queries.isEmpty || !paths.isEmpty
         let file: KeyFile? = paths.isEmpty ? nil : try context.files.keys(in: paths)
         if !queries.isEmpty {

@@ -57,9 +57,7 @@ extension Command<Context> {
             throw Failure(.incompatibleOptions, "standard output is taken by the JSON", hint: "Name a file with -o.")
         }
         let path: String? = arguments.value(.input)
-        let check = try SignatureCheck(
-            named: arguments.values(.signer), inFiles: arguments.values(.signerFile), context)
-        let command = VerifyCommand(check: check, context: context)
+        let command = VerifyCommand(check: try SignatureCheck(context), context: context)
         if let signature = arguments.value(.signature) {
             try command.verify(path, detached: signature)
         } else if let path, let signed = signedFile(beside: path), try Path(signed).exists() {

@@ -75,13 +75,11 @@ extension Command<Context> {
         options: [.json]
     ) { arguments, context in
         let items: [VaultItem] = try Vault.purged(in: context.session()).items()
-        if arguments.has(.json) {
-            try Console.output.json(.array(items.map(\.json)))
-        } else if items.isEmpty {
-            Console.error.note("The vault is empty. 'cypher vault put' stores a note or a file.")
-        } else {
-            try Console.output.lines(Table([["NAME", "SIZE", "CREATED", "EXPIRES"]] + items.map(\.cells)).lines())
+        if arguments.has(.json) { return try Console.output.json(.array(items.map(\.json))) }
+        if items.isEmpty {
+            return Console.error.note("The vault is empty. 'cypher vault put' stores a note or a file.")
         }
+        try Console.output.lines(Table([["NAME", "SIZE", "CREATED", "EXPIRES"]] + items.map(\.cells)).lines())
     }
 
     private static let vaultDelete: Self = Command(

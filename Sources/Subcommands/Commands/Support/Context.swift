@@ -2,6 +2,7 @@ import CommandSupport
 import Keyring
 import OpenPGP
 import Platform
+import Primitives
 import Sealing
 import Terminal
 
@@ -11,18 +12,23 @@ package final class Context {
     let files: Files = Files()
     let passphrases: Passphrases
     let passwords: Passwords
-    /// Only `cypher-net` lends a network. Commands use `network`.
-    let lentNetwork: (any Network)?
-    private var openedSession: StoreSession?
+    private let lentNetwork: (any Network)?
     private var openedKeyring: Keyring?
     private var hasMissedRevocations: Bool = false
 
-    init(_ invocation: Invocation<Context>, network: (any Network)? = nil) throws {
+    init(_ invocation: Invocation<Context>, network: (any Network)?) throws {
         arguments = invocation.arguments
         lentNetwork = network
-        let options = try PassphraseOptions(arguments, declared: invocation.route.command.options)
-        passphrases = Passphrases(options, files)
+        passphrases = try Passphrases(arguments, declared: invocation.route.command.options, files)
         passwords = Passwords(paths: arguments.values(.passwordFile), files)
+    }
+
+    /// The network, which is there for every command that is declared with `needsNetwork`.
+    var network: any Network {
+        get throws {
+            guard let lentNetwork else { throw Failure(.other, "this command is not declared to need the network") }
+            return lentNetwork
+        }
     }
 
     func home() throws -> Home {
@@ -30,17 +36,12 @@ package final class Context {
     }
 
     /// Returns the command's one session with the store. Nothing is opened or created until the session is used.
-    func session() throws -> StoreSession {
-        if let openedSession { return openedSession }
-        let session = StoreSession(home: try home(), passphrases: passphrases)
-        openedSession = session
-        return session
-    }
+    func session() throws -> StoreSession { try keyring().session }
 
     /// Returns the keys and contacts in the session's store.
     func keyring() throws -> Keyring {
         if let openedKeyring { return openedKeyring }
-        let keyring = Keyring(try session()) {
+        let keyring = Keyring(StoreSession(home: try home(), passphrases: passphrases)) {
             Console.warning(
                 "a damaged part of the store may hold a revocation, which does not count. Run 'cypher store check'.")
         }
@@ -64,7 +65,7 @@ package final class Context {
     func output(isPrivate: Bool) throws -> Output {
         let path: String? = arguments.value(.output).flatMap { $0 == "-" ? nil : $0 }
         let output = try Output(path: path, replacing: arguments.has(.force), isPrivate: isPrivate)
-        files.mayRead(passphrases.options.path)
+        files.mayRead(passphrases.path)
         try files.willWrite(output, home: try? home())
         return output
     }
@@ -115,4 +116,21 @@ extension Context: CertificateStore {
         hasMissedRevocations = true
         return nil
     }
+}
+
+/// What `cypher-net` lends to a command, and `cypher` lacks.
+///
+/// Both programs know every command. One that is declared with `needsNetwork` runs in `cypher-net`, where it finds
+/// this in `Context.network`.
+package protocol Network {
+    var http: any HTTPClient { get }
+
+    /// Serves a key log until a signal or a failure ends the process.
+    func runLogServer(in folder: Path, on address: HostAndPort, connections: Int, idleSeconds: Int) throws
+    /// Serves a relay until a signal or a failure ends the process. With `torControl`, it is an onion service.
+    func runRelay(on address: HostAndPort, torControl: HostAndPort?) throws
+    /// Returns when the chat is over. The lines that both sides agree to keep go into `archive`.
+    func runChat(_ settings: TalkSettings, archive: ChatArchive) throws
+    /// Returns when the user has left the room, or its host has closed it.
+    func runRoom(_ settings: TalkSettings) throws
 }

@@ -6,52 +6,37 @@ import Primitives
 import Sealing
 import Terminal
 
-/// What the command line and the environment say about the store's passphrase.
-struct PassphraseOptions {
-    /// The file with the passphrase, if one is named.
-    let path: String?
-    let isPathOnCommandLine: Bool
-    let wantsNoPassphrase: Bool
-    /// The file for the recovery code of a store that this command sets up.
-    let firstRecoveryCodePath: String?
-    /// The error of options that contradict each other, which is thrown once the passphrase matters.
-    let conflict: UsageError?
-
-    /// `declared` are the command's options. One that cannot set a store up has its own use for `--recovery-code-out`.
-    init(_ arguments: Arguments, declared: [Option]) throws {
-        path = try arguments.value(.passphraseFile) ?? ThisProcess.variable("CYPHER_PASSPHRASE_FILE")
-        isPathOnCommandLine = arguments.has(.passphraseFile)
-        wantsNoPassphrase = arguments.has(.noPassphrase)
-        let canSetUp = [Option].setUp.allSatisfy(declared.contains)
-        firstRecoveryCodePath = canSetUp ? arguments.value(.recoveryCodeOut) : nil
-        let spellings = [Option.noPassphrase, .passphraseFile].map(\.spelling)
-        conflict = wantsNoPassphrase && isPathOnCommandLine ? arguments.error(.incompatibleOptions(spellings)) : nil
-    }
-}
-
 /// Gets the store's passphrase: from `--passphrase-file` or `CYPHER_PASSPHRASE_FILE`, or else from the terminal.
 /// Where no file is named, the unlock cache comes first.
 final class Passphrases: PassphraseProvider {
-    let options: PassphraseOptions
+    /// The file with the passphrase, if one is named.
+    let path: String?
+    private let arguments: Arguments
     private let files: Files
+    /// The file for the recovery code of a store that this command sets up.
+    private let firstRecoveryCodePath: String?
     /// Where the recovery code of the store that is being set up will go.
     private var codeOutput: RecoveryCodeOutput?
 
-    init(_ options: PassphraseOptions, _ files: Files) {
-        self.options = options
+    /// `declared` are the command's options. One that cannot set a store up has its own use for `--recovery-code-out`.
+    init(_ arguments: Arguments, declared: [Option], _ files: Files) throws {
+        path = try arguments.value(.passphraseFile) ?? ThisProcess.variable("CYPHER_PASSPHRASE_FILE")
+        self.arguments = arguments
         self.files = files
+        let canSetUp = [Option].setUp.allSatisfy(declared.contains)
+        firstRecoveryCodePath = canSetUp ? arguments.value(.recoveryCodeOut) : nil
     }
 
     /// Refuses `--no-passphrase` where there is one, whether or not the work would have needed it.
     func checkOptions(against store: ProtectedStore?) throws {
-        if let conflict = options.conflict { throw conflict }
-        guard options.wantsNoPassphrase, let mode = store?.mode, mode.needsPassphrase else { return }
+        try arguments.exclusive(.noPassphrase, .passphraseFile)
+        guard arguments.has(.noPassphrase), let mode = store?.mode, mode.needsPassphrase else { return }
         throw SealingError.modeAlreadyChosen(mode)
     }
 
     /// Returns whether `authenticate` has a source for the passphrase of `store`. A prompt counts only if `asking`.
     func isAvailable(for store: ProtectedStore, asking: Bool) -> Bool {
-        store.mode == .device || options.path != nil || store.isUnlocked || (asking && Prompt() != nil)
+        store.mode == .device || path != nil || store.isUnlocked || (asking && Prompt() != nil)
     }
 
     /// Returns whether the certificates in `store` can be read without asking the user for anything.
@@ -60,7 +45,7 @@ final class Passphrases: PassphraseProvider {
     }
 
     func authenticate(_ store: ProtectedStore, to purpose: String) throws -> Authentication {
-        guard options.path == nil, let cached = try store.cachedAuthentication() else {
+        guard path == nil, let cached = try store.cachedAuthentication() else {
             return try authenticateAnew(store, to: purpose)
         }
         try reviewOptions(against: store)
@@ -70,7 +55,7 @@ final class Passphrases: PassphraseProvider {
     func authenticateAnew(_ store: ProtectedStore, to purpose: String) throws -> Authentication {
         try reviewOptions(against: store)
         guard store.mode?.needsPassphrase == true else {
-            if options.isPathOnCommandLine { Console.warning("this store has no passphrase, so none was used") }
+            if arguments.has(.passphraseFile) { Console.warning("this store has no passphrase, so none was used") }
             return try store.authenticate(passphrase: nil)
         }
         let authentication = try withPassphrase(to: purpose) { try store.authenticate(passphrase: $0) }
@@ -80,7 +65,7 @@ final class Passphrases: PassphraseProvider {
 
     /// Gives `attempt` the passphrase, and asks again where it was mistyped.
     private func withPassphrase<Value>(to purpose: String, _ attempt: (SecretBytes) throws -> Value) throws -> Value {
-        if let path = options.path { return try attempt(secret(in: path)) }
+        if let path { return try attempt(secret(in: path)) }
         let prompt: Prompt = try .needed(for: "the store's passphrase", or: .passphraseFile)
         let question: DisplayText = "Passphrase of your store, to \(purpose): "
         for _ in 1..<Prompt.tries {
@@ -95,8 +80,8 @@ final class Passphrases: PassphraseProvider {
 
     func chooseProtection() throws -> Protection {
         try checkOptions(against: nil)
-        codeOutput = try RecoveryCodeOutput(path: options.firstRecoveryCodePath)
-        guard !options.wantsNoPassphrase else { return .device(newRecoveryCode: codeOutput != nil) }
+        codeOutput = try RecoveryCodeOutput(path: firstRecoveryCodePath)
+        guard !arguments.has(.noPassphrase) else { return .device(newRecoveryCode: codeOutput != nil) }
         return .standard(passphrase: try firstPassphrase(), newRecoveryCode: codeOutput != nil)
     }
 
@@ -135,12 +120,12 @@ final class Passphrases: PassphraseProvider {
 
     private func reviewOptions(against store: ProtectedStore) throws {
         try checkOptions(against: store)
-        guard options.firstRecoveryCodePath != nil else { return }
+        guard firstRecoveryCodePath != nil else { return }
         Console.note("the store is already set up, so no recovery code is made: see 'cypher store recovery-code'")
     }
 
     private func firstPassphrase() throws -> SecretBytes {
-        if let path = options.path { return try secret(in: path) }
+        if let path { return try secret(in: path) }
         guard let prompt = Prompt() else {
             throw Failure(
                 .locked, "the new store needs a passphrase, and there is no terminal on which to ask for one",
@@ -155,6 +140,11 @@ final class Passphrases: PassphraseProvider {
         guard !passphrase.isEmpty else { throw SealingError.emptyPassphrase }
         return passphrase
     }
+}
+
+extension Keyring {
+    /// Makes a keyring that has no passphrase and never asks for one.
+    convenience init(unattendedIn home: Home) { self.init(StoreSession(home: home, passphrases: FixedPassphrase())) }
 }
 
 /// Where a new recovery code goes, which is the file of `--recovery-code-out` or else the terminal. It never goes to a

@@ -34,8 +34,8 @@ final class Passwords {
     /// Returns what opens a message: the files' passwords, or else a prompt if the message takes a password.
     func decryptionKeys() throws -> DecryptionKeys {
         var keys = DecryptionKeys()
-        if try passwordFiles().contains(where: \.secret.isEmpty) { Console.warning("the password file is empty") }
         keys.passwords = try passwordFiles()
+        if keys.passwords.contains(where: \.secret.isEmpty) { Console.warning("the password file is empty") }
         keys.askPassword = { wrong in
             guard wrong < Prompt.tries, let prompt = Prompt() else { return nil }
             if wrong > 0 { try prompt.say("That is not the password.") }
@@ -57,9 +57,7 @@ final class Passwords {
             let prompt: Prompt = try .needed(for: "the password of the secret key of \(name)", or: .passwordFile)
             for _ in 0..<Prompt.tries {
                 let typed = Password(typed: try prompt.secret("Password of the secret key of \(name): "))
-                if let value = try known().first(typed: typed, by: attempt) {
-                    return value
-                }
+                if let value = try known().first(typed: typed, by: attempt) { return value }
                 try prompt.say("That is not the password.")
             }
         }

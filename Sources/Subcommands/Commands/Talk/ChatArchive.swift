@@ -16,13 +16,13 @@ package final class ChatArchive {
     private var count: Int = 0
 
     /// The store is not touched until `open`.
-    package init(_ context: Context) { self.context = context }
+    init(_ context: Context) { self.context = context }
 
     /// Gets the passphrase, or sets the store up. Once the chat has the terminal, nothing can be asked.
     package func open(asking: Bool) throws {
         guard vault == nil else { return }
-        let keyring = try context.keyring()
-        let store: ProtectedStore? = try keyring.session.store()
+        let session = try context.session()
+        let store: ProtectedStore? = try session.store()
         try context.passphrases.checkOptions(against: store)
         if !asking {
             guard let store, store.mode != nil else {
@@ -32,9 +32,9 @@ package final class ChatArchive {
                 throw Failure(.locked, "the vault is locked: run 'cypher unlock' elsewhere, or start with --keep")
             }
         }
-        try keyring.session.setUpIfNew()
-        _ = try keyring.session.authenticate(to: "keep the chat in the vault")
-        vault = try Vault.purged(in: context.session())
+        try session.setUpIfNew()
+        _ = try session.authenticate(to: "keep the chat in the vault")
+        vault = try Vault.purged(in: session)
     }
 
     package func add(_ text: Block, from name: Name, expires: Time) {

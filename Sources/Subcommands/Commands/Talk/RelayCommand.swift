@@ -26,28 +26,17 @@ extension Command<Context> {
         section: Section.talking,
         needsNetwork: true
     ) { arguments, context in
-        try context.network.runRelay(RelaySettings(arguments))
-    }
-}
-
-/// What the command line of `cypher relay` asks for.
-package struct RelaySettings {
-    package let listen: HostAndPort
-    /// Tor's control port, or nil without `--onion`.
-    package let torControl: HostAndPort?
-
-    package init(_ arguments: Arguments) throws {
-        listen = try arguments.listeningAddress()
+        let address: HostAndPort = try arguments.listeningAddress()
         let control: HostAndPort? = try arguments.address(.torControl)
         guard control == nil || arguments.has(.onion) else {
             throw Failure(.missingArgument, "--tor-control is of use only with --onion", hint: "Add --onion.")
         }
-        torControl = arguments.has(.onion) ? control ?? .torControl : nil
+        try context.network.runRelay(on: address, torControl: arguments.has(.onion) ? control ?? .torControl : nil)
     }
 }
 
 extension Arguments {
-    package func address(_ option: Option) throws(UsageError) -> HostAndPort? {
+    func address(_ option: Option) throws(UsageError) -> HostAndPort? {
         try value(option, expected: "a host and a port, such as 127.0.0.1:8800", as: HostAndPort.init)
     }
 

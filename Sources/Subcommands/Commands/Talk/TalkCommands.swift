@@ -32,9 +32,8 @@ extension Command<Context> {
         ],
         options: [.relayURL] + .talk + [.keepLines] + .setUp,
         needsNetwork: true
-    ) { arguments, context in
-        let settings = try TalkSettings(.chat, as: .host, arguments, context)
-        try context.network.runChat(settings, archive: ChatArchive(context))
+    ) { _, context in
+        try context.network.runChat(TalkSettings(.chat, as: .host, context), archive: ChatArchive(context))
     }
 
     private static let chatJoin: Self = Command(
@@ -48,9 +47,8 @@ extension Command<Context> {
         operands: [.invite],
         options: [.inviteFile] + .talk + [.keepLines] + .setUp,
         needsNetwork: true
-    ) { arguments, context in
-        let settings = try TalkSettings(.chat, as: .guest, arguments, context)
-        try context.network.runChat(settings, archive: ChatArchive(context))
+    ) { _, context in
+        try context.network.runChat(TalkSettings(.chat, as: .guest, context), archive: ChatArchive(context))
     }
 
     static let room: Self = Command(
@@ -81,9 +79,8 @@ extension Command<Context> {
         ],
         options: [.relayURL] + .talk + [.approveAll, .highSecurity, .noTor],
         needsNetwork: true
-    ) { arguments, context in
-        let settings = try TalkSettings(.room, as: .host, arguments, context)
-        try context.network.runRoom(settings)
+    ) { _, context in
+        try context.network.runRoom(TalkSettings(.room, as: .host, context))
     }
 
     private static let roomJoin: Self = Command(
@@ -96,9 +93,8 @@ extension Command<Context> {
         operands: [.invite],
         options: [.inviteFile] + .talk + [.highSecurity, .noTor],
         needsNetwork: true
-    ) { arguments, context in
-        let settings = try TalkSettings(.room, as: .guest, arguments, context)
-        try context.network.runRoom(settings)
+    ) { _, context in
+        try context.network.runRoom(TalkSettings(.room, as: .guest, context))
     }
 }
 

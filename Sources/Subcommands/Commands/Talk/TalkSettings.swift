@@ -7,20 +7,23 @@ import Terminal
 /// What the command line of a chat or a room asks for.
 package struct TalkSettings {
     enum Kind { case chat, room }
-    enum Role { case host, guest }
 
-    package let isHost: Bool
+    package let role: Role
     package let name: Name
     /// How many seconds the user wants a chat's lines to be kept, or nil for not at all.
     package let keep: Int?
     package let approvesAll: Bool
     package let isHighSecurity: Bool
     package let isLiteral: Bool
-    package let destination: Destination
+    package let relay: RelayURL
+    package let proxy: HostAndPort?
+    /// A guest's invite, or nil for a host.
+    package let invite: Invite?
 
     /// Checks the arguments, and then reads or asks for a guest's invite.
-    init(_ kind: Kind, as role: Role, _ arguments: Arguments, _ context: Context) throws {
-        isHost = role == .host
+    init(_ kind: Kind, as role: Role, _ context: Context) throws {
+        let arguments = context.arguments
+        self.role = role
         name =
             try arguments.value(
                 .name, expected: "up to \(Name.limit) bytes of letters, digits, spaces and -_.'", as: Name.init)
@@ -31,14 +34,14 @@ package struct TalkSettings {
         isLiteral = arguments.has(.literal)
         let socks: HostAndPort? = try arguments.address(.socks)
 
-        let invite: Invite? = isHost ? nil : try Self.invite(to: kind, arguments, context)
-        let relay: RelayURL = try Self.relay(of: invite, arguments)
+        invite = role == .host ? nil : try Self.invite(to: kind, arguments, context.files)
+        relay = try Self.relay(of: invite, arguments)
         if kind == .room, !relay.isOnion, !arguments.has(.noTor) {
             throw Failure(
                 .incompatibleOptions, "\(relay) is not an onion service, so it would see who is in the room",
                 hint: "Use a relay that runs with --onion. On a private network, pass --no-tor.")
         }
-        destination = Destination(relay: relay, proxy: socks ?? (relay.isOnion ? .torSOCKS : nil), invite: invite)
+        proxy = socks ?? (relay.isOnion ? .torSOCKS : nil)
     }
 
     /// Returns the relay that a guest's invite names, or that a host has given with `--relay`.
@@ -54,38 +57,29 @@ package struct TalkSettings {
         return relay
     }
 
-    private static func invite(to kind: Kind, _ arguments: Arguments, _ context: Context) throws -> Invite {
+    private static func invite(to kind: Kind, _ arguments: Arguments, _ files: Files) throws -> Invite {
         guard arguments.value(.invite) == nil || !arguments.has(.inviteFile) else {
             throw arguments.error(.incompatibleOptions([Operand.invite.name, Option.inviteFile.spelling]))
         }
         let text: String =
-            try arguments.value(.invite) ?? String(decoding: try askForInvite(arguments, context).block, as: UTF8.self)
+            try arguments.value(.invite) ?? String(decoding: try askForInvite(arguments, files).block, as: UTF8.self)
         // The host's whole line may have been copied.
         let words: [Substring] = text.split(whereSeparator: \.isWhitespace)
         let invite = try Invite(words.drop { $0 == "*" || $0 == "invite:" }.joined())
         let offered: Kind = invite.kind == .chat ? .chat : .room
         guard offered == kind else {
-            let other: String = offered == .chat ? "chat" : "room"
-            throw Failure(.badData, "that invite is for a \(other)", hint: "Run 'cypher \(other) join'.")
+            throw Failure(.badData, "that invite is for a \(offered)", hint: "Run 'cypher \(offered) join'.")
         }
         return invite
     }
 
-    private static func askForInvite(_ arguments: Arguments, _ context: Context) throws -> SecretBytes {
+    private static func askForInvite(_ arguments: Arguments, _ files: Files) throws -> SecretBytes {
         guard let path = arguments.value(.inviteFile) else {
             return try Prompt.needed(for: "an invite", or: .inviteFile, status: .missingArgument)
                 .secret("Invite (it is not shown): ")
         }
-        return try Password(reading: context.files.open(path)).secret
+        return try Password(reading: files.open(path)).secret
     }
-}
-
-/// Where a chat or a room connects.
-package struct Destination {
-    package let relay: RelayURL
-    package let proxy: HostAndPort?
-    /// A guest's invite, or nil for a host.
-    package let invite: Invite?
 }
 
 extension Operand {

@@ -84,9 +84,7 @@ extension Command<Context> {
         let output = try context.openPGPOutput()
         try context.confirm(
             "certify it as \(certifier.name)",
-            warning:
-                "You are about to tell everyone that \(key.fingerprint.grouped) belongs to \(userID.text)."
-        )
+            warning: "You are about to tell everyone that \(key.fingerprint.grouped) belongs to \(userID.text).")
 
         let certified: Certificate = try keyring.editor(of: certifier, to: "certify as").certifying(
             bound, of: key.certificate)

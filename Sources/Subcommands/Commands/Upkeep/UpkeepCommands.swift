@@ -1,6 +1,5 @@
 import CommandSupport
 import Keyring
-import Messaging
 import OpenPGP
 import Platform
 import Terminal
@@ -92,7 +91,7 @@ extension Command<Context> {
         let keyring = try context.keyring()
         let key: StoredKey = try keyring.ownKey(arguments.required(.key))
         let (subject, name) = try arguments.subject(in: key)
-        let given: Reason? = try arguments.choice(.reason, as: Reason.self)
+        let given: Reason? = try arguments.choice(.reason)
         let reason: RevocationReason = arguments.has(.userID) ? .userIDNoLongerValid : given?.code ?? .unspecified
         let output = try context.openPGPOutput()
         try context.confirm("revoke \(name)", warning: "A revocation cannot be taken back.")
@@ -124,9 +123,7 @@ extension Certificate {
     fileprivate func subkey(_ query: String) throws -> PublicKey {
         guard let handle = KeyHandle(parsing: query),
             let subkey = keys.dropFirst().first(where: { handle.matches($0.fingerprint) })
-        else {
-            throw KeyringError.unknownSubkey(query, of: fingerprint)
-        }
+        else { throw KeyringError.unknownSubkey(query, of: fingerprint) }
         return subkey
     }
 

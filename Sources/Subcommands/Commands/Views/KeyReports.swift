@@ -1,6 +1,5 @@
 import CommandSupport
 import Keyring
-import Messaging
 import OpenPGP
 import Platform
 import Primitives

@@ -1,7 +1,6 @@
 import Keyring
 import OpenPGP
 import Primitives
-import Sealing
 import Terminal
 
 /// A stored key as the policy sees it at one time, for `list` and `show`.
@@ -88,9 +87,9 @@ struct KeySummary {
             ("expires", JSON(part.bound?.expires?.rfc3339)),
         ]
     }
-}
 
-extension KeySummary {
+    // MARK: Text
+
     /// Returns the lines that `list` prints for the key.
     func entry(_ style: Style) -> [DisplayText] {
         let last: String? = revokedUserIDs.first.map { "\($0) (revoked user ID)" }

@@ -103,21 +103,19 @@ final class RelayClient {
             stage = handshake.isConnected ? .upgrade : .proxy(handshake)
             if handshake.isConnected { connection?.send(upgrade.request) }
         }
-        if case .upgrade = stage, try upgrade.receive(&input) { open() }
+        if case .upgrade = stage, try upgrade.receive(&input) {
+            stage = .open(WebSocket(.client, messageLimit: RelayLimits.message))
+            keepAlive()
+        }
         guard case .open(let socket) = stage else { return }
-        for message in socket.receive(input).messages { try note(RelayEvent(parsing: message)) }
+        for message in socket.receive(input).messages { try enqueue(RelayEvent(parsing: message)) }
         // A relay that sends pings and reads nothing must not fill the memory with pongs.
         let replies: [UInt8] = socket.takeOutput()
         if backlog < RelayLimits.backlog { connection?.send(replies) }
         if socket.isOver { end(isClosing ? nil : RelayError.disconnected) }
     }
 
-    private func open() {
-        stage = .open(WebSocket(.client, messageLimit: RelayLimits.message))
-        keepAlive()
-    }
-
-    private func note(_ event: RelayEvent) throws {
+    private func enqueue(_ event: RelayEvent) throws {
         let isFirst: Bool = if case .welcome = event { true } else { false }
         guard isFirst != isWelcome else { throw RelayError.malformedMessage }
         isWelcome = true

@@ -15,7 +15,7 @@ final class RelayLink {
     private static let longestPause: Duration = .seconds(8)
 
     let loop: EventLoop
-    private let destination: Destination
+    private let settings: TalkSettings
     private let channel: [UInt8]
     private let changesCircuits: Bool
     private var jitter: Jitter = Jitter()
@@ -31,12 +31,12 @@ final class RelayLink {
     private var changes: [Change] = []
 
     /// Returns once the relay has sent its welcome. A first connection that fails is not tried again.
-    init(to destination: Destination, channel: [UInt8], changesCircuits: Bool) throws {
+    init(_ settings: TalkSettings, channel: [UInt8], changesCircuits: Bool) throws {
         loop = try EventLoop()
-        self.destination = destination
+        self.settings = settings
         self.channel = channel
-        self.changesCircuits = changesCircuits && destination.proxy != nil
-        next = try dial(mustExist: destination.invite != nil)
+        self.changesCircuits = changesCircuits && settings.proxy != nil
+        next = try dial(mustExist: settings.invite != nil)
         while current == nil {
             try loop.turn()
             try promote()
@@ -91,8 +91,7 @@ final class RelayLink {
     /// Later connections may open the channel anew, since a relay that has restarted knows none.
     private func dial(mustExist: Bool) throws -> RelayClient {
         try RelayClient(
-            destination.relay, ChannelRequest(name: channel, mustExist: mustExist), through: destination.proxy, on: loop
-        )
+            settings.relay, ChannelRequest(name: channel, mustExist: mustExist), through: settings.proxy, on: loop)
     }
 
     private func promote() throws {

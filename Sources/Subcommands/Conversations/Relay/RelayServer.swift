@@ -1,5 +1,4 @@
 import CommandSupport
-import Commands
 import Glibc
 import Messaging
 import Networking
@@ -8,14 +7,14 @@ import Primitives
 import Terminal
 
 /// Runs `cypher relay` until a signal or a failure ends the process.
-package func serveRelay(_ settings: RelaySettings) throws {
-    let listener = try Listener(on: settings.listen, connections: RelayLimits.connections)
+package func serveRelay(on address: HostAndPort, torControl: HostAndPort?) throws {
+    let listener = try Listener(on: address, connections: RelayLimits.connections)
     let loop = try EventLoop()
     let server = try RelayServer(listener: listener, on: loop)
     let bound: HostAndPort = try listener.address()
     Console.error.note("listening on \(bound)")
 
-    let service: OnionService? = settings.torControl.map { OnionService(for: bound, control: $0, on: loop) }
+    let service: OnionService? = torControl.map { OnionService(for: bound, control: $0, on: loop) }
     defer { extendLifetime((server, service)) }
     while let service, service.url == nil { try loop.turn() }
     if let service, let url = service.url {
@@ -88,11 +87,10 @@ final class RelayServer {
         switch event {
         case .received(let bytes):
             let frames: Int = receive(bytes[...], from: client, key)
-            guard let pause = client.meter.read(bytes: bytes.count, frames: frames, at: MonotonicClock.now) else {
-                return
+            if let pause = client.meter.read(bytes: bytes.count, frames: frames, at: MonotonicClock.now) {
+                client.connection.isPaused = true
+                loop.after(pause) { [weak client] in client?.connection.isPaused = false }
             }
-            client.connection.isPaused = true
-            loop.after(pause) { [weak client] in client?.connection.isPaused = false }
         case .drained: break
         case .ended, .unreachable: drop(key)
         }

@@ -1,4 +1,5 @@
 import Glibc
+import Messaging
 import Networking
 import Platform
 import Primitives
@@ -10,13 +11,22 @@ import Terminal
 ///
 /// It escapes all that it shows. Typed and shown text stays in memory that is wiped; notes and names are strings.
 final class ConversationView {
+    /// While this is set, nothing is read from a pipe or a file. A keyboard is always read, so that commands still
+    /// work.
+    var isPaused: Bool = false
+
+    private let loop: EventLoop
     private var screen: ConversationScreen?
-    private var splitter: LineSplitter
+    private var splitter: LineSplitter = LineSplitter(limit: lineLimit)
+    private var inputs: [ConversationInput] = []
+    private var hasEnded: Bool = false
+    private var keyboard: EventLoop.Watch?
+    private var signals: EventLoop.Watch?
 
     /// Restores the terminal once `body` or a signal has ended the view. Notes vanish with the screen, so print a
-    /// closing message after this has returned. `longestLine` is in bytes.
-    static func run<Result>(longestLine: Int, _ body: (ConversationView) throws -> Result) throws -> Result {
-        let view = ConversationView(longestLine: longestLine)
+    /// closing message after this has returned.
+    static func run<Result>(on loop: EventLoop, _ body: (ConversationView) throws -> Result) throws -> Result {
+        let view = ConversationView(on: loop)
         defer {
             view.screen?.wipe()
             Block.wipeSpareBuffers()
@@ -27,33 +37,30 @@ final class ConversationView {
         ) { try body(view) }
     }
 
-    private init(longestLine: Int) {
-        splitter = LineSplitter(limit: longestLine)
+    private init(on loop: EventLoop) {
+        self.loop = loop
         guard File.standardInput.isTerminal, File.standardOutput.isTerminal,
             ThisProcess.keyword(inVariable: "TERM") != "dumb"
         else { return }
-        screen = ConversationScreen(longestLine: longestLine, style: Console.output.style)
+        screen = ConversationScreen(longestLine: lineLimit, style: Console.output.style)
         invalidate()
     }
 
     var hasScreen: Bool { screen != nil }
 
-    /// The time when `refresh` next has something to take off the screen.
-    var nextExpiry: Duration? { screen?.nextExpiry }
-
     /// Sets the state of the encryption, which a screen always shows and a pipe does not.
     func setStatus(_ text: DisplayText) { screen?.status = text }
 
-    /// Shows a peer's message as `NAME: TEXT`. On a screen it stays until `expiry`, by the clock of `refresh`.
-    func show(_ text: some ByteString, from name: DisplayText, until expiry: Duration? = nil) throws {
+    /// Shows a peer's message as `NAME: TEXT`. On a screen it stays until `expiry`, by `MonotonicClock`.
+    func show(_ text: Block, from name: DisplayText, until expiry: Duration? = nil) throws {
         guard screen == nil else { return echo(text, from: name, until: expiry) }
-        let escaped = Block(text).escapedForDisplay(tab: [0x09])
+        let escaped = text.escapedForDisplay(tab: [0x09])
         try File.standardOutput.write(Block(joining: [Block("\(name.string): "), escaped, Block("\n")]))
     }
 
     /// Shows the user's own message, but only on a screen.
-    func echo(_ text: some ByteString, from name: DisplayText, until expiry: Duration? = nil) {
-        screen?.add(Block(text), from: name, until: expiry)
+    func echo(_ text: Block, from name: DisplayText, until expiry: Duration? = nil) {
+        screen?.add(text, from: name, until: expiry)
     }
 
     /// Shows one line from cypher itself.
@@ -62,56 +69,29 @@ final class ConversationView {
         screen?.add(Block(text.string), from: nil, until: expiry)
     }
 
-    /// Shows a note that ends in a secret, such as an invite.
-    func note(_ text: DisplayText, secret: some ByteString, until expiry: Duration? = nil) {
-        let line = Block(joining: [Block(text.string), secret])
+    /// Shows the invite. It also goes to standard error if that is not the screen, so that a script can pass it on.
+    func show(_ invite: Invite, until expiry: Duration? = nil) throws {
+        let line = Block("invite: " + (try invite.revealed()))
         screen?.add(line, from: nil, until: expiry)
-        if screen == nil { try? File.standardError.write(Block(joining: [line.escapedForDisplay(), Block("\n")])) }
+        if !hasScreen {
+            try? File.standardError.write(Block(joining: [line.escapedForDisplay(), Block("\n")]))
+        } else if !File.standardError.isTerminal {
+            try File.standardError.write(Block(joining: [line, Block("\n")]))
+        }
     }
 
-    /// Reads once from standard input, so call it when that is ready.
-    func read() throws -> [ConversationInput] {
-        let bytes = try Block(capacity: 16 << 10) { try File.standardInput.read(into: $0) }
-        guard screen != nil else { return splitter.split(bytes) }
-        return bytes.isEmpty ? [.end] : screen?.type(bytes) ?? []
-    }
-
-    /// Has the screen measured and drawn anew, as after a resize or Ctrl-Z.
-    func invalidate() {
-        screen?.resize(columns: File.standardOutput.columns ?? 80, rows: File.standardOutput.rows ?? 24)
-    }
-
-    /// Draws what has changed, and takes off what has expired.
-    func refresh(at now: Duration) throws {
-        if let bytes = screen?.draw(at: now) { try File.standardOutput.write(bytes) }
-    }
-}
-
-/// Connects a `ConversationView` to an event loop. It feeds the view its input, and keeps the screen up to date.
-final class ViewDriver {
-    /// While this is set, nothing is read from a pipe or a file. A keyboard is always read, so that commands still
-    /// work.
-    var isPaused: Bool = false
-
-    private let view: ConversationView
-    private let loop: EventLoop
-    private var inputs: [ConversationInput] = []
-    private var hasEnded: Bool = false
-    private var keyboard: EventLoop.Watch?
-    private var signals: EventLoop.Watch?
-
-    init(_ view: ConversationView, on loop: EventLoop) throws {
-        (self.view, self.loop) = (view, loop)
-        keyboard = EventLoop.Watch(.standardInput, on: loop) { [weak self] _ in self?.inputs += try view.read() }
-        guard view.hasScreen else { return }
-        signals = try .signals([SIGWINCH, SIGCONT], on: loop) { _ in view.invalidate() }
+    /// Has the loop watch standard input, and the signals after which the screen must be drawn anew.
+    func startWatching() throws {
+        keyboard = EventLoop.Watch(.standardInput, on: loop) { [weak self] _ in try self?.read() }
+        guard hasScreen else { return }
+        signals = try .signals([SIGWINCH, SIGCONT], on: loop) { [weak self] _ in self?.invalidate() }
     }
 
     /// Draws what has changed, turns the loop once, and returns what the user has entered. Nothing follows `.end`.
-    func turn(until deadline: Duration? = nil) throws -> [ConversationInput] {
-        try view.refresh(at: MonotonicClock.now)
+    func turn(until deadline: Duration) throws -> [ConversationInput] {
+        if let bytes = screen?.draw(at: MonotonicClock.now) { try File.standardOutput.write(bytes) }
         try keyboard?.wait(for: hasEnded || isPaused && !File.standardInput.isTerminal ? [] : .reading)
-        try loop.turn(until: [deadline, view.nextExpiry].compactMap { $0 }.min())
+        try loop.turn(until: min(deadline, screen?.nextExpiry ?? deadline))
         // Whoever else turns the loop must not take input that nobody would get.
         try keyboard?.wait(for: [])
         defer { inputs = [] }
@@ -119,6 +99,15 @@ final class ViewDriver {
         return inputs
     }
 
+    private func read() throws {
+        let bytes = try Block(capacity: 16 << 10) { try File.standardInput.read(into: $0) }
+        inputs += hasScreen && bytes.isEmpty ? [.end] : screen?.type(bytes) ?? splitter.split(bytes)
+    }
+
+    /// Has the screen measured and drawn anew, as after a resize or Ctrl-Z.
+    private func invalidate() {
+        screen?.resize(columns: File.standardOutput.columns ?? 80, rows: File.standardOutput.rows ?? 24)
+    }
 }
 
 /// Cuts piped input into lines, however it arrives.

@@ -6,15 +6,14 @@ import Terminal
 
 /// Runs `cypher chat host` or `cypher chat join`.
 package func holdChat(_ settings: TalkSettings, archive: ChatArchive) throws {
-    let destination = settings.destination
     if settings.keep != nil { try archive.open(asking: true) }
-    let invite: Invite = destination.invite ?? Invite(chatAt: "\(destination.relay)")
-    let link = try RelayLink(to: destination, channel: invite.channel(), changesCircuits: false)
+    let invite: Invite = settings.invite ?? Invite(chatAt: "\(settings.relay)")
+    let link = try RelayLink(settings, channel: invite.channel(), changesCircuits: false)
     try Conversation.run(over: link, settings) { view in
         let chat = try Chat(
-            invite, as: settings.isHost ? .host : .guest, name: settings.name, keep: settings.keep,
+            invite, as: settings.role, name: settings.name, keep: settings.keep,
             json: StrictJSONCoder(), at: .now)
-        if settings.isHost { try view.show(invite) }
+        if settings.role == .host { try view.show(invite) }
         return ChatPresenter(chat, as: settings.name, view, archive)
     }
 }
@@ -100,9 +99,8 @@ private final class ChatPresenter: Presenter {
     }
 
     private func describe(_ retention: RetentionAgreement) {
-        let (mine, theirs): (String?, String?) = (
-            retention.mine.map(Lifetime.text), retention.theirs.map(Lifetime.text)
-        )
+        let mine: String? = retention.mine.map(Lifetime.text)
+        let theirs: String? = retention.theirs.map(Lifetime.text)
         if let mine, mine == theirs {
             view.note("from now on, both of you keep lines for \(mine)")
         } else if let theirs {

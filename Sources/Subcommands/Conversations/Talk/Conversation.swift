@@ -28,17 +28,6 @@ extension Moment {
     static var now: Moment { Moment(uptime: MonotonicClock.now, time: .now) }
 }
 
-extension ConversationView {
-    /// Shows the invite. It also goes to standard error if that is not the screen, so that a script can pass it on.
-    func show(_ invite: Invite, until expiry: Duration? = nil) throws {
-        let text: [UInt8] = Array(try invite.revealed().utf8)
-        note("invite: ", secret: text, until: expiry)
-        if hasScreen, !File.standardError.isTerminal {
-            try File.standardError.write(Array("invite: ".utf8) + text + [10])
-        }
-    }
-}
-
 /// The loop of a chat or a room, which connects the user, the protocol and the relay.
 final class Conversation<SomePresenter: Presenter> {
     private enum Ending {
@@ -63,14 +52,10 @@ final class Conversation<SomePresenter: Presenter> {
     /// Returns or throws when the conversation is over, its keys are wiped and the terminal is as it was.
     static func run(
         over link: RelayLink, _ settings: TalkSettings, presenter: (ConversationView) throws -> SomePresenter
-    )
-        throws
-    {
+    ) throws {
         let interrupts = try Interrupts(on: link.loop)
         defer { interrupts.resume() }
-        let outcome: (error: MessagingError?, closingMessage: DisplayText?) = try ConversationView.run(
-            longestLine: lineLimit
-        ) {
+        let outcome: (error: MessagingError?, closingMessage: DisplayText?) = try ConversationView.run(on: link.loop) {
             let conversation = Conversation(try presenter($0), $0, link, isLiteral: settings.isLiteral)
             guard case .over(let error) = try conversation.run(interrupts) else { return (nil, nil) }
             link.close()
@@ -88,18 +73,16 @@ final class Conversation<SomePresenter: Presenter> {
     private var hasUnsentInput: Bool { !isTyped && (hasDroppedInput || unread.contains { $0 != .end }) }
 
     private func run(_ interrupts: Interrupts) throws -> Ending {
-        let driver = try ViewDriver(view, on: link.loop)
+        try view.startWatching()
         if view.hasScreen { note("Type /help for the commands.") }
         while true {
             try exchange()
             if let ending { return ending }
-            if let hangUpDeadline, MonotonicClock.now >= hangUpDeadline {
-                return .over(endpoint.isDelivered ? nil : .undelivered)
-            }
+            if let hangUpDeadline, MonotonicClock.now >= hangUpDeadline { return .over(endpoint.deliveryError) }
             view.setStatus(link.isConnected ? presenter.status : "reconnecting to the relay")
-            driver.isPaused = endpoint.isBacklogged || !unread.isEmpty
+            view.isPaused = endpoint.isBacklogged || !unread.isEmpty
             let tick: Duration = MonotonicClock.now + Timing.tick
-            unread += try interrupts.catching { try driver.turn(until: min(tick, endpoint.deadline ?? tick)) }
+            unread += try interrupts.catching { try view.turn(until: min(tick, endpoint.deadline ?? tick)) }
             while isTyped || !endpoint.isBacklogged, let input = unread.popFirst() {
                 try take(input)
                 if let ending { return ending }

@@ -6,10 +6,9 @@ import Terminal
 
 /// Runs `cypher room host` or `cypher room join`.
 package func holdRoom(_ settings: TalkSettings) throws {
-    let destination = settings.destination
-    guard let invite = destination.invite else {
+    guard let invite = settings.invite else {
         let host = try RoomHost(
-            relay: "\(destination.relay)", name: settings.name, isHighSecurity: settings.isHighSecurity,
+            relay: "\(settings.relay)", name: settings.name, isHighSecurity: settings.isHighSecurity,
             approvesAll: settings.approvesAll)
         return try run(host.invite) { host }
     }
@@ -17,10 +16,10 @@ package func holdRoom(_ settings: TalkSettings) throws {
 
     /// A guest is made only once the relay is reached, since its timeout runs from then.
     func run(_ invite: Invite, as member: () throws -> any Room) throws {
-        let link = try RelayLink(to: destination, channel: invite.channel(), changesCircuits: true)
+        let link = try RelayLink(settings, channel: invite.channel(), changesCircuits: true)
         try Conversation.run(over: link, settings) { view in
-            let presenter = RoomPresenter(try member(), settings, view, link, isOverTor: destination.relay.isOnion)
-            if settings.isHost { try view.show(invite, until: presenter.expiry) }
+            let presenter = RoomPresenter(try member(), settings, view, link)
+            if settings.role == .host { try view.show(invite, until: presenter.expiry) }
             return presenter
         }
     }
@@ -38,8 +37,9 @@ private final class RoomPresenter: Presenter {
     private let lifetime: Duration
     private var receivedFiles: ReceivedFiles = ReceivedFiles()
 
-    init(_ room: any Room, _ settings: TalkSettings, _ view: ConversationView, _ link: RelayLink, isOverTor: Bool) {
-        (self.room, ownName, self.view, self.link, self.isOverTor) = (room, settings.name, view, link, isOverTor)
+    init(_ room: any Room, _ settings: TalkSettings, _ view: ConversationView, _ link: RelayLink) {
+        (self.room, ownName, self.view, self.link) = (room, settings.name, view, link)
+        isOverTor = settings.relay.isOnion
         lifetime = room.timeInView(isHighSecurity: settings.isHighSecurity)
     }
 

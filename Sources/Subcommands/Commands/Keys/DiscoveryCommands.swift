@@ -2,7 +2,6 @@ import CommandSupport
 import Discovery
 import Keyring
 import OpenPGP
-import Platform
 import Terminal
 
 extension Command<Context> {
@@ -22,13 +21,13 @@ extension Command<Context> {
             Example("Ask one keyserver", "cypher fetch bob@example.org --via keyserver --keyserver hkps://example.org"),
         ],
         operands: [.target],
-        options: .sources + [.acceptChange, .json],
+        options: [.via, .keyserver, .acceptChange, .json],
         section: Section.finding,
         needsNetwork: true
     ) { arguments, context in
         let target: LookupTarget = try arguments.required(
             .target, expected: "an e-mail address or a whole fingerprint", as: LookupTarget.init)
-        let sources: [any KeySource] = try context.keySources()
+        let sources: [any KeySource] = try keySources(arguments, context)
         let (source, report) = try context.keyring().fetch(
             target, from: sources, acceptingChange: arguments.has(.acceptChange)
         ) { source, error in
@@ -55,11 +54,11 @@ extension Command<Context> {
             Example("Refresh one", "cypher refresh bob@example.org"),
         ],
         operands: [.keys],
-        options: .sources + [.json],
+        options: [.via, .keyserver, .json],
         section: Section.finding,
         needsNetwork: true
     ) { arguments, context in
-        let sources: [any KeySource] = try context.keySources()
+        let sources: [any KeySource] = try keySources(arguments, context)
         let keyring = try context.keyring()
         let named: [String] = arguments.values(.keys)
         let keys: [StoredKey] = try named.isEmpty ? keyring.allKeys() : named.map(keyring.listedKey)
@@ -98,8 +97,7 @@ extension RefreshResult {
     fileprivate func printSummary() {
         let problem: String = key.certificate.problem(at: .now).map { " (\($0))" } ?? ""
         let width: Int = Outcome.allCases.map(\.rawValue.count).max() ?? 0
-        let label: String = outcome.rawValue.padded(to: width)
-        Console.error.note("\(label)  \(key.fingerprint)  \(key.name)\(problem)")
+        Console.error.note("\(outcome.rawValue.padded(to: width))  \(key.fingerprint)  \(key.name)\(problem)")
         for error in errors { Console.warning("\(error)") }
         key.certificate.warnOfUncheckedRevocations()
         for (address, other) in conflictingKeys.prefix(Console.mostListed) {
@@ -117,24 +115,17 @@ extension RefreshResult {
     }
 }
 
-extension [Option] {
-    fileprivate static let sources: [Option] = [.via, .keyserver]
-}
-
-extension Context {
-    /// Returns the sources in which the options and the settings say to look for keys.
-    fileprivate func keySources() throws -> [any KeySource] {
-        let kind: SourceKind? = try arguments.choice(.via)
-        let keyserver: KeyserverURL? = try arguments.value(
-            .keyserver, expected: KeyserverURL.expected, as: KeyserverURL.init)
-        if let kind, kind != .keyserver, keyserver != nil {
-            throw arguments.error(.incompatibleOptions(["\(Option.via.spelling) \(kind)", Option.keyserver.spelling]))
-        }
-        let http: any HTTPClient = try network.http
-        let sources: [any KeySource] = try keyring().sources(kind, keyserver: keyserver, http: http)
-        guard sources.isEmpty else { return sources }
-        throw kind == .log
-            ? Failure.noPinnedLog
-            : Failure(.missingArgument, "no keyserver is configured", hint: DiscoveryError.nameKeyserver)
+/// Returns the sources in which the options and the settings say to look for keys.
+private func keySources(_ arguments: Arguments, _ context: Context) throws -> [any KeySource] {
+    let kind: SourceKind? = try arguments.choice(.via)
+    let keyserver: KeyserverURL? = try arguments.value(
+        .keyserver, expected: KeyserverURL.expected, as: KeyserverURL.init)
+    if let kind, kind != .keyserver, keyserver != nil {
+        throw arguments.error(.incompatibleOptions(["\(Option.via.spelling) \(kind)", Option.keyserver.spelling]))
     }
+    let sources: [any KeySource] = try context.keyring().sources(kind, keyserver: keyserver, http: context.network.http)
+    guard sources.isEmpty else { return sources }
+    throw kind == .log
+        ? Failure.noPinnedLog
+        : Failure(.missingArgument, "no keyserver is configured", hint: DiscoveryError.nameKeyserver)
 }
