@@ -31,7 +31,7 @@ struct PasswordTests {
         let both = [false, true].map { Password(file: SecretBytes(file), trimmingWhitespace: $0) }
         for password in both {
             let candidates = password.candidates.map(\.array)
-            #expect(candidates.first == password.secret.array && Set(candidates).count == candidates.count)
+            #expect(Set(candidates).count == candidates.count)
             #expect(
                 Set(candidates).isSuperset(
                     of: both.map(\.secret.array) + [file, SecretBytes(file).withoutTrailingWhitespace.array]))
@@ -45,6 +45,13 @@ struct PasswordTests {
         #expect(candidates("a\nb\n".bytes) == ["a\nb".bytes, "a".bytes, "a\nb\n".bytes])
         #expect(candidates("ü\n".bytes) == ["ü".bytes, [0xFC], "ü\n".bytes, [0xFC, 0x0A]])
         #expect(candidates([0xFC]) == [[0xFC], "ü".bytes])
+    }
+
+    @Test func eachFrontEndTriesItsOwnReadingFirst() {
+        let file = SecretBytes(Self.byteOrderMark + "pw \r\n".bytes)
+        #expect(Password(file: file).candidates.first?.array == "pw ".bytes)
+        #expect(
+            Password(file: file, trimmingWhitespace: true).candidates.first?.array == Self.byteOrderMark + "pw".bytes)
     }
 
     @Test func aWrongPasswordForAMessageIsDerivedOnceInEachForm() throws {

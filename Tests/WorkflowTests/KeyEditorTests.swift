@@ -33,9 +33,8 @@ struct KeyEditorTests {
             version: 6, created: Self.start, algorithm: .mlKEM768X25519, fields: [UInt8](repeating: 1, count: 1216))
         let certificate = try Certifier(primaryKey: key.secrets[0], at: Self.start).adding(
             encryptionKey: subkey, expires: nil, to: key.certificate)
-        #expect(throws: OpenPGPError.unsupportedAlgorithm("ML-KEM-768+X25519")) {
-            try editor(certificate, key).rotating()
-        }
+        let error = #expect(throws: KeyChangeError.self) { try editor(certificate, key).rotating() }
+        #expect(error?.description.contains("ML-KEM-768+X25519") == true)
     }
 
     @Test func aChangeNeedsThePrimaryKey() throws {

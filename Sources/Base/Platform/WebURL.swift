@@ -1,16 +1,12 @@
 import CCurlURL
 import Glibc
 
-/// A URL of any scheme (RFC 3986), as libcurl reads it.
+/// The host and the port of a URL of any scheme (RFC 3986), as libcurl reads them.
 package struct WebURL: Equatable, Sendable {
-    /// The scheme, in lower case.
-    package let scheme: String
     /// The host, with an IPv6 address in brackets. libcurl decodes escapes in it, and respells IP addresses.
     package let host: String
     /// The port, if the URL names one.
     package let port: UInt16?
-    /// The path as it was written, or `/` if there is none.
-    package let path: String
 
     /// Returns nil if libcurl refuses `text`, or is not installed.
     package init?(_ text: String) {
@@ -20,13 +16,11 @@ package struct WebURL: Equatable, Sendable {
             var value: UnsafeMutablePointer<CChar>?
             return curl.getPart(url, part, &value, 0) == CURLUE_OK ? curl.take(value) : nil
         }
-        let flags = UInt32(CURLU_NON_SUPPORT_SCHEME | CURLU_PATH_AS_IS)
+        let flags = UInt32(CURLU_NON_SUPPORT_SCHEME)
         guard curl.setPart(url, CURLUPART_URL, text, flags) == CURLUE_OK,
-            let scheme = part(CURLUPART_SCHEME), let host = part(CURLUPART_HOST), let path = part(CURLUPART_PATH)
+            let host = part(CURLUPART_HOST)
         else { return nil }
-        self.scheme = scheme
         self.host = host
-        self.path = path
         port = part(CURLUPART_PORT).flatMap { UInt16($0) }
     }
 

@@ -36,7 +36,13 @@ package final class Output {
 package final class CheckedOutput: PlaintextOutput {
     private let output: Output
 
-    package init(_ output: Output) { self.output = output }
+    /// A nil `path` means standard output. `check` gets the output's name and identity, and may refuse it.
+    package init(
+        path: String? = nil, replacing: Bool = false, check: (String, FileIdentity?) throws -> Void = { _, _ in }
+    ) throws {
+        output = try Output(path: path, replacing: replacing, isPrivate: true)
+        try check(output.name, output.identity)
+    }
 
     package var isProvisional: Bool { output.file?.isAtomic ?? false }
 

@@ -70,7 +70,7 @@ extension SOP {
         }
         let keys = try call.decryptionKeys()
         try Message.decrypt(
-            call.reader(), to: CheckedOutput(call.output()), keys: keys,
+            call.reader(), to: CheckedOutput(), keys: keys,
             policy: rule.policy(requiringValidSignature: false), options: options, .system)
 
     }

@@ -67,7 +67,7 @@ extension SOP {
             try output?.write(text: lines)
         }
         try Message.verify(
-            call.reader(), to: CheckedOutput(call.output()), policy: rule.policy(requiringValidSignature: true),
+            call.reader(), to: CheckedOutput(), policy: rule.policy(requiringValidSignature: true),
             options: options, .system)
 
     }
@@ -92,7 +92,7 @@ extension SOP {
             try output.write(encoded.contents)
         }
         try Message.verify(
-            call.reader(), to: CheckedOutput(call.output()), policy: .ignoringSignatures, options: options, .system)
+            call.reader(), to: CheckedOutput(), policy: .ignoringSignatures, options: options, .system)
     }
 }
 

@@ -5,7 +5,7 @@ import Primitives
 package final class StoredSigners: CertificateProvider {
     /// How far each signer that came from the store is trusted.
     package private(set) var trust: [Fingerprint: Trust] = [:]
-    private let keyring: Keyring
+    private let keyring: () throws -> Keyring?
     private let files: FileSigners
     /// Each certificate has the revocations that the files have for it.
     private var named: [(query: String, certificate: Certificate)] = []
@@ -13,13 +13,17 @@ package final class StoredSigners: CertificateProvider {
     private var voided: [Fingerprint: Revocation] = [:]
     private var holders: [KeyHandle?: [Certificate]] = [:]
 
-    /// With no `queries`, every stored key counts. The named keys are found now, so that a slip shows before any long
-    /// work.
-    package init(_ keyring: Keyring, named queries: [String] = [], beside file: KeyFile? = nil) throws {
+    /// Lets every stored key count. `keyring` is called only once there is a signature to check.
+    package init(allIn keyring: @escaping () throws -> Keyring?) {
         self.keyring = keyring
+        files = FileSigners(KeyFile())
+    }
+
+    /// Lets these keys count, each with the query that named it, and those in `file`.
+    package init(_ keys: [(query: String, key: StoredKey)], in keyring: Keyring, beside file: KeyFile?) throws {
+        self.keyring = { keyring }
         files = FileSigners(file ?? KeyFile(), store: keyring)
-        for query in queries {
-            let key: StoredKey = try keyring.key(query)
+        for (query, key) in keys {
             trust[key.fingerprint] = key.trust
             if let revocation = try files.revocations.hardRevocation(
                 voiding: key.certificate, namedBy: query, store: keyring)
@@ -46,11 +50,12 @@ package final class StoredSigners: CertificateProvider {
     }
 
     package func hardRevocation(of key: PublicKey) throws -> Revocation? {
-        try voided[key.fingerprint] ?? files.hardRevocation(of: key)
+        try voided[key.fingerprint] ?? files.revocations.hardRevocation(of: key, store: keyring())
     }
 
     private func storedCertificates(holding issuer: KeyHandle?) throws -> [Certificate] {
         if let known = holders[issuer] { return known }
+        guard let keyring = try keyring() else { return [] }
         let keys: [StoredKey] = try issuer.map(keyring.keys(holding:)) ?? keyring.allKeys()
         for key in keys { trust[key.fingerprint] = key.trust }
         holders[issuer] = keys.map(\.certificate)

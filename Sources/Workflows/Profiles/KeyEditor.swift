@@ -40,11 +40,13 @@ package struct KeyEditor {
     /// also signs or authenticates goes on doing that.
     package func rotating() throws -> (certificate: Certificate, subkey: SecretKey) {
         let valid: ValidCertificate = try validForChange(mayBeExpired: false)
+        func subkeysInUse(at time: Time) -> [BoundKey] {
+            valid.subkeys.filter { $0.canEncrypt && $0.problem(at: time) == nil }
+        }
+        let profile = try Profile.of(subkeysInUse(at: clock.now).map(\.key), in: certificate)
         let (certifier, time) = try certifierForRenewal()
-        let current: [BoundKey] = valid.subkeys.filter { $0.canEncrypt && $0.problem(at: time) == nil }
-        let profile = try Profile.of([certificate.primaryKey] + current.map(\.key))
         var rotated = certificate
-        for old in current {
+        for old in subkeysInUse(at: time) {
             rotated = try certifier.renewing(
                 rotated, expires: old.hasOtherUses ? old.expires : time,
                 withdrawing: old.hasOtherUses ? .encrypt : [], where: { $0.isComponent(of: old) }, secret: { _ in nil })

@@ -52,7 +52,7 @@ package struct KeyUpdate {
     private mutating func addMissingSubkeys(signingOnly: Bool) throws {
         let valid: ValidCertificate = try key.certificate.validated(at: time)
         if let problem = valid.primaryKey.problem(at: time) { throw problem }
-        let profile = try Profile.of([valid.primaryKey.key])
+        let profile = try Profile.of([], in: key.certificate)
         let expires: Time? = valid.primaryKey.expires
         // A stub stands for a secret on a card. Without the primary key's secret, nothing could be added anyway.
         let held: Set<Fingerprint> = Set(key.secrets.map(\.publicKey.fingerprint))
@@ -72,7 +72,7 @@ package struct KeyUpdate {
         }
         guard !added.isEmpty else { return }
         try key.add(
-            added, under: primary?.password?.withoutTrailingWhitespace, cost: profile.passwordCost, passwords.resources)
+            added, under: primary?.password, cost: profile.passwordCost, passwords.resources)
     }
 
     private mutating func certifier() throws -> Certifier {

@@ -8,6 +8,8 @@ package struct Profile: Sendable {
     let version: UInt8
     let primaryKey: SecretKey.Kind
     let encryptionKey: SecretKey.Kind
+    /// The algorithms that its keys can take the place of.
+    let replaces: [PublicKeyAlgorithm]
     package let preferences: Preferences
     /// How hard a password is made to guess, for exported secret keys and for password messages.
     package let passwordCost: PasswordCost
@@ -15,11 +17,13 @@ package struct Profile: Sendable {
 
     package static let universal: Profile = Profile(
         name: "universal", aliases: ["a", "v4"], version: 4, primaryKey: .ed25519Legacy,
-        encryptionKey: .curve25519Legacy, preferences: Preferences(ciphers: [.aes256], ciphersuites: nil),
+        encryptionKey: .curve25519Legacy, replaces: PublicKeyAlgorithm.classical,
+        preferences: Preferences(ciphers: [.aes256], ciphersuites: nil),
         passwordCost: .iterated(codedCount: 255), isReadByGnuPG: true)
 
     package static let advanced: Profile = Profile(
         name: "advanced", aliases: ["b", "v6"], version: 6, primaryKey: .ed448, encryptionKey: .x448,
+        replaces: PublicKeyAlgorithm.classical,
         preferences: Preferences(
             ciphers: [.aes256], ciphersuites: [Ciphersuite(.aes256, .ocb), Ciphersuite(.aes256, .gcm)]),
         passwordCost: .argon2(passes: 3, lanes: 4, memoryExponent: 19), isReadByGnuPG: false)
@@ -31,14 +35,17 @@ package struct Profile: Sendable {
         all.first { ([$0.name] + $0.aliases).contains(name.lowercased()) }
     }
 
-    /// Returns the profile whose subkeys can join `keys`, which are a primary key and the subkeys that are to be
-    /// replaced. It goes by their algorithms, so that a key never gets a subkey of a weaker family than it had.
-    package static func of(_ keys: [PublicKey]) throws(OpenPGPError) -> Profile {
-        if let unmatched = keys.first(where: { !$0.algorithm.isSupported }) {
-            throw .unsupportedAlgorithm(unmatched.algorithmName)
+    /// Returns the profile whose keys can take the place of `keys` in `certificate`. It goes by their algorithms, so
+    /// that a post-quantum key is never replaced by a classical one.
+    static func of(_ keys: [PublicKey], in certificate: Certificate) throws(KeyChangeError) -> Profile {
+        var fitting: [Profile] = all.filter { ($0.version == 6) == (certificate.primaryKey.version == 6) }
+        for key in [certificate.primaryKey] + keys {
+            fitting.removeAll { !$0.replaces.contains(key.algorithm) }
+            if fitting.isEmpty {
+                throw .cannotChange(certificate.fingerprint, .unsupportedAlgorithm(key.algorithmName))
+            }
         }
-        // Every supported algorithm is a classical one, and of those each key version has its own.
-        return keys.first?.version == advanced.version ? advanced : universal
+        return fitting.first ?? universal
     }
 
     /// Returns how the secrets of a key are protected outside a store. Whoever reads version 6 also reads Argon2.

@@ -29,6 +29,12 @@ package struct PublicKeyAlgorithm: RegistryID {
     /// The one post-quantum algorithm that a version 4 key may use (RFC 9980).
     static let mlKEM768X25519: Self = Self(35)
 
+    /// The algorithms of RFC 9580, none of which withstands a quantum computer.
+    package static let classical: [Self] = [
+        .rsa, .rsaEncryptOnly, .rsaSignOnly, .elGamal, .dsa, .ecdh, .ecdsa, .elGamalEncryptOrSign, .edDSALegacy,
+        .x25519, .x448, .ed25519, .ed448,
+    ]
+
     var isRSA: Bool { self == .rsa || self == .rsaEncryptOnly || self == .rsaSignOnly }
     /// Whether a session key has only padding and a checksum to guard it, where the curves have a key wrap.
     var usesPKCS1Padding: Bool { isRSA || self == .elGamal || self == .elGamalEncryptOrSign }

@@ -8,6 +8,7 @@ package struct Password {
     package let secret: SecretBytes
     /// The whole file, or nil for a password that was typed.
     private let file: SecretBytes?
+    private var trimsWhitespace: Bool = false
 
     package init(typed secret: SecretBytes) {
         self.secret = secret
@@ -20,16 +21,21 @@ package struct Password {
         let text: SecretBytes = contents.asText
         secret = trimmingWhitespace ? text.withoutTrailingWhitespace : text.withoutLineEnd
         file = contents
+        trimsWhitespace = trimmingWhitespace
     }
 
-    /// The forms in which the password may have been used, `secret` first and none twice.
+    /// The forms in which the password may have been used, none twice.
     var candidates: [SecretBytes] {
         var readings: [SecretBytes] = [secret]
         if let file {
             let text: SecretBytes = file.asText
-            // GnuPG takes a file's first line, and other programs take all of it, with or without the white space.
-            readings += [text.withoutLineEnd, text.firstLine, file.firstLine, file, file.withoutTrailingWhitespace]
-            readings += [text.withoutLineEnd.fromLatin1, text.withoutTrailingWhitespace].compactMap { $0 }
+            // GnuPG takes a file's first line, and stateless programs take all of it, with or without the white space.
+            let asLine: [SecretBytes?] = [
+                text.withoutLineEnd, text.firstLine, file.firstLine, file, text.withoutLineEnd.fromLatin1,
+            ]
+            let asWhole: [SecretBytes?] = [file.withoutTrailingWhitespace, file, text.withoutTrailingWhitespace]
+            // The attempts on a message are limited, so the readings of the caller's own kind of program come first.
+            readings = (trimsWhitespace ? asWhole + asLine : asLine + asWhole).compactMap { $0 }
         }
         // Older programs took Latin-1 from the terminal.
         return readings.flatMap { reading in
@@ -41,7 +47,10 @@ package struct Password {
 
 extension [Password] {
     /// The candidates of all the passwords, none twice. Each password's likeliest form comes before any other form.
-    var candidates: [SecretBytes] { (map(\.secret) + flatMap(\.candidates)).withoutRepeats }
+    var candidates: [SecretBytes] {
+        let lists: [[SecretBytes]] = map(\.candidates)
+        return (lists.compactMap(\.first) + lists.joined()).withoutRepeats
+    }
 }
 
 extension [SecretBytes] {

@@ -83,8 +83,8 @@ struct Verifier {
         verdicts.sort { $0.rank.lexicographicallyPrecedes($1.rank) }
         if let good = verdicts.first(where: \.isGood), let signer = good.signer {
             if let stolen = verdicts.first(where: { $0.isUnderHardRevocation(of: signer.key) }) { return stolen }
-            let checked: [Verdict] = try verdicts.filter(\.isGood).map(heedingHardRevocations)
-            guard var best = checked.first(where: \.isGood) else { return try heedingHardRevocations(good) }
+            let checked: [Verdict] = try verdicts.filter(\.isGood).map(confirmed)
+            guard var best = checked.first(where: \.isGood) else { return try confirmed(good) }
             best.validUnder = checked.filter(\.isGood).compactMap(\.signer?.certificate.fingerprint)
             return best
         }
@@ -94,12 +94,15 @@ struct Verifier {
         return Verdict(signature: signature, signer: nil, problem: .unknownKey)
     }
 
-    private func heedingHardRevocations(_ good: Verdict) throws -> Verdict {
-        guard let signer = good.signer,
-            let revocation = try policy.signers.hardRevocation(of: signer.key)
-                ?? policy.signers.hardRevocation(of: signer.certificate.primaryKey)
-        else { return good }
-        return Verdict(signature: good.signature, signer: signer, problem: .key(.revoked(revocation)))
+    /// Holds a signature that is good by its certificate to the revocations known elsewhere, and to the further rule.
+    private func confirmed(_ good: Verdict) throws -> Verdict {
+        guard let signature = good.signature, let signer = good.signer else { return good }
+        let revocation: Revocation? =
+            try policy.signers.hardRevocation(of: signer.key)
+            ?? policy.signers.hardRevocation(of: signer.certificate.primaryKey)
+        if let revocation { return Verdict(signature: signature, signer: signer, problem: .key(.revoked(revocation))) }
+        let objection: String? = policy.furtherRule(signature, signer, now)
+        return Verdict(signature: signature, signer: signer, problem: objection.map(SignatureProblem.furtherRule))
     }
 
     private func problem(
@@ -119,8 +122,7 @@ struct Verifier {
             return .key(error)
         }
         if let expires = signature.expires, expires <= now { return .expired(expires) }
-        guard Self.reachedItsRecipient(signature, decryption) else { return .meantForOthers }
-        return policy.furtherRule(signature, signer, self.now).map(SignatureProblem.furtherRule)
+        return Self.reachedItsRecipient(signature, decryption) ? nil : .meantForOthers
     }
 
     /// Checks the intended recipients (RFC 9580, 5.2.3.36). A password names no recipient, so nothing can be said

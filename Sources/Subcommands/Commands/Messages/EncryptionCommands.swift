@@ -62,7 +62,7 @@ extension Command<Context> {
     ) { arguments, context in
         let input: Progress = try context.files.data(arguments.value(.input), label: "Decrypting")
         defer { input.stop() }
-        let output = CheckedOutput(try context.output(isPrivate: true))
+        let output: CheckedOutput = try context.plaintextOutput()
         let check = try SignatureCheck(context)
         var keys = try context.passwords.decryptionKeys()
         keys.keys = { try context.optionalKeyring()?.decryptionKeys($0) ?? [] }

@@ -101,15 +101,18 @@ struct SignatureCheck {
     private let signers: any CertificateProvider
     private let stored: StoredSigners?
 
+    /// Finds the signers now, so that a slip shows before any long work.
     init(_ context: Context) throws {
-        let queries: [String] = context.arguments.values(.signer)
+        let named: [(String, StoredKey)] = try context.arguments.values(.signer).map {
+            ($0, try context.keyring().key($0))
+        }
         let paths: [String] = context.arguments.values(.signerFile)
-        namesSigners = !queries.isEmpty || !paths.isEmpty
+        namesSigners = !named.isEmpty || !paths.isEmpty
         let file: KeyFile? = paths.isEmpty ? nil : try context.files.keys(in: paths)
-        if !queries.isEmpty {
-            stored = try StoredSigners(context.keyring(), named: queries, beside: file)
+        if !named.isEmpty {
+            stored = try StoredSigners(named, in: context.keyring(), beside: file)
         } else {
-            stored = namesSigners ? nil : try context.optionalKeyring().map { try StoredSigners($0) }
+            stored = namesSigners ? nil : StoredSigners(allIn: context.optionalKeyring)
         }
         signers = stored ?? FileSigners(file ?? KeyFile(), store: context)
     }

@@ -117,7 +117,7 @@ private struct VerifyCommand {
         let input: Progress = try context.files.data(path, label: "Verifying")
         defer { input.stop() }
         let dropsText: Bool = arguments.has(.json) && !arguments.has(.output)
-        let output: CheckedOutput? = dropsText ? nil : CheckedOutput(try context.output(isPrivate: true))
+        let output: CheckedOutput? = dropsText ? nil : try context.plaintextOutput()
         let options = ReadingOptions(maxDecompressed: try arguments.bytes(.maxDecompressed))
         do {
             try run {

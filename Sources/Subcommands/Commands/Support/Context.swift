@@ -63,11 +63,21 @@ package final class Context {
 
     /// Opens the output for the command's data, which is `--output` or else standard output.
     func output(isPrivate: Bool) throws -> Output {
-        let path: String? = arguments.value(.output).flatMap { $0 == "-" ? nil : $0 }
-        let output = try Output(path: path, replacing: arguments.has(.force), isPrivate: isPrivate)
-        files.mayRead(passphrases.path)
-        try files.willWrite(output, home: try? home())
+        let output = try Output(path: outputPath, replacing: arguments.has(.force), isPrivate: isPrivate)
+        try willWrite(output.name, output.identity)
         return output
+    }
+
+    /// Opens the same output for the data of a message that is decrypted or verified.
+    func plaintextOutput() throws -> CheckedOutput {
+        try CheckedOutput(path: outputPath, replacing: arguments.has(.force), check: willWrite)
+    }
+
+    private var outputPath: String? { arguments.value(.output).flatMap { $0 == "-" ? nil : $0 } }
+
+    private func willWrite(_ name: String, _ identity: FileIdentity?) throws {
+        files.mayRead(passphrases.path)
+        try files.willWrite(name, identity, home: try? home())
     }
 
     /// Opens an output for OpenPGP data, which is armored unless the options or the file's name say otherwise.

@@ -41,15 +41,15 @@ final class Files {
         if let path, path != "-", let identity = FileIdentity(path: path) { inputs.insert(identity) }
     }
 
-    func willWrite(_ output: Output, home: Home?) throws {
-        guard let identity = output.identity else { return }
+    func willWrite(_ name: String, _ identity: FileIdentity?, home: Home?) throws {
+        guard let identity else { return }
         let stored: [Path] = (home.map { [$0.storeFolder, $0.deviceFolder] } ?? []).flatMap { folder in
             ((try? folder.entries()) ?? []).map { folder / $0 }
         }
         guard !stored.contains(where: { FileIdentity(path: $0.text) == identity }) else {
-            throw Failure(.incompatibleOptions, "\(output.name) is a file of the store", hint: "Write somewhere else.")
+            throw Failure(.incompatibleOptions, "\(name) is a file of the store", hint: "Write somewhere else.")
         }
-        guard !inputs.contains(identity) else { throw Self.overlap(output.name) }
+        guard !inputs.contains(identity) else { throw Self.overlap(name) }
         outputs.insert(identity)
     }
 
