@@ -146,9 +146,7 @@ package final class Interrupts {
     }
 
     /// Raises the signal that was caught, if any, so that it ends the process.
-    package func resume() {
-        if let caught { raise(caught) }
-    }
+    package func resume() { if let caught { raise(caught) } }
 
     private static func isIgnored(_ number: Int32) -> Bool {
         var action = sigaction()

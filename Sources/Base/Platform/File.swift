@@ -113,9 +113,7 @@ package final class File: Sendable {
     }
 
     /// Lets a pipe hold several blocks, so that its two ends take turns less often. Other files ignore it.
-    func widenPipe() {
-        _ = cypher_set_pipe_size(descriptor, 1 << 20)
-    }
+    func widenPipe() { _ = cypher_set_pipe_size(descriptor, 1 << 20) }
 
     package var identity: FileIdentity? { (try? status()).flatMap(FileIdentity.init) }
     package var isCharacterDevice: Bool { (try? status())?.kind == S_IFCHR }

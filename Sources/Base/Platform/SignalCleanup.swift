@@ -39,9 +39,7 @@ enum SignalCleanup {
         }
     }
 
-    static func forget(_ slot: Int) {
-        change { names, _ in names[slot * slotSize] = 0 }
-    }
+    static func forget(_ slot: Int) { change { names, _ in names[slot * slotSize] = 0 } }
 
     /// Gives a terminal the settings `changed` while `body` runs. It has `original` again afterwards, after a fatal
     /// signal, and for as long as Ctrl-Z stops the process. Each change comes with its escape sequence.

@@ -28,9 +28,7 @@ package struct Fields {
 
     package var isAtEnd: Bool { cursor.isAtEnd }
 
-    package mutating func bytes() throws -> [UInt8] {
-        [UInt8](revealing: try block())
-    }
+    package mutating func bytes() throws -> [UInt8] { [UInt8](revealing: try block()) }
 
     package mutating func number() throws -> UInt32 {
         var field = Cursor(try block())
@@ -43,13 +41,9 @@ package struct Fields {
         return choice
     }
 
-    package mutating func text() throws -> String {
-        String(decoding: try block(), as: UTF8.self)
-    }
+    package mutating func text() throws -> String { String(decoding: try block(), as: UTF8.self) }
 
-    mutating func nested<Value: FieldCodable>() throws -> Value {
-        try Value(decoding: block())
-    }
+    mutating func nested<Value: FieldCodable>() throws -> Value { try Value(decoding: block()) }
 
     mutating func optional<Value: FieldCodable>() throws -> Value? {
         let encoded = try block()

@@ -55,9 +55,7 @@ struct DeviceSecret {
         }
     }
 
-    static func file(id: [UInt8], in home: Home) -> Path {
-        home.deviceFolder / "\(id.hex).secret"
-    }
+    static func file(id: [UInt8], in home: Home) -> Path { home.deviceFolder / "\(id.hex).secret" }
 
     /// The file is on the disk when this returns. It belongs to the store's owner, even if root has written it.
     func save(in home: Home) throws {

@@ -90,9 +90,7 @@ package final class StoreSession {
     }
 
     /// Returns whether the privacy lock is on, and asks the user for nothing.
-    package func privacyLock() throws -> Bool {
-        try store()?.hasPrivacyLock ?? false
-    }
+    package func privacyLock() throws -> Bool { try store()?.hasPrivacyLock ?? false }
 
     /// Gives a store that has no mode its first, and keeps the authentication for what follows.
     package func setUpIfNew() throws {

@@ -27,9 +27,7 @@ package class Snapshot {
         try table(domain)?.contains(key) ?? false
     }
 
-    package func keys(in domain: Domain) throws -> [[UInt8]] {
-        try table(domain)?.keys() ?? []
-    }
+    package func keys(in domain: Domain) throws -> [[UInt8]] { try table(domain)?.keys() ?? [] }
 
     package func keys(in domain: Domain, indexedBy term: [UInt8]) throws -> [[UInt8]] {
         try table(domain)?.keys(indexedBy: term) ?? []
@@ -77,9 +75,7 @@ package final class Transaction: Snapshot {
     }
 
     /// Removes a row and its terms, if it is there.
-    package func remove(in domain: Domain, key: [UInt8]) throws {
-        try table(domain)?.remove(key)
-    }
+    package func remove(in domain: Domain, key: [UInt8]) throws { try table(domain)?.remove(key) }
 
     /// Seals `secret` under a new enclave key, and replaces any secret that `id` had.
     package func seal(

@@ -40,9 +40,7 @@ final class SQLiteConnection {
     var resolvedFile: Path { sqlite3_db_filename(handle, "main").map { Path(String(cString: $0)) } ?? file }
 
     /// Runs statements that take no arguments.
-    func execute(_ sql: String) throws {
-        try check(sqlite3_exec(handle, sql, nil, nil, nil))
-    }
+    func execute(_ sql: String) throws { try check(sqlite3_exec(handle, sql, nil, nil, nil)) }
 
     /// Runs one statement, and returns the first column of its first row as bytes, if there is a row.
     @discardableResult
@@ -69,9 +67,7 @@ final class SQLiteConnection {
         String(decoding: try run(sql) ?? [], as: UTF8.self)
     }
 
-    func integer(_ sql: String) throws -> Int {
-        Int(try text(sql)) ?? 0
-    }
+    func integer(_ sql: String) throws -> Int { Int(try text(sql)) ?? 0 }
 
     /// Returns whether there is another row.
     private func step(_ statement: OpaquePointer?) throws -> Bool {

@@ -43,9 +43,7 @@ extension Path {
     }
 
     /// Overwrites and removes a regular file, and only removes anything else.
-    func erase() throws {
-        if isIrregular { try remove() } else { try overwriteAndRemove() }
-    }
+    func erase() throws { if isIrregular { try remove() } else { try overwriteAndRemove() } }
 
     /// Whether something is there that is not a regular file. It must not be opened: a link may lead to any file of
     /// the user's, and a FIFO waits for its other end.

@@ -1,3 +1,7 @@
+import OpenPGP
+import Platform
+import Primitives
+import Profiles
 import Terminal
 
 /// An error as the user gets it: one line with the cause, and a hint with the next step.
@@ -93,6 +97,187 @@ package enum ExitStatus: Int32, CaseIterable {
         case .badPrimaryKey: "A primary key that is too weak or revoked (sop only)"
         case .noMatchingUserID: "A certificate without that user ID (sop only)"
         case .cannotCertify: "A key that cannot certify (sop only)"
+        }
+    }
+}
+
+extension UsageError: Explained {
+    package var failure: Failure {
+        let help = "See '\(path.joined(separator: " ")) --help'."
+        let hint: String = suggestion.map { "Did you mean '\($0)'?" } ?? help
+        return switch reason {
+        case .unknownCommand: failure(.unknownCommand, hint)
+        case .unknownOption, .unexpectedOperand, .unexpectedValue, .badValue: failure(.unknownOption, hint)
+        case .missingCommand, .missingArgument: failure(.missingArgument, hint)
+        case .repeatedOption, .incompatibleOptions: failure(.incompatibleOptions, hint)
+        case .notUTF8(_, _, .file), .notUTF8(_, _, .folder): failure(.other, "Rename it, or use the shell's < and >.")
+        case .notUTF8(_, _, .key): failure(.missingInput, "Name the key by its fingerprint.")
+        case .notUTF8(_, _, let kind):
+            failure(kind == .textData ? .expectedText : .unknownOption, "Check the locale of the shell.")
+        }
+    }
+}
+
+extension PromptError: Explained {
+    package var failure: Failure { failure(.other, "Run the command again.") }
+}
+
+extension SystemError: Explained {
+    package var failure: Failure {
+        if isExistingFile { return failure(.outputExists, "Pass --force to replace it.") }
+        if isMissingFile { return failure(.missingInput, "Check the name and the folder.") }
+        if isOutOfSpace { return failure(.other, "Free some space, or write somewhere else.") }
+        if isClosedPipe { return failure(.other, "The program that reads the output stopped before its end.") }
+        if isNotUTF8 { return failure(.other, "Rename it, or reach it through a link whose name is UTF-8.") }
+        if isOutOfDescriptors { return failure(.other, Hint.descriptors) }
+        if isOutOfMemory { return failure(.other, Hint.memory) }
+        if isOutOfProcesses { return failure(.other, Hint.processes) }
+        return failure(.other, isForbidden ? "Check who owns it, and its permissions." : "Check the file and the disk.")
+    }
+}
+
+extension ThisProcess.NoProc: Explained {
+    package var failure: Failure { failure(.other, "Mount it: mount -t proc proc /proc") }
+}
+
+extension OutputFile.MountPoint: Explained {
+    package var failure: Failure { failure(.other, "Mount its folder instead, or write to it with the shell's >.") }
+}
+
+extension UnrecoverableError: Explained {
+    package var failure: Failure {
+        switch self {
+        case .disabledAlgorithm:
+            failure(.unsupportedAlgorithm, "The data was not judged. Use a machine without FIPS mode for it.")
+        case .noLockedMemory: failure(.other, "Raise the limit that 'ulimit -l' shows.")
+        case .outOfMemory: failure(.other, Hint.memory)
+        case .outOfDescriptors: failure(.other, Hint.descriptors)
+        }
+    }
+}
+
+private enum Hint {
+    /// A thread also fails to start when there is no memory for its stack.
+    static let processes: String = "End some processes, or raise the limits that 'ulimit -u' and 'ulimit -v' show."
+    static let descriptors: String = "Raise the limit that 'ulimit -n' shows."
+    static let memory: String = "Free some memory, or raise the limits that 'ulimit -v' and 'ulimit -d' show."
+}
+
+extension CryptoError: Explained {
+    package var failure: Failure {
+        switch self {
+        case .notEnoughMemory: failure(.other, "Free some memory, or use a machine or container that has more.")
+        case .authenticationFailed, .invalidKey: failure(.badData, "Ask for a new copy of the data.")
+        case .library: failure(.other, nil)
+        }
+    }
+}
+
+extension QRCode.Problem: Explained {
+    package var failure: Failure {
+        switch self {
+        case .noLibrary: failure(.other, "Install libqrencode: on Debian, the package libqrencode4.")
+        case .tooLong: failure(.other, "Hand the certificate over as a file, and compare its fingerprint.")
+        }
+    }
+}
+
+private let askAgain: String = "Ask for a new copy, best as a file."
+
+extension OpenPGPError: Explained {
+    package var failure: Failure {
+        switch self {
+        case .malformed, .truncated: failure(.badData, askAgain)
+        case .unexpected(let found, _): failure(.badData, found.hint)
+        case .unsupportedAlgorithm, .unsupportedVersion:
+            failure(.unsupportedAlgorithm, "Ask the sender for one that follows RFC 9580.")
+        case .overLimit(.decompressedSize): failure(.badData, "If you expect that much, pass --max-decompressed SIZE.")
+        case .overLimit(.intendedRecipients):
+            failure(.badData, "Sign the data first and encrypt that, or write to fewer at once.")
+        case .overLimit: failure(.badData, "Real data stays far below this limit. \(askAgain)")
+        case .noIntegrityProtection: failure(.cannotDecrypt, "Ask the sender to encrypt it with a current program.")
+        case .decryptionFailed: failure(.cannotDecrypt, askAgain)
+        case .noSecretKey: failure(.cannotDecrypt, "Import that secret key, or send your certificate to the sender.")
+        case .passwordNeeded: failure(.cannotDecrypt, "Put the password in a file, and pass --password-file PATH.")
+        case .wrongMessagePassword: failure(.cannotDecrypt, "Check the password with the sender.")
+        case .wrongKeyPassword: failure(.locked, "This is the password that the key was exported with.")
+        case .cannotEncrypt(_, let problem): failure(problem.status(else: .cannotEncrypt), problem.recipientHint)
+        case .cannotSign(let key, let problem): failure(problem.status(else: .cannotSign), problem.ownerHint(key))
+        case .lockedKey: failure(.locked, "Name a file that holds its password, with --with-key-password.")
+        case .cannotCertify: failure(.cannotCertify, "Use a current key whose secret primary key is at hand.")
+        case .damagedSecretKey: failure(.cannotDecrypt, "Import that secret key again, from a backup.")
+        case .noKeysInInput: failure(.badData, "Ask its owner for a new copy.")
+        case .severalMessages: failure(.badData, "Put each message in a file of its own.")
+        case .notText: failure(.badData, "Leave --text out, to sign the bytes as they are.")
+        }
+    }
+}
+
+extension Content {
+    fileprivate var hint: String {
+        switch self {
+        case .publicKey, .secretKey, .key, .revocation: "'cypher import' takes it."
+        case .detachedSignature: "Check it with 'cypher verify FILE --signature SIGFILE'."
+        case .message, .encryptedMessage: "'cypher decrypt' opens it."
+        case .signedMessage: "'cypher verify' checks it and prints its text, given it on standard input."
+        case .unencryptedMessage: "'cypher inspect' says what it holds."
+        }
+    }
+}
+
+extension KeyProblem {
+    package func status(else usual: ExitStatus) -> ExitStatus {
+        if case .unsupportedAlgorithm = cause { .unsupportedAlgorithm } else { usual }
+    }
+
+    package var recipientHint: String {
+        switch cause {
+        case .expired, .weakSelfSignature: "Ask its owner for the renewed certificate, and import it."
+        case .notYetCreated, .notYetBound: "Check this machine's clock."
+        default: "Ask its owner for a current certificate."
+        }
+    }
+
+    package func ownerHint(_ key: Fingerprint) -> String {
+        switch cause {
+        case .expired, .weakSelfSignature: "Renew it with 'cypher expire \(key) 3y'."
+        case .notYetCreated, .notYetBound: "Check this machine's clock."
+        default: "Choose another key with --key, or make one with 'cypher keygen'."
+        }
+    }
+}
+
+extension InputError: Explained {
+    package var failure: Failure {
+        switch self {
+        case .empty: failure(.badData, "Name a file, or check the command that should have written the input.")
+        case .foreign(.convertedBinary): failure(.badData, "Have it sent again as armor, or copied in binary mode.")
+        case .foreign(.agentKey): failure(.badData, "Use 'cypher import --from-gnupg'.")
+        case .foreign: failure(.badData, "OpenPGP text starts with -----BEGIN PGP. Check that this is the right file.")
+        case .guardedRevocation: failure(.badData, "To revoke the key, remove that colon and import the file again.")
+        case .alteredCleartext: failure(.badData, "Use the message as it was first sent.")
+        default: failure(.badData, askAgain)
+        }
+    }
+}
+
+extension DecompressionError: Explained {
+    package var failure: Failure { failure(.badData, askAgain) }
+}
+
+extension KeyChangeError: Explained {
+    package var failure: Failure {
+        switch self {
+        case .noPrimarySecret: failure(.cannotSign, "Do this where the primary key is, or import it here.")
+        case .changedInFuture: failure(.other, "Check this machine's clock.")
+        case .cannotChange(let key, let problem):
+            failure(
+                problem.status(else: .cannotSign),
+                KeyStatus(problem) == .expired ? problem.ownerHint(key) : "Make a new key with 'cypher keygen'.")
+        case .noUserIDLeft(let key): failure(.other, "Add one with 'cypher userid add \(key) USERID'.")
+        case .userIDExists(_, let key): failure(.other, "'cypher show \(key)' lists them.")
+        case .certifyingOwnKey: failure(.incompatibleOptions, "Choose another of your keys with --key.")
+        case .cannotUpdate: failure(.badPrimaryKey, "Make a new key with generate-key.")
         }
     }
 }

@@ -26,9 +26,7 @@ package final class Output {
     }
 
     /// Makes the file appear, once the sink is finished. A copy of something irreplaceable is made `durably`.
-    package func commit(durably: Bool = false) throws {
-        try file?.commit(durably: durably)
-    }
+    package func commit(durably: Bool = false) throws { try file?.commit(durably: durably) }
 }
 
 /// The output for the data of a decrypted or verified message. It has no `commit`: only the operation that has checked
@@ -72,9 +70,7 @@ package struct OpenPGPOutput {
     /// Writes keys or revocations that belong to `certificates`, and nothing else.
     package func write(_ packets: [Packet], as label: ArmorLabel = .publicKey, of certificates: [Certificate]) throws {
         let checksum: Bool = certificates.contains(where: \.needsChecksum)
-        let sink: any Sink = isArmored ? ArmorWriter(label, checksum: checksum, to: destination.sink) : destination.sink
-        try sink.write(packets.encoded)
-        try sink.finish()
+        try destination.sink.armored(if: isArmored, label, checksum: checksum).finish(with: packets)
     }
 
     package func commit(durably: Bool = false) throws { try destination.commit(durably: durably) }

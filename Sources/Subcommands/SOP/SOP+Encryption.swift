@@ -2,7 +2,6 @@ import CommandSupport
 import OpenPGP
 import Platform
 import Primitives
-import Profiles
 import Terminal
 
 extension SOP {

@@ -49,9 +49,7 @@ enum SOP {
             }
         }
     }
-}
 
-extension SOP {
     /// The draft defines this in 5.1.1.
     static let version: Command<Void> = command(
         "version", "Show the version", usage: "--sop-spec", options: [.backend, .extended, .sopSpec, .sopv]

@@ -171,8 +171,7 @@ private final class BackupWriter: Source {
             // GnuPG overlooks armor that starts with a space, which other programs read.
             if !isForGnuPG { try text.write(text: " ") }
             let armor = ArmorWriter(secrets.isEmpty ? .publicKey : .privateKey, checksum: whole.needsChecksum, to: text)
-            try armor.write(all.encoded)
-            try armor.finish()
+            try armor.finish(with: all)
             return BackupRecord(secrets.isEmpty ? .certificate : .secretKey, body: text.contents)
         }
 

@@ -40,6 +40,9 @@ private struct PreparedCertificate: Sendable {
             evaluations[address] = try vrfKey.evaluate(VRF.input(for: address))
         }
     }
+
+    /// Prepares a certificate for the addresses that it is listed under, and for no new one.
+    fileprivate init(listed certificate: Certificate) { self.certificate = certificate }
 }
 
 extension KeyLog {
@@ -47,20 +50,10 @@ extension KeyLog {
     /// a key, such as its revocation, also goes to the addresses that the log has it under already. What cannot be
     /// used is skipped, unless that is everything.
     package func add(_ file: KeyFile, at time: Time) throws -> LogAdditions {
-        var additions = LogAdditions(skipped: file.skipped)
         let vrfKey: VRF.SecretKey = try vrfKey()
         let threads: any Threads = Resources.system.threads
-        var certificates: [Certificate] = []
-        let checked: [Result<Certificate, any Error>] = try threads.map(file.certificates) {
-            Result(catching: $0.verified)
-        }
-        for (parsed, result) in zip(file.certificates, checked) {
-            do {
-                certificates.append(try result.get())
-            } catch {
-                additions.skipped.append(.init(name: parsed.fingerprint.description, error: error))
-            }
-        }
+        let (certificates, skipped) = try file.verifiedCopies(threads: threads)
+        var additions = LogAdditions(skipped: file.skipped + skipped)
         let allPrepared: [PreparedCertificate] = try threads.map(file.revoked(certificates)) {
             try PreparedCertificate($0, vrfKey: vrfKey, at: time)
         }
@@ -236,11 +229,6 @@ private struct Appender {
         histories[name] = history
         return history
     }
-}
-
-extension PreparedCertificate {
-    /// Prepares a certificate for the addresses that it is listed under, and for no new one.
-    fileprivate init(listed certificate: Certificate) { self.certificate = certificate }
 }
 
 extension Certificate {

@@ -46,6 +46,26 @@ package final class Keyring {
         if try !session.migrateCertificates(at: now) { mayMissRevocations() }
         isMigrated = true
     }
+
+    /// The store's header holds the privacy lock, and users know it as a setting.
+    package static let privacyLockName: String = "privacy-lock"
+
+    package func setting(_ setting: Setting) throws -> String? {
+        try read { try $0.setting(setting) }
+    }
+
+    /// Stores a setting. A `value` of nil brings back the default.
+    package func set(_ setting: Setting, to value: String?) throws {
+        try write { try $0.set(setting, to: value) }
+    }
+
+    package func encryptsToSelf() throws -> Bool {
+        switch try setting(.encryptToSelf) {
+        case "on": true
+        case "off", nil: false
+        default: throw KeyringError.unreadableSetting(Setting.encryptToSelf.rawValue)
+        }
+    }
 }
 
 /// A choice that the store remembers, as text under its name.
@@ -79,30 +99,8 @@ extension Transaction {
     }
 }
 
-extension Keyring {
-    /// The store's header holds the privacy lock, and users know it as a setting.
-    package static let privacyLockName: String = "privacy-lock"
-
-    package func setting(_ setting: Setting) throws -> String? {
-        try read { try $0.setting(setting) }
-    }
-
-    /// Stores a setting. A `value` of nil brings back the default.
-    package func set(_ setting: Setting, to value: String?) throws {
-        try write { try $0.set(setting, to: value) }
-    }
-
-    package func encryptsToSelf() throws -> Bool {
-        switch try setting(.encryptToSelf) {
-        case "on": true
-        case "off", nil: false
-        default: throw KeyringError.unreadableSetting(Setting.encryptToSelf.rawValue)
-        }
-    }
-}
-
 /// Why a workflow refused. Queries and names are as they came: escape them before showing them.
-package enum KeyringError: Error {
+package enum KeyringError: Error, CustomStringConvertible {
     case unknownKey(String)
     /// Certificates list this key as a subkey, but it has not consented to that.
     case onlyListed(String, by: [StoredKey])
@@ -129,9 +127,7 @@ package enum KeyringError: Error {
     case changedMeanwhile(Fingerprint)
     case otherFingerprint(query: String, matches: [StoredKey])
     case unreadableSetting(String)
-}
 
-extension KeyringError: CustomStringConvertible {
     package var description: String {
         switch self {
         case .unknownKey(let query): "no key matches '\(query)'"

@@ -86,9 +86,7 @@ package struct SelfTest {
         try require(try unseal(with: passphrase) == key.secrets.map(\.fields), else: "the key came back changed")
         try require((try? unseal(with: Random.secret(16))) == nil, else: "a wrong passphrase was accepted")
     }
-}
 
-extension SelfTest {
     /// The libraries that `cypher` computes and stores with, whether they were linked in or loaded.
     package static var libraries: [(name: String, version: String)] { Libraries.versions + [("SQLite", sqliteVersion)] }
 

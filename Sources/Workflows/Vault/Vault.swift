@@ -8,19 +8,7 @@ import Sealing
 /// for. Keep one `Vault` for many calls: it unseals its key once.
 package final class Vault {
     /// An item as a backup has it.
-    package struct Copy {
-        package let name: String
-        package let created: Time
-        package let expires: Time?
-        package let contents: any Source
-
-        package init(name: String, created: Time, expires: Time?, contents: any Source) {
-            self.name = name
-            self.created = created
-            self.expires = expires
-            self.contents = contents
-        }
-    }
+    package typealias Copy = (name: String, created: Time, expires: Time?, contents: any Source)
 
     /// A restore commits after this many bytes, so that it holds other processes up only briefly.
     private static let batchSize: Int = 64 << 20
@@ -242,16 +230,14 @@ package struct VaultItem: Equatable, Sendable {
 }
 
 /// Why the vault refused. Names are as they came: escape them before showing them.
-package enum VaultError: Error, Equatable {
+package enum VaultError: Error, Equatable, CustomStringConvertible {
     /// The item never was there, or it has been deleted, or it has expired.
     case noSuchItem(String)
     case nameTaken(String)
     case badName(String)
     case tooLarge
     case timeOutOfRange
-}
 
-extension VaultError: CustomStringConvertible {
     package var description: String {
         switch self {
         case .noSuchItem(let name): "the vault has no item '\(name)'"

@@ -148,12 +148,8 @@ final class BlockChannel: Sendable {
     }
 
     /// Throws if the channel was stopped with an error.
-    func check() throws {
-        try monitor.withLock { try $0.receiverOutcome?.get() }
-    }
+    func check() throws { try monitor.withLock { try $0.receiverOutcome?.get() } }
 
     /// Waits for `stop`, and throws its error.
-    func waitUntilStopped() throws {
-        try monitor.wait { $0.receiverOutcome }.get()
-    }
+    func waitUntilStopped() throws { try monitor.wait { $0.receiverOutcome }.get() }
 }

@@ -25,9 +25,7 @@ package struct Block: ByteString, ExpressibleByArrayLiteral {
         self.init(allocation, count: count)
     }
 
-    package init(_ bytes: some ByteString) {
-        self.init(joining: [bytes])
-    }
+    package init(_ bytes: some ByteString) { self.init(joining: [bytes]) }
 
     package init(arrayLiteral bytes: UInt8...) { self.init(bytes) }
 

@@ -20,17 +20,13 @@ package struct SecretBytes: ByteString, Equatable, CustomStringConvertible, Cust
     }
 
     /// Copies `bytes` into guarded memory.
-    package init(_ bytes: some ByteString) {
-        self.init(joining: [bytes])
-    }
+    package init(_ bytes: some ByteString) { self.init(joining: [bytes]) }
 
     package init(joining parts: [any ByteString]) {
         self.init(count: parts.reduce(0) { $0 + $1.count }) { $0.copy(joining: parts) }
     }
 
-    private init(sharing block: Block) {
-        self.block = block
-    }
+    private init(sharing block: Block) { self.block = block }
 
     package func withPointer<Result>(_ body: (BytePointer) throws -> Result) rethrows -> Result {
         try block.withPointer(body)
@@ -61,9 +57,7 @@ package struct SecretBytes: ByteString, Equatable, CustomStringConvertible, Cust
 /// The kernel's random number generator.
 package enum Random {
     /// Returns random bytes that will be public, such as a salt or a nonce.
-    package static func bytes(_ count: Int) -> [UInt8] {
-        [UInt8](count: count, filling: fill)
-    }
+    package static func bytes(_ count: Int) -> [UInt8] { [UInt8](count: count, filling: fill) }
 
     /// Returns random bytes for a key.
     package static func secret(_ count: Int) -> SecretBytes {

@@ -1,3 +1,5 @@
+import CSodium
+
 /// RSA with the PKCS #1 v1.5 encodings (RFC 8017). Numbers are big-endian and may have leading zeros.
 /// Signatures and ciphertexts come out as long as the modulus.
 package enum RSA {
@@ -76,6 +78,84 @@ package enum RSA {
         /// `CryptoError.authenticationFailed` only for a ciphertext outside 1..<n, which anyone can recognize.
         package func decrypt(_ ciphertext: [UInt8]) throws -> SecretBytes {
             try key.decrypt([SExpression("a", publicKey.residue(ciphertext))]).secret(width: publicKey.n.count)
+        }
+    }
+}
+
+/// The v1.5 encodings of PKCS #1 (RFC 8017, 7.2 and 9.2).
+package enum PKCS1 {
+    /// An encoding adds two leading bytes, at least eight bytes of padding, and the zero that ends the padding.
+    private static let overhead: Int = 11
+    private static let checksumSize: Int = 2
+
+    /// Decodes a session key of a known length (RFC 9580, 5.1.3) without branching on `encoded`.
+    ///
+    /// `message` is the `prefixSize` bytes before the key, then the key. If the padding, the length or the checksum
+    /// is wrong it is random, so that the caller can go on and fail as it would under a wrong key (RFC 9580, 13.5).
+    package static func sessionKey(
+        in encoded: SecretBytes, prefixSize: Int, keySize: Int
+    ) -> (message: SecretBytes, isValid: Bool) {
+        let count: Int = prefixSize + keySize
+        let substitute: SecretBytes = Random.secret(count)
+        guard encoded.count >= overhead + count + checksumSize else { return (substitute, false) }
+        let payload: Block = encoded.block.suffix(count + checksumSize)
+        var faults: UInt8 =
+            paddingFaults(encoded.block.dropLast(payload.count)) | checksumFaults(payload.dropFirst(prefixSize))
+        // The compiler cannot see that the answer is 0 or 1, so it cannot turn the mask into a branch.
+        let mask: UInt8 = 0 &- UInt8(truncatingIfNeeded: sodium_is_zero(&faults, 1))
+        let message = SecretBytes(count: count) { output in
+            for index in 0..<count { output[index] = payload[index] & mask | substitute.block[index] & ~mask }
+        }
+        return (message, mask != 0)
+    }
+
+    /// Encodes a message as EME-PKCS1-v1_5 in `count` bytes.
+    static func encode(message: SecretBytes, count: Int) throws(CryptoError) -> SecretBytes {
+        guard count >= overhead + message.count else { throw .invalidKey }
+        let padding = SecretBytes(count: count - message.count - 3) { padding in
+            for index in 0..<padding.count { padding[index] = UInt8(1 + randombytes_uniform(255)) }
+        }
+        return SecretBytes(joining: [[0, 2] as [UInt8], padding, [0] as [UInt8], message])
+    }
+
+    /// Encodes a digest as EMSA-PKCS1-v1_5 in `count` bytes.
+    static func encode(digest: [UInt8], hash: Hash.Algorithm, count: Int) throws(CryptoError) -> [UInt8] {
+        guard let identifier = objectIdentifier(of: hash), digest.count == hash.digestSize else { throw .invalidKey }
+        let algorithm: [UInt8] = der(0x30, der(0x06, identifier) + der(0x05, []))
+        let digestInfo: [UInt8] = der(0x30, algorithm + der(0x04, digest))
+        guard count >= overhead + digestInfo.count else { throw .invalidKey }
+        return [0, 1] + [UInt8](repeating: 0xFF, count: count - digestInfo.count - 3) + [0] + digestInfo
+    }
+
+    /// Returns zero if the padding is 00 02, then bytes that are not zero, then 00.
+    private static func paddingFaults(_ padding: Block) -> UInt8 {
+        let frame: UInt8 = padding[0] | (padding[1] ^ 2) | padding[padding.count - 1]
+        return padding.dropFirst(2).dropLast(1).reduce(frame) { $0 | UInt8(truncatingIfNeeded: (UInt16($1) &- 1) >> 8) }
+    }
+
+    /// Returns zero if the last two bytes are the sum of the others.
+    private static func checksumFaults(_ bytes: Block) -> UInt8 {
+        let sum: UInt16 = bytes.dropLast(checksumSize).reduce(0) { $0 &+ UInt16($1) }
+        let stated: Block = bytes.suffix(checksumSize)
+        return (stated[0] ^ UInt8(truncatingIfNeeded: sum >> 8)) | (stated[1] ^ UInt8(truncatingIfNeeded: sum))
+    }
+
+    /// Encodes a DER value of under 128 bytes.
+    private static func der(_ tag: UInt8, _ contents: [UInt8]) -> [UInt8] { [tag] + contents.prefixed(lengthWidth: 1) }
+
+    private static func objectIdentifier(of hash: Hash.Algorithm) -> [UInt8]? {
+        let nist: [UInt8] = [0x60, 0x86, 0x48, 0x01, 0x65, 0x03, 0x04, 0x02]
+        switch hash {
+        case .md5: return [0x2A, 0x86, 0x48, 0x86, 0xF7, 0x0D, 0x02, 0x05]
+        case .sha1: return [0x2B, 0x0E, 0x03, 0x02, 0x1A]
+        case .ripemd160: return [0x2B, 0x24, 0x03, 0x02, 0x01]
+        case .sha224: return nist + [4]
+        case .sha256: return nist + [1]
+        case .sha384: return nist + [2]
+        case .sha512: return nist + [3]
+        case .sha3x256: return nist + [8]
+        case .sha3x512: return nist + [10]
+        case .crc24: return nil
         }
     }
 }

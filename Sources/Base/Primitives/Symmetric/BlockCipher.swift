@@ -51,9 +51,7 @@ final class CipherHandle {
 
     deinit { gcry_cipher_close(handle) }
 
-    func start(iv: [UInt8]) throws {
-        try check(gcry_cipher_setiv(handle, iv, iv.count))
-    }
+    func start(iv: [UInt8]) throws { try check(gcry_cipher_setiv(handle, iv, iv.count)) }
 
     func run(_ direction: Direction, on input: some ByteString, into output: MutableBytePointer) throws {
         try input.withPointer { input in

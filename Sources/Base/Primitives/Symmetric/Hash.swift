@@ -69,9 +69,7 @@ package final class Hash {
     }
 
     /// Ends the hash. Nothing may be added afterwards.
-    package func digest() -> [UInt8] {
-        [UInt8](count: algorithm.digestSize, filling: readDigest)
-    }
+    package func digest() -> [UInt8] { [UInt8](count: algorithm.digestSize, filling: readDigest) }
 
     /// Ends a hash whose result is a key.
     package func secretDigest() -> SecretBytes {

@@ -144,9 +144,7 @@ final class DomainTable {
     }
 
     /// Writes what has changed, and returns the manifest's new digest if anything has.
-    func save() throws -> [UInt8]? {
-        isChanged ? try manifest.save() : nil
-    }
+    func save() throws -> [UInt8]? { isChanged ? try manifest.save() : nil }
 
     /// Reads every bucket and has `checkRow` read every row. It continues past damage.
     func check(into report: inout DamageReport, checkRow: ([UInt8]) throws -> Void) throws {

@@ -63,9 +63,7 @@ final class Manifest {
         }
     }
 
-    func isStored(_ slot: Slot) -> Bool {
-        digests[slot.digestRange].contains { $0 != 0 }
-    }
+    func isStored(_ slot: Slot) -> Bool { digests[slot.digestRange].contains { $0 != 0 } }
 
     func bucket(_ slot: Slot) throws -> Bucket {
         if let bucket = loaded[slot] { return bucket }

@@ -90,7 +90,7 @@ struct RecoveryKey {
 
     static func seal(_ secret: SecretBytes, to publicKey: [UInt8], boundTo context: [UInt8]) throws -> Envelope {
         let ephemeral = try RecoveryKey(secretKey: MontgomeryCurve.x25519.generateSecretKey())
-        let box: Box = try ephemeral.box(sharedWith: publicKey, salt: ephemeral.publicKey + publicKey)
+        let box = try ephemeral.box(sharedWith: publicKey, salt: ephemeral.publicKey + publicKey)
         return Envelope(ephemeralKey: ephemeral.publicKey, box: try box.sealSecret(secret, boundTo: context))
     }
 

@@ -41,9 +41,7 @@ struct ExchangeKey {
 
 extension Cursor {
     /// Throws if any bytes follow the last field.
-    func finish() throws(FrameError) {
-        guard isAtEnd else { throw .malformed }
-    }
+    func finish() throws(FrameError) { guard isAtEnd else { throw .malformed } }
 
     /// Reads all remaining bytes as a line, and throws if that is too long.
     mutating func line() throws(FrameError) -> Block {

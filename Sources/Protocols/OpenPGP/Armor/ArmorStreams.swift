@@ -181,3 +181,16 @@ package final class ArmorWriter: Sink {
         try next.write(text: "\(label.headerLine)\n\(headers.joined())\n")
     }
 }
+
+extension Sink {
+    /// Returns an armor writer before this sink if `isArmored`, and else the sink itself.
+    package func armored(if isArmored: Bool, _ label: ArmorLabel, checksum: Bool) -> any Sink {
+        isArmored ? ArmorWriter(label, checksum: checksum, to: self) : self
+    }
+
+    /// Writes `packets` as the whole stream.
+    package func finish(with packets: [Packet]) throws {
+        try write(packets.encoded)
+        try finish()
+    }
+}

@@ -9,13 +9,9 @@ package struct Fingerprint: Hashable, Sendable, CustomStringConvertible {
         self.bytes = bytes
     }
 
-    init(from cursor: inout Cursor, count: Int) throws {
-        bytes = try cursor.bytes(count)
-    }
+    init(from cursor: inout Cursor, count: Int) throws { bytes = try cursor.bytes(count) }
 
-    init(digest: Hash) {
-        bytes = digest.digest()
-    }
+    init(digest: Hash) { bytes = digest.digest() }
 
     package var keyID: KeyID { KeyID(bytes: Array(bytes.count == 20 ? bytes.suffix(8) : bytes.prefix(8))) }
     package var description: String { bytes.hex }
@@ -27,9 +23,7 @@ package struct KeyID: Hashable, Sendable, CustomStringConvertible {
 
     fileprivate init(bytes: [UInt8]) { self.bytes = bytes }
 
-    init(from cursor: inout Cursor) throws {
-        bytes = try cursor.bytes(8)
-    }
+    init(from cursor: inout Cursor) throws { bytes = try cursor.bytes(8) }
 
     /// Whether the ID is all zeros, which stands for "anyone".
     var isWildcard: Bool { bytes.allSatisfy { $0 == 0 } }

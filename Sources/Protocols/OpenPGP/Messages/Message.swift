@@ -25,9 +25,8 @@ package enum Message {
         let signers = Signers(
             keys: keys, isText: format != .binary, time: resources.clock.now, threads: resources.threads)
         try write(produce, as: format, declaringUTF8: true, to: output, resources) { output in
-            let armored: any Sink =
-                armor ? ArmorWriter(.message, checksum: !encrypter.format.isVersion2, to: output) : output
-            return try encrypter.message(signedBy: signers, to: armored)
+            try encrypter.message(
+                signedBy: signers, to: output.armored(if: armor, .message, checksum: !encrypter.format.isVersion2))
         }
         return EncryptionReport(
             sessionKey: SessionKey(cipher: encrypter.format.cipher, key: encrypter.sessionKey.key),
@@ -44,12 +43,10 @@ package enum Message {
         let time: Time = resources.clock.now
         let signers = Signers(keys: keys, isText: format != .binary, time: time, threads: resources.threads)
         try write(document.copy(to:), as: format, declaringUTF8: form == .inline, to: output, resources) { output in
-            func armored(_ label: ArmorLabel) -> any Sink {
-                armor ? ArmorWriter(label, checksum: signers.needsChecksum, to: output) : output
-            }
-            return switch form {
-            case .detached: try signers.detached(to: armored(.signature))
-            case .inline: try signers.inline(to: armored(.message))
+            switch form {
+            case .detached:
+                try signers.detached(to: output.armored(if: armor, .signature, checksum: signers.needsChecksum))
+            case .inline: try signers.inline(to: output.armored(if: armor, .message, checksum: signers.needsChecksum))
             case .cleartext: try signers.cleartext(to: output)
             }
         }

@@ -54,9 +54,7 @@ final class Quarantine: Sink {
     }
 
     /// Keeps all that is written from now on until `finish`. A provisional output does that by itself.
-    func hold() {
-        if !isProvisional, spool == nil { spool = resources.makeSpool() }
-    }
+    func hold() { if !isProvisional, spool == nil { spool = resources.makeSpool() } }
 
     func write(_ block: Block) throws { try (spool ?? output).write(block) }
 

@@ -18,23 +18,17 @@ enum MPI {
 }
 
 extension Cursor {
-    mutating func mpi() throws(Truncated) -> [UInt8] {
-        try bytes((length(width: 2) + 7) / 8)
-    }
+    mutating func mpi() throws(Truncated) -> [UInt8] { try bytes((length(width: 2) + 7) / 8) }
 
     mutating func secretMPI() throws(Truncated) -> SecretBytes {
         try secret((length(width: 2) + 7) / 8)
     }
 
     /// Reads a field that follows a one-octet length.
-    mutating func shortField() throws(Truncated) -> [UInt8] {
-        try bytes(length(width: 1))
-    }
+    mutating func shortField() throws(Truncated) -> [UInt8] { try bytes(length(width: 1)) }
 
     /// Reads a time field (RFC 9580, 3.5).
-    mutating func time() throws(Truncated) -> Time {
-        Time(seconds: try length(width: 4))
-    }
+    mutating func time() throws(Truncated) -> Time { Time(seconds: try length(width: 4)) }
 }
 
 extension [UInt8] {

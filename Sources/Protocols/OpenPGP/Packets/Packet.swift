@@ -82,9 +82,7 @@ package struct Packet: Sendable {
         self.body = body
     }
 
-    package init(_ type: PacketType, _ body: [UInt8]) {
-        self.init(type, Block(body))
-    }
+    package init(_ type: PacketType, _ body: [UInt8]) { self.init(type, Block(body)) }
 
     var header: [UInt8] { [type.encoded] + Self.encodedLength(body.count) }
 

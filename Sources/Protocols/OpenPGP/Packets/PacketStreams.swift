@@ -36,9 +36,7 @@ package final class PacketReader {
     private var upcoming: PacketBody?
     private var ignored: Int = 0
 
-    package init(_ source: any Source) {
-        self.source = BufferedSource(source)
-    }
+    package init(_ source: any Source) { self.source = BufferedSource(source) }
 
     /// Returns the type of the next packet, or nil at the end. The body before it must have been read to its end.
     package func peek() throws -> PacketType? {

@@ -95,9 +95,7 @@ extension Command<Context> {
 }
 
 extension Keyring {
-    func keysWithoutBackup() throws -> [StoredKey] {
-        try ownKeys().filter { !$0.isBackedUp }
-    }
+    func keysWithoutBackup() throws -> [StoredKey] { try ownKeys().filter { !$0.isBackedUp } }
 }
 
 extension StoreSummary {
@@ -154,9 +152,7 @@ private struct StoreStatus {
     }
 
     var lines: [DisplayText] {
-        guard let store else {
-            return ["There is no store in \(home.storeFolder.text). 'cypher keygen' sets one up."]
-        }
+        guard let store else { return ["There is no store in \(home.storeFolder.text). 'cypher keygen' sets one up."] }
         var table = Terminal.Table()
         table.add("Mode", DisplayText(store.mode?.rawValue ?? "none yet, as there is no secret"))
         table.add("Enclave", DisplayText(store.enclave.rawValue))

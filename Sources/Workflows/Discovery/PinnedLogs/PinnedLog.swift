@@ -1,6 +1,7 @@
 import Keyring
 import OpenPGP
 import Platform
+import Primitives
 import Sealing
 import Transparency
 
@@ -51,6 +52,32 @@ package final class PinnedLog {
         }
         pin = new
     }
+
+    /// Downloads the whole log. `addresses` are in lower case, and `own` are the keys that may be listed under them.
+    package func audit(_ addresses: [String], own: Set<Fingerprint>) throws -> LogAudit {
+        // Look-ups alone could keep the owner at an old tree while the published one moves on.
+        try advance(to: server.checkpoint())
+        let answers: [KeyAnswer] = try addresses.map(answer)
+        let checkpoint = pin.checkpoint
+        var found: [LogAudit.Entry] = []
+        let inTree: [[Int]] = try indices(for: answers, in: checkpoint)
+        for (address, (first, indices)) in zip(addresses, zip(answers, inTree)) {
+            // The tree may have grown since the first answer.
+            let opened: [KeyAnswer.Entry] =
+                first.checkpoint.head == checkpoint.head ? first.entries : try answer(for: address).entries
+            found += indices.map { index in
+                guard let entry = opened.first(where: { $0.index == index }) else {
+                    return LogAudit.Entry(address: address, index: index, key: nil, verdict: .unopened)
+                }
+                guard let key = entry.certificate(for: address)?.fingerprint else {
+                    return LogAudit.Entry(address: address, index: index, key: nil, verdict: .unreadable)
+                }
+                let verdict: LogAudit.Verdict = own.contains(key) ? .yours : .foreign
+                return LogAudit.Entry(address: address, index: index, key: key, verdict: verdict)
+            }
+        }
+        return LogAudit(checkpoint: checkpoint, entries: found)
+    }
 }
 
 extension Transaction {
@@ -91,30 +118,119 @@ package struct LogAudit {
     package let entries: [Entry]
 }
 
-extension PinnedLog {
-    /// Downloads the whole log. `addresses` are in lower case, and `own` are the keys that may be listed under them.
-    package func audit(_ addresses: [String], own: Set<Fingerprint>) throws -> LogAudit {
-        // Look-ups alone could keep the owner at an old tree while the published one moves on.
-        try advance(to: server.checkpoint())
-        let answers: [KeyAnswer] = try addresses.map(answer)
-        let checkpoint = pin.checkpoint
-        var found: [LogAudit.Entry] = []
-        let inTree: [[Int]] = try indices(for: answers, in: checkpoint)
-        for (address, (first, indices)) in zip(addresses, zip(answers, inTree)) {
-            // The tree may have grown since the first answer.
-            let opened: [KeyAnswer.Entry] =
-                first.checkpoint.head == checkpoint.head ? first.entries : try answer(for: address).entries
-            found += indices.map { index in
-                guard let entry = opened.first(where: { $0.index == index }) else {
-                    return LogAudit.Entry(address: address, index: index, key: nil, verdict: .unopened)
-                }
-                guard let key = entry.certificate(for: address)?.fingerprint else {
-                    return LogAudit.Entry(address: address, index: index, key: nil, verdict: .unreadable)
-                }
-                let verdict: LogAudit.Verdict = own.contains(key) ? .yours : .foreign
-                return LogAudit.Entry(address: address, index: index, key: key, verdict: verdict)
+/// A pinned log as a source of keys. It is never passed over: whoever could silence it would choose the source.
+extension PinnedLog: KeySource {
+    package var name: String { "the log \(pin.origin)" }
+
+    package func canLookUp(_ target: LookupTarget) -> Bool { if case .address = target { true } else { false } }
+
+    package func publication(for target: LookupTarget) throws -> Publication {
+        let address: String = UserID.folded(target.description)
+        let firstUse: FirstUse? = try keyring.read { try $0.row(FirstUse.rowKey(log: pin.vrfKey, address: address)) }
+        let storedKeys: [Fingerprint] = try keyring.read { try $0.fingerprints(.address(address)) } ?? []
+        let answer: KeyAnswer = try answer(for: address)
+        let claim = CompletenessClaim(log: self, address: address, answer: answer)
+        try claim.require(entries: firstUse?.entries ?? [])
+
+        let copies: [Certificate] = try answer.entries.map { entry in
+            guard let certificate = entry.certificate(for: address) else {
+                throw PinError.unusableEntry(origin: pin.origin, address: address, index: entry.index)
             }
+            return certificate
         }
-        return LogAudit(checkpoint: checkpoint, entries: found)
+        // A key that has given the address up is news only to those who have it.
+        let knownKeys: [Fingerprint] = storedKeys + (firstUse?.keys ?? [])
+        let offered: [Certificate] = copies.joined().filter {
+            $0.hasValidUserID(for: address, at: keyring.now) || knownKeys.contains($0.fingerprint)
+        }
+        guard copies.isEmpty || !offered.isEmpty else {
+            throw PinError.noValidUserID(origin: pin.origin, address: address)
+        }
+        let use = FirstUse(
+            log: pin.vrfKey, address: address, keys: offered.map(\.fingerprint), entries: answer.entries.map(\.index))
+        return Publication(certificates: offered, vouchesForAddresses: true, firstUse: use, completeness: claim)
+    }
+}
+
+/// A log's claim that an answer lists all its entries for an address. Nothing signs that list, so anyone on the way
+/// can shorten it.
+struct CompletenessClaim {
+    let log: PinnedLog
+    let address: String
+    let answer: KeyAnswer
+
+    /// Downloads the whole tree, and throws if it has an entry for the address that the answer lacks.
+    func verify() throws {
+        try require(entries: log.indices(for: [answer], in: answer.checkpoint).flatMap { $0 })
+    }
+
+    fileprivate func require(entries indices: [Int]) throws {
+        let missing: [Int] = Set(indices).subtracting(answer.entries.map(\.index)).sorted()
+        guard missing.isEmpty else {
+            throw PinError.withheld(origin: log.pin.origin, address: address, entries: missing)
+        }
+    }
+}
+
+extension KeyAnswer.Entry {
+    /// Returns the entry's certificate with its user IDs for `address` alone, or nil unless the entry is one
+    /// certificate that has self-signed such a user ID.
+    func certificate(for address: String) -> Certificate? {
+        var file = KeyFile()
+        guard (try? file.read(InputReader(MemorySource(opening.certificate)))) != nil, file.certificates.count == 1,
+            file.skipped.isEmpty
+        else { return nil }
+        return (try? file.verified(holding: nil))?.claiming(address).first
+    }
+}
+
+/// A log's URL. Plain http will do, since the proofs carry the trust.
+package struct LogURL: Equatable, Sendable, CustomStringConvertible {
+    package static let expected: String = "a URL that starts with https:// or http://"
+
+    /// The normal form, which has the scheme and the host in lower case and no final slash. Pins are stored under it.
+    package let description: String
+
+    package init?(_ text: String) {
+        guard let url = WebURL.Base(text, schemes: ["https", "http"]) else { return nil }
+        description = "\(url.scheme)://\(url.authority.lowercased())\(url.path)"
+    }
+
+    static func / (url: LogURL, path: String) -> String { "\(url)/\(path)" }
+}
+
+/// The requests that a client makes of a log. What comes back is parsed, but not yet verified.
+struct LogServer {
+    /// The page that says that a tile is missing can be longer than the tile.
+    private static let errorPageLimit: Int = 64 << 10
+
+    let url: LogURL
+    let http: any HTTPClient
+
+    func checkpoint() throws -> Checkpoint {
+        try Checkpoint(http.get(url / Checkpoint.path, limit: SignedNote.sizeLimit).requiredBody())
+    }
+
+    func tree(of checkpoint: Checkpoint) -> TiledTree {
+        TiledTree(checkpoint.head) { tile in
+            let response: HTTPResponse = try http.get(url / tile.path, limit: max(tile.sizeLimit, Self.errorPageLimit))
+            // An object store that may not be listed answers 403 for a file that it lacks.
+            return response.status == 403 ? nil : try response.bodyIfFound()
+        }
+    }
+
+    func answer(for address: String) throws -> KeyAnswer {
+        let request: [UInt8] = try http.json.encode(KeyRequest(address: address))
+        let response: HTTPResponse = try http.post(
+            request, as: "application/json", to: url / KeyRequest.path, limit: KeyAnswer.sizeLimit)
+        return try KeyAnswer(response.requiredBody(), json: http.json)
+    }
+}
+
+extension HTTPResponse {
+    /// Anyone on the way can send a 404, so it never means that the log has no key.
+    fileprivate func requiredBody() throws(HTTPError) -> [UInt8] {
+        guard status == 200 else { throw HTTPError(.status(status), at: url) }
+        return body
     }
 }
