@@ -111,7 +111,8 @@ let package: Package = Package(
         program(
             "cypher-net",
             on: [
-                "CommandSupport", "Commands", "Conversations", "KeyLog", "Networking", "Platform", "StrictJSON",
+                "CommandSupport", "Commands", "Conversations", "KeyLog", "Networking", "Platform", "Primitives",
+                "StrictJSON",
                 "Terminal",
             ]),
         program("cypher-tpm", on: ["CTSS2", "Platform", "Primitives", "Sealing"]),

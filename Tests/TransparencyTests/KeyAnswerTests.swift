@@ -124,3 +124,21 @@ private let json = StrictJSONCoder()
         try KeyRequest(#"{"address": "a", \#(members)}"#.bytes, json: json)
     }
 }
+
+@Suite struct StrictJSONTests {
+    private func reads(_ bytes: [UInt8]) -> Bool { (try? json.decode([String: String].self, from: bytes)) != nil }
+
+    @Test func aNameMayHave256Bytes() throws {
+        let longest = String(repeating: "\u{301}", count: 128)
+        #expect(try reads(json.encode([longest: "a"])))
+        #expect(try !reads(json.encode(["a" + longest: "a"])))
+    }
+
+    @Test func evenAMemberThatIsIgnoredMustBeUTF8() {
+        struct Nothing: Decodable {}
+        func ignores(_ byte: UInt8) -> Bool {
+            (try? json.decode(Nothing.self, from: Array(#"{"x":""#.utf8) + [byte] + Array(#""}"#.utf8))) != nil
+        }
+        #expect(ignores(0x41) && !ignores(0xFF))
+    }
+}

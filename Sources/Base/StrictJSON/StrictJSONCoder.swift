@@ -8,6 +8,8 @@ package struct StrictJSONCoder: JSONCoder {
     private static let mostLevels: Int = 16
     /// A value costs far more memory than the two bytes that it takes to send one.
     private static let mostValues: Int = 1 << 16
+    /// Hashing a name normalizes its combining marks, at a cost that grows with the square of their number.
+    private static let longestName: Int = 256
 
     package init() {}
 
@@ -18,13 +20,14 @@ package struct StrictJSONCoder: JSONCoder {
     }
 
     package func decode<Value: Decodable>(_ type: Value.Type, from bytes: [UInt8]) throws -> Value {
+        guard bytes.isUTF8 else { throw Refused() }
         let decoder = JSONDecoder()
         try Self.screen(bytes) { try decoder.decode(String.self, from: Data($0)) }
         return try decoder.decode(type, from: Data(bytes))
     }
 
-    /// Refuses what `JSONDecoder` has no setting against: too many levels or values, a name that an object has twice, a
-    /// trailing comma, and encodings other than UTF-8. The rest of the grammar is left to the decoder.
+    /// Refuses what `JSONDecoder` has no setting against: too many levels or values, a name that is too long or that an
+    /// object has twice, and a trailing comma. The rest of the grammar is left to the decoder.
     private static func screen(_ bytes: [UInt8], unquote: (ArraySlice<UInt8>) throws -> String) throws {
         var namesByLevel: [Set<String>] = []
         var valueCount = 1
@@ -41,7 +44,7 @@ package struct StrictJSONCoder: JSONCoder {
             case "}", "]":
                 guard previous != ",", namesByLevel.popLast() != nil else { throw Refused() }
             case ":":
-                guard let level = namesByLevel.indices.last,
+                guard let level = namesByLevel.indices.last, quotedName.count <= Self.longestName + 2,
                     try namesByLevel[level].insert(unquote(quotedName)).inserted
                 else { throw Refused() }
                 quotedName = []

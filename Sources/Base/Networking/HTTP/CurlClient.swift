@@ -27,10 +27,10 @@ package final class CurlClient: HTTPClient {
             (1...Self.longestTimeout).contains(seconds)
         else { throw HTTPError(.failed("CYPHER_HTTP_TIMEOUT is not a duration from 1s to 1d"), at: request.url) }
         // One deadline covers the request and all its redirects.
-        let deadline: ContinuousClock.Instant = .now + .seconds(seconds)
+        let deadline: Duration = MonotonicClock.now + .seconds(seconds)
         var request: HTTPRequest = request
         for _ in 0...Self.mostRedirects {
-            let response: HTTPResponse = try handle.perform(request, within: deadline - .now)
+            let response: HTTPResponse = try handle.perform(request, within: deadline - MonotonicClock.now)
             guard Self.redirections.contains(response.status), let target = handle.redirection else { return response }
             let safeSchemes: [String] = request.url.lowercased().hasPrefix("http:") ? ["http:", "https:"] : ["https:"]
             guard safeSchemes.contains(where: target.lowercased().hasPrefix) else {

@@ -96,22 +96,15 @@ extension SecretBytes {
 
     /// The text in Latin-1, or nil unless it is UTF-8 within U+0000 to U+00FF.
     fileprivate var asLatin1: SecretBytes? {
-        var length = 0
-        var cursor = Cursor(self)
-        let converted: SecretBytes? = try? SecretBytes(count: count) { output in
-            while !cursor.isAtEnd {
-                let lead: UInt8 = try cursor.byte()
-                if lead < 0x80 {
-                    output[length] = lead
-                } else {
-                    let trail: UInt8 = try cursor.byte()
-                    guard lead & 0xFE == 0xC2, trail & 0xC0 == 0x80 else { throw OpenPGPError.notText }
-                    output[length] = lead << 6 | trail & 0x3F
-                }
-                length += 1
+        var (size, fits) = (0, isUTF8)
+        let converted = SecretBytes(count: count) { output in
+            _ = transcode(block.makeIterator(), from: UTF8.self, to: UTF32.self, stoppingOnError: true) { scalar in
+                fits = fits && scalar <= 0xFF
+                output[size] = UInt8(truncatingIfNeeded: scalar)
+                size += 1
             }
         }
-        return converted?.prefix(length)
+        return fits ? converted.prefix(size) : nil
     }
 
     /// The text in UTF-8, or nil unless it is in UTF-16, as Windows PowerShell's `>` writes it. That is known by its
