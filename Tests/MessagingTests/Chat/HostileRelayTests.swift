@@ -107,6 +107,11 @@ import Testing
         #expect(throws: FrameError.malformed) { try ChatFrame(text.bytes, json: coder) }
     }
 
+    @Test(arguments: ["a", "\u{301}", #"\u0301"#]) func onlyPlainASCIIIsReadEvenInAnUnknownMember(value: String) {
+        let text = #"{"t":"AAAAAAAAAAAAAAAAAAAAAA==","d":"AQ==","n":"AAAAAAAAAAAAAAAA","c":42,"v":1,"x":"\#(value)"}"#
+        #expect(((try? ChatFrame(text.bytes, json: coder)) != nil) == (value == "a"))
+    }
+
     @Test func anyOrderAndSpacingOfMembersIsRead() throws {
         let text = #" { "t": "AAAAAAAAAAAAAAAAAAAAAA==", "d": "AQ==", "n": "AAAAAAAAAAAAAAAA", "c": 42, "v": 1 } "#
         let zeros = [UInt8](repeating: 0, count: 16)

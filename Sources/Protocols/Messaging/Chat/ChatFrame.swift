@@ -38,6 +38,8 @@ package enum ChatFrame: Equatable {
     }
 
     package init(_ bytes: [UInt8], json: any JSONCoder) throws(FrameError) {
+        // Frames are plain ASCII. Other text would be normalized when it is compared, which a relay could make slow.
+        guard bytes.allSatisfy({ $0 < 0x80 && $0 != UInt8(ascii: "\\") }) else { throw .malformed }
         guard let members = try? json.decode(Members.self, from: bytes) else { throw .malformed }
         switch (members.type, members.timestamp) {
         case ("key_exchange"?, let timestamp?):
