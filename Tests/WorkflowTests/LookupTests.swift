@@ -68,7 +68,7 @@ import Testing
     }
 
     @Test func theDefaultKeyIsTheChosenOneOrElseTheFirstThatSigns() throws {
-        func defaultKey() throws -> Fingerprint { try home.keyring.defaultKey(at: .now).fingerprint }
+        func defaultKey() throws -> Fingerprint { try home.keyring.defaultKey().fingerprint }
         try home.receive(impostor.packets)
         #expect(throws: KeyringError.self) { try defaultKey() }
         let keys = try [ann, NewKey("Second"), NewKey("Third")].map(home.add)

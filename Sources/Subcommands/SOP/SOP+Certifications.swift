@@ -12,7 +12,7 @@ extension SOP {
         options: [.noArmor, .certifiedUserIDs, .keyPasswords, .noRequireSelfSig]
     ) { arguments, call in
         _ = try arguments.required(.certifiedUserIDs)
-        let userIDs: [UserID] = userIDs(arguments.values(.certifiedUserIDs))
+        let userIDs: [UserID] = arguments.values(.certifiedUserIDs).map(UserID.init).unique
         let keys: [TransferableKey] = try call.keys(arguments.values(.keyFiles)).transferableKeys()
         let passwords = try call.keyPasswords()
         let certificates: [Certificate] = try call.certificates().wholeCertificates().map(\.withoutLocalCertifications)
@@ -40,12 +40,11 @@ extension SOP {
         operands: [.validatedUserID, .certificateFiles], options: [.addrSpecOnly, .validateAt]
     ) { arguments, call in
         let text: String = try arguments.required(.validatedUserID)
-        let wanted: [UserID] = userIDs([text])
         let date: Time? = try arguments.date(.validateAt)
         let files: [KeyFile] = try call.signerFiles(arguments.values(.certificateFiles)).map(\.keys)
         let all: KeyFile = files.reduce(into: KeyFile()) { $0.append($1) }
         let given: [Certificate] = try all.verified(holding: nil)
-        let matches: (UserID) -> Bool = arguments.has(.addrSpecOnly) ? { $0.hasAddress(text) } : { wanted.contains($0) }
+        let matches: (UserID) -> Bool = arguments.has(.addrSpecOnly) ? { $0.hasAddress(text) } : { $0 == UserID(text) }
 
         // The authorities' files may hold a revocation of a certificate, or the key of its revoker.
         let now: Time = .now
@@ -88,22 +87,4 @@ extension Option {
 
 extension Operand {
     fileprivate static let validatedUserID: Operand = .required("USERID", kind: .textData, help: "The whole user ID")
-}
-
-extension Certificate {
-    /// Returns whether one of `authorities` vouches for a user ID that `matches`, while the owner has withdrawn neither
-    /// the key nor that user ID.
-    func hasUserID(
-        where matches: (UserID) -> Bool, certifiedBy authorities: [Certificate], at time: Time, now: Time
-    )
-        -> Bool
-    {
-        guard let valid = try? validated(at: time, now: now), valid.primaryKey.problem(at: time, isPast: true) == nil
-        else {
-            return false
-        }
-        return userIDs.filter(matches).contains { userID in
-            !valid.disowns(userID) && authorities.contains { isCertified(as: userID, by: $0, at: time, now: now) }
-        }
-    }
 }

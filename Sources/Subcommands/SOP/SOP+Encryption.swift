@@ -25,7 +25,7 @@ extension SOP {
             }
         let keyOutput: SideOutput? = try call.sideOutput(.sessionKeyOut, isPrivate: true)
         let passwords: [SecretBytes] = try call.newPasswords(.messagePasswords)
-        let file: KeyFile = names.isEmpty ? KeyFile() : try call.certificates(names)
+        let file: KeyFile = try call.certificates(names)
         let certificates: [Certificate] = names.isEmpty ? [] : try file.recipientCertificates()
         let revocations = KnownRevocations(in: file, verified: certificates)
         let recipients: [Recipient] = try certificates.map {
@@ -38,7 +38,6 @@ extension SOP {
             passwords: passwords.isEmpty ? nil : profile.passwords(passwords), signedBy: signers, as: call.format,
             armor: call.isArmored, .system)
         try keyOutput?.write(report.sessionKey.text.block)
-
     }
 
     /// The draft defines this in 5.4.4.
@@ -71,7 +70,6 @@ extension SOP {
         try Message.decrypt(
             call.reader(), to: CheckedOutput(), keys: keys,
             policy: rule.policy(requiringValidSignature: false), options: options, .system)
-
     }
 }
 
@@ -98,7 +96,6 @@ extension Option {
 }
 
 extension SOPCall {
-
     fileprivate func decryptionKeys() throws -> DecryptionKeys {
         let keys: KeyFile = try keys(arguments.values(.decryptionKeys))
         let keyPasswords = try keyPasswords()

@@ -12,7 +12,7 @@ extension SOP {
         options: [.noArmor, .keyPassword, .profile, .signingOnly]
     ) { arguments, call in
         let profile = try profile(in: arguments)
-        let userIDs: [UserID] = userIDs(arguments.values(.userIDs))
+        let userIDs: [UserID] = arguments.values(.userIDs).map(UserID.init).unique
         let password: SecretBytes? = try call.newPasswords(.keyPassword).first
         let key = try NewKey(
             profile, userIDs: userIDs, expires: nil, at: .now, canEncrypt: !arguments.has(.signingOnly))
@@ -20,8 +20,6 @@ extension SOP {
             key.certificate.secretPackets(key.secrets, password: password, cost: profile.passwordCost, .system),
             as: .privateKey, of: [key.certificate])
     }
-
-    static func userIDs(_ texts: [String]) -> [UserID] { texts.map(UserID.init).unique }
 
     /// The draft defines this in 5.2.2.
     static let changeKeyPassword: Command<Void> = command(

@@ -17,7 +17,6 @@ extension SOP {
             input, to: call.output().sink, in: .detached, with: signers, as: call.format, armor: call.isArmored, .system
         )
         try micalg?.write(text: "pgp-" + HashAlgorithm.forSigning.textName.lowercased())
-
     }
 
     /// The draft defines this in 5.4.2.
@@ -36,7 +35,6 @@ extension SOP {
             throw refusal
         }
         try File.standardOutput.write(Array(rule.verifications(in: report).utf8))
-
     }
 
     /// The draft defines this in 5.4.7.
@@ -52,7 +50,6 @@ extension SOP {
         try Message.sign(
             call.input(), to: call.output().sink, in: isCleartext ? .cleartext : .inline, with: signers,
             as: call.format, armor: call.isArmored, .system)
-
     }
 
     /// The draft defines this in 5.4.6.
@@ -69,7 +66,6 @@ extension SOP {
         try Message.verify(
             call.reader(), to: CheckedOutput(), policy: rule.policy(requiringValidSignature: true),
             options: options, .system)
-
     }
 
     /// The draft defines this in 5.4.5.
@@ -163,14 +159,17 @@ struct VerificationRule {
         return policy
     }
 
-    /// Returns a line for each valid signature.
+    /// Returns a line of VERIFICATIONS (7.10) for each valid signature.
     func verifications(in report: MessageReport) throws -> String {
         noteProblems(in: report)
         return try report.verdicts.filter(\.isGood).compactMap { verdict in
             guard let signature = verdict.signature, let signer = verdict.signer else { return nil }
             signer.certificate.warnOfUncheckedRevocations()
             let names: [String] = try fileNames(supporting: verdict, signature, signer, now: report.time)
-            return line(for: signer, at: signature.created, isText: signature.type == .text, files: names)
+            let details: JSON = ["signers": JSON(names.unique)]
+            let mode: String = signature.type == .text ? "text" : "binary"
+            let keys = "\(signer.key.fingerprint) \(signer.certificate.fingerprint)"
+            return "\(signature.created.rfc3339) \(keys) mode:\(mode) " + details.line + "\n"
         }.joined()
     }
 
@@ -184,7 +183,8 @@ struct VerificationRule {
         let made: Time = signature.created
         let primary: PublicKey = signer.certificate.primaryKey
         guard !primary.isTooShort else { return KeyProblem.tooShort(primary.algorithmName).description }
-        guard made >= notBefore ?? made, made <= notAfter ?? now else {
+        let isTooOld: Bool = if let notBefore { made < notBefore } else { false }
+        guard !isTooOld, made <= notAfter ?? now else {
             return "it is dated \(made.rfc3339), outside the span of time that is accepted"
         }
         return signer.existed(at: made, now: max(now, made))
@@ -204,16 +204,8 @@ struct VerificationRule {
             }
         }.map(\.name)
         guard alone.isEmpty else { return alone }
-        return files.filter { $0.keys.certificates.contains { $0.fingerprint == signer.certificate.fingerprint } }.map(
-            \.name)
-    }
-
-    /// Returns one line of VERIFICATIONS (7.10).
-    private func line(for signer: Verdict.Signer, at time: Time, isText: Bool, files: [String]) -> String {
-        let key = signer.key.fingerprint
-        let details: JSON = ["signers": JSON(files.unique)]
-        return "\(time.rfc3339) \(key) \(signer.certificate.fingerprint) mode:\(isText ? "text" : "binary") "
-            + details.line + "\n"
+        let fingerprint = signer.certificate.fingerprint
+        return files.filter { $0.keys.certificates.contains { $0.fingerprint == fingerprint } }.map(\.name)
     }
 }
 

@@ -6,7 +6,6 @@ import Profiles
 import Terminal
 
 extension Command<Void> {
-
     /// The Stateless OpenPGP CLI. Section numbers in this folder are those of `SOP.draft`.
     package static func sop(named name: String, section: String) -> Self {
         Command(
@@ -43,7 +42,7 @@ enum SOP {
             operands: operands, options: options
         ) { arguments, _ in
             do {
-                try run(arguments, SOPCall(arguments))
+                try run(arguments, SOPCall(arguments: arguments))
             } catch {
                 throw Failure(stateless: error)
             }

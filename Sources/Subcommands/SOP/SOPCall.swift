@@ -8,8 +8,6 @@ import Terminal
 struct SOPCall {
     let arguments: Arguments
 
-    init(_ arguments: Arguments) { self.arguments = arguments }
-
     /// Opens OpenPGP data. Here and below, a name of nil stands for standard input. Success is silent (8), so repairs
     /// are told only with `--debug`.
     func reader(_ name: String? = nil) throws -> InputReader {
@@ -103,8 +101,7 @@ struct SOPCall {
         for name in names {
             let input: InputReader = try reader(name)
             do {
-                var file = KeyFile()
-                try file.read(input)
+                let file = try KeyFile(reading: input)
                 guard file.certificates.allSatisfy({ $0.hasSecrets == isSecret }) else {
                     throw OpenPGPError.unexpected(
                         isSecret ? .publicKey : .secretKey, wanted: isSecret ? .secretKey : .publicKey)

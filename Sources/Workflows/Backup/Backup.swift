@@ -103,10 +103,6 @@ extension BackupHead {
     }
 }
 
-extension Certificate {
-    fileprivate var selfSignatureCount: Int { components.reduce(0) { $0 + $1.selfSignatures.count } }
-}
-
 /// The plaintext of a backup. A key's secrets are unsealed, and an item is opened, only when its turn comes.
 private final class BackupWriter: Source {
     private let keyring: Keyring
@@ -264,11 +260,5 @@ extension Transaction {
         for conflict in head.conflicts { try putUnlessPresent(conflict) }
         for (name, value) in head.settings where try setting(name) == nil { try set(name, to: value) }
         return report
-    }
-
-    private func change(_ fingerprint: Fingerprint, _ body: (inout StoredKey) -> Void) throws {
-        guard var key = try key(fingerprint) else { return }
-        body(&key)
-        try save(key)
     }
 }

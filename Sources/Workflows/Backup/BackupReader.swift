@@ -2,6 +2,7 @@ import Discovery
 import Keyring
 import OpenPGP
 import Primitives
+import Sealing
 import Vault
 
 // The plaintext of a backup: a first line, then records. docs/backup.md is the specification.
@@ -85,7 +86,7 @@ struct BackupRecord {
         }
     }
 
-    func row<Row: LogRow>() throws -> Row {
+    func row<Row: FieldCodable>() throws -> Row {
         guard let row = try? Row(decoding: decoded()) else { throw damage }
         return row
     }
@@ -117,7 +118,7 @@ package final class BackupReader {
     }
 
     /// Returns the next vault item, after `BackupHead` has read what comes before them. Whatever is unread of the last
-    /// one is checked and dropped. Nil at the backup's end.
+    /// one is checked and dropped. Returns nil at the backup's end.
     package func nextItem() throws -> Vault.Copy? {
         try contents.take()?.drain()
         guard !hasEnded else { return nil }
@@ -239,15 +240,12 @@ package struct BackupHead {
             guard let certificate = try certificates[record.fingerprint(0)]?.first else { return }
             guard certificate.adding(revocation: revocation) != nil else { throw record.damage }
             spareRevocations.append((certificate.fingerprint, revocation))
-        case .designatedRevocation:
-            guard let revocation = try? DesignatedRevocation(decoding: record.decoded()) else { throw record.damage }
-            designatedRevocations.append((try record.fingerprint(0), revocation))
+        case .designatedRevocation: designatedRevocations.append((try record.fingerprint(0), try record.row()))
         case .looseRevocation:
             guard let row = try? RevocationRow(decoding: record.decoded()) else { throw record.damage }
             revocationRows.append(row)
         case .certifications:
-            var file = KeyFile(isBounded: false)
-            try file.read(InputReader(MemorySource(record.decoded())))
+            let file = try KeyFile(reading: InputReader(MemorySource(record.decoded())), isBounded: false)
             certified += try file.wholeCertificates()
         case .address: addresses.append((try record.text(0), try record.fingerprint(1)))
         case .logPin: pins.append(try record.row())

@@ -33,8 +33,7 @@ package final class StoreRepairer: Repairer {
 
     package func repair(_ transaction: Transaction, after lost: [Part], with authentication: Authentication) throws {
         keylessItemCount = try transaction.keylessItemCount()
-        lostItems = try transaction.dropIncompleteVaultItems(with: authentication)
-        try transaction.repairVault(after: lost, with: authentication)
+        lostItems = try transaction.repairVault(after: lost, with: authentication)
         try transaction.repairKeys(after: lost)
         orphanedSecrets = try transaction.orphanedSecrets()
     }

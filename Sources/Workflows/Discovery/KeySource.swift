@@ -86,7 +86,7 @@ extension Keyring {
             else { throw DiscoveryError.wrongKey(target, source: source.name) }
             throw KeyringError.revocationOfUnknownKey(.fingerprint(fingerprint))
         }
-        guard !revoked.isEmpty else { return (publication, ImportReport(skipped: [])) }
+        guard !revoked.isEmpty else { return (publication, ImportReport()) }
         let report: ImportReport = try write { transaction in
             let stillStored: [Certificate] = try revoked.filter { try transaction.key($0.fingerprint) != nil }
             return try Merger(transaction, at: now).merge(stillStored)
@@ -154,8 +154,7 @@ extension HTTPClient {
         let response: HTTPResponse = try get(url, limit: 4 << 20)
         guard let body = try response.bodyIfFound(), !body.isEmpty else { return Publication() }
         do {
-            var file = KeyFile()
-            try file.read(InputReader(MemorySource(body), threads: Resources.system.threads))
+            let file = try KeyFile(reading: InputReader(MemorySource(body), threads: Resources.system.threads))
             let (certificates, skipped) = try file.verifiedCopies(threads: SingleThread())
             guard !certificates.isEmpty || !file.allRevocations.isEmpty else {
                 throw skipped.first?.error ?? OpenPGPError.noKeysInInput

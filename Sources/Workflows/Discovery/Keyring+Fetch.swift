@@ -16,7 +16,7 @@ extension Keyring {
         guard !sources.isEmpty else { throw DiscoveryError.nowhereToAsk(target) }
         // A source that was out of order may well have the key, which "not found" would deny.
         var firstError: (any Error)?
-        var report = ImportReport(skipped: [])
+        var report = ImportReport()
         for (position, source) in sources.enumerated() {
             let isLast: Bool = position == sources.count - 1
             var publication: Publication
@@ -190,7 +190,7 @@ extension AddressOffer {
 extension ImportReport {
     /// Reports `entries` with their disputes as they stand now that `address` is bound.
     fileprivate init(_ entries: [Entry], for address: String, heldBy holder: Fingerprint?, isFirstUse: Bool) {
-        self.init(skipped: [])
+        self.init()
         for var entry in entries {
             if entry.key.fingerprint == holder {
                 entry.disputes = []
@@ -199,14 +199,6 @@ extension ImportReport {
             }
             add(entry)
         }
-    }
-}
-
-extension Certificate {
-    /// Returns whether mail to `address` can be encrypted to this certificate.
-    fileprivate func serves(_ address: String, at time: Time) -> Bool {
-        guard let valid = try? validated(at: time), (try? valid.recipient()) != nil else { return false }
-        return valid.binds(address: address)
     }
 }
 

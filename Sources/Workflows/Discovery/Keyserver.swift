@@ -38,7 +38,7 @@ struct Keyserver: KeySource {
     /// Tries each interface, because no answer tells a missing key from a missing interface. The newer ones come
     /// first, since version 6 keys need them.
     func publication(for target: LookupTarget) throws -> Publication {
-        guard let paths = Paths(target) else { throw DiscoveryError.nowhereToAsk(target) }
+        let paths = try paths(for: target)
         for path in url.maySpeakVKS ? [paths.vks, paths.hkp2] : [paths.hkp2] {
             do {
                 let found = try http.publication(at: url.base + path)
@@ -51,26 +51,17 @@ struct Keyserver: KeySource {
         }
         return try http.publication(at: url.base + paths.hkp1)
     }
-}
 
-/// The path of one look-up in each interface.
-private struct Paths {
-    let vks: String
-    let hkp2: String
-    let hkp1: String
-
-    init?(_ target: LookupTarget) {
+    /// Returns the path of one look-up in each interface.
+    private func paths(for target: LookupTarget) throws -> (vks: String, hkp2: String, hkp1: String) {
         let lookup = "/pks/lookup?op=get&options=mr&exact=on&search="
         switch target {
         case .address(let address):
-            guard let escaped = WebURL.escaping(address) else { return nil }
-            vks = "/vks/v1/by-email/\(escaped)"
-            hkp2 = "/pks/v2/certs/by-identity/\(escaped)"
-            hkp1 = lookup + escaped
+            guard let escaped = WebURL.escaping(address) else { throw DiscoveryError.nowhereToAsk(target) }
+            return ("/vks/v1/by-email/\(escaped)", "/pks/v2/certs/by-identity/\(escaped)", lookup + escaped)
         case .fingerprint(let fingerprint):
-            vks = "/vks/v1/by-fingerprint/\(fingerprint)"
-            hkp2 = "/pks/v2/certs/by-vfingerprint/\(fingerprint.bytes.count == 20 ? "04" : "06")\(fingerprint)"
-            hkp1 = "\(lookup)0x\(fingerprint)"
+            let hkp2 = "/pks/v2/certs/by-vfingerprint/\(fingerprint.bytes.count == 20 ? "04" : "06")\(fingerprint)"
+            return ("/vks/v1/by-fingerprint/\(fingerprint)", hkp2, "\(lookup)0x\(fingerprint)")
         }
     }
 }

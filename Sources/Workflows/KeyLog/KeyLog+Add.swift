@@ -233,11 +233,4 @@ private struct Appender {
 
 extension Certificate {
     fileprivate var packetIdentities: Set<[UInt8]> { Set(essentialPackets.map(\.identity)) }
-
-    /// Returns the addresses for which `hasValidUserID` holds, each once.
-    fileprivate func validAddresses(at time: Time) -> [String] {
-        let userIDs: [BoundUserID] = (try? validated(at: time))?.userIDs ?? []
-        return userIDs.filter { !$0.isRevoked }.compactMap(\.userID.address).unique { Array($0.utf8) }
-    }
-
 }

@@ -129,12 +129,17 @@ extension Snapshot {
 
     /// Returns the certificates that hold this key or subkey.
     package func keys(holding handle: KeyHandle) throws -> [StoredKey] {
-        try keys(.keyID(handle.keyID)).filter { $0.certificate.keys.contains { handle.matches($0.fingerprint) } }
+        try keys(.keyID(handle.keyID)).filter { !$0.certificate.matchingKeys(handle).isEmpty }
     }
 
     /// Returns the user's own keys, the oldest first.
     func ownKeys() throws -> [StoredKey] {
         try keys(.own).filter(\.isOwn).sorted { $0.seniority < $1.seniority }
+    }
+
+    /// Returns whether a stored key lists this secret as its own.
+    func isClaimed(_ secret: Fingerprint) throws -> Bool {
+        try keys(.keyID(secret.keyID)).contains { $0.secrets.contains(secret) }
     }
 
     /// Returns the certificate with the signatures that others have made on it.
@@ -144,7 +149,7 @@ extension Snapshot {
     }
 
     /// Returns whether several certificates claim the address, or it is still bound from a time when they did.
-    package func isDisputed(_ address: String) throws -> Bool {
+    func isDisputed(_ address: String) throws -> Bool {
         try holder(of: address) != nil || fingerprints(.address(address)).count > 1
     }
 
@@ -163,17 +168,17 @@ extension Transaction {
         try put(key.encoded, in: .keys, key: key.fingerprint.bytes, indexedBy: terms.map(\.bytes).unique)
     }
 
+    /// Changes the row of a key. A key that is not stored is passed over.
+    package func change(_ fingerprint: Fingerprint, _ body: (inout StoredKey) -> Void) throws {
+        guard var key = try key(fingerprint) else { return }
+        body(&key)
+        try save(key)
+    }
+
     func saveForeignPackets(of certificate: Certificate) throws {
         let packets: [Packet] = certificate.foreignPackets
         guard packets.count > 1 else { return try remove(in: .foreignPackets, key: certificate.fingerprint.bytes) }
         try put(packets.encoded, in: .foreignPackets, key: certificate.fingerprint.bytes)
-    }
-
-    /// Makes `key` the one that its addresses lead to.
-    func bindAddresses(to key: StoredKey) throws {
-        for address in key.certificate.addresses where try isDisputed(address) {
-            try bind(address, to: key.fingerprint)
-        }
     }
 
     package func bind(_ address: String, to fingerprint: Fingerprint) throws {
@@ -217,10 +222,7 @@ extension Transaction {
         for revoker in key.certificate.keys where try !revocations(by: revoker.fingerprint.keyID).isEmpty {
             try keep(.revoker(revoker))
         }
-        for secret in key.secrets
-        where try !keys(.keyID(secret.keyID)).contains(where: { $0.secrets.contains(secret) }) {
-            try removeSecret(secret.bytes)
-        }
+        for secret in key.secrets where try !isClaimed(secret) { try removeSecret(secret.bytes) }
         for binding in try all(in: .addresses) where binding.value.elementsEqual(key.fingerprint.bytes) {
             try remove(in: .addresses, key: binding.key)
         }
@@ -231,9 +233,8 @@ extension Transaction {
         let key: [UInt8] = try row.rowKey()
         guard try !contains(in: .revocations, key: key) else { return }
         if case .revocation(let revocation) = row, revocation.issuer == nil {
-            guard try keys(in: .revocations, indexedBy: row.term).count < Signature.mostUnnamedRevocations else {
-                return
-            }
+            let unnamed: Int = try keys(in: .revocations, indexedBy: row.term).count
+            guard unnamed < Signature.mostUnnamedRevocations else { return }
         }
         try put(row.encoded, in: .revocations, key: key, indexedBy: [row.term])
     }

@@ -29,8 +29,7 @@ extension Keyring {
             }
             key.isVerified = true
             try transaction.save(key)
-            let bound: [BoundUserID] = (try? key.certificate.validated(at: now))?.userIDs ?? []
-            let claimed: [String] = bound.filter { !$0.isRevoked }.compactMap(\.userID.address).unique
+            let claimed: [String] = key.certificate.validAddresses(at: now).unique
             let disputed: [String] = try (parsed.address.map { [$0] } ?? claimed).filter {
                 try transaction.isDisputed($0) && transaction.holder(of: $0) != fingerprint
             }
@@ -46,11 +45,7 @@ extension Keyring {
     }
 
     package func unmarkVerified(_ key: StoredKey) throws {
-        try write { transaction in
-            guard var current = try transaction.key(key.fingerprint) else { return }
-            current.isVerified = false
-            try transaction.save(current)
-        }
+        try write { try $0.change(key.fingerprint) { $0.isVerified = false } }
     }
 
     /// Stores the user's certifications apart from the certificate, so that `export` does not hand them on.
@@ -59,8 +54,9 @@ extension Keyring {
     }
 
     /// Returns the certifications on `key` by stored keys, made here or received. Each is verified now.
-    package func certifications(on key: StoredKey, at time: Time) throws -> [Certification] {
-        try read { snapshot in
+    package func certifications(on key: StoredKey) throws -> [Certification] {
+        let time: Time = now
+        return try read { snapshot in
             let whole: Certificate = try snapshot.wholeCertificate(of: key)
             let all: Certificate = try snapshot.certified(key).map(whole.merging) ?? whole
             let certifiers: [StoredKey] = try snapshot.certifiers(of: all)

@@ -4,7 +4,6 @@ import Primitives
 import Sealing
 
 extension Keyring {
-
     /// Merges keys into the store in one transaction. What is bad is skipped and reported. If a secret key stays
     /// locked, it throws and nothing changes. It also throws if all is skipped, but then keeps the revocations for
     /// their keys.
@@ -52,7 +51,7 @@ package struct ImportReport: Sendable {
     package internal(set) var skipped: [KeyFile.Skipped] = []
     private var positions: [Fingerprint: Int] = [:]
 
-    package init(skipped: [KeyFile.Skipped]) { self.skipped = skipped }
+    package init() {}
 
     /// Forgets that several keys claim these addresses, as the user has chosen among them before.
     package mutating func settle(_ addresses: Set<String>) {
@@ -88,7 +87,7 @@ package final class Merger {
     private let authentication: Authentication?
     private let origin: Origin
     private let time: Time
-    private var report: ImportReport = ImportReport(skipped: [])
+    private var report: ImportReport = ImportReport()
     private var incoming: RevocationIndex = RevocationIndex([], keys: [])
     /// The contents of the revocations that are in the rows of the keys that have been looked at.
     private var verified: Set<[UInt8]> = []
@@ -198,7 +197,7 @@ package final class Merger {
             try !known.contains(Array($0.utf8)) && transaction.holder(of: $0) != whole.fingerprint && dispute($0)
         }
         let addedSecrets: Bool = key.secrets.count > old?.secrets.count ?? 0
-        let isChanged: Bool = before.map(whole.differs) ?? true
+        let isChanged: Bool = whole.differs(from: before)
         if isChanged { try transaction.saveForeignPackets(of: whole) }
         if isChanged || addedSecrets || !pendingImport.secrets.isEmpty { try transaction.save(key) }
         try noteRevocations(of: whole)
@@ -295,23 +294,12 @@ extension Transaction {
         -> ImportReport.Entry
     {
         let report: ImportReport = try Merger(self, with: authentication, at: time).merge(VerifiedKeys([pendingImport]))
-        let entry: ImportReport.Entry? = report.entries.first {
-            $0.key.fingerprint == pendingImport.certificate.fingerprint
-        }
+        let fingerprint = pendingImport.certificate.fingerprint
+        let entry: ImportReport.Entry? = report.entries.first { $0.key.fingerprint == fingerprint }
         // Past a limit only revocations are taken, which must not pass for the storing of a new secret.
         guard let entry, report.skipped.isEmpty || pendingImport.secrets.isEmpty else {
             throw report.skipped.first?.error ?? KeyringError.noSelfSignature
         }
         return entry
     }
-}
-
-extension Certificate {
-    /// A revocation that has come to be verified changes no packet, and is a difference all the same.
-    fileprivate func differs(from other: Certificate) -> Bool {
-        designatedRevocations.count != other.designatedRevocations.count
-            || !packets.encoded.elementsEqual(other.packets.encoded)
-    }
-
-    fileprivate var foreignSignatureCount: Int { components.reduce(0) { $0 + $1.foreignPackets.count } }
 }

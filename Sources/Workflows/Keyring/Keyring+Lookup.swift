@@ -33,12 +33,14 @@ extension Keyring {
     package func ownKeys() throws -> [StoredKey] { try read { try $0.ownKeys() } ?? [] }
 
     /// Returns the key that the user has set as the default, or else the first of their own that can still sign.
-    package func defaultKey(at time: Time) throws -> StoredKey {
+    package func defaultKey() throws -> StoredKey {
+        let time: Time = now
         if let chosen = try setting(.defaultKey) { return try ownKey(chosen) }
         let own: [StoredKey] = try ownKeys()
-        guard let key = own.first(where: { (try? $0.signingKey(at: time)) != nil }) ?? own.first else {
-            throw KeyringError.noOwnKey
+        let signer: StoredKey? = own.first {
+            (try? $0.certificate.signingKey(at: time, hasSecret: $0.hasSecret)) != nil
         }
+        guard let key = signer ?? own.first else { throw KeyringError.noOwnKey }
         return key
     }
 
@@ -103,22 +105,15 @@ extension Keyring {
 extension StoredKey {
     /// Returns whether `query`, which has found this key, names the whole certificate. Anyone can bind another's key as
     /// a subkey, so a subkey stands for its certificate only if it has consented or the user holds its secret.
-    package func isNamed(by query: String) -> Bool { KeyHandle(parsing: query).map(isNamed) ?? true }
+    package func isNamed(by query: String) -> Bool {
+        guard let handle = KeyHandle(parsing: query) else { return true }
+        return isNamed(by: handle)
+    }
 
     fileprivate func isNamed(by handle: KeyHandle) -> Bool {
-        handle.matches(fingerprint) || keys(handle).contains { hasSecret($0) || certificate.hasConsent(of: $0) }
+        handle.matches(fingerprint)
+            || certificate.matchingKeys(handle).contains { hasSecret($0) || certificate.hasConsent(of: $0) }
     }
-
-    /// An encryption subkey has no way to consent, and it is all that a message tells of its recipient.
-    fileprivate func listsForEncryption(_ handle: KeyHandle, at time: Time) -> Bool {
-        keys(handle).contains { subkey in
-            guard subkey.algorithm.canSign else { return true }
-            let flags: KeyFlags = (try? certificate.validated(at: time))?.bound(subkey)?.flags ?? []
-            return subkey.algorithm.canEncrypt && !flags.isDisjoint(with: .encrypt)
-        }
-    }
-
-    private func keys(_ handle: KeyHandle) -> [PublicKey] { certificate.keys.filter { handle.matches($0.fingerprint) } }
 }
 
 extension Snapshot {
@@ -137,7 +132,7 @@ extension Snapshot {
             let holders: [StoredKey] = try keys(holding: handle)
             var matches: [StoredKey] = holders.filter { handle.matches($0.fingerprint) }
             if matches.isEmpty { matches = holders.filter { $0.isNamed(by: handle) } }
-            if matches.isEmpty { matches = holders.filter { $0.listsForEncryption(handle, at: time) } }
+            if matches.isEmpty { matches = holders.filter { $0.certificate.listsForEncryption(handle, at: time) } }
             guard !matches.isEmpty || holders.isEmpty else { throw KeyringError.onlyListed(text, by: holders) }
             return matches
         }
@@ -158,64 +153,27 @@ extension Snapshot {
     }
 }
 
-/// The stored keys whose signatures count: all of them, or those that the user has named, beside those in some files.
+/// Lets the signatures of every stored key count.
 package final class StoredSigners: CertificateProvider {
-    /// How far each signer that came from the store is trusted.
+    /// How far each signer is trusted.
     package private(set) var trust: [Fingerprint: Trust] = [:]
     private let keyring: () throws -> Keyring?
-    private let files: FileSigners
-    /// Each certificate has the revocations that the files have for it.
-    private var named: [(query: String, certificate: Certificate)] = []
-    /// The hard revocations of the keys by which signers were named.
-    private var voided: [Fingerprint: Revocation] = [:]
+    private let revocations: KnownRevocations = KnownRevocations()
     private var holders: [KeyHandle?: [Certificate]] = [:]
 
-    /// Lets every stored key count. `keyring` is called only once there is a signature to check.
-    package init(allIn keyring: @escaping () throws -> Keyring?) {
-        self.keyring = keyring
-        files = FileSigners(KeyFile())
-    }
+    /// `keyring` is called only once there is a signature to check.
+    package init(in keyring: @escaping () throws -> Keyring?) { self.keyring = keyring }
 
-    /// Lets these keys count, each with the query that named it, and those in `file`.
-    package init(_ keys: [(query: String, key: StoredKey)], in keyring: Keyring, beside file: KeyFile?) throws {
-        self.keyring = { keyring }
-        files = FileSigners(file ?? KeyFile(), store: keyring)
-        for (query, key) in keys {
-            trust[key.fingerprint] = key.trust
-            if let revocation = try files.revocations.hardRevocation(
-                voiding: key.certificate, namedBy: query, store: keyring)
-            {
-                voided[key.fingerprint] = revocation
-            }
-            let known: [Certificate] =
-                file == nil ? [key.certificate] : try files.revocations.apply(to: [key.certificate], store: keyring)
-            named += known.map { (query, $0) }
-        }
-    }
-
-    /// Returns the named signers whose name is a user ID that is revoked or not valid.
-    package func withdrawnNames(at now: Time) -> [(query: String, certificate: Certificate)] {
-        named.filter { !$0.certificate.answers(to: $0.query, at: now, now: now) }
-    }
-
-    package func certificates(holding issuer: KeyHandle?, signedAt time: Time, now: Time) throws -> [Certificate] {
-        guard !named.isEmpty else { return try storedCertificates(holding: issuer) }
-        let answering: [Certificate] = named.filter { $0.certificate.answers(to: $0.query, at: time, now: now) }.map(
-            \.certificate)
-        // Either copy may know of a renewal that the other lacks.
-        return try (answering + files.certificates(holding: issuer, signedAt: time, now: now)).joined()
-    }
-
-    package func hardRevocation(of key: PublicKey) throws -> Revocation? {
-        try voided[key.fingerprint] ?? files.revocations.hardRevocation(of: key, store: keyring())
-    }
-
-    private func storedCertificates(holding issuer: KeyHandle?) throws -> [Certificate] {
+    package func certificates(holding issuer: KeyHandle?, signedAt _: Time, now _: Time) throws -> [Certificate] {
         if let known = holders[issuer] { return known }
         guard let keyring = try keyring() else { return [] }
         let keys: [StoredKey] = try issuer.map(keyring.keys(holding:)) ?? keyring.allKeys()
         for key in keys { trust[key.fingerprint] = key.trust }
         holders[issuer] = keys.map(\.certificate)
         return keys.map(\.certificate)
+    }
+
+    package func hardRevocation(of key: PublicKey) throws -> Revocation? {
+        try revocations.hardRevocation(of: key, store: keyring())
     }
 }

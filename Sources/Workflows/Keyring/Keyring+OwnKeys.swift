@@ -16,7 +16,9 @@ extension Keyring {
             displaced = try key.certificate.addresses.compactMap { address in
                 try transaction.holder(of: address).map { (address, $0) }
             }
-            try transaction.bindAddresses(to: key)
+            for address in key.certificate.addresses where try transaction.isDisputed(address) {
+                try transaction.bind(address, to: key.fingerprint)
+            }
             return key
         }
         do {
@@ -76,46 +78,25 @@ extension Keyring {
         }
         return SecretKey(key, fields: fields)
     }
-}
 
-extension StoredKey {
-    /// Returns the key or subkey that signs for it: the newest, or `only` that one.
-    package func signingKey(only: KeyHandle? = nil, at time: Time) throws(OpenPGPError) -> PublicKey {
-        do {
-            return try certificate.validated(at: time).signingKey(only: only, hasSecret: hasSecret)
-        } catch {
-            throw .cannotSign(with: fingerprint, error)
-        }
-    }
-
-    /// Returns the spare revocation as a revocation certificate. Version 6 puts the key before it (RFC 9580, 10.1.2),
-    /// and GnuPG expects the signature alone (10.1.3).
-    package func revocationCertificate() throws -> [Packet] {
-        guard let spareRevocation else { throw KeyringError.noRevocation(fingerprint) }
-        let key: PublicKey = certificate.primaryKey
-        return (key.version == 6 ? [Packet(.publicKey, key.body)] : []) + [spareRevocation.packet]
-    }
-}
-
-extension Keyring {
     /// Unseals the signing key of each. All are checked before the user is asked for anything.
-    package func signingKeys(of keys: [StoredKey], only: KeyHandle? = nil, at time: Time) throws -> [any PrivateKey] {
-        try zip(keys, keys.map { try $0.signingKey(only: only, at: time) }).map {
-            try privateKey($1, to: "sign as \($0.certificate.name(at: time))")
+    package func signingKeys(of keys: [StoredKey], only: KeyHandle? = nil) throws -> [any PrivateKey] {
+        let chosen: [PublicKey] = try keys.map {
+            try $0.certificate.signingKey(only: only, at: now, hasSecret: $0.hasSecret)
         }
+        return try zip(keys, chosen).map { try privateKey($1, to: "sign as \($0.certificate.name(at: now))") }
     }
 
     /// Returns the secret keys that may be the one named, or all for a hidden recipient. Expired and revoked keys still
     /// decrypt. None is unsealed until it is tried.
     package func decryptionKeys(_ handle: KeyHandle?) throws -> [DecryptionKeys.Key] {
         try (handle.map(keys(holding:)) ?? ownKeys()).flatMap { owner in
-            owner.certificate.keys.filter { owner.hasSecret($0) && (handle?.matches($0.fingerprint) ?? true) }
-                .map { key in
-                    let deferred = DeferredKey(key) {
-                        try self.privateKey(key, to: "decrypt as \(owner.certificate.name(at: self.now))")
-                    }
-                    return (deferred, owner.fingerprint)
+            owner.certificate.matchingKeys(handle).filter(owner.hasSecret).map { key in
+                let deferred = DeferredKey(key) {
+                    try self.privateKey(key, to: "decrypt as \(owner.certificate.name(at: self.now))")
                 }
+                return (deferred, owner.fingerprint)
+            }
         }
     }
 
@@ -137,14 +118,22 @@ extension Keyring {
         guard !keys.allSatisfy(\.isBackedUp) else { return }
         try write { transaction in
             for exported in keys {
-                guard var key = try transaction.key(exported.fingerprint) else { continue }
-                key.backedUp = (key.backedUp + exported.secrets).unique
-                try transaction.save(key)
+                try transaction.change(exported.fingerprint) { $0.backedUp = ($0.backedUp + exported.secrets).unique }
             }
         }
     }
 
     package func secrets(of key: StoredKey, to purpose: String) throws -> [SecretKey] {
         try key.certificate.keys.filter(key.hasSecret).map { try secretKey($0, to: purpose) }
+    }
+}
+
+extension StoredKey {
+    /// Returns the spare revocation as a revocation certificate. Version 6 puts the key before it (RFC 9580, 10.1.2),
+    /// and GnuPG expects the signature alone (10.1.3).
+    package func revocationCertificate() throws -> [Packet] {
+        guard let spareRevocation else { throw KeyringError.noRevocation(fingerprint) }
+        let key: PublicKey = certificate.primaryKey
+        return (key.version == 6 ? [Packet(.publicKey, key.body)] : []) + [spareRevocation.packet]
     }
 }

@@ -3,8 +3,8 @@ import Primitives
 import Sealing
 import Store
 
-// These drop what depended on a row that a recovery has lost, and write lost index terms again.
 extension Transaction {
+    /// Drops what depended on a row that a recovery has lost, and writes lost index terms again.
     package func repairKeys(after lost: [Part]) throws {
         for fingerprint in try keys(in: .keys).compactMap(Fingerprint.init) {
             guard var key = try key(fingerprint) else { continue }
@@ -20,6 +20,18 @@ extension Transaction {
         }
     }
 
+    /// Gives `key` the orphaned secrets that belong to it. Anyone can list another's subkey, so they count only for a
+    /// key whose primary secret was an orphan too. That is noted, since a later copy may bring more subkeys.
+    func adoptOrphanedSecrets(into key: inout StoredKey) throws {
+        if try isOrphaned(key.fingerprint) {
+            try put([UInt8](), in: .recoveredKeys, key: key.fingerprint.bytes)
+        } else if try !key.hasSecrets || !contains(in: .recoveredKeys, key: key.fingerprint.bytes) {
+            return
+        }
+        key.secrets += try key.certificate.keys.map(\.fingerprint).filter {
+            try !key.secrets.contains($0) && isOrphaned($0)
+        }
+    }
 }
 
 extension Keyring {
@@ -28,7 +40,6 @@ extension Keyring {
 }
 
 extension Snapshot {
-
     /// Returns the sealed secrets that no stored key claims. They are there if a recovery has had to leave a key's row
     /// behind.
     package func orphanedSecrets() throws -> [Fingerprint] {
@@ -39,7 +50,7 @@ extension Snapshot {
     fileprivate func isOrphaned(_ secret: Fingerprint) throws -> Bool {
         // Damage to the secrets must not keep a contact out.
         guard (try? contains(in: .secretKeys, key: secret.bytes)) == true else { return false }
-        return try !keys(.keyID(secret.keyID)).contains { $0.secrets.contains(secret) }
+        return try !isClaimed(secret)
     }
 
     /// A row that is damaged stays where it is, for `store check` to report.
@@ -64,22 +75,6 @@ extension Snapshot {
             try certificate.applying(misfiled, self).revocations != certificate.revocations
         }?.fingerprint
     }
-}
-
-extension Transaction {
-    /// Gives `key` the orphaned secrets that belong to it. Anyone can list another's subkey, so they count only for a
-    /// key whose primary secret was an orphan too. That is noted, since a later copy may bring more subkeys.
-    func adoptOrphanedSecrets(into key: inout StoredKey) throws {
-        if try isOrphaned(key.fingerprint) {
-            try put([UInt8](), in: .recoveredKeys, key: key.fingerprint.bytes)
-        } else if try !key.hasSecrets || !contains(in: .recoveredKeys, key: key.fingerprint.bytes) {
-            return
-        }
-        key.secrets += try key.certificate.keys.map(\.fingerprint).filter {
-            try !key.secrets.contains($0) && isOrphaned($0)
-        }
-    }
-
 }
 
 // The first release kept each certificate with the signatures of others in one domain, and filed some revocations

@@ -164,22 +164,13 @@ extension ValidCertificate {
     /// The subkeys that have expired while the primary key, and a newer subkey for the same use, went on.
     fileprivate var replacedSubkeys: [BoundKey] {
         subkeys.filter { old in
-            guard let end = old.expires, end <= time, old.revocation == nil, primaryKey.outlasts(end) else {
+            guard let end = old.expires, end <= time, old.revocation == nil, !primaryKey.isExpired(at: end) else {
                 return false
             }
             return subkeys.contains { new in
-                new.key.created > old.key.created && !new.flags.isDisjoint(with: old.flags) && new.outlasts(end)
+                new.key.created > old.key.created && !new.flags.isDisjoint(with: old.flags) && !new.isExpired(at: end)
             }
         }
-    }
-}
-
-extension BoundKey {
-    fileprivate var canEncrypt: Bool { !flags.isDisjoint(with: .encrypt) }
-
-    fileprivate func outlasts(_ time: Time) -> Bool {
-        guard let expires else { return true }
-        return time < expires
     }
 }
 
@@ -221,10 +212,11 @@ package struct KeyUpdate {
         let ends: Time? =
             (try? old.validated(at: time)).map(\.primaryKey.expires)
             ?? old.components.filter { !$0.isSubkey }.compactMap { $0.statedExpiry(of: old.primaryKey) }.max()
+        // A subkey that lapsed before the key did was meant to.
+        let dueSpan: Range<Time> = min(time, ends ?? time)..<(time + Self.margin)
         for component in old.components {
             let expires: Time? = component.isSubkey ? component.key.flatMap(component.statedExpiry) : ends
-            // A subkey that lapsed before the key did was meant to.
-            let isDue: Bool = expires.map { $0 >= min(time, ends ?? time) && $0 < time + Self.margin } ?? false
+            let isDue: Bool = if let expires { dueSpan.contains(expires) } else { false }
             guard isDue || component.needsNewBinding else { continue }
             key.certificate = try certifier().renewing(
                 key.certificate, expires: isDue ? time + Self.validity : expires, droppingOutdated: true,

@@ -63,8 +63,7 @@ package struct SelfTest {
     private static func read(_ message: Block, with key: NewKey) throws -> Block {
         var keys = DecryptionKeys()
         keys.keys = { _ in key.secrets.map { ($0, key.certificate.fingerprint) } }
-        var signer = KeyFile()
-        try signer.read(InputReader(MemorySource(key.certificate.packets.encoded)))
+        let signer = try KeyFile(reading: InputReader(MemorySource(key.certificate.packets.encoded)))
         let policy = SignaturePolicy(signers: FileSigners(signer), requiresValidSignature: true)
         let received = SpooledPlaintext(.system)
         do {

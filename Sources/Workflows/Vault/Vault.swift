@@ -72,7 +72,8 @@ package final class Vault {
     package func restore(replacing: Bool, _ next: () throws -> Copy?) throws -> (count: Int, takenNames: [String]) {
         func nextLive() throws -> Copy? {
             while let copy = try next() {
-                if copy.expires.map({ $0 > clock() }) ?? true { return copy }
+                if let expires = copy.expires, expires <= clock() { continue }
+                return copy
             }
             return nil
         }
@@ -220,7 +221,7 @@ package struct VaultItem: Equatable, Sendable {
     package let name: String
     package let size: Int
     package let created: Time
-    /// The first second in which the item is gone. Nil for never.
+    /// The first second in which the item is gone, or nil if it never expires.
     package let expires: Time?
 
     /// A name is one line that looks the same to everyone. Names are told apart by their bytes.

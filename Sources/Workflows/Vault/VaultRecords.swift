@@ -90,7 +90,10 @@ struct VaultRow {
     let expires: Time?
     let sealedLabel: [UInt8]
 
-    func isLive(at time: Time) -> Bool { expires.map { time < $0 } ?? true }
+    func isLive(at time: Time) -> Bool {
+        guard let expires else { return true }
+        return time < expires
+    }
 }
 
 extension Snapshot {
@@ -111,6 +114,11 @@ extension Snapshot {
     }
 
     func expiringVaultIDs() throws -> [[UInt8]] { try keys(in: .vaultItems, indexedBy: VaultRow.expiring) }
+
+    /// Counts the items that cannot be opened because the vault's key is lost.
+    package func keylessItemCount() throws -> Int {
+        try keys(in: .vaultKey).isEmpty ? keys(in: .vaultItems).count : 0
+    }
 
     /// Returns nil if the item has expired. An item that is too damaged to tell counts, so that it can be deleted.
     func vaultID(named name: String, under key: VaultKey, liveAt time: Time) throws -> [UInt8]? {
@@ -156,7 +164,7 @@ extension Transaction {
 
     /// Returns whether the item `id` has the same contents as `copy`, which is read to its end.
     func hasContents(of copy: Vault.Copy, at id: [UInt8], under key: VaultKey) throws -> Bool {
-        let (stored, offered): (HashingSink, HashingSink) = try (HashingSink(), HashingSink())
+        let (stored, offered) = try (HashingSink(), HashingSink())
         try copyContents(of: id, key.open(vaultRow(id), named: copy.name), to: stored)
         try copy.contents.copy(to: offered)
         return stored.hash.secretDigest() == offered.hash.secretDigest()
@@ -170,7 +178,7 @@ extension Transaction {
     }
 
     private func saveContents(of id: [UInt8], _ label: VaultKey.Label, from source: any Source) throws {
-        let (chunks, input): (Chunks, BufferedSource) = (try Chunks(of: id, label), BufferedSource(source))
+        let (chunks, input) = (try Chunks(of: id, label), BufferedSource(source))
         for index in 0..<chunks.count {
             let sealed: Block = try chunks.seal(input.parts(Chunks.size), at: index)
             try put(sealed, in: .vaultChunks, key: chunks.rowKey(index), indexedBy: [id])
@@ -183,13 +191,17 @@ extension Transaction {
         try remove(in: .vaultItems, key: id)
     }
 
-    package func repairVault(after lost: [Part], with authentication: Authentication) throws {
+    /// Drops what depended on a row that a recovery has lost, and writes lost index terms again. Returns the known
+    /// names of the items that were dropped for a lost part.
+    package func repairVault(after lost: [Part], with authentication: Authentication) throws -> [String] {
+        var dropped: [String] = []
         if let id = try keys(in: .vaultKey).first {
             let secret = try unseal(id, in: .vaultKey, with: authentication)
+            let key = try VaultKey(secret, id: id)
+            dropped = try dropIncompleteVaultItems(under: key)
             // The key's index term may be lost, and an earlier cypher wrote none.
             try sealVaultKey(secret, as: id, with: authentication)
             if lost.mayHaveLostTerms(of: .vaultItems) {
-                let key = try VaultKey(secret, id: id)
                 for row in try vaultRows() { try save(key.open(row), as: row.id, under: key) }
             }
         } else {
@@ -204,13 +216,12 @@ extension Transaction {
                 try put(chunk, in: .vaultChunks, key: key, indexedBy: [item])
             }
         }
+        return dropped
     }
 
     /// Drops the items that have lost a part. Nothing can read such an item, and it would stop every backup. Returns
     /// the names that are known.
-    package func dropIncompleteVaultItems(with authentication: Authentication) throws -> [String] {
-        guard let keyID = try keys(in: .vaultKey).first else { return [] }
-        let key = try VaultKey(unseal(keyID, in: .vaultKey, with: authentication), id: keyID)
+    private func dropIncompleteVaultItems(under key: VaultKey) throws -> [String] {
         var names: [String] = []
         for id in try keys(in: .vaultItems) {
             var name: String?
@@ -270,14 +281,5 @@ extension Time {
     init(field: Block) throws {
         var cursor = Cursor(field)
         self = Swift.min(Time(seconds: Int(clamping: try cursor.integer(UInt64.self))), VaultItem.times.upperBound)
-    }
-}
-
-// These drop what depended on a row that a recovery has lost, and write lost index terms again.
-
-extension Snapshot {
-    /// Counts the items that cannot be opened because the vault's key is lost.
-    package func keylessItemCount() throws -> Int {
-        try keys(in: .vaultKey).isEmpty ? keys(in: .vaultItems).count : 0
     }
 }

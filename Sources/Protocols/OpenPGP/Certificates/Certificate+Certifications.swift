@@ -23,10 +23,10 @@ extension ValidCertificate {
     package func binds(_ userID: UserID) -> Bool { userIDs.contains { $0.userID == userID && !$0.isRevoked } }
 
     /// Whether the owner claims a user ID with `address`, and has not taken it back.
-    package func binds(address: String) -> Bool { userIDs.contains { !$0.isRevoked && $0.userID.hasAddress(address) } }
+    func binds(address: String) -> Bool { userIDs.contains { !$0.isRevoked && $0.userID.hasAddress(address) } }
 
     /// Whether the owner has revoked `userID` or let it lapse. A revocation needs no binding beside it to count.
-    package func disowns(_ userID: UserID) -> Bool {
+    func disowns(_ userID: UserID) -> Bool {
         if let bound = userIDs.first(where: { $0.userID == userID }) { return bound.isRevoked }
         return certificate.components.contains { $0.userID == userID && !$0.selfRevocations.isEmpty }
     }
@@ -69,6 +69,18 @@ extension Certificate {
         guard let signer = try? validated(at: time, now: now).primaryKey else { return false }
         let wasUsable: Bool = signer.problem(at: time, isPast: true) == nil && signer.key.verifyingProblem == nil
         return wasUsable && signer.flags.contains(.certify)
+    }
+
+    /// Returns whether one of `authorities` vouches for a user ID that `matches`, while the owner has withdrawn neither
+    /// the key nor that user ID.
+    package func hasUserID(
+        where matches: (UserID) -> Bool, certifiedBy authorities: [Certificate], at time: Time, now: Time
+    ) -> Bool {
+        guard let valid = try? validated(at: time, now: now) else { return false }
+        guard valid.primaryKey.problem(at: time, isPast: true) == nil else { return false }
+        return userIDs.filter(matches).contains { userID in
+            !valid.disowns(userID) && authorities.contains { isCertified(as: userID, by: $0, at: time, now: now) }
+        }
     }
 
     /// The keys that claim to have certified a user ID, each once. Nothing has been verified.

@@ -234,7 +234,9 @@ package struct BoundKey: Sendable {
         return algorithm.canEncrypt ? signing.union(.encrypt) : signing
     }
 
-    fileprivate func isExpired(at time: Time) -> Bool {
+    package var canEncrypt: Bool { !flags.isDisjoint(with: .encrypt) }
+
+    package func isExpired(at time: Time) -> Bool {
         guard let expires else { return false }
         return expires <= time
     }

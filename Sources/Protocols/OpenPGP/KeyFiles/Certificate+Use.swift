@@ -36,8 +36,58 @@ extension Certificate {
     /// Returns whether the policy accepts a user ID with `address`, and that is not revoked. The key
     /// itself may be revoked or expired.
     package func hasValidUserID(for address: String, at time: Time) -> Bool {
-        (try? validated(at: time))?.binds(address: address) ?? false
+        guard let valid = try? validated(at: time) else { return false }
+        return valid.binds(address: address)
     }
+
+    /// Returns the addresses for which `hasValidUserID` holds, each once.
+    package func validAddresses(at time: Time) -> [String] {
+        guard let valid = try? validated(at: time) else { return [] }
+        return valid.userIDs.filter { !$0.isRevoked }.compactMap(\.userID.address).unique { Array($0.utf8) }
+    }
+
+    /// Returns whether mail to `address` can be encrypted to this certificate.
+    package func serves(_ address: String, at time: Time) -> Bool {
+        guard let valid = try? validated(at: time), (try? valid.recipient()) != nil else { return false }
+        return valid.binds(address: address)
+    }
+
+    /// Returns the keys and subkeys that `handle` names, or all of them for nil.
+    package func matchingKeys(_ handle: KeyHandle?) -> [PublicKey] {
+        guard let handle else { return keys }
+        return keys.filter { handle.matches($0.fingerprint) }
+    }
+
+    /// Returns whether it lists this subkey for encryption. Such a subkey has no way to consent, and it is all that a
+    /// message tells of its recipient.
+    package func listsForEncryption(_ handle: KeyHandle, at time: Time) -> Bool {
+        matchingKeys(handle).contains { subkey in
+            guard subkey.algorithm.canSign else { return true }
+            guard let bound = try? validated(at: time).bound(subkey) else { return false }
+            return subkey.algorithm.canEncrypt && bound.canEncrypt
+        }
+    }
+
+    /// Returns the key or subkey that signs for it: the newest for which `hasSecret` holds, or `only` that one.
+    package func signingKey(only: KeyHandle? = nil, at time: Time, hasSecret: (PublicKey) -> Bool) throws(OpenPGPError)
+        -> PublicKey
+    {
+        do {
+            return try validated(at: time).signingKey(only: only, hasSecret: hasSecret)
+        } catch {
+            throw .cannotSign(with: fingerprint, error)
+        }
+    }
+
+    /// A revocation that has come to be verified changes no packet, and is a difference all the same.
+    package func differs(from other: Certificate?) -> Bool {
+        guard let other else { return true }
+        return designatedRevocations.count != other.designatedRevocations.count
+            || !packets.encoded.elementsEqual(other.packets.encoded)
+    }
+
+    package var selfSignatureCount: Int { components.reduce(0) { $0 + $1.selfSignatures.count } }
+    package var foreignSignatureCount: Int { components.reduce(0) { $0 + $1.foreignPackets.count } }
 }
 
 extension [Certificate] {

@@ -29,6 +29,12 @@ package struct KeyFile: Sendable {
     /// Without `isBounded`, the limits on a certificate do not apply.
     package init(isBounded: Bool = true) { self.isBounded = isBounded }
 
+    /// Reads one input, as `read` does.
+    package init(reading input: InputReader, isBounded: Bool = true) throws {
+        self.init(isBounded: isBounded)
+        try read(input)
+    }
+
     /// Every revocation in the input, wherever it stands.
     package var allRevocations: [Signature] {
         revocations + salvagedRevocations + certificates.flatMap(\.allRevocations)
@@ -95,9 +101,15 @@ package struct KeyFile: Sendable {
         return try revoked(certificates.map { try $0.verifiedKeepingCertifiedUserIDs() })
     }
 
+    /// Returns the fingerprints of the certificates that hold a key, or of all for nil.
+    func fingerprints(holding handle: KeyHandle?) -> [Fingerprint] {
+        guard let handle else { return certificates.map(\.fingerprint) }
+        return certificates.filter { $0.hasKey(handle) }.map(\.fingerprint)
+    }
+
     /// Returns the certificates that hold a key, or all for nil. Only those are verified, and a bad one is left out.
     package func verified(holding handle: KeyHandle?) throws -> [Certificate] {
-        let wanted: Set<Fingerprint> = Set(certificates.filter { handle.map($0.hasKey) ?? true }.map(\.fingerprint))
+        let wanted: Set<Fingerprint> = Set(fingerprints(holding: handle))
         return try revoked(certificates.filter { wanted.contains($0.fingerprint) }.compactMap { try? $0.verified() })
     }
 
@@ -165,8 +177,7 @@ package enum ImportLink {
 
     /// Of a link that is damaged, only the revocations are taken.
     package static func keys(in text: String) throws -> KeyFile {
-        var keys = KeyFile()
-        try keys.read(contents(of: text))
+        let keys = try KeyFile(reading: contents(of: text))
         guard !keys.certificates.contains(where: \.hasSecrets) else { throw Problem.holdsSecret }
         guard !keys.skipped.isEmpty else { return keys }
         guard !keys.allRevocations.isEmpty else { throw Problem.damaged }

@@ -30,8 +30,7 @@ package final class KnownRevocations {
     /// Returns the files' certificates that hold a key, or all of them for nil, with their revocations. Only those are
     /// verified, and a bad one is left out.
     func certificates(holding handle: KeyHandle?, store: (any CertificateStore)?) throws -> [Certificate] {
-        let wanted: [Fingerprint] = file.certificates.filter { handle.map($0.hasKey) ?? true }.map(\.fingerprint).unique
-        return try apply(to: wanted.flatMap(verifiedCopies), store: store)
+        try apply(to: file.fingerprints(holding: handle).unique.flatMap(verifiedCopies), store: store)
     }
 
     /// Joins the copies of each certificate, and adds the revocations that the files and the store have for it.

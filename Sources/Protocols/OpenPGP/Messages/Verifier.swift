@@ -32,7 +32,7 @@ package protocol CertificateProvider {
 
 /// The certificates in some files, with the revocations that the files and a store have for them.
 package final class FileSigners: CertificateProvider {
-    package let revocations: KnownRevocations
+    fileprivate let revocations: KnownRevocations
     private let store: (any CertificateStore)?
     private var holders: [KeyHandle?: [Certificate]] = [:]
 
@@ -49,6 +49,46 @@ package final class FileSigners: CertificateProvider {
 
     package func hardRevocation(of key: PublicKey) throws -> Revocation? {
         try revocations.hardRevocation(of: key, store: store)
+    }
+}
+
+/// The certificates of a store that the user has named, beside those in some files.
+package final class NamedSigners: CertificateProvider {
+    package typealias Named = (query: String, certificate: Certificate)
+
+    private let files: FileSigners
+    /// Each certificate has the revocations that the files have for it.
+    private var named: [Named] = []
+    /// The hard revocations of the keys by which signers were named.
+    private var voided: [Fingerprint: Revocation] = [:]
+
+    package init(_ signers: [Named], in store: any CertificateStore, beside file: KeyFile?) throws {
+        files = FileSigners(file ?? KeyFile(), store: store)
+        let revocations: KnownRevocations = files.revocations
+        for (query, certificate) in signers {
+            if let revocation = try revocations.hardRevocation(voiding: certificate, namedBy: query, store: store) {
+                voided[certificate.fingerprint] = revocation
+            }
+            let known: [Certificate] =
+                file == nil ? [certificate] : try revocations.apply(to: [certificate], store: store)
+            named += known.map { (query, $0) }
+        }
+    }
+
+    /// Returns the signers whose name is a user ID that is revoked or not valid.
+    package func withdrawnNames(at now: Time) -> [Named] {
+        named.filter { !$0.certificate.answers(to: $0.query, at: now, now: now) }
+    }
+
+    package func certificates(holding issuer: KeyHandle?, signedAt time: Time, now: Time) throws -> [Certificate] {
+        let answering: [Named] = named.filter { $0.certificate.answers(to: $0.query, at: time, now: now) }
+        // Either copy may know of a renewal that the other lacks.
+        return try (answering.map(\.certificate) + files.certificates(holding: issuer, signedAt: time, now: now))
+            .joined()
+    }
+
+    package func hardRevocation(of key: PublicKey) throws -> Revocation? {
+        try voided[key.fingerprint] ?? files.hardRevocation(of: key)
     }
 }
 

@@ -86,7 +86,7 @@ private func signForGit(as query: String, data path: String?, _ status: GnuPGSta
     let exact: KeyHandle? = query.last == "!" ? KeyHandle(parsing: String(query.dropLast())) : nil
     let keyring = try context.keyring()
     let key = try gitKey(exact?.description ?? query, in: keyring)
-    let secrets: [any PrivateKey] = try keyring.signingKeys(of: [key], only: exact, at: .now)
+    let secrets: [any PrivateKey] = try keyring.signingKeys(of: [key], only: exact)
     let output: any Sink = try context.output(isPrivate: false).sink
     let time: Time = try Message.sign(
         context.files.source(path), to: output, in: .detached, with: secrets, armor: true, .system)

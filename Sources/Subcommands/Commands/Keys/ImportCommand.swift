@@ -93,13 +93,11 @@ private struct ImportReader {
 
     /// Reads `secring.gpg`, which is empty if GnuPG had no secret key.
     private func oldSecretKeys(_ path: Path) throws -> KeyFile {
-        var keys = KeyFile()
         do {
-            try keys.read(context.files.reader(path.text))
+            return try KeyFile(reading: context.files.reader(path.text))
         } catch InputError.empty {
             return KeyFile()
         }
-        return keys
     }
 }
 
@@ -176,11 +174,9 @@ struct GnuPGHome {
     }
 
     func certificates() throws -> KeyFile {
-        var keys = KeyFile()
         let exported: Block = try run(["--export"])
         guard !exported.isEmpty else { throw Problem.noKeys(home) }
-        try keys.read(InputReader(MemorySource(exported)))
-        return keys
+        return try KeyFile(reading: InputReader(MemorySource(exported)))
     }
 
     /// Returns the primary keys for which GnuPG has at least one secret.

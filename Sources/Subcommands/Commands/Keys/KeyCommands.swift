@@ -83,7 +83,7 @@ extension Command<Context> {
     ) { arguments, context in
         let key: StoredKey = try context.keyring().listedKey(arguments.required(.key))
         var summary = KeySummary(key, at: .now)
-        summary.certifications = try context.keyring().certifications(on: key, at: .now)
+        summary.certifications = try context.keyring().certifications(on: key)
         let output = Console.output
         try arguments.has(.json) ? output.json(summary.json) : output.lines(summary.page(output.style))
         key.certificate.warnOfUncheckedRevocations()

@@ -72,13 +72,13 @@ extension Keyring {
     /// Returns the user's keys that `queries` name, or the default key if there is no query.
     func signers(named queries: [String]) throws -> [StoredKey] {
         let named = try queries.map(ownKey).unique(by: \.fingerprint)
-        return named.isEmpty ? [try defaultKey(at: .now)] : named
+        return named.isEmpty ? [try defaultKey()] : named
     }
 
     /// Returns a private key for each of those signers, and warns of any that expires soon or is risky to use.
     func signingKeys(named queries: [String]) throws -> [any PrivateKey] {
         let keys = try signers(named: queries)
-        let privateKeys = try signingKeys(of: keys, at: .now)
+        let privateKeys = try signingKeys(of: keys)
         for (key, privateKey) in zip(keys, privateKeys) {
             key.warnIfExpiring([privateKey.publicKey], at: .now)
             key.certificate.warnOfRisks()
@@ -243,22 +243,31 @@ extension Verdict {
 struct SignatureCheck {
     let namesSigners: Bool
     private let signers: any CertificateProvider
-    private let stored: StoredSigners?
+    private var stored: StoredSigners?
+    private var named: NamedSigners?
+    private var trustInNamed: [Fingerprint: Trust] = [:]
 
     /// Finds the signers now, so that a slip shows before any long work.
     init(_ context: Context) throws {
-        let named: [(String, StoredKey)] = try context.arguments.values(.signer).map {
+        let keys: [(query: String, key: StoredKey)] = try context.arguments.values(.signer).map {
             ($0, try context.keyring().key($0))
         }
         let paths: [String] = context.arguments.values(.signerFile)
-        namesSigners = !named.isEmpty || !paths.isEmpty
+        namesSigners = !keys.isEmpty || !paths.isEmpty
         let file: KeyFile? = paths.isEmpty ? nil : try context.files.keys(in: paths)
-        if !named.isEmpty {
-            stored = try StoredSigners(named, in: context.keyring(), beside: file)
+        if !keys.isEmpty {
+            let named = try NamedSigners(
+                keys.map { ($0.query, $0.key.certificate) }, in: context.keyring(), beside: file)
+            for (_, key) in keys { trustInNamed[key.fingerprint] = key.trust }
+            self.named = named
+            signers = named
+        } else if let file {
+            signers = FileSigners(file, store: context)
         } else {
-            stored = namesSigners ? nil : StoredSigners(allIn: context.optionalKeyring)
+            let stored = StoredSigners(in: context.optionalKeyring)
+            self.stored = stored
+            signers = stored
         }
-        signers = stored ?? FileSigners(file ?? KeyFile(), store: context)
     }
 
     /// `publish` gets the verdicts whatever they are. If a required signature is then lacking, this throws.
@@ -272,8 +281,9 @@ struct SignatureCheck {
         } catch let refusal as NoValidSignature {
             message = refusal.report
         }
-        let report = VerificationReport(message: message, trustByKey: stored?.trust ?? [:], namesSigners: namesSigners)
-        for (query, certificate) in stored?.withdrawnNames(at: message.time) ?? [] where !report.isGood {
+        let report = VerificationReport(
+            message: message, trustByKey: stored?.trust ?? trustInNamed, namesSigners: namesSigners)
+        for (query, certificate) in named?.withdrawnNames(at: message.time) ?? [] where !report.isGood {
             Console.warning(
                 "\(certificate.fingerprint) no longer answers to \(query): that user ID is revoked or not valid")
         }

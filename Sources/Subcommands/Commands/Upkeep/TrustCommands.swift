@@ -80,7 +80,7 @@ extension Command<Context> {
         guard let bound = key.certificate.userIDs.first(where: { $0.text.utf8.elementsEqual(userID.bytes) }),
             try key.certificate.validated(at: .now).binds(bound)
         else { throw KeyringError.unknownUserID(userID.text, of: key.fingerprint) }
-        let certifier: StoredKey = try arguments.value(.certifier).map(keyring.ownKey) ?? keyring.defaultKey(at: .now)
+        let certifier: StoredKey = try arguments.value(.certifier).map(keyring.ownKey) ?? keyring.defaultKey()
         let output = try context.openPGPOutput()
         try context.confirm(
             "certify it as \(certifier.name)",

@@ -215,7 +215,7 @@ extension StoredKey {
         if !valid.userIDs.isEmpty, valid.userIDs.allSatisfy(\.isRevoked) {
             Console.warning("the key has no user ID left. Add one with 'cypher userid add \(fingerprint) USERID'.")
         }
-        if valid.subkeys.contains(where: { !$0.flags.isDisjoint(with: .encrypt) }), (try? valid.recipient()) == nil {
+        if valid.subkeys.contains(where: \.canEncrypt), (try? valid.recipient()) == nil {
             Console.warning("nobody can encrypt to the key now. Add a subkey with 'cypher rotate \(fingerprint)'.")
         }
     }

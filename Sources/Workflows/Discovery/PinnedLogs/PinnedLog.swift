@@ -176,8 +176,8 @@ extension KeyAnswer.Entry {
     /// Returns the entry's certificate with its user IDs for `address` alone, or nil unless the entry is one
     /// certificate that has self-signed such a user ID.
     func certificate(for address: String) -> Certificate? {
-        var file = KeyFile()
-        guard (try? file.read(InputReader(MemorySource(opening.certificate)))) != nil, file.certificates.count == 1,
+        guard let file = try? KeyFile(reading: InputReader(MemorySource(opening.certificate))),
+            file.certificates.count == 1,
             file.skipped.isEmpty
         else { return nil }
         return (try? file.verified(holding: nil))?.claiming(address).first
