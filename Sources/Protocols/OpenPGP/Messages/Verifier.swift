@@ -154,8 +154,8 @@ struct Verifier {
         guard digests.contains(where: { signature.isValid(digest: $0, by: signer.key) }) else { return .doesNotMatch }
         guard !signature.hasUnknownCriticalSubpacket else { return .unknownCriticalSubpacket }
         let now: Time = policy.acceptsFutureDates ? max(self.now, signature.created) : self.now
-        guard signature.created <= now + Policy.clockTolerance else { return .inFuture(signature.created, now: now) }
-        guard signer.key.created <= signature.created + Policy.clockTolerance else { return .olderThanKey }
+        guard !signature.created.isInFuture(at: now) else { return .inFuture(signature.created, now: now) }
+        guard !signer.key.created.isInFuture(at: signature.created) else { return .olderThanKey }
         do {
             try signer.certificate.validated(at: signature.created, now: now).checkCouldSign(signer.key)
         } catch {

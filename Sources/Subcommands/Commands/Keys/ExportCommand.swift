@@ -111,7 +111,7 @@ extension Certificate {
     /// Returns the keys, primary or not, whose fingerprint or key ID is `query`.
     fileprivate func keys(namedBy query: String) -> [PublicKey] {
         guard let handle = KeyHandle(parsing: query) else { return [] }
-        return keys.filter { handle.matches($0.fingerprint) }
+        return matchingKeys(handle)
     }
 
     /// Returns the packets that other programs can read, and tells the user of signatures by others that are left out.
