@@ -1,0 +1,19 @@
+import Platform
+import Primitives
+
+/// What `cypher-net` lends to a command, and `cypher` lacks.
+///
+/// Both programs know every command. One that is declared with `needsNetwork` runs in `cypher-net`, where it finds
+/// this in `Context.network`.
+package protocol Network {
+    var http: any HTTPClient { get }
+
+    /// Serves a key log until a signal or a failure ends the process.
+    func runLogServer(in folder: Path, on address: HostAndPort, connections: Int, idleSeconds: Int) throws
+    /// Serves a relay until a signal or a failure ends the process. With `torControl`, it is an onion service.
+    func runRelay(on address: HostAndPort, torControl: HostAndPort?) throws
+    /// Returns when the chat is over. The lines that both sides agree to keep go into `archive`.
+    func runChat(_ settings: TalkSettings, archive: ChatArchive) throws
+    /// Returns when the user has left the room, or its host has closed it.
+    func runRoom(_ settings: TalkSettings) throws
+}
