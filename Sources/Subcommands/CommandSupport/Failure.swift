@@ -202,7 +202,8 @@ extension OpenPGPError: Explained {
         case .wrongMessagePassword: failure(.cannotDecrypt, "Check the password with the sender.")
         case .wrongKeyPassword: failure(.locked, "This is the password that the key was exported with.")
         case .cannotEncrypt(_, let problem): failure(problem.status(else: .cannotEncrypt), problem.recipientHint)
-        case .cannotSign(let key, let problem): failure(problem.status(else: .cannotSign), problem.ownerHint(key))
+        case .cannotSign(let key, let problem):
+            failure(problem.status(else: .cannotSign), problem.ownerHint(key, for: .sign))
         case .lockedKey: failure(.locked, "Name a file that holds its password, with --with-key-password.")
         case .cannotCertify: failure(.cannotCertify, "Use a current key whose secret primary key is at hand.")
         case .damagedSecretKey: failure(.cannotDecrypt, "Import that secret key again, from a backup.")
@@ -238,14 +239,22 @@ extension KeyProblem {
         }
     }
 
-    package func ownerHint(_ key: Fingerprint) -> String {
-        switch cause {
-        case .expired, .weakSelfSignature: "Renew it with 'cypher expire \(key) 3y'."
-        case .notYetCreated, .notYetBound: "Check this machine's clock."
+    /// Returns what the owner can do where the key cannot serve `use`.
+    package func ownerHint(_ key: Fingerprint, for use: SubkeyUse) -> String {
+        let add = "'cypher subkey add \(key) --use \(use)'"
+        return switch self {
+        case .expired, .weakSelfSignature: "\(renewalHint(key))."
+        case .subkey(.expired), .subkey(.weakSelfSignature): "\(renewalHint(key)), or add a subkey with \(add)."
+        case .notYetCreated, .notYetBound, .subkey(.notYetCreated), .subkey(.notYetBound): "Check this machine's clock."
+        case .noSecret, .subkey(.noSecret):
+            "Import the secret of a subkey that can \(use). Where the primary key is, \(add) makes one."
+        case .subkey, .noSigningKey, .noEncryptionKey: "Where the primary key is, add a subkey with \(add)."
         default: "Choose another key with --key, or make one with 'cypher keygen'."
         }
     }
 }
+
+private func renewalHint(_ key: Fingerprint) -> String { "Renew it with 'cypher expire \(key) 3y'" }
 
 extension InputError: Explained {
     package var failure: Failure {
@@ -273,7 +282,9 @@ extension KeyChangeError: Explained {
         case .cannotChange(let key, let problem):
             failure(
                 problem.status(else: .cannotSign),
-                KeyStatus(problem) == .expired ? problem.ownerHint(key) : "Make a new key with 'cypher keygen'.")
+                KeyStatus(problem) == .expired ? "\(renewalHint(key))." : "Make a new key with 'cypher keygen'.")
+        case .cannotRenew(_, let key, _): failure(.other, "Add a new subkey with 'cypher subkey add \(key)'.")
+        case .userIDNotValid(_, let key): failure(.other, "'cypher userid add \(key) USERID' takes it up again.")
         case .noUserIDLeft(let key): failure(.other, "Add one with 'cypher userid add \(key) USERID'.")
         case .userIDExists(_, let key): failure(.other, "'cypher show \(key)' lists them.")
         case .certifyingOwnKey: failure(.incompatibleOptions, "Choose another of your keys with --key.")

@@ -19,7 +19,7 @@ package enum Cypher {
         subcommands: [
             .encrypt, .decrypt, .sign, .verify,
             .keygen, .list, .show, .export, .import, .inspect, .delete,
-            .expire, .rotate, .userID, .revoke, .contact, .certify, .backup, .restore,
+            .expire, .subkey, .rotate, .userID, .revoke, .contact, .certify, .backup, .restore,
             .fetch, .refresh, .log,
             .chat, .room, .relay,
             .store, .unlock, .lock, .vault, .config,

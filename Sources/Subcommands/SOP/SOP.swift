@@ -84,6 +84,7 @@ enum SOP {
             "passwords with an iterated S2K and SEIPDv1"
         ),
         (.advanced, ["security", "rfc9580"], "version 6 Ed448 and X448", "passwords with Argon2id and SEIPDv2"),
+        (.rsa, ["rfc4880"], "version 4 RSA-4096", "passwords as in universal"),
     ]
 
     static func profile(in arguments: Arguments) throws -> Profile {

@@ -23,6 +23,9 @@ package struct StoredKey: Sendable {
 
     package var fingerprint: Fingerprint { certificate.fingerprint }
     package var hasSecrets: Bool { !secrets.isEmpty }
+    package var hasPrimarySecret: Bool { secrets.contains(fingerprint) }
+    /// The key and the subkeys whose secrets are in the store.
+    package var heldKeys: [PublicKey] { certificate.keys.filter(hasSecret) }
     /// Whether the user holds a secret of it. One of an unsupported algorithm cannot be checked, and so shows nothing.
     package var isOwn: Bool { hasSecrets && certificate.keys.contains { $0.isSupported && hasSecret($0) } }
     package var isBackedUp: Bool { secrets.allSatisfy(backedUp.contains) }

@@ -48,14 +48,10 @@ extension Keyring {
         try write { try $0.merge(PendingImport(certificate: certificate), at: now) }
     }
 
-    /// Replaces the subkeys for encryption with a new one. Their secrets stay, for old messages.
-    package func rotate(_ key: StoredKey) throws -> (key: StoredKey, subkey: PublicKey) {
-        let (certificate, subkey) = try editor(of: key, to: "rotate").rotating()
-        let rotated = PendingImport(certificate: certificate, secrets: [subkey], isBackedUp: false)
-        let saved: StoredKey = try writeSecrets(to: "seal the new subkey") {
-            try $0.merge(rotated, with: $1, at: now).key
-        }
-        return (saved, subkey.publicKey)
+    /// Merges a change that has added a subkey, and seals that subkey.
+    package func save(_ new: NewSubkey) throws -> StoredKey {
+        let pendingImport = PendingImport(certificate: new.certificate, secrets: [new.subkey], isBackedUp: false)
+        return try writeSecrets(to: "seal the new subkey") { try $0.merge(pendingImport, with: $1, at: now).key }
     }
 
     /// Removes a key with its secrets, unless it has gained some since the user agreed.
@@ -64,6 +60,19 @@ extension Keyring {
             guard let current = try transaction.key(key.fingerprint) else { return }
             guard current.secrets == key.secrets else { throw KeyringError.changedMeanwhile(key.fingerprint) }
             try transaction.remove(current)
+        }
+    }
+
+    /// Removes the secret of the primary key, and keeps the subkeys and the spare revocation. `confirm` is asked once the
+    /// removal is known to be allowed.
+    package func deletePrimarySecret(of key: StoredKey, confirm: () throws -> Void) throws -> StoredKey {
+        _ = try read { try $0.withoutPrimarySecret(key.fingerprint) }
+        try confirm()
+        return try write { transaction in
+            let changed: StoredKey = try transaction.withoutPrimarySecret(key.fingerprint)
+            try transaction.save(changed)
+            try transaction.removeSecret(key.fingerprint.bytes)
+            return changed
         }
     }
 
@@ -105,8 +114,8 @@ extension Keyring {
         try read { try $0.wholeCertificate(of: key) } ?? key.certificate
     }
 
-    /// Returns the transferable secret key, protected as its profile says. `packets` are those of its certificate to
-    /// write.
+    /// Returns the transferable secret key with the secrets that `key` lists, protected as its profile says. `packets`
+    /// are those of its certificate to write.
     package func exportSecret(_ key: StoredKey, in packets: [Packet], password: SecretBytes) throws -> [Packet] {
         try key.certificate.secretPackets(
             secrets(of: key, to: "export a secret key"), in: packets, password: password,
@@ -124,11 +133,43 @@ extension Keyring {
     }
 
     package func secrets(of key: StoredKey, to purpose: String) throws -> [SecretKey] {
-        try key.certificate.keys.filter(key.hasSecret).map { try secretKey($0, to: purpose) }
+        try key.heldKeys.map { try secretKey($0, to: purpose) }
+    }
+}
+
+extension Snapshot {
+    /// Returns a key's row as it would be without its primary secret. It throws if that secret would be lost, or would
+    /// stay in the store all the same.
+    fileprivate func withoutPrimarySecret(_ fingerprint: Fingerprint) throws -> StoredKey {
+        guard var key = try key(fingerprint), key.hasPrimarySecret else {
+            throw KeyChangeError.noPrimarySecret(fingerprint)
+        }
+        guard key.backedUp.contains(fingerprint) else { throw KeyringError.primaryNotBackedUp(fingerprint) }
+        key.secrets.removeAll { $0 == fingerprint }
+        guard key.isOwn else { throw KeyringError.noSubkeySecrets(fingerprint) }
+        let others: [StoredKey] = try keys(.own).filter { $0.fingerprint != fingerprint }
+        if let copy = ([key] + others).flatMap(\.heldKeys).first(where: key.certificate.primaryKey.sharesSecret) {
+            throw KeyringError.sharesPrimarySecret(copy.fingerprint, with: fingerprint)
+        }
+        return key
     }
 }
 
 extension StoredKey {
+    /// Returns the key as if the store held only the secrets of `chosen`, or of all its subkeys for nil. The primary
+    /// key's secret is never among them, even where it is also bound as a subkey.
+    package func withSecrets(ofSubkeys chosen: [PublicKey]?) throws -> StoredKey {
+        let isPrimarySecret: (PublicKey) -> Bool = certificate.primaryKey.sharesSecret
+        for subkey in chosen ?? [] {
+            guard hasSecret(subkey) else { throw KeyringError.noSubkeySecret(subkey.fingerprint, of: fingerprint) }
+            if isPrimarySecret(subkey) { throw KeyringError.sharesPrimarySecret(subkey.fingerprint, with: fingerprint) }
+        }
+        var part: StoredKey = self
+        part.secrets = (chosen ?? heldKeys.filter { !isPrimarySecret($0) }).map(\.fingerprint)
+        guard part.hasSecrets else { throw KeyringError.noSubkeySecrets(fingerprint) }
+        return part
+    }
+
     /// Returns the spare revocation as a revocation certificate. Version 6 puts the key before it (RFC 9580, 10.1.2),
     /// and GnuPG expects the signature alone (10.1.3).
     package func revocationCertificate() throws -> [Packet] {

@@ -36,17 +36,44 @@ package struct KeyEditor {
         return (try certifier.withoutCriticalExpiries(renewed), replaced.map(\.key))
     }
 
-    /// Adds an encryption subkey that expires with the key, and ends the use of all others for encryption. One that
-    /// also signs or authenticates goes on doing that.
-    package func rotating() throws -> (certificate: Certificate, subkey: SecretKey) {
-        let valid: ValidCertificate = try validForChange(mayBeExpired: false)
-        func subkeysInUse(at time: Time) -> [BoundKey] {
-            valid.subkeys.filter { $0.canEncrypt && $0.problem(at: time) == nil }
+    /// Moves the expiry of these subkeys alone, whether or not newer ones have replaced them.
+    package func settingExpiry(ofSubkeys subkeys: [PublicKey], to expires: Time?) throws -> Certificate {
+        let before: ValidCertificate = try validForChange(mayBeExpired: true)
+        for subkey in subkeys {
+            if let revocation = before.bound(subkey)?.revocation {
+                throw KeyChangeError.cannotRenew(subkey.fingerprint, of: certificate.fingerprint, .revoked(revocation))
+            }
         }
-        let profile = try Profile.of(subkeysInUse(at: clock.now).map(\.key), in: certificate)
+        let (certifier, time) = try certifierForRenewal()
+        let renewed: Certificate = try certifier.renewing(
+            certificate, expires: expires,
+            where: { component in component.isSubkey && subkeys.contains { $0.body == component.key?.body } },
+            secret: privateKey)
+        let after: ValidCertificate = try renewed.validated(at: time)
+        if let unbound = subkeys.first(where: { after.bound($0) == nil }) {
+            throw KeyChangeError.cannotRenew(unbound.fingerprint, of: certificate.fingerprint, .noSelfSignature)
+        }
+        return try certifier.withoutCriticalExpiries(renewed)
+    }
+
+    /// Adds a subkey beside those that are there. Without an `algorithm`, it is of the kind that the key already uses.
+    package func addingSubkey(for use: SubkeyUse, algorithm: SubkeyAlgorithm? = nil, expires: Time?) throws -> NewSubkey
+    {
+        let valid: ValidCertificate = try validForChange(mayBeExpired: false)
+        let kind: SecretKey.Kind =
+            try algorithm?.kind(for: use, under: certificate.primaryKey) ?? valid.usualKind(for: use)
+        let (certifier, time) = try certifierForRenewal()
+        return try addingSubkey(kind, for: use, expires: expires, to: certificate, by: certifier, at: time)
+    }
+
+    /// Adds an encryption subkey of the kind that the key already uses, which expires with the key, and ends the use of
+    /// all others for encryption. One that also signs or authenticates goes on doing that.
+    package func rotating() throws -> NewSubkey {
+        let valid: ValidCertificate = try validForChange(mayBeExpired: false)
+        let kind: SecretKey.Kind = try valid.usualKind(for: .encrypt)
         let (certifier, time) = try certifierForRenewal()
         var rotated = certificate
-        for old in subkeysInUse(at: time) {
+        for old in valid.subkeys where old.canEncrypt && old.problem(at: time) == nil {
             rotated = try certifier.renewing(
                 rotated, expires: old.hasOtherUses ? old.expires : time,
                 withdrawing: old.hasOtherUses ? .encrypt : [], where: { $0.isComponent(of: old) }, secret: { _ in nil })
@@ -56,11 +83,8 @@ package struct KeyEditor {
                 rotated, expires: valid.primaryKey.expires, withdrawing: .encrypt,
                 where: { $0.userID != nil || $0.isComponent(of: valid.primaryKey) }, secret: { _ in nil })
         }
-        let subkey: SecretKey = try profile.makeEncryptionKey(at: time)
-        rotated = try certifier.adding(
-            encryptionKey: subkey.publicKey, expires: valid.primaryKey.expires,
-            to: certifier.withoutCriticalExpiries(rotated))
-        return (rotated, subkey)
+        return try addingSubkey(
+            kind, for: .encrypt, expires: valid.primaryKey.expires, to: rotated, by: certifier, at: time)
     }
 
     /// Adds a user ID, or takes a revoked one up again.
@@ -69,6 +93,14 @@ package struct KeyEditor {
         guard !valid.binds(userID) else { throw KeyChangeError.userIDExists(userID.text, on: certificate.fingerprint) }
         let certifier = try certifierForRenewal().certifier
         return try certifier.withoutCriticalExpiries(certifier.adding(userID, to: valid))
+    }
+
+    /// Makes a user ID the one by which the key is shown.
+    package func markingPrimary(_ userID: UserID) throws -> Certificate {
+        let valid: ValidCertificate = try validForChange(mayBeExpired: true)
+        guard valid.binds(userID) else { throw KeyChangeError.userIDNotValid(userID.text, on: certificate.fingerprint) }
+        let certifier = try certifierForRenewal().certifier
+        return try certifier.withoutCriticalExpiries(certifier.markingPrimary(userID, in: valid))
     }
 
     package func revoking(_ subject: Component.Subject, reason: RevocationReason) throws -> Certificate {
@@ -95,6 +127,18 @@ package struct KeyEditor {
             throw OpenPGPError.malformed("the new certification does not verify")
         }
         return certified
+    }
+
+    private func addingSubkey(
+        _ kind: SecretKey.Kind, for use: SubkeyUse, expires: Time?, to old: Certificate, by certifier: Certifier,
+        at time: Time
+    ) throws -> NewSubkey {
+        let subkey = try SecretKey(generating: kind, version: kind.version(under: old.primaryKey), at: time)
+        let bound: Certificate =
+            use == .encrypt
+            ? try certifier.adding(encryptionKey: subkey.publicKey, expires: expires, to: old)
+            : try certifier.adding(signingKey: subkey, for: use.flags, expires: expires, to: old)
+        return (try certifier.withoutCriticalExpiries(bound), subkey)
     }
 
     private func primaryKey() throws -> any PrivateKey {
@@ -135,6 +179,9 @@ package struct KeyEditor {
     }
 }
 
+/// A certificate with a subkey that has just been generated, and is stored nowhere yet.
+package typealias NewSubkey = (certificate: Certificate, subkey: SecretKey)
+
 /// Why the owner's change to a key was refused.
 package enum KeyChangeError: Error, CustomStringConvertible {
     case noPrimarySecret(Fingerprint)
@@ -142,9 +189,11 @@ package enum KeyChangeError: Error, CustomStringConvertible {
     case changedInFuture(Fingerprint, Time)
     case cannotChange(Fingerprint, KeyProblem)
     case cannotUpdate(Fingerprint, KeyProblem)
+    case cannotRenew(Fingerprint, of: Fingerprint, KeyProblem)
     /// Every user ID is revoked, and a version 4 key has nowhere else to state its expiry.
     case noUserIDLeft(Fingerprint)
     case userIDExists(String, on: Fingerprint)
+    case userIDNotValid(String, on: Fingerprint)
     case certifyingOwnKey
 
     package var description: String {
@@ -153,6 +202,8 @@ package enum KeyChangeError: Error, CustomStringConvertible {
         case .noPrimarySecret(let key): "the secret primary key of \(key) is not here, only subkeys"
         case .changedInFuture(let key, let time): "\(key) was last changed in the future, at \(time.dateAndTime)"
         case .cannotChange(let key, let problem): "cannot change \(key): \(problem)"
+        case .cannotRenew(let subkey, _, let problem): "cannot renew \(subkey): \(KeyProblem.subkey(problem))"
+        case .userIDNotValid(let userID, let key): "the user ID '\(userID)' of \(key) is revoked or no longer valid"
         case .noUserIDLeft(let key): "cannot change when \(key) expires: it has no valid user ID"
         case .userIDExists(let userID, let key): "\(key) already has the user ID '\(userID)'"
         case .certifyingOwnKey: "a key cannot certify itself"
@@ -176,86 +227,4 @@ extension ValidCertificate {
 
 extension Component {
     fileprivate func isComponent(of bound: BoundKey) -> Bool { key?.fingerprint == bound.key.fingerprint }
-}
-
-/// Brings a secret key up to current practice. docs/sop.md lists what it changes.
-package struct KeyUpdate {
-    /// An expiry within this many seconds is moved.
-    private static let margin: Int = 90 * Time.secondsPerDay
-    private static let validity: Int = 3 * 365 * Time.secondsPerDay
-
-    private var key: TransferableKey
-    private let passwords: KeyPasswords
-    private let time: Time
-    /// Opened only once there is something to sign.
-    private var primary: (key: SecretKey, password: SecretBytes?)?
-
-    package static func apply(
-        to key: TransferableKey, merging others: KeyFile, signingOnly: Bool, _ passwords: KeyPasswords, at time: Time
-    ) throws -> TransferableKey {
-        var merged: TransferableKey = key
-        merged.certificate = try others.merged(into: [key.certificate]).first ?? key.certificate
-        var update = KeyUpdate(
-            key: merged, passwords: passwords, time: max(time, merged.certificate.lastChange(asOf: time)))
-        do {
-            if let problem = merged.certificate.renewalProblem { throw problem }
-            try update.renewBindings()
-            try update.addMissingSubkeys(signingOnly: signingOnly)
-        } catch let problem as KeyProblem {
-            throw KeyChangeError.cannotUpdate(key.certificate.fingerprint, problem)
-        }
-        return update.key
-    }
-
-    private mutating func renewBindings() throws {
-        let old = key.certificate
-        let ends: Time? =
-            (try? old.validated(at: time)).map(\.primaryKey.expires)
-            ?? old.components.filter { !$0.isSubkey }.compactMap { $0.statedExpiry(of: old.primaryKey) }.max()
-        // A subkey that lapsed before the key did was meant to.
-        let dueSpan: Range<Time> = min(time, ends ?? time)..<(time + Self.margin)
-        for component in old.components {
-            let expires: Time? = component.isSubkey ? component.key.flatMap(component.statedExpiry) : ends
-            let isDue: Bool = if let expires { dueSpan.contains(expires) } else { false }
-            guard isDue || component.needsNewBinding else { continue }
-            key.certificate = try certifier().renewing(
-                key.certificate, expires: isDue ? time + Self.validity : expires, droppingOutdated: true,
-                where: { $0.identity == component.identity },
-                secret: { [key, passwords] in try key.secret(of: $0).map { try passwords.unlock($0).key } })
-        }
-        if primary != nil { key.certificate = try certifier().withoutCriticalExpiries(key.certificate) }
-        key.certificate = key.certificate.withoutOutdatedAdvertisements
-    }
-
-    private mutating func addMissingSubkeys(signingOnly: Bool) throws {
-        let valid: ValidCertificate = try key.certificate.validated(at: time)
-        if let problem = valid.primaryKey.problem(at: time) { throw problem }
-        let profile = try Profile.of([], in: key.certificate)
-        let expires: Time? = valid.primaryKey.expires
-        // A stub stands for a secret on a card. Without the primary key's secret, nothing could be added anyway.
-        let held: Set<Fingerprint> = Set(key.secrets.map(\.publicKey.fingerprint))
-        let canAdd: Bool = key.secret(of: valid.primaryKey.key) != nil && key.omitted.isEmpty
-        func isHeld(_ key: PublicKey) -> Bool { !canAdd || held.contains(key.fingerprint) }
-        var added: [SecretKey] = []
-        if (try? valid.signingKey(hasSecret: isHeld)) == nil {
-            let subkey = try SecretKey(generating: profile.primaryKey, version: profile.version, at: time)
-            key.certificate = try certifier().adding(signingKey: subkey, expires: expires, to: key.certificate)
-            added.append(subkey)
-        }
-        if !signingOnly, (try? valid.recipient())?.keys.contains(where: isHeld) != true {
-            let subkey: SecretKey = try profile.makeEncryptionKey(at: time)
-            key.certificate = try certifier()
-                .adding(encryptionKey: subkey.publicKey, expires: expires, to: key.certificate)
-            added.append(subkey)
-        }
-        guard !added.isEmpty else { return }
-        try key.add(added, under: primary?.password, cost: profile.passwordCost, passwords.resources)
-    }
-
-    private mutating func certifier() throws -> Certifier {
-        let opened: (key: SecretKey, password: SecretBytes?) =
-            try primary ?? key.unlock(key.certificate.primaryKey, passwords)
-        primary = opened
-        return Certifier(primaryKey: opened.key, at: time)
-    }
 }

@@ -28,14 +28,20 @@ package struct Profile: Sendable {
             ciphers: [.aes256], ciphersuites: [Ciphersuite(.aes256, .ocb), Ciphersuite(.aes256, .gcm)]),
         passwordCost: .argon2(passes: 3, lanes: 4, memoryExponent: 19), isReadByGnuPG: false)
 
+    /// For programs that know no elliptic curve.
+    package static let rsa: Profile = Profile(
+        name: "rsa", aliases: [], version: 4, primaryKey: .rsa(bitCount: 4096), encryptionKey: .rsa(bitCount: 4096),
+        replaces: PublicKeyAlgorithm.classical, preferences: universal.preferences,
+        passwordCost: universal.passwordCost, isReadByGnuPG: true)
+
     /// Every profile, with the default first.
-    package static let all: [Profile] = [universal, advanced]
+    package static let all: [Profile] = [universal, advanced, rsa]
 
     package static func named(_ name: String) -> Profile? {
         all.first { ([$0.name] + $0.aliases).contains(name.lowercased()) }
     }
 
-    /// Returns the profile whose keys can take the place of `keys` in `certificate`. It goes by their algorithms, so
+    /// Returns the first profile whose keys can take the place of `keys` in `certificate`. It goes by their algorithms, so
     /// that a post-quantum key is never replaced by a classical one.
     static func of(_ keys: [PublicKey], in certificate: Certificate) throws(KeyChangeError) -> Profile {
         var fitting: [Profile] = all.filter { ($0.version == 6) == (certificate.primaryKey.version == 6) }

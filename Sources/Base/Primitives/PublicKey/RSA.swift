@@ -3,6 +3,16 @@ import CSodium
 /// RSA with the PKCS #1 v1.5 encodings (RFC 8017). Numbers are big-endian and may have leading zeros.
 /// Signatures and ciphertexts come out as long as the modulus.
 package enum RSA {
+    /// Makes a key with the exponent 65537. Its secret numbers are d, p, q and u, in the order of RFC 9580, 5.5.5.1.
+    package static func generateKey(bitCount: Int) throws -> (n: [UInt8], e: [UInt8], secret: [SecretBytes]) {
+        let key: GcryptKey.Answer = try GcryptKey.generate(
+            "rsa", named: "RSA-\(bitCount)",
+            [SExpression("nbits", word: "\(bitCount)"), SExpression("rsa-use-e", word: "65537")])
+        return try (
+            key.number("n").bytes(), key.number("e").bytes(), ["d", "p", "q", "u"].map { try key.number($0).secret() }
+        )
+    }
+
     package struct PublicKey: Sendable {
         /// These limits only bound the work. The policy decides which sizes are strong enough.
         private static let modulusBits: ClosedRange<Int> = 384...16_384

@@ -82,6 +82,16 @@ struct GcryptKey: Sendable {
         key = SExpression("private-key", [SExpression(algorithm, parameters)])
     }
 
+    /// Makes a new key pair. The answer holds its public and its secret numbers.
+    static func generate(_ algorithm: String, named name: String, _ parameters: [SExpression]) throws -> Answer {
+        let answer = Answer()
+        let status: gcry_error_t = try SExpression("genkey", [SExpression(algorithm, parameters)]).withParsed {
+            gcry_pk_genkey(&answer.handle, $0)
+        }
+        try check(terminateIfDisabled(name, status))
+        return answer
+    }
+
     func verify(_ signature: [SExpression], of value: BigNumber) throws -> Bool {
         try SExpression("sig-val", [SExpression(algorithm, signature)]).withParsed { signature in
             try SExpression.data(value).withParsed { data in

@@ -115,7 +115,8 @@ extension PublicKey {
     /// Whether a certificate with this primary key is written so that rpm reads it. Those of the default profile are.
     var isKeptReadableToRPM: Bool { version == 4 && algorithm == .edDSALegacy }
 
-    fileprivate var isReadByGnuPG: Bool {
+    /// Whether GnuPG 2.2 can read the key.
+    package var isReadByGnuPG: Bool {
         let numbers: [[UInt8]]
         switch material {
         case .rsa(let n, let e): numbers = [n, e]

@@ -34,10 +34,13 @@ package struct Certifier {
         return try adding(.subkeyBinding, over: .subkey(encryptionKey), subpackets, to: certificate)
     }
 
-    package func adding(signingKey: any PrivateKey, expires: Time?, to certificate: Certificate) throws -> Certificate {
+    /// Binds a subkey that makes signatures, on data or to authenticate, with its back-signature (RFC 9580, 10.1.5).
+    package func adding(
+        signingKey: any PrivateKey, for use: KeyFlags = .sign, expires: Time?, to certificate: Certificate
+    ) throws -> Certificate {
         let subkey = signingKey.publicKey
         let subpackets: [Subpacket] =
-            [Self.flags(.sign), Subpacket(embedding: try backSignature(by: signingKey))]
+            [Self.flags(use), Subpacket(embedding: try backSignature(by: signingKey))]
             + Self.expiry(expires, of: subkey)
         return try adding(.subkeyBinding, over: .subkey(subkey), subpackets, to: certificate)
     }
@@ -45,9 +48,7 @@ package struct Certifier {
     /// Adds a user ID. The primary user ID stays what it was.
     package func adding(_ userID: UserID, to valid: ValidCertificate) throws -> Certificate {
         var certificate = valid.certificate
-        // The newest signature decides the expiry, which may have been renewed on another user ID than the primary one.
-        let statesExpiry: Bool = key.publicKey.version != 6 || valid.userIDs.first?.binding.keyValidityPeriod != nil
-        let expiry: [Subpacket] = statesExpiry ? Self.expiry(valid.primaryKey.expires, of: key.publicKey) : []
+        let expiry: [Subpacket] = Self.expiry(onUserIDsOf: valid)
         // Unmarked, the newest user ID would become the primary one.
         if let first = valid.userIDs.first, !first.isRevoked, !first.binding.marksPrimaryUserID {
             let subpackets: [Subpacket] = Self.properties(of: first.binding) + expiry + [Self.primaryMark]
@@ -56,6 +57,24 @@ package struct Certifier {
         let inherited: [Subpacket] = key.publicKey.version == 6 ? [] : Self.properties(of: valid.primaryKey.binding)
         let subpackets: [Subpacket] = inherited.filter { $0.kind != .primaryUserID } + expiry
         return try adding(.positiveCertification, over: .userID(userID), subpackets, to: certificate)
+    }
+
+    /// Marks a user ID as the primary one, and takes the mark off the others. The primary user ID's self-signature speaks
+    /// for the whole key (RFC 9580, 5.2.3.10), so the key's flags, preferences and expiry move with the mark.
+    package func markingPrimary(_ chosen: UserID, in valid: ValidCertificate) throws -> Certificate {
+        let ofKey: [Subpacket] = valid.userIDs.first?.binding.hashed.filter(\.describesKey) ?? []
+        let changing: [BoundUserID] = valid.userIDs.filter {
+            !$0.isRevoked && ($0.userID == chosen || $0.binding.marksPrimaryUserID)
+        }
+        return try changing.reduce(valid.certificate) { certificate, bound in
+            var subpackets: [Subpacket] = Self.properties(of: bound.binding).filter { $0.kind != .primaryUserID }
+            if bound.userID == chosen {
+                subpackets = subpackets.filter { !$0.describesKey } + ofKey + [Self.primaryMark]
+            }
+            return try adding(
+                .positiveCertification, over: .userID(bound.userID), subpackets + Self.expiry(onUserIDsOf: valid),
+                to: certificate)
+        }
     }
 
     /// Binds anew each component that `isChosen` picks, with this expiry and its other properties as they were. What
@@ -212,6 +231,14 @@ package struct Certifier {
         return [Subpacket(.keyExpirationTime, period.octets, critical: key.version != 4)]
     }
 
+    /// Returns the key's expiry for a user ID's new self-signature. The newest signature decides the expiry, which may
+    /// have been renewed on another user ID than the primary one.
+    private static func expiry(onUserIDsOf valid: ValidCertificate) -> [Subpacket] {
+        let key: PublicKey = valid.primaryKey.key
+        let statesExpiry: Bool = key.version != 6 || valid.userIDs.first?.binding.keyValidityPeriod != nil
+        return statesExpiry ? expiry(valid.primaryKey.expires, of: key) : []
+    }
+
     /// Returns what a self-signature says about its subject, as against what it says about itself. The expiry is left
     /// out.
     private static func properties(of signature: Signature) -> [Subpacket] {
@@ -219,6 +246,14 @@ package struct Certifier {
             .creationTime, .expirationTime, .keyExpirationTime, .issuerKeyID, .issuerFingerprint, .embeddedSignature,
         ]
         return signature.hashed.filter { !own.contains($0.kind) && !$0.voidsSignature }
+    }
+}
+
+extension Subpacket {
+    /// Whether it states the uses or the preferences of the whole key.
+    fileprivate var describesKey: Bool {
+        [.keyFlags, .features, .preferredCiphers, .preferredCiphersuites, .preferredHashes, .preferredCompression]
+            .contains(kind)
     }
 }
 

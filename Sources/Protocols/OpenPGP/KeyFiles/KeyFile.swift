@@ -159,10 +159,9 @@ package enum ImportLink {
     package static let limit: Int = 64 << 10
     private static let prefix: String = scheme + "import/v1/"
 
-    /// Photos, superseded self-signatures and the signatures of others are left out, for room.
+    /// The link holds the minimal certificate, for room.
     package static func text(for certificate: Certificate, at time: Time) -> String {
-        let lean: Certificate = certificate.filtered { $0.key != nil || $0.userID != nil }
-        return prefix + Base64.urlSafe.encode(lean.withoutSupersededBindings(at: time).essentialPackets.encoded)
+        prefix + Base64.urlSafe.encode(certificate.minimal(at: time).essentialPackets.encoded)
     }
 
     /// Returns what the link carries, whatever that is.

@@ -78,6 +78,18 @@ package struct PublicKey: Sendable {
         }
     }
 
+    /// Whether one secret serves both keys. The same numbers can be bound again under another date, and then have
+    /// another fingerprint.
+    package func sharesSecret(with other: PublicKey) -> Bool {
+        switch (material, other.material) {
+        case (.rsa(let mine, _), .rsa(let theirs, _)), (.edDSA(_, let mine), .edDSA(_, let theirs)),
+            (.dsa(_, _, _, let mine), .dsa(_, _, _, let theirs)), (.ecdsa(_, let mine), .ecdsa(_, let theirs)):
+            mine.leftPadded(to: theirs.count) == theirs.leftPadded(to: mine.count)
+        case (.ecdsa(_, let point), .ecdh(let key)), (.ecdh(let key), .ecdsa(_, let point)): key.point == point
+        default: fingerprint == other.fingerprint
+        }
+    }
+
     private static func framed(_ body: [UInt8], _ version: UInt8) -> [UInt8] {
         [0x99 + (version - 4)] + body.prefixed(lengthWidth: version == 4 ? 2 : 4)
     }

@@ -50,12 +50,6 @@ package final class DeferredKey: PrivateKey {
 
 /// A secret key whose bytes are in memory.
 package struct SecretKey: Sendable {
-    /// The kinds of key that can be generated.
-    package enum Kind: Sendable {
-        case ed25519Legacy, ed25519, ed448
-        case curve25519Legacy, x25519, x448
-    }
-
     package let publicKey: PublicKey
     /// The algorithm-specific secret fields, as in an unprotected packet (RFC 9580, 5.5.5). This is what a store seals.
     package let fields: SecretBytes
@@ -63,34 +57,6 @@ package struct SecretKey: Sendable {
     package init(_ publicKey: PublicKey, fields: SecretBytes) {
         self.publicKey = publicKey
         self.fields = fields
-    }
-
-    package init(generating kind: Kind, version: UInt8, at time: Time) throws {
-        let algorithm: PublicKeyAlgorithm
-        let publicFields: [UInt8]
-        switch kind {
-        case .ed25519Legacy:
-            let seed: SecretBytes = EdwardsCurve.ed25519.generateSeed()
-            let point: [UInt8] = Curve.edwards(.ed25519).encodedPoint(try EdwardsCurve.ed25519.publicKey(seed: seed))
-            (algorithm, fields) = (.edDSALegacy, MPI.encodeSecret(seed))
-            publicFields = Curve.ed25519LegacyOID.prefixed(lengthWidth: 1) + point
-        case .curve25519Legacy:
-            let scalar: SecretBytes = MontgomeryCurve.x25519.generateSecretKey()
-            let point: [UInt8] = try MontgomeryCurve.x25519.publicKey(secretKey: scalar)
-            (algorithm, fields) = (.ecdh, MPI.encodeSecret(scalar.reversed()))
-            publicFields =
-                Curve.curve25519LegacyOID.prefixed(lengthWidth: 1) + Curve.montgomery(.x25519).encodedPoint(point)
-                + [3, 1, HashAlgorithm.sha256.id, SymmetricAlgorithm.aes128.id]
-        case .ed25519, .ed448:
-            let curve: EdwardsCurve = kind == .ed448 ? .ed448 : .ed25519
-            (algorithm, fields) = (kind == .ed448 ? .ed448 : .ed25519, curve.generateSeed())
-            publicFields = try curve.publicKey(seed: fields)
-        case .x25519, .x448:
-            let curve: MontgomeryCurve = kind == .x448 ? .x448 : .x25519
-            (algorithm, fields) = (kind == .x448 ? .x448 : .x25519, curve.generateSecretKey())
-            publicFields = try curve.publicKey(secretKey: fields)
-        }
-        publicKey = try PublicKey(version: version, created: time, algorithm: algorithm, fields: publicFields)
     }
 
     /// Whether the secret belongs to the public key. The secret of an unsupported algorithm cannot be checked,

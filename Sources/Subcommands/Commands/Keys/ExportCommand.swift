@@ -11,7 +11,8 @@ extension Command<Context> {
         summary: "Write out a certificate, a secret key or a revocation",
         details: """
             A certificate is the public part of a key, and safe to share. A secret key is always protected with a \
-            password. Exporting the revocation revokes nothing yet, and needs no passphrase.
+            password, and holds the primary key's secret unless you pass --subkey or --subkeys-only. Exporting the \
+            revocation revokes nothing yet, and needs no passphrase.
 
             Signatures by others that would make GnuPG 2.2 or rpm refuse the certificate are left out, unless you pass \
             --all-signatures.
@@ -19,45 +20,114 @@ extension Command<Context> {
         examples: [
             Example("Share your certificate", "cypher export ann@example.org -o ann.asc"),
             Example("Back your key up", "cypher export ann@example.org --secret -o ann-secret.asc"),
+            Example("Give a CI job one subkey", "cypher export ann@example.org --secret --subkey FPR -o ci.asc"),
         ],
         operands: [.keys],
-        options: [.secret, .revocation, .qr, .allSignatures, .passwordFile] + .openPGPOutput,
+        options: [.all, .secret, .subkey, .subkeysOnly, .revocation, .qr, .minimal, .allSignatures, .passwordFile]
+            + .openPGPOutput,
         section: Section.keys
     ) { arguments, context in
+        guard arguments.has(.all) == arguments.values(.keys).isEmpty else {
+            throw arguments.error(
+                arguments.has(.all) ? .incompatibleOptions(["--all", "KEY"]) : .missingArgument("KEY"))
+        }
+        try arguments.exclusive(.subkey, .subkeysOnly)
+        try arguments.exclusive(.minimal, .allSignatures)
         let part: Option? = try arguments.exclusive(.secret, .revocation, .qr)
-        guard part == .secret || !arguments.has(.passwordFile) else {
-            throw Failure(.incompatibleOptions, "only a secret key takes a password", hint: "Add --secret.")
+        if part != .secret, let option = [Option.passwordFile, .subkey, .subkeysOnly].first(where: arguments.has) {
+            throw Failure(.incompatibleOptions, "only a secret key takes \(option.spelling)", hint: "Add --secret.")
         }
-        guard part != .qr else { return try exportQRCode(of: arguments.values(.keys), context) }
-        let keyring = try context.keyring()
-        let keys: [StoredKey] = try arguments.values(.keys).map(part == nil ? keyring.keyToExport : keyring.ownKey)
-            .unique(by: \.fingerprint)
-        let output = try context.openPGPOutput(isPrivate: part != nil)
-
-        func certificate(of key: StoredKey) throws -> [Packet] {
-            let whole: Certificate = try keyring.wholeCertificate(of: key)
-            return arguments.has(.allSignatures)
-                ? whole.packets : whole.packetsToPublish { part == .secret && key.hasSecret($0) }
-        }
-        let packets: [Packet]
+        let export = Export(keyring: try context.keyring(), context: context)
         switch part {
-        case .secret?:
-            _ = try context.session().authenticate(to: "export a secret key")
-            let password: SecretBytes = try context.passwords.one(for: "the exported key")
-            packets = try keys.flatMap { try keyring.exportSecret($0, in: certificate(of: $0), password: password) }
-        case .revocation?: packets = try keys.flatMap { try $0.revocationCertificate() }
-        default: packets = try keys.flatMap(certificate)
+        case .secret?: try export.writeSecretKeys()
+        case .revocation?: try export.writeRevocations()
+        case .qr?: try exportQRCode(of: arguments.values(.keys), context)
+        default: try export.writeCertificates()
         }
-        try output.write(packets, as: part == .secret ? .privateKey : .publicKey, of: keys.map(\.certificate))
-        try output.commit(durably: part != nil)
+    }
+}
 
-        if part == .secret { keyring.noteBackup(of: keys, to: output.destination) }
-        for key in keys
-        where part == nil && key.isOwn && key.spareRevocation != nil && key.certificate.needsRenewalForRPM {
+/// One run of `cypher export` that writes OpenPGP data.
+private struct Export {
+    let keyring: Keyring
+    let context: Context
+    private var arguments: Arguments { context.arguments }
+
+    func writeCertificates() throws {
+        let keys: [StoredKey] = try chosenKeys(named: keyring.keyToExport, orAll: keyring.allKeys)
+        let output = try context.openPGPOutput()
+        try output.write(keys.flatMap { try packets(of: $0) }, of: keys.map(\.certificate))
+        try output.commit()
+        for key in keys where key.isOwn && key.spareRevocation != nil && key.certificate.needsRenewalForRPM {
             Console.note("rpm refuses \(key.fingerprint) until 'cypher expire' has renewed it once")
         }
-        if part == .revocation {
-            Console.note("whoever imports this revokes the key for good. Keep it somewhere safe.")
+        if Set(keys.map { $0.certificate.primaryKey.version == 6 }).count > 1 {
+            Console.note("some of these keys are of version 6, at which GnuPG stops reading. Name the others for it.")
+        }
+    }
+
+    func writeRevocations() throws {
+        let keys: [StoredKey] = try chosenKeys(named: keyring.ownKey) {
+            try keyring.ownKeys().filter { $0.spareRevocation != nil }
+        }
+        let output = try context.openPGPOutput(isPrivate: true)
+        try output.write(keys.flatMap { try $0.revocationCertificate() }, of: keys.map(\.certificate))
+        try output.commit(durably: true)
+        Console.note("whoever imports this revokes the key for good. Keep it somewhere safe.")
+    }
+
+    func writeSecretKeys() throws {
+        let keys: [StoredKey] = try withChosenSecrets(chosenKeys(named: keyring.ownKey, orAll: keyring.ownKeys))
+        let output = try context.openPGPOutput(isPrivate: true)
+        _ = try context.session().authenticate(to: "export a secret key")
+        let password: SecretBytes = try context.passwords.one(for: "the exported key")
+        let secretKeys: [Packet] = try keys.flatMap {
+            try keyring.exportSecret($0, in: packets(of: $0, keeping: $0.hasSecret), password: password)
+        }
+        try output.write(secretKeys, as: .privateKey, of: keys.map(\.certificate))
+        try output.commit(durably: true)
+        keyring.noteBackup(of: keys, to: output.destination)
+        for key in keys { report(exported: key) }
+    }
+
+    private func chosenKeys(named key: (String) throws -> StoredKey, orAll all: () throws -> [StoredKey]) throws
+        -> [StoredKey]
+    {
+        let keys: [StoredKey] = try arguments.has(.all) ? all() : arguments.values(.keys).map(key)
+        guard !keys.isEmpty else {
+            throw Failure(.missingInput, "the store has nothing of that kind to export", hint: "See 'cypher list'.")
+        }
+        return keys.unique(by: \.fingerprint)
+    }
+
+    /// Returns the keys with only the secrets that the options choose. Each `--subkey` must belong to one of them.
+    private func withChosenSecrets(_ keys: [StoredKey]) throws -> [StoredKey] {
+        if arguments.has(.subkeysOnly) { return try keys.map { try $0.withSecrets(ofSubkeys: nil) } }
+        guard arguments.has(.subkey) else { return keys }
+        guard let key = keys.first, keys.count == 1 else {
+            throw Failure(.incompatibleOptions, "--subkey goes with one key", hint: "Export each key by itself.")
+        }
+        return [try key.withSecrets(ofSubkeys: arguments.values(.subkey).map(key.certificate.subkey))]
+    }
+
+    private func packets(of key: StoredKey, keeping isWanted: (PublicKey) -> Bool = { _ in false }) throws -> [Packet] {
+        guard !arguments.has(.minimal) else {
+            return key.certificate.minimal(at: .now).packetsToPublish(keeping: isWanted)
+        }
+        let whole: Certificate = try keyring.wholeCertificate(of: key)
+        return arguments.has(.allSignatures) ? whole.packets : whole.packetsToPublish(keeping: isWanted)
+    }
+
+    /// Says which secrets were written, since naming a subkey as the key exports far more than that subkey.
+    private func report(exported key: StoredKey) {
+        let extent: String = key.hasPrimarySecret ? "with" : "without"
+        Console.error.note("Exported these secrets of \(key.name), \(extent) that of the primary key:")
+        key.printParts(key.heldKeys)
+        guard !arguments.has(.subkey), !arguments.has(.subkeysOnly) else { return }
+        for subkey in arguments.values(.keys).compactMap({ try? key.certificate.subkey($0) }) {
+            Console.warning(
+                "a subkey was named, but this is the whole key. For that subkey alone, run "
+                    + "'cypher export \(key.fingerprint) --secret --subkey \(subkey.fingerprint)'.")
         }
     }
 }
@@ -131,10 +201,17 @@ extension Certificate {
 }
 
 extension Operand {
-    fileprivate static let keys: Operand = .oneOrMore("KEY", kind: .key, help: Operand.key.help)
+    fileprivate static let keys: Operand = .many("KEY", kind: .key, help: Operand.key.help)
 }
 
 extension Option {
+    fileprivate static let all: Option = .flag("all", help: "Export every stored key; with --secret, all of your own")
+    fileprivate static let subkey: Option = .value(
+        "subkey", "FPR", repeats: true, help: "With --secret, write only the secret of this subkey")
+    fileprivate static let subkeysOnly: Option = .flag(
+        "subkeys-only", help: "With --secret, leave the primary key's secret behind")
+    fileprivate static let minimal: Option = .flag(
+        "minimal", help: "Leave out photos, old self-signatures and signatures by others")
     fileprivate static let secret: Option = .flag("secret", help: "Export the secret key, under a password")
     fileprivate static let allSignatures: Option = .flag("all-signatures", help: "Leave out no signature by others")
     fileprivate static let qr: Option = .flag("qr", help: "Show the certificate as a QR code; with -o, as a PNG image")

@@ -88,7 +88,7 @@ private struct Inspection {
 
     var json: JSON {
         [
-            "kind": .string(kind.rawValue), "description": .string(title), "key": key?.publicJSON ?? .null,
+            "kind": .string(kind.rawValue), "description": .string(title), "key": key?.fileJSON ?? .null,
             "recipients": .array(recipients.map { JSON($0?.description) }), "passwords": .number(passwordCount),
             "claimedSigners": .array(signers.map { JSON($0?.description) }),
         ]
@@ -202,9 +202,10 @@ private struct Inspector {
             if secrets.isEmpty, certificate.revocation != nil, certificate.packets.count == 2 {
                 inspection = Inspection(kind: .revocation, title: "A revocation certificate", advice: revocationAdvice)
             }
-            let summary = KeySummary(StoredKey(certificate), at: .now)
+            var summary = KeySummary(StoredKey(certificate), at: .now)
+            summary.secretsInFile = secrets.map(\.publicKey.fingerprint)
             inspection.key = summary
-            inspection.details = summary.page(Console.output.style, isStored: false)
+            inspection.details = summary.page(Console.output.style)
         } catch {
             inspection.details = [DisplayText(parsed.fingerprint.grouped), "cannot be used: \(error)"]
         }

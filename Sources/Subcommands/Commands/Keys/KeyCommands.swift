@@ -35,8 +35,8 @@ extension Command<Context> {
         let key: StoredKey = try keyring.add(NewKey(profile, userIDs: userIDs, expires: expiry?.time, at: now)) { key in
             try Console.output.line("\(key.fingerprint)")
         }
-        let until: String = expiry?.time.map { "It expires on \($0.date)." } ?? "It never expires."
-        Console.error.note("Made a key for \(userIDs.map(\.text).listed(with: "and")). \(until)")
+        Console.error.note(
+            "Made a key for \(userIDs.map(\.text).listed(with: "and")). It \(Expiry.phrase(expiry?.time)).")
         Console.nextSteps([
             ("Back it up:", "cypher export \(key.fingerprint.keyID) --secret -o secret-key.asc"),
             ("Share it:", "cypher export \(key.fingerprint.keyID) -o certificate.asc"),
@@ -55,17 +55,22 @@ extension Command<Context> {
             Example("Find some, for a script", "cypher list example.org --json"),
         ],
         operands: [.query],
-        options: [.json],
+        options: [.own, .json],
         section: Section.keys
     ) { arguments, context in
         let query: String? = arguments.value(.query)
-        let keys: [StoredKey] = try query.map(context.keyring().search) ?? context.keyring().allKeys()
-        if let query, keys.isEmpty { throw KeyringError.unknownKey(query) }
+        let keyring = try context.keyring()
+        let found: [StoredKey] =
+            try query.map(keyring.search) ?? (arguments.has(.own) ? keyring.ownKeys() : keyring.allKeys())
+        let keys: [StoredKey] = found.filter { $0.isOwn || !arguments.has(.own) }
+        if let query, keys.isEmpty { throw found.first.map { KeyringError.notOwnKey($0.name) } ?? .unknownKey(query) }
         if let query { for key in keys { key.noteIfOnlyListing(query) } }
         let now = Time.now
         let summaries: [KeySummary] = keys.map { KeySummary($0, at: now) }
         if arguments.has(.json) {
             try Console.output.json(.array(summaries.map(\.json)))
+        } else if keys.isEmpty, arguments.has(.own) {
+            Console.error.note("You have no key of your own yet. 'cypher keygen' makes one.")
         } else if keys.isEmpty {
             Console.error.note("There are no keys yet. 'cypher keygen' makes yours, and 'cypher import' adds others.")
         } else {
@@ -95,13 +100,22 @@ extension Command<Context> {
         details: """
             A key of your own needs --secret and its whole fingerprint. Deleting does not revoke: others can go on \
             encrypting to the key.
+
+            With --primary-secret, the subkeys stay and go on working. Changing the key or certifying another then \
+            takes the backup: importing it brings the primary key back.
             """,
-        examples: [Example("Forget a contact", "cypher delete bob@example.org")],
+        examples: [
+            Example("Forget a contact", "cypher delete bob@example.org"),
+            Example("Take your primary key offline", "cypher delete ann@example.org --primary-secret"),
+        ],
         operands: [.key],
-        options: [.secret],
+        options: [.secret, .primarySecret],
         section: Section.keys
     ) { arguments, context in
         let query: String = try arguments.required(.key)
+        if try arguments.exclusive(.secret, .primarySecret) == .primarySecret {
+            return try deletePrimarySecret(of: context.keyring().ownKey(query), context)
+        }
         let key: StoredKey = try context.keyring().listedKey(query)
         let name = "\(key.fingerprint) of \(key.name)"
         if key.hasSecrets {
@@ -124,6 +138,20 @@ extension Command<Context> {
     }
 }
 
+private func deletePrimarySecret(of key: StoredKey, _ context: Context) throws {
+    let changed: StoredKey = try context.keyring().deletePrimarySecret(of: key) {
+        try context.confirm(
+            "delete the secret primary key \(key.fingerprint) of \(key.name)",
+            warning: "Only your backup will have it. Check that you still have that file, and know its password.")
+    }
+    Console.error.note("Deleted the secret primary key of \(key.name). The store keeps the secrets of:")
+    changed.printParts(changed.heldKeys)
+    if (try? changed.certificate.signingKey(at: .now, hasSecret: changed.hasSecret)) == nil {
+        Console.warning(
+            "none of them can sign. Where the primary key is, run 'cypher subkey add \(key.fingerprint) --use sign'.")
+    }
+}
+
 extension Keyring {
     /// Returns the stored key to show or to manage. An encryption subkey finds the certificate that lists it.
     func listedKey(_ query: String) throws -> StoredKey {
@@ -142,5 +170,8 @@ extension Operand {
 extension Option {
     fileprivate static let expires: Option = .value(
         "expires", "WHEN", kind: .suggested(["1y", "3y", "never"]), help: "A duration, a date or never (default: 3y)")
+    fileprivate static let own: Option = .flag("own", help: "List only your own keys")
+    fileprivate static let primarySecret: Option = .flag(
+        "primary-secret", help: "Delete only the secret of the primary key, once it is backed up")
     fileprivate static let secret: Option = .flag("secret", help: "Delete a key of your own, with its secrets")
 }

@@ -38,6 +38,12 @@ extension KeyringError: Explained {
         case .noRevocation: failure(.missingInput, "One is stored with each secret primary key that can sign.")
         case .unknownSubkey(_, let key), .unknownUserID(_, let key):
             failure(.missingInput, "'cypher show \(key)' lists them.")
+        case .noSubkeySecret(_, let key): failure(.missingInput, "'cypher show \(key)' says which secrets are.")
+        case .noSubkeySecrets(let key): failure(.missingInput, "Add one with 'cypher subkey add \(key) --use sign'.")
+        case .sharesPrimarySecret(_, let key):
+            failure(.other, "One cannot go without the other. 'cypher subkey add \(key)' makes a separate subkey.")
+        case .primaryNotBackedUp(let key):
+            failure(.other, "Run 'cypher export \(key) --secret -o FILE' first, and keep that file safe.")
         case .revocationOfUnknownKey: failure(.missingInput, Self.keptRevocation)
         case .revocationWithoutSubject: failure(.badData, Self.keptRevocation)
         case .unheededRevocation: failure(.other, "Run any command once where the store can be written to.")
@@ -60,7 +66,7 @@ extension StoredKey {
     var choice: String { "\(fingerprint)  \(name)  (\(KeyStatus(certificate.problem(at: .now))), \(trust))" }
 
     fileprivate func hint(for problem: KeyProblem) -> String {
-        isOwn ? problem.ownerHint(fingerprint) : problem.recipientHint
+        isOwn ? problem.ownerHint(fingerprint, for: .encrypt) : problem.recipientHint
     }
 }
 

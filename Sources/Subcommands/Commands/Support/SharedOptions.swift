@@ -78,6 +78,9 @@ struct Expiry {
         guard let time, time > now, time.seconds <= last else { return nil }
     }
 
+    /// Returns "expires on 2031-03-01", or "never expires" for nil.
+    static func phrase(_ time: Time?) -> String { time.map { "expires on \($0.date)" } ?? "never expires" }
+
     private static func date(_ text: String) -> Time? {
         let parts: [Int?] = text.split(separator: "-", omittingEmptySubsequences: false).map { Int($0) }
         guard parts.count == 3, let year = parts[0], let month = parts[1], let day = parts[2] else { return nil }

@@ -38,6 +38,9 @@ extension Command<Context> {
             contents.itemCount.counting("vault item"),
         ]
         Console.error.note("Backed up \(counts.listed(with: "and")). Keep the file away from this machine.")
+        for key in contents.keys where key.hasSecrets && !key.hasPrimarySecret {
+            Console.note("the secret primary key of \(key.name) is not here, so keep the older copy that has it")
+        }
     }
 
     static let restore: Self = Command(

@@ -2,6 +2,7 @@ import CommandSupport
 import Keyring
 import OpenPGP
 import Platform
+import Primitives
 import Terminal
 
 extension Command<Context> {
@@ -61,14 +62,13 @@ extension Command<Context> {
             key as verified, and your own exports of it do not carry the certification.
             """,
         examples: [
-            Example(
-                "Vouch for Bob", #"cypher certify bob@example.org --user-id "Bob <bob@example.org>" -o for-bob.asc"#)
+            Example("Vouch for Bob", "cypher certify bob@example.org -o for-bob.asc"),
+            Example("Choose one of his user IDs", #"cypher certify bob@example.org --user-id "Bob <bob@example.org>""#),
         ],
         operands: [.key],
         options: [.userID, .certifier] + .openPGPOutput,
         section: Section.upkeep
     ) { arguments, context in
-        let userID = UserID(try arguments.required(.userID))
         let keyring = try context.keyring()
         let query: String = try arguments.required(.key)
         let key: StoredKey = try keyring.key(query)
@@ -77,9 +77,7 @@ extension Command<Context> {
         if let problem = key.certificate.problem(at: .now) ?? revocation.map(KeyProblem.revoked) {
             throw Failure(.other, "cannot certify \(key.fingerprint): \(problem)", hint: problem.recipientHint)
         }
-        guard let bound = key.certificate.userIDs.first(where: { $0.text.utf8.elementsEqual(userID.bytes) }),
-            try key.certificate.validated(at: .now).binds(bound)
-        else { throw KeyringError.unknownUserID(userID.text, of: key.fingerprint) }
+        let userID: UserID = try key.userIDToCertify(arguments.value(.userID), foundBy: query)
         let certifier: StoredKey = try arguments.value(.certifier).map(keyring.ownKey) ?? keyring.defaultKey()
         let output = try context.openPGPOutput()
         try context.confirm(
@@ -87,12 +85,34 @@ extension Command<Context> {
             warning: "You are about to tell everyone that \(key.fingerprint.grouped) belongs to \(userID.text).")
 
         let certified: Certificate = try keyring.editor(of: certifier, to: "certify as").certifying(
-            bound, of: key.certificate)
+            userID, of: key.certificate)
         try output.write(certified.packets, of: [certified])
         try keyring.keep(certified: certified)
         try output.commit()
         Console.error.note("Certified \(userID.text). Send this to its owner, who can publish it.")
         certifier.warnIfExpiring([], at: .now)
+    }
+}
+
+extension StoredKey {
+    /// Returns the valid user ID that is exactly `given`, or else the key's only one. `query` must not have found the key
+    /// by another, revoked one.
+    fileprivate func userIDToCertify(_ given: String?, foundBy query: String) throws -> UserID {
+        let valid: [UserID] = try certificate.validated(at: .now).userIDs.filter { !$0.isRevoked }.map(\.userID)
+        if let given {
+            guard let exact = valid.first(where: { $0.text.utf8.elementsEqual(given.utf8) }) else {
+                throw KeyringError.unknownUserID(given, of: fingerprint)
+            }
+            return exact
+        }
+        guard let only = valid.first, valid.count == 1,
+            KeyHandle(parsing: query) != nil || KeyQuery(query).matches(only)
+        else {
+            throw Failure(
+                .missingArgument, "missing --user-id, as \(fingerprint) has \(valid.count.counting("valid user ID"))",
+                choices: valid.prefix(Console.mostListed).map(\.text), hint: "Name the one that you have checked.")
+        }
+        return only
     }
 }
 
@@ -102,7 +122,8 @@ extension Operand {
 }
 
 extension Option {
-    fileprivate static let userID: Option = .value("user-id", "USERID", help: "The whole user ID, exactly")
+    fileprivate static let userID: Option = .value(
+        "user-id", "USERID", help: "The whole user ID, exactly, if the key has several")
     fileprivate static let certifier: Option = .value(
         "key", short: "k", "KEY", kind: .key, help: "Certify with this key of yours, not the default one")
 }

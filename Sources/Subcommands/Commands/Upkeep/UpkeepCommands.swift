@@ -2,57 +2,129 @@ import CommandSupport
 import Keyring
 import OpenPGP
 import Platform
+import Primitives
+import Profiles
 import Terminal
 
 extension Command<Context> {
     static let expire: Self = Command(
         name: "expire",
         aliases: ["renew"],
-        summary: "Renew your key, or change when it expires",
+        summary: "Renew your key or a subkey, or change when it expires",
         details: """
             The primary key and its subkeys move together, also once they have lapsed. Revoked subkeys, and those \
             that a newer one has relieved, stay as they are. Self-signatures over SHA-1 are replaced.
             """,
-        examples: [Example("Renew a key for two years from now", "cypher expire ann@example.org 2y")],
+        examples: [
+            Example("Renew a key for two years from now", "cypher expire ann@example.org 2y"),
+            Example("Renew only one subkey", "cypher expire ann@example.org 90d --subkey FPR"),
+        ],
         operands: [.key, .when],
+        options: [.subkeysToRenew],
         section: Section.upkeep
     ) { arguments, context in
         let expiry: Expiry = try arguments.required(.when, expected: Expiry.expected) { Expiry($0, now: .now) }
         let keyring = try context.keyring()
-        let (renewed, replaced) = try keyring.editor(of: keyring.ownKey(arguments.required(.key)), to: "renew")
-            .settingExpiry(to: expiry.time)
+        let old: StoredKey = try keyring.ownKey(arguments.required(.key))
+        let subkeys: [PublicKey] = try arguments.values(.subkeysToRenew).map(old.certificate.subkey)
+        let editor: KeyEditor = keyring.editor(of: old, to: "renew")
+        let (renewed, replaced): (Certificate, [PublicKey]) =
+            subkeys.isEmpty
+            ? try editor.settingExpiry(to: expiry.time)
+            : (try editor.settingExpiry(ofSubkeys: subkeys, to: expiry.time), [])
         let key: StoredKey = try keyring.save(renewed).key
-        let until: String = expiry.time.map { "expires on \($0.date)" } ?? "never expires"
-        Console.error.note("The key of \(key.name) now \(until).")
+
+        let subject: String = subkeys.isEmpty ? "The key" : subkeys.count == 1 ? "A subkey" : "Part of the key"
+        Console.error.note("\(subject) of \(key.name) now \(Expiry.phrase(expiry.time)).")
+        key.printExpiries(movedSince: old)
         for subkey in replaced { Console.note("the subkey \(subkey.fingerprint) was replaced, and stays expired") }
+        key.noteIfEnding(before: expiry.time)
         key.warnOfMissingParts(at: .now)
         key.suggestPublishing()
+    }
+
+    static let subkey: Self = Command(
+        name: "subkey",
+        summary: "Add a subkey that signs, encrypts or authenticates",
+        details: """
+            Subkeys do the daily work, so that the primary key can stay offline. With --subkey FPR, 'cypher expire' \
+            renews one, 'cypher export --secret' writes one out, and 'cypher revoke' takes one back.
+            """,
+        examples: subkeyAdd.examples,
+        subcommands: [.subkeyAdd],
+        section: Section.upkeep
+    )
+
+    private static let subkeyAdd: Self = Command(
+        name: "add",
+        summary: "Add a subkey",
+        details: """
+            Prints its fingerprint. The other subkeys stay in use: the newest signing subkey whose secret is here \
+            signs, and a message goes to every encryption subkey. No earlier backup holds the new one.
+            """,
+        examples: [
+            Example("Add a subkey for a CI job", "cypher subkey add ann@example.org --use sign --expires 1y"),
+            Example("Add one for SSH", "cypher subkey add ann@example.org --use authenticate"),
+        ],
+        operands: [.key],
+        options: [.use, .algorithm, .subkeyExpires]
+    ) { arguments, context in
+        guard let use: SubkeyUse = try arguments.choice(.use) else {
+            throw arguments.error(.missingArgument("--use sign, encrypt or authenticate"))
+        }
+        let fitting: [SubkeyAlgorithm] = SubkeyAlgorithm.allCases.filter { $0.serves(use) }
+        let algorithm: SubkeyAlgorithm? = try arguments.value(
+            .algorithm, expected: "\(fitting.map(\.rawValue).listed(with: "or")) for a subkey that is to \(use)"
+        ) { name in fitting.first { $0.rawValue == name.lowercased() } }
+        let expiry: Expiry? = try arguments.value(.subkeyExpires, expected: Expiry.expected) { Expiry($0, now: .now) }
+        try File.standardOutput.checkWritable()
+        let keyring = try context.keyring()
+        let old: StoredKey = try keyring.ownKey(arguments.required(.key))
+        let expires: Time? = if let expiry { expiry.time } else { old.expires }
+        let new: NewSubkey = try keyring.editor(of: old, to: "add a subkey to")
+            .addingSubkey(for: use, algorithm: algorithm, expires: expires)
+        let key: StoredKey = try keyring.save(new)
+
+        let subkey: PublicKey = new.subkey.publicKey
+        try Console.output.line("\(subkey.fingerprint)")
+        Console.error.note(
+            "Added a subkey to \(key.name): \(subkey.algorithmName), to \(use). It \(Expiry.phrase(expires)), and is in no backup yet."
+        )
+        key.noteIfEnding(before: expires)
+        if key.certificate.primaryKey.isReadByGnuPG, !subkey.isReadByGnuPG {
+            Console.note("GnuPG cannot use this subkey")
+        }
+        key.suggestPublishing(andBackingUp: true)
     }
 
     static let rotate: Self = Command(
         name: "rotate",
         summary: "Replace the subkey that messages are encrypted to",
         details: """
-            The old subkey expires now, and its secret stays, so old messages still open. The fingerprint does not \
-            change. An old key that also signs only stops encrypting. No earlier backup holds the new subkey.
+            The new subkey has the old one's algorithm, unless that is ElGamal or too short. The old one expires now, \
+            and its secret stays, so old messages still open. The fingerprint does not change. An old key that also \
+            signs only stops encrypting. No earlier backup holds the new subkey.
             """,
         examples: [Example("Rotate your key", "cypher rotate ann@example.org")],
         operands: [.key],
         section: Section.upkeep
     ) { arguments, context in
         let keyring = try context.keyring()
-        let (key, subkey) = try keyring.rotate(keyring.ownKey(arguments.required(.key)))
-        Console.error.note("New messages to \(key.name) go to the subkey \(subkey.fingerprint).")
+        let new: NewSubkey = try keyring.editor(of: keyring.ownKey(arguments.required(.key)), to: "rotate").rotating()
+        let key: StoredKey = try keyring.save(new)
+        let subkey: PublicKey = new.subkey.publicKey
+        Console.error.note(
+            "New messages to \(key.name) go to the subkey \(subkey.fingerprint) (\(subkey.algorithmName)).")
         Console.error.note("It is in no backup yet.")
         key.suggestPublishing(andBackingUp: true)
     }
 
     static let userID: Self = Command(
         name: "userid",
-        summary: "Add a name or an address to your key",
+        summary: "Add a name or an address to your key, or put one first",
         details: "'cypher revoke KEY --user-id USERID' takes one back.",
-        examples: userIDAdd.examples,
-        subcommands: [.userIDAdd],
+        examples: userIDAdd.examples + userIDPrimary.examples,
+        subcommands: [.userIDAdd, .userIDPrimary],
         section: Section.upkeep
     )
 
@@ -69,6 +141,20 @@ extension Command<Context> {
         Console.error.note("Added \(userID.text) to \(entry.key.fingerprint).")
         entry.printWarnings()
         entry.key.suggestPublishing()
+    }
+
+    private static let userIDPrimary: Self = Command(
+        name: "primary",
+        summary: "Choose the user ID by which your key is shown",
+        examples: [Example("Put the work address first", "cypher userid primary ann@example.org ann@work.example")],
+        operands: [.key, .oldUserID]
+    ) { arguments, context in
+        let keyring = try context.keyring()
+        let old: StoredKey = try keyring.ownKey(arguments.required(.key))
+        let userID: UserID = try old.certificate.userID(arguments.required(.oldUserID))
+        let key: StoredKey = try keyring.save(keyring.editor(of: old, to: "change").markingPrimary(userID)).key
+        Console.error.note("The primary user ID of \(key.fingerprint) is now \(key.name).")
+        key.suggestPublishing()
     }
 
     static let revoke: Self = Command(
@@ -102,7 +188,7 @@ extension Command<Context> {
         let saved: StoredKey = try keyring.save(revoked).key
         try output.commit(durably: true)
         Console.error.note("Revoked \(name).")
-        saved.warnOfMissingParts(at: .now)
+        saved.warnOfMissingParts(at: .now, since: key)
         Console.error.note("Publish this certificate, and send it to everyone who has the old one.")
     }
 }
@@ -120,7 +206,8 @@ private enum Reason: String, CaseIterable {
 }
 
 extension Certificate {
-    fileprivate func subkey(_ query: String) throws -> PublicKey {
+    /// Returns the subkey that has this fingerprint or key ID.
+    func subkey(_ query: String) throws -> PublicKey {
         guard let handle = KeyHandle(parsing: query),
             let subkey = keys.dropFirst().first(where: { handle.matches($0.fingerprint) })
         else { throw KeyringError.unknownSubkey(query, of: fingerprint) }
@@ -154,10 +241,19 @@ extension Arguments {
 extension Operand {
     fileprivate static let when: Operand = .required(
         "WHEN", kind: .suggested(["1y", "3y", "never"]), help: "A duration from now, a date, or never")
+    fileprivate static let oldUserID: Operand = .required("USERID", help: "One of its user IDs, or the address in it")
     fileprivate static let newUserID: Operand = .required("USERID", help: "In quotes: \"Name <address>\"")
 }
 
 extension Option {
+    fileprivate static let use: Option = .value("use", "USE", kind: .cases(of: SubkeyUse.self), help: "What it is for")
+    fileprivate static let algorithm: Option = .value(
+        "algorithm", "NAME", kind: .suggested(SubkeyAlgorithm.allCases.map(\.rawValue)),
+        help: "\(SubkeyAlgorithm.allCases.map(\.rawValue).listed(with: "or")) (default: what the key uses)")
+    fileprivate static let subkeyExpires: Option = .value(
+        "expires", "WHEN", kind: Operand.when.kind, help: "A duration, a date or never (default: with the key)")
+    fileprivate static let subkeysToRenew: Option = .value(
+        "subkey", "FPR", repeats: true, help: "Move only this subkey")
     fileprivate static let subkey: Option = .value("subkey", "FPR", help: "Revoke only this subkey")
     fileprivate static let userID: Option = .value("user-id", "USERID", help: "Revoke only this user ID")
     fileprivate static let reason: Option = .value("reason", "REASON", kind: .cases(of: Reason.self), help: "Say why")

@@ -1,0 +1,114 @@
+import Primitives
+
+extension SecretKey {
+    /// The kinds of key that can be generated.
+    package enum Kind: Sendable, Equatable {
+        case ed25519, x25519, ed448, x448
+        /// The forms of Curve25519 that GnuPG reads, which version 6 forbids.
+        case ed25519Legacy, curve25519Legacy
+        /// The forms of Curve448 that GnuPG makes, which exist only in LibrePGP's version 5.
+        case ed448LibrePGP, x448LibrePGP
+        case ecdsa(WeierstrassCurve)
+        case ecdh(WeierstrassCurve)
+        case rsa(bitCount: Int)
+
+        /// Returns the kind of `key`, or nil if the policy allows no new key of that kind. An RSA key is taken for one of
+        /// the next usual size, and of no fewer than the 3072 bits that RFC 9580, 12.4 demands of a new one.
+        package init?(of key: PublicKey) {
+            switch key.material {
+            case .edDSA(.ed25519, _): self = key.algorithm == .edDSALegacy ? .ed25519Legacy : .ed25519
+            case .edDSA(.ed448, _): self = key.algorithm == .edDSALegacy ? .ed448LibrePGP : .ed448
+            case .montgomery(let curve, _): self = curve == .x448 ? .x448 : .x25519
+            case .ecdsa(let curve, _): self = .ecdsa(curve)
+            case .ecdh(let key):
+                switch key.curve {
+                case .weierstrass(let curve): self = .ecdh(curve)
+                case .montgomery(let curve): self = curve == .x448 ? .x448LibrePGP : .curve25519Legacy
+                case .edwards: return nil
+                }
+            case .rsa(let n, _) where !key.isTooShort:
+                self = .rsa(bitCount: max(3072, (MPI.bitCount(n) + 1023) / 1024 * 1024))
+            case .rsa, .dsa, .elGamal, .unsupported: return nil
+            }
+        }
+
+        /// The kinds on the same curve, or of the same size, that sign and that encrypt.
+        package var pair: (signing: Kind, encrypting: Kind) {
+            switch self {
+            case .ed25519, .x25519: (.ed25519, .x25519)
+            case .ed448, .x448: (.ed448, .x448)
+            case .ed25519Legacy, .curve25519Legacy: (.ed25519Legacy, .curve25519Legacy)
+            case .ed448LibrePGP, .x448LibrePGP: (.ed448LibrePGP, .x448LibrePGP)
+            case .ecdsa(let curve), .ecdh(let curve): (.ecdsa(curve), .ecdh(curve))
+            case .rsa: (self, self)
+            }
+        }
+
+        /// Returns the version that a subkey of this kind has under `primaryKey`.
+        package func version(under primaryKey: PublicKey) -> UInt8 {
+            if primaryKey.version == 6 { 6 } else if pair.signing == .ed448LibrePGP { 5 } else { 4 }
+        }
+    }
+
+    package init(generating kind: Kind, version: UInt8, at time: Time) throws {
+        let (algorithm, publicFields, secretFields) = try Self.generate(kind)
+        self.init(
+            try PublicKey(version: version, created: time, algorithm: algorithm, fields: publicFields),
+            fields: secretFields)
+    }
+
+    /// Returns the algorithm-specific fields of a new key (RFC 9580, 5.5.5).
+    private static func generate(_ kind: Kind) throws -> (PublicKeyAlgorithm, public: [UInt8], secret: SecretBytes) {
+        switch kind {
+        case .ed25519, .ed448:
+            let curve: EdwardsCurve = kind == .ed448 ? .ed448 : .ed25519
+            let seed: SecretBytes = curve.generateSeed()
+            return (kind == .ed448 ? .ed448 : .ed25519, try curve.publicKey(seed: seed), seed)
+        case .x25519, .x448:
+            let curve: MontgomeryCurve = kind == .x448 ? .x448 : .x25519
+            let scalar: SecretBytes = curve.generateSecretKey()
+            return (kind == .x448 ? .x448 : .x25519, try curve.publicKey(secretKey: scalar), scalar)
+        case .ed25519Legacy, .ed448LibrePGP:
+            let curve: EdwardsCurve = kind == .ed25519Legacy ? .ed25519 : .ed448
+            let seed: SecretBytes = curve.generateSeed()
+            let fields: [UInt8] = Curve.edwards(curve).fields(try curve.publicKey(seed: seed))
+            return (.edDSALegacy, fields, curve == .ed25519 ? MPI.encodeSecret(seed) : seed.asOctetString)
+        case .curve25519Legacy, .x448LibrePGP:
+            let curve: MontgomeryCurve = kind == .curve25519Legacy ? .x25519 : .x448
+            let scalar: SecretBytes = curve.generateSecretKey()
+            let fields: [UInt8] =
+                Curve.montgomery(curve).fields(try curve.publicKey(secretKey: scalar))
+                + kdfParameters(forFieldSize: curve.keySize)
+            return (.ecdh, fields, curve == .x25519 ? MPI.encodeSecret(scalar.reversed()) : scalar.asOctetString)
+        case .ecdsa(let curve), .ecdh(let curve):
+            let scalar: SecretBytes = curve.generateSecretKey()
+            let fields: [UInt8] = Curve.weierstrass(curve).fields(try curve.publicKey(secretKey: scalar))
+            guard kind == .ecdh(curve) else { return (.ecdsa, fields, MPI.encodeSecret(scalar)) }
+            return (.ecdh, fields + kdfParameters(forFieldSize: curve.fieldSize), MPI.encodeSecret(scalar))
+        case .rsa(let bitCount):
+            let (n, e, secret) = try RSA.generateKey(bitCount: bitCount)
+            return (.rsa, MPI.encode(n) + MPI.encode(e), SecretBytes(joining: secret.map(MPI.encodeSecret)))
+        }
+    }
+
+    /// Returns the hash and the key wrap that go with the size of a curve (RFC 9580, 11.5.1).
+    private static func kdfParameters(forFieldSize size: Int) -> [UInt8] {
+        let (hash, wrap): (HashAlgorithm, SymmetricAlgorithm) =
+            switch size {
+            case ...32: (.sha256, .aes128)
+            case ...48: (.sha384, .aes192)
+            default: (.sha512, .aes256)
+            }
+        return [1, hash.id, wrap.id].prefixed(lengthWidth: 1)
+    }
+}
+
+extension Curve {
+    /// Returns the OID and the point, with which the fields of a key on a named curve start.
+    fileprivate func fields(_ point: [UInt8]) -> [UInt8] { oid.prefixed(lengthWidth: 1) + encodedPoint(point) }
+}
+
+extension SecretBytes {
+    /// LibrePGP's form of an MPI, which keeps its leading zeros.
+    fileprivate var asOctetString: SecretBytes { SecretBytes(joining: [(8 * count).bigEndianBytes(2), self]) }
+}

@@ -1,0 +1,74 @@
+import OpenPGP
+import Primitives
+
+/// What a new subkey is for.
+package enum SubkeyUse: String, CaseIterable, Sendable {
+    case sign, encrypt, authenticate
+
+    package var flags: KeyFlags {
+        switch self {
+        case .sign: .sign
+        case .encrypt: .encrypt
+        case .authenticate: .authenticate
+        }
+    }
+
+    /// Returns the kind for this use that has the curve or the size of `kind`.
+    fileprivate func kind(like kind: SecretKey.Kind) -> SecretKey.Kind {
+        self == .encrypt ? kind.pair.encrypting : kind.pair.signing
+    }
+}
+
+/// The algorithms that can be asked for by name.
+package enum SubkeyAlgorithm: String, CaseIterable, Sendable {
+    case ed25519, x25519, ed448, x448, p256, p384, p521, rsa3072, rsa4096
+
+    package func serves(_ use: SubkeyUse) -> Bool {
+        switch self {
+        case .ed25519, .ed448: use != .encrypt
+        case .x25519, .x448: use == .encrypt
+        case .p256, .p384, .p521, .rsa3072, .rsa4096: true
+        }
+    }
+
+    /// Curve25519 and Curve448 have several forms. This picks the one that the readers of `primaryKey` know.
+    func kind(for use: SubkeyUse, under primaryKey: PublicKey) -> SecretKey.Kind {
+        let isOfRFC9580: Bool = primaryKey.version == 6 || [.ed25519, .ed448].contains(primaryKey.algorithm)
+        let kind: SecretKey.Kind =
+            switch self {
+            case .ed25519, .x25519: isOfRFC9580 ? .ed25519 : .ed25519Legacy
+            case .ed448, .x448: primaryKey.version == 5 ? .ed448LibrePGP : .ed448
+            case .p256: .ecdsa(.p256)
+            case .p384: .ecdsa(.p384)
+            case .p521: .ecdsa(.p521)
+            case .rsa3072: .rsa(bitCount: 3072)
+            case .rsa4096: .rsa(bitCount: 4096)
+            }
+        return use.kind(like: kind)
+    }
+}
+
+extension ValidCertificate {
+    /// Returns the kind of key that this certificate already has for `use`: that of its newest key in use, or else of
+    /// its newest former one, or else of its primary key. The profile's kind stands in for one that is outdated or too
+    /// short, and Ed25519 for one with which SSH cannot authenticate.
+    func usualKind(for use: SubkeyUse) throws -> SecretKey.Kind {
+        let flagged: [BoundKey] = keys.filter { !$0.flags.isDisjoint(with: use.flags) }
+        let inUse: [PublicKey] = flagged.filter { $0.problem(at: time) == nil }.map(\.key)
+        let profile = try Profile.of(inUse, in: certificate)
+        let models: [PublicKey] = inUse.isEmpty ? flagged.map(\.key) : inUse
+        let model: PublicKey = models.reversed().max { $0.created < $1.created } ?? primaryKey.key
+        let kind: SecretKey.Kind = use.kind(like: SecretKey.Kind(of: model) ?? profile.primaryKey)
+        guard use == .authenticate, !kind.isKnownToSSH else { return kind }
+        return SubkeyAlgorithm.ed25519.kind(for: use, under: primaryKey.key)
+    }
+}
+
+extension SecretKey.Kind {
+    fileprivate var isKnownToSSH: Bool {
+        switch self {
+        case .ed25519, .ed25519Legacy, .ecdsa(.p256), .ecdsa(.p384), .ecdsa(.p521), .rsa: true
+        default: false
+        }
+    }
+}
