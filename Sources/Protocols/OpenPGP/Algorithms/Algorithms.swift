@@ -286,7 +286,7 @@ enum Curve: Sendable, Equatable {
         switch self {
         case .weierstrass: MPI.encode(point)
         case .edwards(.ed25519), .montgomery(.x25519): MPI.encode([0x40] + point)
-        case .edwards(.ed448), .montgomery(.x448): (8 * point.count).bigEndianBytes(2) + point
+        case .edwards(.ed448), .montgomery(.x448): MPI.header(ofOctetString: point) + point
         }
     }
 }

@@ -109,6 +109,5 @@ extension Curve {
 }
 
 extension SecretBytes {
-    /// LibrePGP's form of an MPI, which keeps its leading zeros.
-    fileprivate var asOctetString: SecretBytes { SecretBytes(joining: [(8 * count).bigEndianBytes(2), self]) }
+    fileprivate var asOctetString: SecretBytes { SecretBytes(joining: [MPI.header(ofOctetString: block), self]) }
 }

@@ -11,6 +11,12 @@ enum MPI {
         return SecretBytes(joining: [bits.bigEndianBytes(2), number.suffix((bits + 7) / 8)])
     }
 
+    /// Returns the count of bits for LibrePGP's octet strings, which are MPIs that keep their leading zero octets. GnuPG
+    /// hashes a key in this form, whatever count it has read.
+    static func header(ofOctetString octets: some Collection<UInt8>) -> [UInt8] {
+        (octets.first == 0 ? 8 * octets.count : bitCount(octets)).bigEndianBytes(2)
+    }
+
     static func bitCount(_ number: some Collection<UInt8>) -> Int {
         let significant: some Collection<UInt8> = number.drop { $0 == 0 }
         return 8 * significant.count - (significant.first?.leadingZeroBitCount ?? 0)
