@@ -5,53 +5,73 @@ import Terminal
 struct GnuPGEquivalent {
     let options: [String]
     let command: String
+    /// Where the command does not do quite what gpg's does.
+    private let difference: String?
 
-    private init(_ options: String, _ command: String) {
+    private init(_ options: String, _ command: String, but difference: String? = nil) {
         self.options = options.split(separator: " ").map(String.init)
         self.command = command
+        self.difference = difference
     }
 
-    /// The options that gpg takes as commands. Where a line has several, as `-se` has, the first row that fits wins.
+    /// The options that gpg takes as commands. Where a line has several, as `-sb` has, the first row that fits wins.
     static let commands: [GnuPGEquivalent] = [
         GnuPGEquivalent("--gen-key --generate-key --full-gen-key --full-generate-key", "keygen USERID"),
         GnuPGEquivalent("--quick-gen-key --quick-generate-key", "keygen USERID"),
-        GnuPGEquivalent("--list-key --list-keys --list-public-keys --list-secret-keys -k -K", "list"),
+        GnuPGEquivalent("--list-key --list-keys --list-public-keys -k", "list"),
+        GnuPGEquivalent("--list-secret-key --list-secret-keys -K", "list --own"),
         GnuPGEquivalent("--fingerprint --list-sigs --list-signatures --check-sigs --check-signatures", "show KEY"),
-        GnuPGEquivalent("--encrypt -e", "encrypt -r KEY FILE"),
-        GnuPGEquivalent("--symmetric -c", "encrypt --ask-password FILE"),
+        GnuPGEquivalent("--encrypt-files", "encrypt -r KEY --each FILE..."),
+        GnuPGEquivalent("--decrypt-files", "decrypt --each FILE..."),
+        GnuPGEquivalent("--verify-files", "verify --each FILE..."),
+        GnuPGEquivalent("--encrypt -e", "encrypt -r KEY FILE", but: toStandardOutput),
+        GnuPGEquivalent("--symmetric -c", "encrypt --ask-password FILE", but: toStandardOutput),
         GnuPGEquivalent("--decrypt -d", "decrypt FILE"),
-        GnuPGEquivalent("--detach-sign -b", "sign FILE"),
-        GnuPGEquivalent("--clearsign --clear-sign", "sign --clear FILE"),
-        GnuPGEquivalent("--sign -s", "sign --inline FILE"),
-        GnuPGEquivalent("--verify", "verify FILE"),
+        GnuPGEquivalent("--detach-sign -b", "sign FILE", but: toStandardOutput),
+        GnuPGEquivalent("--clearsign --clear-sign", "sign --clear FILE", but: toStandardOutput),
+        GnuPGEquivalent("--sign -s", "sign --inline FILE", but: toStandardOutput),
+        GnuPGEquivalent("--verify", "verify FILE", but: "A detached signature goes first, as in gpg."),
         GnuPGEquivalent("--import", "import FILE"),
-        GnuPGEquivalent("--export", "export KEY"),
+        GnuPGEquivalent("--export", "export KEY", but: "For every key, pass --all."),
         GnuPGEquivalent("--export-secret-key --export-secret-keys", "export KEY --secret"),
+        GnuPGEquivalent(
+            "--export-secret-subkeys", "export KEY --secret --subkeys-only", but: "For one of them, use --subkey FPR."),
+        GnuPGEquivalent("--export-ssh-key", "export KEY --ssh"),
         GnuPGEquivalent("--gen-revoke --generate-revocation", "export KEY --revocation"),
         GnuPGEquivalent("--delete-key --delete-keys", "delete KEY"),
+        GnuPGEquivalent("--delete-secret-and-public-key", "delete FINGERPRINT --secret"),
         GnuPGEquivalent(
-            "--delete-secret-key --delete-secret-keys --delete-secret-and-public-key", "delete KEY --secret"),
-        GnuPGEquivalent("--show-keys", "inspect FILE"),
+            "--delete-secret-key --delete-secret-keys", "delete FINGERPRINT --secret",
+            but: "It removes the certificate and every subkey too. To keep those, use --primary-secret."),
+        GnuPGEquivalent("--show-key --show-keys", "inspect FILE"),
         GnuPGEquivalent("--list-packets", "inspect --packets FILE"),
-        GnuPGEquivalent("--quick-set-expire", "expire KEY WHEN"),
-        GnuPGEquivalent("--quick-add-key", "rotate KEY"),
+        GnuPGEquivalent(
+            "--quick-set-expire", "expire KEY WHEN", but: "It moves the subkeys too. For one alone, add --subkey FPR."),
+        GnuPGEquivalent("--quick-add-key", "subkey add KEY --use sign", but: "It can also encrypt or authenticate."),
         GnuPGEquivalent("--quick-add-uid", "userid add KEY USERID"),
+        GnuPGEquivalent("--quick-set-primary-uid", "userid primary KEY USERID"),
         GnuPGEquivalent("--quick-revoke-uid", "revoke KEY --user-id USERID"),
-        GnuPGEquivalent("--sign-key --quick-sign-key", "certify KEY --user-id USERID"),
+        GnuPGEquivalent(
+            "--sign-key --quick-sign-key", "certify KEY",
+            but: "It does not mark the key as verified: 'cypher contact verify' does."),
         GnuPGEquivalent("--lsign-key --quick-lsign-key", "contact verify KEY FINGERPRINT"),
-        GnuPGEquivalent("--edit-key", "expire|rotate|userid|revoke|certify"),
-        GnuPGEquivalent("--passwd --change-passphrase", "store passphrase"),
+        GnuPGEquivalent("--edit-key", "expire|subkey|rotate|userid|revoke|certify"),
+        GnuPGEquivalent("--passwd --change-passphrase", "store passphrase", but: "It changes that of all your keys."),
         GnuPGEquivalent("--recv-key --recv-keys --receive-keys", "fetch FINGERPRINT"),
-        GnuPGEquivalent("--locate-key --locate-keys --locate-external-keys --search-keys", "fetch ADDRESS"),
+        GnuPGEquivalent("--locate-key --locate-keys --locate-external-keys", "fetch ADDRESS"),
+        GnuPGEquivalent("--search-keys", "fetch ADDRESS", but: "It takes a whole address, and imports what it finds."),
         GnuPGEquivalent("--refresh-keys", "refresh"),
-        GnuPGEquivalent("--enarmor", "sop armor"),
-        GnuPGEquivalent("--dearmor", "sop dearmor"),
+        GnuPGEquivalent("--enarmor", "sop armor", but: "It takes only OpenPGP data, on standard input."),
+        GnuPGEquivalent("--dearmor", "sop dearmor", but: "It reads standard input."),
     ]
+
+    private static let toStandardOutput: String = "It writes to standard output, unless you pass -o FILE or --each."
 
     /// Returns advice on an option of gpg's that has another name here, or is not needed.
     private static func advice(on option: String) -> String? {
         switch option {
         case "--local-user", "-u", "--default-key": "Name the key that signs with --key KEY."
+        case "--multifile": "Use --each."
         case "--homedir": "Use --home DIR, or set CYPHER_HOME."
         case "--passphrase", "--passphrase-fd", "--pinentry-mode":
             "Use --passphrase-file PATH for the store, or --password-file PATH for a message. /dev/fd/N works too."
@@ -73,19 +93,25 @@ struct GnuPGEquivalent {
         case .unknownOption(let option, _):
             // In `cypher verify -s -d`, the fault is not that the user wants to decrypt.
             let candidates = isBeforeCommand ? words.flatMap(options) : [option].filter { $0.hasPrefix("--") }
-            let hint: String? = isBeforeCommand || error.suggestion == nil ? equivalent(among: candidates)?.hint : nil
+            let hint: String? = isBeforeCommand || error.suggestion == nil ? hint(for: candidates) : nil
             failure.hint = hint ?? advice(on: option) ?? failure.hint
         case .unknownCommand(let name, _) where isBeforeCommand:
-            failure.hint = equivalent(among: ["--" + name])?.hint ?? failure.hint
+            failure.hint = hint(for: ["--" + name]) ?? failure.hint
         default: return nil
         }
         return failure
     }
 
-    private var hint: String { "In cypher, that is 'cypher \(command)'." }
-
-    private static func equivalent(among options: [String]) -> GnuPGEquivalent? {
-        commands.first { $0.options.contains(where: options.contains) }
+    /// Returns the command that does all that these options of gpg's do together. A hint for `-se` that only encrypted
+    /// would have the user send an unsigned message.
+    private static func hint(for options: [String]) -> String? {
+        guard let row = commands.first(where: { $0.options.contains(where: options.contains) }) else { return nil }
+        func has(_ names: String...) -> Bool { options.contains(where: names.contains) }
+        var command: String = row.command
+        if has("--encrypt", "-e"), has("--symmetric", "-c") { command += " --ask-password" }
+        if command.hasPrefix("encrypt"), has("--sign", "-s") { command += " --sign" }
+        if has("--multifile") { command += " --each" }
+        return ["In cypher, that is 'cypher \(command)'.", row.difference].compactMap { $0 }.joined(separator: " ")
     }
 
     /// Returns a long option, or each letter of a cluster such as `-sea`. A cluster ends where gpg would read a value.
