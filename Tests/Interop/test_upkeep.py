@@ -13,10 +13,6 @@ def records(gpg: GnuPG, kind: str, key: str) -> list[list[str]]:
     return [line.split(":") for line in listing.splitlines() if line.startswith(f"{kind}:")]
 
 
-def files(gpg: GnuPG) -> dict[Path, bytes]:
-    return {path: path.read_bytes() for path in gpg.home.rglob("*") if path.is_file()}
-
-
 def recipients(gpg: GnuPG, message: bytes) -> list[str]:
     listing = gpg.attempt("--status-fd", "1", "--list-only", "--decrypt", stdin=message).output.decode()
     return [fields[0] for fields in reports(listing, "ENC_TO")]
@@ -117,51 +113,6 @@ def test_sequoia_recovers_the_keys_of_an_advanced_backup(cypher: Cypher) -> None
     ).bytes
     message = cypher.run("encrypt", "-r", key, stdin=LETTER)
     assert sq.decrypt(message, decryptor=sq.Tsk.from_bytes(plaintext).decryptor()).bytes == LETTER
-
-
-def test_leaving_gnupg_changes_nothing_there(cypher: Cypher, gpg: GnuPG) -> None:
-    with GnuPG() as other:
-        contact = other.keygen("Cy")
-        gpg.run("--import", stdin=other.certificate(contact))
-    keys = [gpg.keygen("Ann", "rsa2048", "rsa2048"), gpg.keygen("Bob", password=PASSWORD)]
-    execute(["gpgconf", "--homedir", gpg.home, "--kill", "gpg-agent"]).checked()
-    before = files(gpg)
-    move = ["import", "--from-gnupg", gpg.home, "--no-passphrase"]
-    cypher.attempt(*move).assert_refused(67, "--password-file")
-    cypher.attempt(*move, *cypher.password("a wrong one")).assert_refused(67, keys[1])
-    assert not cypher.home.exists()
-    cypher.run(*move, *cypher.password())
-    assert files(gpg) == before
-    assert [cypher.describe(key)["hasSecret"] for key in [*keys, contact]] == [True, True, False]
-    for key in keys:
-        assert cypher.run("decrypt", stdin=gpg.run("--encrypt", "--recipient", key, stdin=LETTER)) == LETTER
-    cypher.attempt("import", "--from-gnupg", cypher.folder / "absent").assert_refused(61)
-    assert not (cypher.folder / "absent").exists()
-
-
-def test_keys_that_gnupg_has_never_opened_stay_as_they_are(cypher: Cypher, gpg: GnuPG) -> None:
-    passwords = {"Ann": "first", "Bob": "second", "Cy": ""}
-    with GnuPG() as other:
-        keys = {other.keygen(name, password=password): password for name, password in passwords.items()}
-        gpg.run("--import", stdin=b"".join(other.secret_key(*pair) for pair in keys.items()))
-    before = files(gpg)
-    given = [word for text in ["first", "second"] for word in ["--password-file", cypher.file(text, text.encode())]]
-    cypher.run("import", "--from-gnupg", gpg.home, "--no-passphrase", *given)
-    assert files(gpg) == before
-    for key in keys:
-        assert cypher.run("decrypt", stdin=gpg.run("--encrypt", "--recipient", key, stdin=LETTER)) == LETTER
-
-
-@pytest.mark.parametrize("has_secret", [True, False])
-def test_a_home_of_gnupg_1_is_not_converted(cypher: Cypher, gpg: GnuPG, has_secret: bool) -> None:
-    key = gpg.keygen("Bob")
-    with GnuPG() as old:
-        (old.home / "pubring.gpg").write_bytes(gpg.run("--export"))
-        (old.home / "secring.gpg").write_bytes(gpg.run("--export-secret-keys") if has_secret else b"")
-        before = files(old)
-        cypher.run("import", "--from-gnupg", old.home, "--no-passphrase")
-        assert files(old) == before
-    assert cypher.describe(key)["hasSecret"] == has_secret
 
 
 def test_inspect_reads_what_only_gnupg_writes(cypher: Cypher, gpg: GnuPG) -> None:

@@ -23,24 +23,36 @@ extension Keyring {
         guard try session.store() != nil else { throw KeyringError.unknownKey(query) }
         return try write { transaction in
             let matches: [StoredKey] = try transaction.keys(matching: query, at: now)
-            guard var key = matches.first(where: { $0.fingerprint == fingerprint }) else {
+            guard let key = matches.first(where: { $0.fingerprint == fingerprint }) else {
                 throw matches.isEmpty
                     ? KeyringError.unknownKey(query) : .otherFingerprint(query: query, matches: matches)
             }
-            key.isVerified = true
-            try transaction.save(key)
-            let claimed: [String] = key.certificate.validAddresses(at: now).unique
-            let disputed: [String] = try (parsed.address.map { [$0] } ?? claimed).filter {
-                try transaction.isDisputed($0) && transaction.holder(of: $0) != fingerprint
+            let addresses: [String] = parsed.address.map { [$0] } ?? key.certificate.validAddresses(at: now)
+            return try transaction.markVerified(key, claiming: addresses, overTrusted: parsed.address != nil, at: now)
+        }
+    }
+
+    /// Marks each stored contact of which `file` has a user ID with a good certification by one of the user's own keys,
+    /// be that a local one. Only the addresses that were certified come to lead to it, and they are returned too.
+    package func markVerified(certifiedIn file: KeyFile) throws -> (keys: [StoredKey], moved: [String]) {
+        let own: [StoredKey] = try ownKeys()
+        let copies: [Certificate] = try file.verified(signedByAny: own.map(\.fingerprint))
+        guard !copies.isEmpty else { return ([], []) }
+        return try write { transaction in
+            var marked: (keys: [StoredKey], moved: [String]) = ([], [])
+            for copy in copies {
+                guard let key = try transaction.key(copy.fingerprint), key.trust == .unverified,
+                    let valid = try? key.certificate.validated(at: now)
+                else { continue }
+                let certified: [UserID] = try transaction.certifications(on: key, beside: copy, at: now)
+                    .filter { $0.certifier.isOwn && valid.binds($0.userID) }.map(\.userID)
+                guard !certified.isEmpty else { continue }
+                let result = try transaction.markVerified(
+                    key, claiming: certified.compactMap(\.address), overTrusted: false, at: now)
+                marked.keys.append(result.key)
+                marked.moved += result.moved
             }
-            let kept: [String] = try disputed.filter { address in
-                guard parsed.address == nil, let holder = try transaction.holder(of: address).flatMap(transaction.key)
-                else { return false }
-                return holder.trust != .unverified && holder.certificate.problem(at: now) == nil
-            }
-            let moved: [String] = disputed.filter { !kept.contains($0) }
-            for address in moved { try transaction.bind(address, to: fingerprint) }
-            return (key, moved, kept)
+            return marked
         }
     }
 
@@ -55,14 +67,7 @@ extension Keyring {
 
     /// Returns the certifications on `key` by stored keys, made here or received. Each is verified now.
     package func certifications(on key: StoredKey) throws -> [Certification] {
-        let time: Time = now
-        return try read { snapshot in
-            let whole: Certificate = try snapshot.wholeCertificate(of: key)
-            let all: Certificate = try snapshot.certified(key).map(whole.merging) ?? whole
-            let certifiers: [StoredKey] = try snapshot.certifiers(of: all)
-            let loose: [Signature] = try certifiers.map(\.fingerprint.keyID).flatMap(snapshot.revocations)
-            return all.with(pending: loose).certifications(by: certifiers, at: time)
-        } ?? []
+        try read { try $0.certifications(on: key, at: now) } ?? []
     }
 }
 
@@ -78,6 +83,16 @@ extension Certificate {
 }
 
 extension Snapshot {
+    /// `copy` may bring certifications that the store does not keep.
+    fileprivate func certifications(on key: StoredKey, beside copy: Certificate? = nil, at time: Time) throws
+        -> [Certification]
+    {
+        let all: Certificate = try wholeCertificate(of: key).merging([certified(key), copy].compactMap { $0 })
+        let certifiers: [StoredKey] = try certifiers(of: all)
+        let loose: [Signature] = try certifiers.map(\.fingerprint.keyID).flatMap(revocations)
+        return all.with(pending: loose).certifications(by: certifiers, at: time)
+    }
+
     /// Returns the stored keys that the certificate's certifications name.
     func certifiers(of certificate: Certificate) throws -> [StoredKey] {
         try certificate.claimedCertifiers
@@ -95,6 +110,26 @@ extension Snapshot {
 }
 
 extension Transaction {
+    /// Marks a key, and makes those of `addresses` that others claim too lead to it. Unless `overTrusted`, an address is
+    /// kept by a valid key that is the user's own or verified.
+    fileprivate func markVerified(_ stored: StoredKey, claiming addresses: [String], overTrusted: Bool, at time: Time)
+        throws -> (key: StoredKey, moved: [String], kept: [String])
+    {
+        var marked: StoredKey = stored
+        marked.isVerified = true
+        try save(marked)
+        let disputed: [String] = try addresses.unique.filter {
+            try isDisputed($0) && holder(of: $0) != marked.fingerprint
+        }
+        let kept: [String] = try disputed.filter { address in
+            guard !overTrusted, let holder = try holder(of: address).flatMap(key) else { return false }
+            return holder.trust != .unverified && holder.certificate.problem(at: time) == nil
+        }
+        let moved: [String] = disputed.filter { !kept.contains($0) }
+        for address in moved { try bind(address, to: marked.fingerprint) }
+        return (marked, moved, kept)
+    }
+
     /// A certificate that is not stored has no certifications either.
     package func keep(certified certificate: Certificate) throws {
         guard let key = try key(certificate.fingerprint) else { return }

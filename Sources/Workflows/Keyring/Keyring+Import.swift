@@ -48,7 +48,7 @@ package struct ImportReport: Sendable {
 
     /// One entry for each key, however often it came.
     package private(set) var entries: [Entry] = []
-    package internal(set) var skipped: [KeyFile.Skipped] = []
+    package var skipped: [KeyFile.Skipped] = []
     private var positions: [Fingerprint: Int] = [:]
 
     package init() {}

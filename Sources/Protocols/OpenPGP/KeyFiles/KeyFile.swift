@@ -113,6 +113,15 @@ package struct KeyFile: Sendable {
         return try revoked(certificates.filter { wanted.contains($0.fingerprint) }.compactMap { try? $0.verified() })
     }
 
+    /// Returns the certificates on which one of `authorities` claims to have signed something. Only their
+    /// self-signatures are verified, and a bad one is left out.
+    package func verified(signedByAny authorities: [Fingerprint]) throws -> [Certificate] {
+        let signed: [ParsedCertificate] = certificates.filter { parsed in
+            parsed.components.flatMap(\.foreignSignatures).contains { authorities.contains(where: $0.mayBeBy) }
+        }
+        return try revoked(signed.compactMap { try? $0.verified() })
+    }
+
     /// Verifies every certificate, and says why each of the others was skipped.
     package func verifiedCopies(threads: any Threads) throws -> (good: [Certificate], skipped: [Skipped]) {
         let results: [Result<Certificate, any Error>] = try threads.map(certificates) { Result(catching: $0.verified) }
@@ -186,8 +195,9 @@ package enum ImportLink {
 
 /// What is left of a key file once its certificates have been verified and its secrets opened.
 package struct VerifiedKeys {
-    /// Opens a locked secret key of this certificate, asking the user as need be.
-    package typealias Unlock = (SecretKeyPacket, Certificate) throws -> SecretKey
+    /// Opens a locked secret key of this certificate, asking the user as need be. It returns nil to leave that secret
+    /// out, and must then tell the user so.
+    package typealias Unlock = (SecretKeyPacket, Certificate) throws -> SecretKey?
     /// Opens the secrets that came with a certificate, and reports each that it leaves out.
     package typealias Secrets = (Certificate, [SecretKeyPacket], (OpenPGPError) -> Void) throws -> [SecretKey]
 
@@ -289,10 +299,12 @@ extension Certificate {
         for packet in packets {
             if let problem = packet.protectionProblem, packet.publicKey.fingerprint != fingerprint {
                 omitted.append(problem)
-            } else {
-                secrets.append(try packet.needsPassword ? unlock(packet, self) : packet.unlock(with: nil, resources))
+            } else if let secret = try packet.needsPassword ? unlock(packet, self) : packet.unlock(with: nil, resources)
+            {
+                secrets.append(secret)
             }
         }
+        if secrets.isEmpty, omitted.isEmpty { return [] }
         guard secrets.contains(where: { proving.contains($0.publicKey.fingerprint) }) else {
             throw omitted.first ?? unproven
         }

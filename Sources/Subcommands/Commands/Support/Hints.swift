@@ -87,7 +87,7 @@ extension GnuPGHome.Problem: Explained {
     package var failure: Failure {
         switch self {
         case .noKeys: failure(.missingInput, "Name its home: 'cypher import --from-gnupg HOMEDIR'.")
-        case .failed: failure(.other, "Export the keys with gpg yourself, and import that file.")
+        case .failed, .longOptionFile: failure(.other, "Export the keys with gpg yourself, and import that file.")
         }
     }
 }
