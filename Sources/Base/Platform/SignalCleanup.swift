@@ -2,7 +2,7 @@ import CLinux
 import Glibc
 import Primitives
 
-/// Removes temporary files and restores the terminal's settings when a signal ends the process.
+/// Removes temporary files, ends dependent programs and restores the terminal when a signal ends the process.
 ///
 /// The handlers are installed on first use. They touch only memory that is never freed and make only
 /// async-signal-safe calls. That memory changes only while signals are blocked, and our own threads take none.
@@ -27,6 +27,8 @@ enum SignalCleanup {
     /// Slots that each hold a C string, empty while the slot is free.
     nonisolated(unsafe) private static var names: UnsafeMutablePointer<CChar>?
     nonisolated(unsafe) private static var terminal: UnsafeMutablePointer<ChangedTerminal>?
+    /// Slots that each hold a process ID, zero while the slot is free.
+    nonisolated(unsafe) private static var children: UnsafeMutablePointer<pid_t>?
 
     /// Arranges for a signal to remove `path` and all that is in it, until `forget` is given the slot that this
     /// returns. Returns nil if there is no room.
@@ -40,6 +42,19 @@ enum SignalCleanup {
     }
 
     static func forget(_ slot: Int) { change { names, _ in names[slot * slotSize] = 0 } }
+
+    /// Arranges for a signal to end the child process `id`, if there is room. Forget it before it is waited for, since
+    /// its ID may then go to another process.
+    static func remember(child id: pid_t) { replaceChild(0, with: id) }
+
+    static func forget(child id: pid_t) { replaceChild(id, with: 0) }
+
+    private static func replaceChild(_ old: pid_t, with new: pid_t) {
+        change { _, _ in
+            guard let children, let slot = (0..<slotCount).first(where: { children[$0] == old }) else { return }
+            children[slot] = new
+        }
+    }
 
     /// Gives a terminal the settings `changed` while `body` runs. It has `original` again afterwards, after a fatal
     /// signal, and for as long as Ctrl-Z stops the process. Each change comes with its escape sequence.
@@ -66,11 +81,13 @@ enum SignalCleanup {
     /// Undoes everything now.
     static func run() {
         restoreTerminal()
-        guard let names else { return }
-        var offset = 0
-        while offset < slotCount * slotSize {
-            if names[offset] != 0 { cypher_remove_tree(AT_FDCWD, names + offset) }
-            offset += slotSize
+        guard let names, let children else { return }
+        var slot = 0
+        while slot < slotCount {
+            let child: pid_t = children[slot]
+            if child != 0 { terminate(child: child) }
+            if names[slot * slotSize] != 0 { cypher_remove_tree(AT_FDCWD, names + slot * slotSize) }
+            slot += 1
         }
     }
 
@@ -92,7 +109,9 @@ enum SignalCleanup {
         }
         let settings: UnsafeMutablePointer<ChangedTerminal> = .allocate(capacity: 1)
         settings.initialize(to: ChangedTerminal())
-        (names, terminal) = (slots, settings)
+        let ids: UnsafeMutablePointer<pid_t> = .allocate(capacity: slotCount)
+        ids.initialize(repeating: 0, count: slotCount)
+        (names, terminal, children) = (slots, settings, ids)
         for number in [SIGHUP, SIGINT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU] + crashes {
             handle(number) { SignalCleanup.die(of: $0) }
         }

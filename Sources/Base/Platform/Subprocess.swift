@@ -19,24 +19,30 @@ package final class Subprocess {
     package private(set) var errors: File?
 
     private let name: String
+    private let isDependent: Bool
     private var id: pid_t = 0
     private var status: Int32?
 
     /// A `program` without a slash is looked for on the PATH. `variables` change the environment; nil removes one.
+    /// A program that `isDependent` does not outlive this object, nor this process unless that gets SIGKILL.
     package init(
         _ program: String, _ arguments: [String] = [], variables: [String: String?] = [:],
-        input: Stream = .pipe, output: Stream = .pipe, errors: Stream = .inherited
+        input: Stream = .pipe, output: Stream = .pipe, errors: Stream = .inherited, isDependent: Bool = false
     ) throws(SystemError) {
         name = program
+        self.isDependent = isDependent
         var theirs: [File?] = [nil, nil, nil]
         (self.input, theirs[0]) = try input.ends(named: "the input of \(program)", isInput: true)
         (self.output, theirs[1]) = try output.ends(named: "the output of \(program)", isInput: false)
         (self.errors, theirs[2]) = try errors.ends(named: "the errors of \(program)", isInput: false)
         id = try spawn([program] + arguments, environment: environment(changedBy: variables), streams: theirs)
+        if isDependent { SignalCleanup.remember(child: id) }
     }
 
     deinit {
-        (input, output, errors) = (nil, nil, nil)
+        closeInput()
+        if id != 0, isDependent, status == nil, !endsSoon(child: id) { terminate(child: id) }
+        (output, errors) = (nil, nil)
         if id != 0 { _ = try? wait() }
     }
 
@@ -49,6 +55,7 @@ package final class Subprocess {
     package func wait() throws(SystemError) -> Int32 {
         if let status { return status }
         closeInput()
+        if isDependent { SignalCleanup.forget(child: id) }
         var raw: Int32 = 0
         try systemCall("wait for \(name)") { waitpid(id, &raw, 0) }
         let ended: Int32 = raw & 0x7F == 0 ? (raw >> 8) & 0xFF : 128 + (raw & 0x7F)
@@ -62,6 +69,25 @@ package final class Subprocess {
         let collected: Block = try output.map(FileSource.init)?.collect(limit: .max) ?? []
         return (try wait(), [UInt8](revealing: collected))
     }
+}
+
+/// Asks a child process to end, so that it can restore its terminal, and kills it if it does not. This is safe in a
+/// signal handler.
+func terminate(child id: pid_t) {
+    kill(id, SIGTERM)
+    if !endsSoon(child: id) { kill(id, SIGKILL) }
+}
+
+/// Returns whether a child process ends within about a second. It keeps its ID until it is waited for.
+private func endsSoon(child id: pid_t) -> Bool {
+    var milliseconds = 0
+    while milliseconds < 1000 {
+        var report = siginfo_t()
+        if waitid(P_PID, id_t(id), &report, WEXITED | WNOHANG | WNOWAIT) != 0 || report.si_signo != 0 { return true }
+        poll(nil, 0, 1)
+        milliseconds += 1
+    }
+    return false
 }
 
 extension ThisProcess {

@@ -48,10 +48,11 @@ extension Command<Context> {
         details: "git runs this. 'cypher git setup' tells it to.",
         examples: [Example("Sign, as git does", "cypher-gpg --status-fd=2 -bsau ann@example.org")],
         operands: [.files],
-        options: [.statusDescriptor, .localUser, .verify] + .ignored
+        options: [.statusDescriptor, .localUser, .verify, .ttyName] + .ignored
     ) { arguments, context in
         let status = try GnuPGStatus(descriptor: arguments.value(.statusDescriptor, expected: "a number") { Int32($0) })
         let paths: [String] = arguments.values(.files)
+        context.passphrases.allowPinentry(ttyName: arguments.value(.ttyName))
         if arguments.has(.verify) {
             try verifyForGit(signature: arguments.required(.files), data: paths.dropFirst().first, status, context)
         } else {
@@ -143,6 +144,8 @@ extension Option {
         "status-fd", "N", help: "Write status lines to descriptor N")
     fileprivate static let localUser: Option = .value("local-user", short: "u", "KEY", kind: .key, help: "Sign as KEY")
     fileprivate static let verify: Option = .flag("verify", help: "Verify a detached signature")
+    fileprivate static let ttyName: Option = .value(
+        "ttyname", "TTY", kind: .file, help: "With no terminal, let pinentry ask on this one")
 }
 
 /// Those of GnuPG's status lines that git reads (GnuPG's doc/DETAILS).

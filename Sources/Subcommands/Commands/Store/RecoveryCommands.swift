@@ -54,7 +54,8 @@ extension Command<Context> {
         let enclave: EnclaveKind? = try arguments.choice(.enclave)
         let code: SecretBytes =
             try arguments.value(.recoveryCodeFile).map { try Password(reading: context.files.open($0)).secret }
-            ?? Prompt.needed(for: "the recovery code", or: .recoveryCodeFile).secret("Recovery code: ")
+            ?? SecretPrompt.needed(for: "the recovery code", or: .recoveryCodeFile).secret(
+                "Recovery code", label: "Code")
         let newPath = arguments.value(.newPassphraseFile)
         var isProven = true
         let repairer = StoreRepairer()

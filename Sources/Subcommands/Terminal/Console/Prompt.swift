@@ -19,7 +19,7 @@ package enum PromptError: Error, CustomStringConvertible {
 /// Questions are shown as they are given: end them with ": ".
 package struct Prompt: Sendable {
     /// The kernel silently cuts a line at 4095 bytes, so a line of that size may not be what was typed.
-    private static let maximumSize: Int = 4094
+    package static let maximumSize: Int = 4094
 
     private let terminal: File
 
@@ -30,6 +30,9 @@ package struct Prompt: Sendable {
     }
 
     package init(terminal: File) { self.terminal = terminal }
+
+    /// Whether another job has the terminal, so that a question would stop this process until it is in the foreground.
+    package var isInBackground: Bool { tcgetpgrp(terminal.descriptor) != getpgrp() }
 
     /// Asks for a line that is not shown as it is typed.
     package func secret(_ question: DisplayText) throws -> SecretBytes {
@@ -65,6 +68,11 @@ package struct Prompt: Sendable {
     package func show(_ secret: SecretBytes, after prefix: DisplayText = "") throws {
         let line = SecretBytes(joining: [Array(prefix.string.utf8), secret, Array("\n".utf8)])
         try StatusLine.shared.hidden { try terminal.write(line) }
+    }
+
+    /// Keeps a progress bar off the terminal while another program may be asking there.
+    package static func withoutStatusLine<Value>(_ body: () throws -> Value) rethrows -> Value {
+        try StatusLine.shared.hidden(body)
     }
 
     private func ask(_ question: DisplayText) throws -> SecretBytes {

@@ -1,0 +1,79 @@
+import CommandSupport
+import OpenPGP
+import Platform
+import Primitives
+import Terminal
+
+/// Gets the passwords of messages and exported keys: from `--password-file`, or else from a prompt.
+final class Passwords {
+    private static let wrong: DisplayText = "That is not the password."
+
+    private let paths: [String]
+    private let files: Files
+    /// The files' passwords, which are read only once, since a file may be a pipe.
+    private var read: [Password]?
+    private var keyPasswords: KeyPasswords?
+
+    init(paths: [String], _ files: Files) {
+        self.paths = paths
+        self.files = files
+    }
+
+    /// Returns the passwords to protect something with. `subject` completes "a password for".
+    func new(for subject: String, alsoAsking isAsked: Bool = false) throws -> [SecretBytes] {
+        let given: [SecretBytes] = try passwordFiles().map(\.secret)
+        guard !given.contains(where: \.isEmpty) else {
+            throw Failure(.badData, "the password file is empty", hint: "Put a password in it.")
+        }
+        guard given.isEmpty || isAsked else { return given }
+        let prompt: SecretPrompt = try .needed(for: "a password for \(subject)", or: .passwordFile)
+        return given + [try prompt.newSecret("Choose a password for \(subject)", label: "Password")]
+    }
+
+    /// Returns the one new password of a command that takes at most one password file.
+    func one(for subject: String) throws -> SecretBytes { try new(for: subject)[0] }
+
+    /// Returns what opens a message: the files' passwords, or else a prompt if the message takes a password.
+    func decryptionKeys() throws -> DecryptionKeys {
+        var keys = DecryptionKeys()
+        keys.passwords = try passwordFiles()
+        if keys.passwords.contains(where: \.secret.isEmpty) { Console.warning("the password file is empty") }
+        keys.askPassword = { wrong in
+            guard wrong < SecretPrompt.tries, let prompt = try SecretPrompt.available() else { return nil }
+            return try prompt.secret(
+                "Password of the message", label: "Password", problem: wrong > 0 ? Self.wrong : nil)
+        }
+        return keys
+    }
+
+    /// Opens a secret key that is being imported.
+    func unlock(_ packet: SecretKeyPacket, of certificate: Certificate) throws -> SecretKey {
+        try open(certificate) { try known().open(packet, with: $0) }
+    }
+
+    /// Gives `attempt` passwords for a secret key until it has a result. One that has opened a key is tried first.
+    func open<Value>(_ certificate: Certificate, by attempt: (SecretBytes) throws -> Value?) throws -> Value {
+        if let value = try known().first(by: attempt) { return value }
+        let wrongPassword = OpenPGPError.wrongKeyPassword(certificate.fingerprint)
+        guard paths.isEmpty else { throw wrongPassword }
+        let key: String = "the secret key of \(certificate.name)"
+        let value: Value? = try SecretPrompt.needed(for: "the password of \(key)", or: .passwordFile)
+            .secret("Password of \(key)", label: "Password", ifWrong: Self.wrong) {
+                try known().first(typed: Password(typed: $0), by: attempt)
+            }
+        guard let value else { throw wrongPassword }
+        return value
+    }
+
+    private func known() throws -> KeyPasswords {
+        let known: KeyPasswords = try keyPasswords ?? KeyPasswords(passwordFiles(), .system)
+        keyPasswords = known
+        return known
+    }
+
+    private func passwordFiles() throws -> [Password] {
+        let all: [Password] = try read ?? paths.map { try Password(reading: files.open($0)) }
+        read = all
+        return all
+    }
+}
