@@ -39,11 +39,14 @@ package struct Pinentry: Sendable {
     }
 
     /// What a pinentry needs in order to draw on a terminal, since its own standard streams are pipes.
+    /// `GPG_TTY` comes last, as a process can inherit it from a terminal where a shell is reading by now.
     private var options: [(name: String, value: String?)] {
         [
             ("ttyname", ttyName ?? (Prompt() != nil ? "/dev/tty" : Self.firstVariable(of: "GPG_TTY"))),
             ("ttytype", Self.firstVariable(of: "TERM")),
-            ("lc-ctype", Self.firstVariable(of: "LC_ALL", "LC_CTYPE", "LANG")),
+            // cypher takes every terminal for UTF-8. In the user's locale, which may be C or not be installed,
+            // pinentry-curses would refuse to show a name with an accent.
+            ("lc-ctype", "C.UTF-8"),
             ("lc-messages", Self.firstVariable(of: "LC_ALL", "LC_MESSAGES", "LANG")),
         ]
     }
