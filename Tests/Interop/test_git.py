@@ -123,3 +123,20 @@ def test_the_default_key_and_an_exact_subkey_are_honoured(cypher: Cypher, gpg: G
 def test_setup_passes_on_why_git_refuses(cypher: Cypher, repository: Repository) -> None:
     (cypher.folder / ".git/config.lock").touch()
     repository.cypher.shell("cypher git setup").assert_refused(1, "could not lock")
+
+
+def test_setup_mentions_remember_where_it_would_help(cypher: Cypher, repository: Repository) -> None:
+    def mentions() -> bool:
+        return "cypher config set remember" in repository.cypher.notes("git", "setup")
+
+    assert not mentions()
+    owner = cypher.using(CYPHER_PASSPHRASE_FILE=cypher.file("passphrase", b"herons"))
+    owner.run("keygen", "Ann")
+    assert mentions()
+    owner.run("config", "set", "remember", "10m")
+    assert not mentions()
+    owner.run("config", "unset", "remember")
+    owner.run("config", "set", "privacy-lock", "on")
+    assert mentions()
+    owner.run("store", "mode", "high", "--yes")
+    assert not mentions()

@@ -212,7 +212,7 @@ extension Snapshot {
             records += try all(in: domain).map { BackupRecord(kind, encoding: $0.value) }
         }
         return try records
-            + Setting.allCases.compactMap { name in
+            + Setting.allCases.filter(\.isBackedUp).compactMap { name in
                 try setting(name).map { BackupRecord(.setting, [name.rawValue, BackupRecord.word($0)]) }
             }
     }

@@ -254,7 +254,7 @@ package struct BackupHead {
         case .setting where record.words.first == Keyring.privacyLockName: hasPrivacyLock = true
         case .setting:
             guard let name = record.words.first.flatMap(Setting.init) else { throw BackupError.newerFormat }
-            settings.append((name, try record.text(1)))
+            if name.isBackedUp { settings.append((name, try record.text(1))) }
         case .secretKey, .certificate, .item, .data, .end: throw record.damage
         }
     }

@@ -78,6 +78,12 @@ package enum Setting: String, CaseIterable, Sendable {
     case keyserver
     /// A duration, or `forever`.
     case vaultKeep = "vault-keep"
+    /// A duration, or `off`.
+    case remember
+
+    /// Whether backups carry the setting. How long a store stays unlocked is chosen on each machine, and the first
+    /// release refuses a backup with a setting that it does not know.
+    package var isBackedUp: Bool { self != .remember }
 
     package var key: [UInt8] { Array(rawValue.utf8) }
 }

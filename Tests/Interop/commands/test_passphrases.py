@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from programs import Cypher, Terminal
+from programs import PASSWORD, Cypher, Terminal
 
 
 def test_only_work_with_a_secret_needs_the_passphrase(ann: Cypher) -> None:
@@ -129,3 +129,40 @@ def test_a_latin1_file_opens_a_message(ann: Cypher) -> None:
     assert ann.shell(r"cypher decrypt --password-file <(printf 'g\374\r\n')", stdin=message).checked() == b"hello"
     ann.shell(r"cypher decrypt --password-file <(printf 'g\375')", stdin=message).assert_error(29)
     ann.attempt("decrypt", "--password-file", "/dev/null", stdin=message).assert_error(29, "is empty")
+
+
+@pytest.mark.parametrize(
+    ("password", "is_weak"),
+    [
+        ("x", True),
+        ("k7#Qp2!vLm9", True),
+        ("k7#Qp2!vLm9z", False),
+        ("семь цапель", True),
+        ("семеро цапель", False),
+        ("passwordpasswordpass", True),
+        ("a" * 100, True),
+        ("3141592653589793238", True),
+        ("31415926535897932384", False),
+        (PASSWORD * 2, False),
+    ],
+)
+def test_which_passwords_of_a_backup_are_weak(ann: Cypher, password: str, is_weak: bool) -> None:
+    ann.run("config", "set", "encrypt-to-self", "on")
+    outcome = ann.attempt("backup", *ann.password(password))
+    assert ("warning: this password is weak" in outcome.errors) == is_weak
+    ann.run("restore", *ann.password(password), stdin=outcome.checked())
+
+
+def test_a_weak_passphrase_gets_a_warning_when_it_is_new(ann: Cypher, terminal: Terminal) -> None:
+    weak, strong = ann.file("weak", b"herons"), ann.file("strong", PASSWORD.encode())
+    made = ann.attempt("keygen", "Ann", "--passphrase-file", weak)
+    assert len(made.checked().strip()) == 40
+    assert made.errors.count("warning: this passphrase is weak") == 1
+    assert "herons" not in made.errors
+    assert "weak" in ann.notes("export", "Ann", "--secret", "--passphrase-file", weak, "--password-file", weak)
+    assert "weak" not in ann.notes("store", "passphrase", "--passphrase-file", weak, "--new-passphrase-file", strong)
+    with ann.start("store", "passphrase", "--passphrase-file", strong, on=terminal) as change:
+        terminal.answer("New passphrase: ", "herons")
+        terminal.answer("Once more: ", "herons")
+        assert "this passphrase is weak" in change.finish().errors
+    assert ann.notes("sign", "--passphrase-file", weak) == ""

@@ -20,6 +20,9 @@ extension Command<Context> {
         details: """
             Points gpg.program at cypher-gpg, in this repository or for all of yours. git then signs with the key \
             that has your git address, unless user.signingkey or --key names another.
+
+            Where git has no terminal, as under an editor, pinentry asks for the passphrase. After \
+            'cypher config set remember 10m', a rebase asks only once.
             """,
         examples: [Example("Set this repository up, and sign a commit", "cypher git setup\ngit commit -S")],
         options: [.global, .gitKey]
@@ -38,7 +41,10 @@ extension Command<Context> {
         }
         if arguments.has(.home) { Console.note("git passes no --home: set CYPHER_HOME for it") }
         let always: DisplayText = "git config \(arguments.has(.global) ? "--global " : "")commit.gpgsign true"
-        Console.nextSteps([("Sign one commit:", "git commit -S"), ("Sign them all:", always)])
+        let asksEachTime: Bool = (try? context.session().store()).map(Remember.isWorthSuggesting) ?? false
+        Console.nextSteps(
+            [("Sign one commit:", "git commit -S"), ("Sign them all:", always)]
+                + (asksEachTime ? [("Type the passphrase less often:", "cypher config set remember 10m")] : []))
     }
 
     /// The two calls that git makes to its `gpg.program`.

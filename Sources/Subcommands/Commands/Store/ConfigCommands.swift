@@ -83,6 +83,9 @@ private struct ConfigEntry: Sendable {
             setting: .vaultKeep, meaning: "how long a new vault item lasts", defaultValue: "forever",
             expected: Retention.expected
         ) { Retention($0) == nil ? nil : $0 },
+        ConfigEntry(
+            setting: .remember, meaning: "how long a typed passphrase keeps the store unlocked",
+            defaultValue: Remember.off, expected: "a duration such as 10m, or off", normalize: Remember.normalize),
     ]
 
     var name: String { setting?.rawValue ?? Keyring.privacyLockName }
@@ -96,10 +99,10 @@ private struct ConfigEntry: Sendable {
     }
 
     func save(_ value: String?, in context: Context) throws {
-        if let setting {
-            try context.keyring().set(setting, to: value)
-        } else {
-            try context.session().setPrivacyLock(value == "on")
+        switch setting {
+        case .remember?: try Remember.save(value, in: context.keyring())
+        case let setting?: try context.keyring().set(setting, to: value)
+        case nil: try context.session().setPrivacyLock(value == "on")
         }
     }
 

@@ -110,15 +110,16 @@ extension Command<Context> {
             The kernel keeps a key that is derived for this one store, and forgets it when the time is up. Until \
             then, every program that runs as you can use your secret keys. Changing how the store is protected still \
             takes the passphrase.
+
+            After 'cypher config set remember 10m', typing the passphrase for any work does the same.
             """,
         examples: [Example("For an hour", "cypher unlock --for 1h")],
         options: [.duration],
         section: Section.store
     ) { arguments, context in
         let seconds: Int =
-            try arguments.value(.duration, expected: "a duration such as 15m") {
-                Quantity.seconds($0).flatMap { $0 > 0 ? $0 : nil }
-            } ?? 15 * 60
+            try arguments.value(.duration, expected: "a duration such as 15m") { UnlockCache.seconds(in: $0) } ?? 15
+            * 60
         let session = try context.session()
         let (store, mode) = try session.protectedStore()
         guard mode != .device else { return Console.error.note("The store has no passphrase, so it is never locked.") }
@@ -129,7 +130,7 @@ extension Command<Context> {
 
     static let lock: Self = Command(
         name: "lock",
-        summary: "End what 'cypher unlock' began",
+        summary: "Make the store ask for its passphrase again",
         examples: [Example("Before you leave the desk", "cypher lock")],
         section: Section.store
     ) { _, context in

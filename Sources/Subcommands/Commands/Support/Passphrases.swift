@@ -49,8 +49,11 @@ final class Passphrases: PassphraseProvider {
     }
 
     func authenticate(_ store: ProtectedStore, to purpose: String) throws -> Authentication {
-        guard path == nil, let cached = try store.cachedAuthentication() else {
-            return try authenticateAnew(store, to: purpose)
+        guard path == nil else { return try authenticateAnew(store, to: purpose) }
+        guard let cached = try store.cachedAuthentication() else {
+            let typed: Authentication = try authenticateAnew(store, to: purpose)
+            Remember.typed(typed, for: store)
+            return typed
         }
         try reviewOptions(against: store)
         return cached
@@ -89,7 +92,9 @@ final class Passphrases: PassphraseProvider {
         try checkOptions(against: nil)
         codeOutput = try RecoveryCodeOutput(path: firstRecoveryCodePath)
         guard !arguments.has(.noPassphrase) else { return .device(newRecoveryCode: codeOutput != nil) }
-        return .standard(passphrase: try firstPassphrase(), newRecoveryCode: codeOutput != nil)
+        let passphrase: SecretBytes = try firstPassphrase()
+        warnIfWeak(passphrase)
+        return .standard(passphrase: passphrase, newRecoveryCode: codeOutput != nil)
     }
 
     func didSetUp(_ store: ProtectedStore, recoveryCode: SecretBytes?) throws {
@@ -109,7 +114,15 @@ final class Passphrases: PassphraseProvider {
             try path.map(secret)
             ?? SecretPrompt.needed(for: "a new passphrase", or: .newPassphraseFile).newSecret(
                 "New passphrase", label: "Passphrase")
+        warnIfWeak(new)
         return mode == .high ? .high(passphrase: new) : .standard(passphrase: new, newRecoveryCode: newRecoveryCode)
+    }
+
+    private func warnIfWeak(_ passphrase: SecretBytes) {
+        guard passphrase.isEasyToGuess else { return }
+        Console.warning(
+            "this passphrase is weak: someone with a copy of your disk could guess it. Five random words are much "
+                + "safer, and 'cypher store passphrase' changes it.")
     }
 
     private func reportUpgrade(of store: ProtectedStore) {

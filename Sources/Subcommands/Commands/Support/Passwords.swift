@@ -30,8 +30,17 @@ final class Passwords {
         return given + [try prompt.newSecret("Choose a password for \(subject)", label: "Password")]
     }
 
-    /// Returns the one new password of a command that takes at most one password file.
-    func one(for subject: String) throws -> SecretBytes { try new(for: subject)[0] }
+    /// Returns the one new password of a command that takes at most one password file. Such a password guards secret
+    /// keys, so a weak one gets a warning.
+    func one(for subject: String) throws -> SecretBytes {
+        let password: SecretBytes = try new(for: subject)[0]
+        if password.isEasyToGuess {
+            Console.warning(
+                "this password is weak: someone with a copy of \(subject) could guess it. Five random words are much "
+                    + "safer.")
+        }
+        return password
+    }
 
     /// Returns what opens a message: the files' passwords, or else a prompt if the message takes a password.
     func decryptionKeys() throws -> DecryptionKeys {
