@@ -66,6 +66,7 @@ extension Command<Context> {
     private static let environment: [ManualPage.Entry] = [
         ("CYPHER_HOME", "A folder for the store and the device secret, as with --home"),
         ("CYPHER_PASSPHRASE_FILE", "A file with the store's passphrase, as with --passphrase-file"),
+        ("CYPHER_PINENTRY", "A pinentry that asks for passphrases and passwords, in place of the terminal"),
         ("CYPHER_TPM_TCTI", "How to reach the TPM, if not through /dev/tpmrm0"),
         ("CYPHER_HTTP_TIMEOUT", "How long a request to a server may take, such as 30s"),
         ("TMPDIR", "Where long plaintext waits, encrypted, until it is authenticated; else /var/tmp"),
