@@ -69,13 +69,16 @@ let package: Package = Package(
 
         library("OpenPGP", in: .protocols, on: ["Primitives"]),
         library("Messaging", in: .protocols, on: ["Primitives"]),
+        library("SSH", in: .protocols, on: ["Primitives"]),
         library("Transparency", in: .protocols, on: ["Primitives"]),
 
         library("Store", in: .protection, on: ["CSQLite", "Platform", "Primitives"]),
         library("Sealing", in: .protection, on: ["Platform", "Primitives", "Store"]),
 
         library("Profiles", in: .workflows, on: ["OpenPGP", "Primitives"]),
-        library("Keyring", in: .workflows, on: ["OpenPGP", "Platform", "Primitives", "Profiles", "Sealing", "Store"]),
+        library(
+            "Keyring", in: .workflows,
+            on: ["OpenPGP", "Platform", "Primitives", "Profiles", "SSH", "Sealing", "Store"]),
         library("Vault", in: .workflows, on: ["Platform", "Primitives", "Sealing"]),
         library(
             "Discovery", in: .workflows,
@@ -98,7 +101,8 @@ let package: Package = Package(
             "Commands", in: .subcommands,
             on: [
                 "Backup", "CommandSupport", "Discovery", "KeyLog", "Keyring", "Messaging", "OpenPGP", "Platform",
-                "Primitives", "Profiles", "SOP", "Sealing", "SelfTest", "Store", "Terminal", "Transparency", "Vault",
+                "Primitives", "Profiles", "SOP", "SSH", "Sealing", "SelfTest", "Store", "Terminal", "Transparency",
+                "Vault",
             ]),
         library(
             "Conversations", in: .subcommands,
@@ -112,8 +116,7 @@ let package: Package = Package(
             "cypher-net",
             on: [
                 "CommandSupport", "Commands", "Conversations", "KeyLog", "Networking", "Platform", "Primitives",
-                "StrictJSON",
-                "Terminal",
+                "SSH", "StrictJSON", "Terminal",
             ]),
         program("cypher-tpm", on: ["CTSS2", "Platform", "Primitives", "Sealing"]),
 
@@ -124,6 +127,7 @@ let package: Package = Package(
         tests(of: "Primitives"),
         tests(of: "OpenPGP", with: ["Platform"]),
         tests(of: "Messaging", with: ["Simulation"]),
+        tests(of: "SSH"),
         tests(of: "Transparency", with: ["StrictJSON"]),
         tests(of: "Platform"),
         tests(of: "Terminal"),
@@ -141,7 +145,7 @@ let package: Package = Package(
         .target(
             name: "Harnesses",
             dependencies: [
-                "Backup", "Messaging", "OpenPGP", "Simulation", "StrictJSON", "TestSupport", "Transparency",
+                "Backup", "Messaging", "OpenPGP", "SSH", "Simulation", "StrictJSON", "TestSupport", "Transparency",
             ],
             path: "Tests/Fuzz/Harnesses"),
         .executableTarget(name: "fuzzer", dependencies: ["Harnesses"], path: "Tests/Fuzz/Fuzzer"),

@@ -21,6 +21,8 @@ package struct Listener {
 
     package let socket: File
 
+    init(_ socket: File) { self.socket = socket }
+
     /// Starts to listen, and lets the process have that many `connections` open.
     package init(on address: HostAndPort, connections: Int) throws {
         guard let resolved = SocketAddress.resolve(address).first else {
@@ -57,20 +59,33 @@ package struct Listener {
         return HostAndPort(host: text(host), port: number)
     }
 
-    /// The usual soft limit of 1024 can be lower than a server's own. Under a lower hard limit, connections wait.
-    private static func allowDescriptors(_ count: Int) {
+    /// Lets the process have `count` descriptors, and returns how many of them it got. The usual soft limit of 1024 can
+    /// be lower than a server's own. Under a lower hard limit, connections wait.
+    @discardableResult
+    static func allowDescriptors(_ count: Int) -> Int {
         let resource = __rlimit_resource_t(RLIMIT_NOFILE.rawValue)
         var limit = rlimit()
-        guard getrlimit(resource, &limit) == 0 else { return }
+        guard getrlimit(resource, &limit) == 0 else { return count }
         limit.rlim_cur = max(limit.rlim_cur, min(limit.rlim_max, rlim_t(count)))
         setrlimit(resource, &limit)
+        return Int(min(limit.rlim_cur, rlim_t(count)))
     }
 }
 
-/// An address for TCP, and the non-blocking sockets that are made from it.
+/// An address for TCP or of a Unix socket, and the non-blocking sockets that are made from it.
 struct SocketAddress {
     private let family: Int32
     private let bytes: [UInt8]
+
+    /// The size of the longest path, which leaves room for its terminator.
+    static let pathLimit: Int = MemoryLayout.size(ofValue: sockaddr_un().sun_path) - 1
+
+    /// Returns the address of a Unix socket, or nil if the path is empty or too long.
+    static func local(_ path: Path) -> SocketAddress? {
+        guard (1...pathLimit).contains(path.text.utf8.count) else { return nil }
+        let family: [UInt8] = withUnsafeBytes(of: sa_family_t(AF_UNIX), Array.init)
+        return SocketAddress(family: AF_UNIX, bytes: family + path.text.utf8 + [0])
+    }
 
     /// Returns the host's addresses. There are none for an unknown name, or for an onion name, which no resolver may
     /// see.
@@ -108,7 +123,7 @@ struct SocketAddress {
     private func makeSocket() throws -> File {
         let kind = Int32(SOCK_STREAM.rawValue) | cypher_SOCK_FLAGS
         let file = File(descriptor: try systemCall("open a socket") { socket(family, kind, 0) }, name: "a socket")
-        file.enable(TCP_NODELAY, at: Int32(IPPROTO_TCP))
+        if family != AF_UNIX { file.enable(TCP_NODELAY, at: Int32(IPPROTO_TCP)) }
         return file
     }
 

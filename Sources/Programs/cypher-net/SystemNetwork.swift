@@ -5,6 +5,7 @@ import KeyLog
 import Networking
 import Platform
 import Primitives
+import SSH
 import StrictJSON
 import Terminal
 
@@ -19,6 +20,15 @@ struct SystemNetwork: Network {
     func runChat(_ settings: TalkSettings, archive: ChatArchive) throws { try holdChat(settings, archive: archive) }
 
     func runRoom(_ settings: TalkSettings) throws { try holdRoom(settings) }
+
+    func runSSHAgent(at socket: Path, answer: @escaping (AgentRequest) -> AgentReply, started: () -> Void) throws {
+        let loop = try EventLoop()
+        let server = try AgentServer(PrivateListener(at: socket, connections: AgentServer.clientLimit), loop, answer)
+        defer { extendLifetime(server) }
+        Console.error.note("listening on \(socket)")
+        started()
+        while true { try loop.turn() }
+    }
 
     /// The server notes its own faults, and nothing about who asks for whom.
     func runLogServer(in folder: Path, on address: HostAndPort, connections: Int, idleSeconds: Int) throws {
@@ -46,5 +56,16 @@ struct SystemNetwork: Network {
 extension Listener.Unavailable: Explained {
     package var failure: Failure {
         failure(.other, "Name an address of this machine and a free port. Port 0 picks one.")
+    }
+}
+
+extension PrivateListener.Unavailable: Explained {
+    package var failure: Failure {
+        switch reason {
+        case .pathTooLong: failure(.unknownOption, "Name a shorter path with --socket.")
+        case .notASocket: failure(.outputExists, "Name another path with --socket.")
+        case .inUse: failure(.outputExists, "Use that agent, stop it, or name another path with --socket.")
+        case .system: failure(.other, "Name a path in a folder of your own with --socket.")
+        }
     }
 }

@@ -23,7 +23,7 @@ package enum Cypher {
             .fetch, .refresh, .log,
             .chat, .room, .relay,
             .store, .unlock, .lock, .vault, .config,
-            sop(named: "sop"), .git,
+            sop(named: "sop"), .git, .sshAgent,
             .tutorial, .help, .completions, .selftest, .complete, .manual,
         ]
     ) { arguments, _ in

@@ -19,6 +19,7 @@ package struct Harness: Sendable, CustomStringConvertible {
         Harness(name: "upgrade", run: checkUpgrade, seeds: upgradeSeeds),
         Harness(name: "socks", run: checkSOCKS, seeds: socksSeeds),
         Harness(name: "tor-control", run: checkTorControl, seeds: torControlSeeds),
+        Harness(name: "ssh-agent", run: checkAgentRequests, seeds: agentRequestSeeds),
         Harness(name: "proofs", run: checkProofs, seeds: proofSeeds),
         Harness(name: "invites", run: checkInvite, seeds: inviteSeeds),
         Harness(name: "chat-frames", run: checkChatFrame, seeds: chatFrameSeeds),

@@ -16,15 +16,19 @@ extension Command<Context> {
 
             Signatures by others that would make GnuPG 2.2 or rpm refuse the certificate are left out, unless you pass \
             --all-signatures.
+
+            --ssh writes a line for a server's authorized_keys, with the newest subkey for authentication.
             """,
         examples: [
             Example("Share your certificate", "cypher export ann@example.org -o ann.asc"),
             Example("Back your key up", "cypher export ann@example.org --secret -o ann-secret.asc"),
             Example("Give a CI job one subkey", "cypher export ann@example.org --secret --subkey FPR -o ci.asc"),
+            Example("Let Bob log in", "cypher export bob@example.org --ssh >> ~/.ssh/authorized_keys"),
         ],
         operands: [.keys],
-        options: [.all, .secret, .subkey, .subkeysOnly, .revocation, .qr, .minimal, .allSignatures, .passwordFile]
-            + .openPGPOutput,
+        options: [
+            .all, .secret, .subkey, .subkeysOnly, .revocation, .qr, .ssh, .minimal, .allSignatures, .passwordFile,
+        ] + .openPGPOutput,
         section: Section.keys
     ) { arguments, context in
         guard arguments.has(.all) == arguments.values(.keys).isEmpty else {
@@ -33,7 +37,8 @@ extension Command<Context> {
         }
         try arguments.exclusive(.subkey, .subkeysOnly)
         try arguments.exclusive(.minimal, .allSignatures)
-        let part: Option? = try arguments.exclusive(.secret, .revocation, .qr)
+        let part: Option? = try arguments.exclusive(.secret, .revocation, .qr, .ssh)
+        guard part != .ssh else { return try exportSSHKeys(context) }
         if part != .secret, let option = [Option.passwordFile, .subkey, .subkeysOnly].first(where: arguments.has) {
             throw Failure(.incompatibleOptions, "only a secret key takes \(option.spelling)", hint: "Add --secret.")
         }
@@ -132,6 +137,24 @@ private struct Export {
     }
 }
 
+private func exportSSHKeys(_ context: Context) throws {
+    let arguments: Arguments = context.arguments
+    for option in [Option.all, .subkeysOnly, .minimal, .allSignatures, .passwordFile, .armor, .binary] {
+        try arguments.exclusive(.ssh, option)
+    }
+    let keyring = try context.keyring()
+    let lines: [String] = try arguments.values(.keys).flatMap { query in
+        let key: StoredKey = try keyring.keyToExport(query)
+        let named: [PublicKey] = try arguments.values(.subkey).map(key.certificate.subkey)
+        let chosen: [PublicKey?] = named.isEmpty ? [try? key.certificate.subkey(query)] : named
+        return try chosen.map { try keyring.authorizedKeysLine(of: key, only: $0?.fingerprint) }
+    }
+    let output = try context.output(isPrivate: false)
+    try output.sink.write(bytes: lines.unique.flatMap { "\($0)\n".utf8 })
+    try output.sink.finish()
+    try output.commit()
+}
+
 private func exportQRCode(of queries: [String], _ context: Context) throws {
     guard let query = queries.first, queries.count == 1 else {
         throw Failure(.incompatibleOptions, "a QR code holds one key", hint: "Make one for each.")
@@ -207,7 +230,7 @@ extension Operand {
 extension Option {
     fileprivate static let all: Option = .flag("all", help: "Export every stored key; with --secret, all of your own")
     fileprivate static let subkey: Option = .value(
-        "subkey", "FPR", repeats: true, help: "With --secret, write only the secret of this subkey")
+        "subkey", "FPR", repeats: true, help: "With --secret, write only this subkey's secret; with --ssh, its line")
     fileprivate static let subkeysOnly: Option = .flag(
         "subkeys-only", help: "With --secret, leave the primary key's secret behind")
     fileprivate static let minimal: Option = .flag(
@@ -215,5 +238,6 @@ extension Option {
     fileprivate static let secret: Option = .flag("secret", help: "Export the secret key, under a password")
     fileprivate static let allSignatures: Option = .flag("all-signatures", help: "Leave out no signature by others")
     fileprivate static let qr: Option = .flag("qr", help: "Show the certificate as a QR code; with -o, as a PNG image")
+    fileprivate static let ssh: Option = .flag("ssh", help: "Export the key for authentication, as SSH writes it")
     fileprivate static let revocation: Option = .flag("revocation", help: "Export the stored revocation certificate")
 }

@@ -1,5 +1,6 @@
 import Platform
 import Primitives
+import SSH
 
 /// What `cypher-net` lends to a command, and `cypher` lacks.
 ///
@@ -12,6 +13,8 @@ package protocol Network {
     func runLogServer(in folder: Path, on address: HostAndPort, connections: Int, idleSeconds: Int) throws
     /// Serves a relay until a signal or a failure ends the process. With `torControl`, it is an onion service.
     func runRelay(on address: HostAndPort, torControl: HostAndPort?) throws
+    /// Serves an SSH agent until a signal or a failure ends the process. It calls `started` once clients can connect.
+    func runSSHAgent(at socket: Path, answer: @escaping (AgentRequest) -> AgentReply, started: () -> Void) throws
     /// Returns when the chat is over. The lines that both sides agree to keep go into `archive`.
     func runChat(_ settings: TalkSettings, archive: ChatArchive) throws
     /// Returns when the user has left the room, or its host has closed it.
