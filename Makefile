@@ -10,10 +10,13 @@ LINKS := cypher-sop cypher-gpg
 PACKAGE := cypher-openpgp
 
 PREFIX ?= /usr/local
-ROOT := $(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))
+EXPANDED_PREFIX := $(patsubst ~/%,$(subst %,\%,$(HOME))/%,$(PREFIX))
+ROOT := $(DESTDIR)$(EXPANDED_PREFIX)
 # Each shell, and where under the prefix it looks for completions.
 COMPLETIONS := bash:share/bash-completion/completions/cypher fish:share/fish/vendor_completions.d/cypher.fish \
 	zsh:share/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_cypher
+# The SSH agent's unit. systemd looks in lib only under the system's prefixes, and in share under ~/.local.
+UNIT := $(if $(filter /usr /usr/ /usr/local /usr/local/,$(PREFIX)),lib,share)/systemd/user/cypher-ssh-agent.service
 
 RELEASE := .build/release
 VENV := .build/venv
@@ -77,7 +80,7 @@ swift-test: need-build ## Run the Swift tests; ONLY=PATTERN picks some
 	swift build --quiet --build-tests
 	Tests/run-swift $(if $(ONLY),--filter '$(ONLY)')
 
-interop: build need-interop need-tpm need-shells need-deb $(VENV)/ready ## Test the release build; ONLY=PATTERN picks some
+interop: build need-interop need-ssh need-tpm need-shells need-deb $(VENV)/ready ## Test the release build; ONLY=PATTERN picks some
 	$(VENV)/bin/pytest Tests/Interop $(if $(ONLY),-k '$(ONLY)')
 
 fuzz: need-build ## Fuzz the parsers for SECONDS (60) each; HARNESS=NAME picks one
@@ -129,11 +132,14 @@ install: $(if $(IS_PREBUILT),,build) ## Install into PREFIX (/usr/local), under 
 	@umask 022 && mkdir -p "$(ROOT)/share/man/man1" && $(RELEASE)/cypher manual "$(ROOT)/share/man/man1"
 	@for pair in $(COMPLETIONS); do $(RELEASE)/cypher completions $${pair%:*} \
 		| install -D --mode 644 /dev/stdin "$(ROOT)/$${pair#*:}" || exit; done
+	@program=$$(realpath --canonicalize-missing --no-symlinks "$(EXPANDED_PREFIX)/bin/cypher" | sed 's/%/%%/g') \
+		awk '/^ExecStart=/ { $$1 = "ExecStart=\"" ENVIRON["program"] "\"" } 1' Sources/Packaging/$(notdir $(UNIT)) \
+		| install -D --mode 644 /dev/stdin "$(ROOT)/$(UNIT)"
 	@install -D --mode 644 --target-directory "$(ROOT)/share/doc/$(PACKAGE)" README.md
 	@install -D --mode 644 --target-directory "$(ROOT)/share/doc/$(PACKAGE)/docs" docs/*.md
 
 uninstall: ## Remove what install added; keys stay
-	rm -f $(foreach name,cypher $(LINKS),"$(ROOT)/bin/$(name)")
+	rm -f $(foreach name,cypher $(LINKS),"$(ROOT)/bin/$(name)") "$(ROOT)/$(UNIT)"
 	rm -rf "$(ROOT)/libexec/cypher" "$(ROOT)/share/doc/$(PACKAGE)"
 	@for pair in $(COMPLETIONS); do rm -f "$(ROOT)/$${pair#*:}" || exit; done
 	@# Other programs' names start with "cypher" too, so a page goes only if its title line names this one.

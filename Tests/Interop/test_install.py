@@ -2,6 +2,8 @@
 
 import os
 import re
+import shlex
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -70,12 +72,28 @@ def test_a_program_is_stripped_hardened_and_free_of_the_toolchain(prefix: Path, 
 
 
 def test_each_command_has_a_manual_page_that_renders_cleanly(prefix: Path, variables: dict[str, Word]) -> None:
-    commands = re.findall(r"^  ([a-z]+)  ", shell("cypher --help", variables).checked().decode(), re.MULTILINE)
+    commands = re.findall(r"^  ([a-z-]+)  ", shell("cypher --help", variables).checked().decode(), re.MULTILINE)
     assert len(commands) > 30
     for name in ["cypher", "cypher-gpg", *(f"cypher-{command}" for command in commands)]:
         page = execute(["man", "--warnings=w", "--manpath", prefix / "share/man", name], **variables)
         assert b"SYNOPSIS" in page.checked()
         assert page.errors == "", name
+
+
+def test_the_agent_has_a_unit_that_names_the_final_path(prefix: Path) -> None:
+    folder, final = ("lib", "/usr") if prefix.name == "usr" else ("share", "/opt/my tools")
+    unit = (prefix / folder / "systemd/user/cypher-ssh-agent.service").read_text()
+    assert f'\nExecStart="{final}/bin/cypher" ssh-agent\n' in unit
+
+
+def test_the_unit_under_a_home_starts_the_agent(tmp_path: Path) -> None:
+    home = tmp_path / "100% mine"
+    make("install", "PREFIX=~/.local", f"HOME={home}")
+    unit = (home / ".local/share/systemd/user/cypher-ssh-agent.service").read_text()
+    (command,) = re.findall(r"^ExecStart=(.*100%% mine.*)", unit, re.MULTILINE)
+    words = shlex.split(command.replace("%%", "%"))
+    with tempfile.TemporaryDirectory() as runtime, Process(words, HOME=home, XDG_RUNTIME_DIR=runtime) as agent:
+        assert agent.stderr.readline().decode() == f"listening on {runtime}/cypher-ssh-agent.sock\n"
 
 
 def test_uninstall_removes_its_own_files_and_no_others(tmp_path: Path) -> None:
