@@ -63,14 +63,17 @@ package final class ScratchFolder: Sendable {
     /// thread receives the signals that ask the process to end.
     package static func with<Result>(in parent: Path? = nil, _ body: (ScratchFolder) throws -> Result) throws -> Result
     {
-        let signals: sigset_t = blockEndingSignals()
+        let signals = EndingSignals()
         let folder = try ScratchFolder(in: parent ?? Path(ThisProcess.variable("TMPDIR") ?? "/tmp"))
         let slot: Int? = SignalCleanup.remember(folder.path.text)
         defer { slot.map(SignalCleanup.forget) }
         try systemCall("make the folder \(folder.path)") { mkdir(folder.path.text, 0o700) }
         defer { folder.use { cypher_remove_tree(AT_FDCWD, folder.path.text) } }
-        guard Worker.start({ folder.removeAndDie(on: signals) }) else {
-            throw SystemError("start a thread", code: EAGAIN)
+        try signals.answer { die in
+            folder.use {
+                cypher_remove_tree(AT_FDCWD, folder.path.text)
+                die()
+            }
         }
         return try body(folder)
     }
@@ -78,26 +81,5 @@ package final class ScratchFolder: Sendable {
     /// Runs `body` and holds back the removal meanwhile. Whatever writes in the folder must run in here.
     package func use<Result>(_ body: () throws -> Result) rethrows -> Result {
         try lock.withLock { _ in try body() }
-    }
-
-    private func removeAndDie(on signals: sigset_t) {
-        var number: Int32 = 0
-        guard sigwait([signals], &number) == 0 else { return }
-        use {
-            cypher_remove_tree(AT_FDCWD, path.text)
-            SignalCleanup.die(of: number)
-        }
-    }
-
-    /// Blocks and returns the signals that ask the process to end, except those that are ignored, as under `nohup`.
-    private static func blockEndingSignals() -> sigset_t {
-        var signals = sigset_t()
-        for number in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
-            var action = sigaction()
-            sigaction(number, nil, &action)
-            if action.__sigaction_handler.sa_handler == nil { sigaddset(&signals, number) }
-        }
-        pthread_sigmask(SIG_BLOCK, &signals, nil)
-        return signals
     }
 }
