@@ -1,4 +1,4 @@
-"""cypher beside GnuPG and age. Run it with `make bench`; arguments pick groups: large, small, keyring, memory.
+"""cypher beside GnuPG and age. Run it with `make bench`; arguments pick groups: large, small, many, keyring, memory.
 
 The two sides run in turn, from file to file in memory, and each ratio is the median over those pairs. The peers are
 the `gpg` and `age` on the PATH.
@@ -93,6 +93,23 @@ def small(bench: Bench) -> None:
     bench.compare("verify 1 KiB / GnuPG", 100, "{cypher} verify small -s our.sig", "{gpg} --verify their.sig small")
 
 
+def many(bench: Bench) -> None:
+    names = [f"{n}.txt" for n in range(1000)]
+    for side in ["our", "their"]:
+        Path(side).mkdir()
+        for name in names:
+            Path(side, name).write_bytes(name.encode().ljust(1024))
+    for verb, words, gpg_words, suffix in [("encrypt", "-r v4", "-r Peer", ""), ("decrypt", "", "", ".gpg")]:
+        ours, theirs = (" ".join(f"{side}/{name}{suffix}" for name in names) for side in ["our", "their"])
+        bench.compare(
+            f"{verb} 1,000 files of 1 KiB / GnuPG's `--multifile`",
+            9,
+            f"{{cypher}} {verb} {words} --force --each {ours}",
+            f"{{gpg}} --yes --multifile --{verb} {gpg_words} {theirs}",
+        )
+    assert filecmp.cmpfiles("our", "their", names, shallow=False)[0] == names
+
+
 def keyring(bench: Bench) -> None:
     # GnuPG exits with 2 over the keys that it skips.
     imports = (f"{{cypher}} import {DEBIAN_KEYRING}", f"{{gpg}} --import {DEBIAN_KEYRING}")
@@ -125,7 +142,7 @@ def memory(bench: Bench) -> None:
             print(f"| {gibibytes} GiB, {key} | {int(sealing) >> 10} | {int(opening) >> 10} | {seconds} |", flush=True)
 
 
-GROUPS: dict[str, Callable[[Bench], None]] = {group.__name__: group for group in [large, small, keyring, memory]}
+GROUPS: dict[str, Callable[[Bench], None]] = {group.__name__: group for group in [large, small, many, keyring, memory]}
 
 if __name__ == "__main__":
     for peer in ["gpg", "age"]:

@@ -67,12 +67,29 @@ import Testing
 
     /// Four blocks of 256 KiB, which arrive `step` apart.
     func progress(total: Int?, step: Duration, isShown: Bool = true) -> Terminal.Progress {
-        var now = Duration.zero
         let source = MemorySource([UInt8](repeating: 0, count: 1 << 20))
-        return Progress(source, label: "signing", total: total, isShown: isShown, line: StatusLine(pty.terminal)) {
+        return Progress(source, label: "signing", meter: meter(total: total, step: step, isShown: isShown))
+    }
+
+    /// A meter whose clock moves by `step` each time it is read.
+    func meter(total: Int?, step: Duration, isShown: Bool = true) -> ProgressMeter {
+        var now = Duration.zero
+        return ProgressMeter(total: total, isShown: isShown, line: StatusLine(pty.terminal)) {
             now += step
             return now
         }
+    }
+
+    @Test func oneMeterCountsManySourcesEvenIfAllAreEmpty() throws {
+        let empty = meter(total: 0, step: .seconds(1))
+        for _ in 0..<2 { empty.draw(label: "1/2") }
+        #expect(try pty.screen() == "\r1/2  \(ByteCount(0))  \(ByteCount(0))/s")
+        let shared = meter(total: 4096, step: .seconds(1))
+        for _ in 0..<2 {
+            try shared.counting(MemorySource([UInt8](repeating: 0, count: 1024))).drain()
+            shared.draw(label: "2/4")
+        }
+        #expect(try pty.screen() == "\r2/4  2 KiB of 4 KiB (50%)  2 KiB/s  0:01 left")
     }
 
     @Test func progressShowsAndIsErased() throws {

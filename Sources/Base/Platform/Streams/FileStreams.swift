@@ -83,6 +83,7 @@ package final class FileSink: Sink {
 /// Keeps a short stream in memory, and the rest of a long one in an unnamed file under a key that dies with it.
 /// Each piece is authenticated, so that what is released is what was checked.
 final class EncryptedSpool: Spool, Source {
+    static let usualMemoryLimit: Int = 4 << 20
     private static let pieceSize: Int = Block.preferredSize
 
     private let memoryLimit: Int
@@ -90,7 +91,7 @@ final class EncryptedSpool: Spool, Source {
     private var waiting: BlockQueue = BlockQueue()
     private var overflow: Overflow?
 
-    init(memoryLimit: Int = 4 << 20) { self.memoryLimit = memoryLimit }
+    init(memoryLimit: Int = usualMemoryLimit) { self.memoryLimit = memoryLimit }
 
     func write(_ block: Block) throws {
         // A small slice is copied, so that it does not hold on to the buffer that it was cut from.
@@ -146,7 +147,13 @@ final class EncryptedSpool: Spool, Source {
 
 extension Resources {
     /// This machine's threads, clock, disk and memory.
-    package static let system: Resources = Resources(
-        threads: SystemThreads(), clock: SystemClock(), makeSpool: { EncryptedSpool() },
-        availableMemory: { Memory.available })
+    package static let system: Resources = system(sharedBy: 1, withThreads: true)
+
+    /// Returns the resources for one of `count` operations that run at once. Their spools share the memory of one.
+    package static func system(sharedBy count: Int, withThreads: Bool) -> Resources {
+        Resources(
+            threads: withThreads ? SystemThreads() : SingleThread(), clock: SystemClock(),
+            makeSpool: { EncryptedSpool(memoryLimit: EncryptedSpool.usualMemoryLimit / count) },
+            availableMemory: { Memory.available })
+    }
 }

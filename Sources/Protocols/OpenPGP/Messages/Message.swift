@@ -123,12 +123,12 @@ package enum Message {
 }
 
 /// Where a document's signatures go.
-package enum SignatureForm {
+package enum SignatureForm: Sendable {
     case detached, inline, cleartext
 }
 
 /// How a document is treated when it is signed or encrypted.
-package enum DataFormat {
+package enum DataFormat: Sendable {
     case binary
     /// Text, whose line ends may change. It must be UTF-8 only inside a message, whose Literal Data packet says so.
     case text

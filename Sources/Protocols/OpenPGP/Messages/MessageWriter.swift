@@ -53,7 +53,7 @@ struct Encrypter {
 }
 
 /// The passwords of a message. They cannot state preferences, so the sender's count where there is no recipient.
-package struct EncryptionPasswords {
+package struct EncryptionPasswords: Sendable {
     let secrets: [SecretBytes]
     let cost: PasswordCost
     let preferences: Preferences

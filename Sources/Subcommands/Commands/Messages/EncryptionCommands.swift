@@ -3,46 +3,51 @@ import Keyring
 import OpenPGP
 import Platform
 import Primitives
+import Profiles
 import Terminal
 
 extension Command<Context> {
     static let encrypt: Self = Command(
         name: "encrypt",
         summary: "Encrypt to keys, certificate files or passwords",
-        details: "The recipients' keys choose the format. --profile chooses how a password is stretched.",
+        details: """
+            The recipients' keys choose the format. --profile chooses how a password is stretched.
+
+            With --each, every FILE gives FILE.gpg, or FILE.asc with --armor.
+            """,
         examples: [
             Example("Write to Bob, signed", "echo hello | cypher encrypt -r bob@example.org --sign"),
             Example("Encrypt a file with a password", "cypher encrypt --ask-password notes.txt -o notes.txt.pgp"),
+            Example("Encrypt many files", "cypher encrypt -r bob@example.org --each january.csv february.csv"),
         ],
-        operands: [.input],
-        options: [.recipient, .recipientFile, .askPassword, .passwordFiles, .profile, .sign, .signingKey]
+        operands: [.inputs],
+        options: [.recipient, .recipientFile, .askPassword, .passwordFiles, .profile, .sign, .signingKey, .each]
             + .openPGPOutput,
         section: Section.messages
     ) { arguments, context in
-        let takesPassword: Bool = arguments.has(.askPassword) || arguments.has(.passwordFiles)
-        guard takesPassword || arguments.has(.recipient) || arguments.has(.recipientFile) else {
+        let paths: [String] = try MessageOperation.encrypt.paths(in: arguments)
+        guard [.recipient, .recipientFile, .askPassword, .passwordFiles].contains(where: arguments.has) else {
             throw Failure(
                 .missingArgument, "missing a recipient",
                 hint: "Name one with -r KEY or -R CERTFILE, or use --ask-password or --password-file PATH.")
         }
         let profile = try arguments.profile()
-        let input: Progress = try context.files.data(arguments.value(.input), label: "Encrypting")
-        defer { input.stop() }
-        let output = try context.openPGPOutput()
-        let recipients: [Recipient] = try findRecipients(arguments, context)
-        let isSigned: Bool = arguments.has(.sign) || arguments.has(.signingKey)
-        let signers: [any PrivateKey] =
-            isSigned ? try context.keyring().signingKeys(named: arguments.values(.signingKey)) : []
-        let passwords: [SecretBytes]? =
-            takesPassword ? try context.passwords.new(for: "the message", alsoAsking: arguments.has(.askPassword)) : nil
-
-        let report: EncryptionReport = try Message.encrypt(
-            input, to: output.destination.sink, for: recipients, passwords: passwords.map(profile.passwords),
-            signedBy: signers, armor: output.isArmored, .system)
-        try output.commit()
-        if report.isDowngraded {
-            Console.note("not every recipient reads SEIPDv2, so the message uses the older SEIPDv1 for all")
+        guard !arguments.has(.each) else {
+            let isArmored: Bool = try arguments.exclusive(.armor, .binary) == .armor
+            let batch = try Batch(.encrypt, context) {
+                FileNames(input: $0, output: $0 + (isArmored ? ".asc" : ".gpg"))
+            }
+            return try batch.run {
+                let encryption = try Encryption(context, profile)
+                return {
+                    try encryption.run($0.input(), to: $0.openPGPOutput(isArmored: isArmored), $0.remarks, $0.resources)
+                }
+            }
         }
+        let input: Progress = try MessageOperation.encrypt.input(paths.first, context)
+        defer { input.stop() }
+        let output: OpenPGPOutput = try context.openPGPOutput()
+        try Encryption(context, profile).run(input, to: output, Remarks(), .system)
     }
 
     static let decrypt: Self = Command(
@@ -51,33 +56,100 @@ extension Command<Context> {
         details: """
             No plaintext is written before it is authenticated. Signatures are reported, and change the exit status \
             only when a signer is named: then nothing is written unless that signature holds.
+
+            With --each, every FILE.gpg, FILE.pgp or FILE.asc gives FILE.
             """,
         examples: [
             Example("Read a message", "cypher decrypt letter.asc"),
             Example("Accept it only from Bob", "cypher decrypt letter.asc --signer bob@example.org -o letter.txt"),
+            Example("Decrypt many files", "cypher decrypt --each january.csv.gpg february.csv.gpg"),
         ],
-        operands: [.input],
-        options: [.passwordFile, .signer, .signerFile, .maxDecompressed] + .output,
+        operands: [.inputs],
+        options: [.passwordFile, .signer, .signerFile, .maxDecompressed, .each] + .output,
         section: Section.messages
     ) { arguments, context in
-        let input: Progress = try context.files.data(arguments.value(.input), label: "Decrypting")
+        let paths: [String] = try MessageOperation.decrypt.paths(in: arguments)
+        guard !arguments.has(.each) else {
+            return try Batch(.decrypt, context, names: namesForDecrypting).run {
+                let decryption = try Decryption(context)
+                return {
+                    try decryption.run($0.input(), to: $0.plaintextOutput(), file: $0.index, $0.remarks, $0.resources)
+                }
+            }
+        }
+        let input: Progress = try MessageOperation.decrypt.input(paths.first, context)
         defer { input.stop() }
         let output: CheckedOutput = try context.plaintextOutput()
-        let check = try SignatureCheck(context)
-        var keys = try context.passwords.decryptionKeys()
-        keys.keys = { try context.optionalKeyring()?.decryptionKeys($0) ?? [] }
-        let options = ReadingOptions(maxDecompressed: try arguments.bytes(.maxDecompressed))
-        let report: VerificationReport = try check.run(requiringValidSignature: check.namesSigners) {
-            try Message.decrypt(
-                InputReader(reporting: input), to: output, keys: keys, policy: $0, options: options, .system)
-        }
-
-        let decryption: DecryptionResult? = report.message.decryption
-        let own: StoredKey? = decryption?.recipient.flatMap { try? context.keyring().key($0.description) }
-        decryption?.warnOfWeakness(for: own)
-        report.printVerdicts()
-        own?.warnIfExpiring(at: .now)
+        try Decryption(context).run(input, to: output, file: 0, Remarks(), .system)
     }
+}
+
+/// The keys and passwords of `cypher encrypt`, which are found once for all its files.
+private struct Encryption: Sendable {
+    private let recipients: [Recipient]
+    private let signers: [SharedKey]
+    private let passwords: EncryptionPasswords?
+
+    init(_ context: Context, _ profile: Profile) throws {
+        let arguments: Arguments = context.arguments
+        recipients = try findRecipients(arguments, context)
+        signers = arguments.has(.sign) || arguments.has(.signingKey) ? try context.signingKeys() : []
+        let isAsked: Bool = arguments.has(.askPassword)
+        passwords =
+            isAsked || arguments.has(.passwordFiles)
+            ? profile.passwords(try context.passwords.new(for: "the message", alsoAsking: isAsked)) : nil
+    }
+
+    func run(_ input: any Source, to output: OpenPGPOutput, _ remarks: Remarks, _ resources: Resources) throws {
+        let report: EncryptionReport = try Message.encrypt(
+            input, to: output.destination.sink, for: recipients, passwords: passwords, signedBy: signers,
+            armor: output.isArmored, resources)
+        try output.commit()
+        guard report.isDowngraded else { return }
+        remarks.once(about: "the format") {
+            Console.note("not every recipient reads SEIPDv2, so the message uses the older SEIPDv1 for all")
+        }
+    }
+}
+
+/// The keys and signers of `cypher decrypt`, which all its files share.
+private struct Decryption: Sendable {
+    private let check: SignatureCheck
+    private let keys: SharedDecryptionKeys
+    private let ownKeys: ConfinedCache<Fingerprint, StoredKey>
+    private let maxDecompressed: Int?
+
+    init(_ context: Context) throws {
+        check = try SignatureCheck(context)
+        keys = try SharedDecryptionKeys(context)
+        ownKeys = ConfinedCache(on: context.mainThread) { try context.keyring().key($0.description) }
+        maxDecompressed = try context.arguments.bytes(.maxDecompressed)
+    }
+
+    func run(_ input: any Source, to output: CheckedOutput, file: Int, _ remarks: Remarks, _ resources: Resources)
+        throws
+    {
+        let report: VerificationReport = try check.run(requiringValidSignature: check.namesSigners, remarks: remarks) {
+            try Message.decrypt(
+                InputReader(input, remarks, resources), to: output, keys: keys.keys(forFile: file), policy: $0,
+                options: ReadingOptions(maxDecompressed: maxDecompressed), resources)
+        }
+        let decryption: DecryptionResult? = report.message.decryption
+        let own: StoredKey? = decryption?.recipient.flatMap { try? ownKeys.value(for: $0) }
+        decryption?.warnOfWeakness(for: own, remarks)
+        report.printVerdicts(to: remarks)
+        if let own { remarks.once(about: "the expiry of \(own.fingerprint)") { own.warnIfExpiring(at: .now) } }
+    }
+}
+
+/// The name inside a message is never used, since the sender chooses it.
+private func namesForDecrypting(_ path: String) throws -> FileNames {
+    guard let output = path.removingSuffix(among: FileNames.messageSuffixes) else {
+        throw Failure(
+            .missingArgument, "the output cannot be named, since this is not NAME.gpg, NAME.pgp or NAME.asc",
+            hint: "Decrypt it alone, and name its output with -o FILE.")
+    }
+    return FileNames(input: path, output: output)
 }
 
 /// Returns the recipients that the options name, and the user too if they encrypt to themselves.
@@ -127,17 +199,17 @@ private func readRecipients(from paths: [String], at now: Time, _ context: Conte
 
 extension DecryptionResult {
     /// Warns of a cipher or a key that RFC 9580 advises against (12.2 and 12.4).
-    fileprivate func warnOfWeakness(for recipient: StoredKey?) {
+    fileprivate func warnOfWeakness(for recipient: StoredKey?, _ remarks: Remarks) {
         if let cipher = sessionKey.cipher {
             let preferences: Preferences? = try? recipient?.certificate.validated(at: .now).preferences
             if cipher.isOutdated {
-                Console.warning("the message was encrypted with \(cipher), which is outdated")
+                remarks.warning("the message was encrypted with \(cipher), which is outdated")
             } else if preferences?.allows(cipher) == false {
-                Console.warning("the message was encrypted with \(cipher), which your key does not ask for")
+                remarks.warning("the message was encrypted with \(cipher), which your key does not ask for")
             }
         }
         if let key, key.isTooShort || key.isElGamal {
-            Console.warning("the message was encrypted to \(key.algorithmName), which is no longer safe to use")
+            remarks.warning("the message was encrypted to \(key.algorithmName), which is no longer safe to use")
         }
     }
 }

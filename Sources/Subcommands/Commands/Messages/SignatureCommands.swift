@@ -9,14 +9,19 @@ extension Command<Context> {
     static let sign: Self = Command(
         name: "sign",
         summary: "Sign a file or a text",
+        details: """
+            With --each, every FILE gives FILE.sig, or FILE.gpg with --inline, or FILE.asc with --armor or --clear.
+            """,
         examples: [
             Example("Sign a release", "cypher sign release.tar -o release.tar.sig"),
             Example("Sign a text that stays readable", "cypher sign --clear notice.txt"),
+            Example("Sign many files", "cypher sign --each release.tar release.zip"),
         ],
-        operands: [.input],
-        options: [.detached, .clear, .inline, .text, .signingKey] + .openPGPOutput,
+        operands: [.inputs],
+        options: [.detached, .clear, .inline, .text, .signingKey, .each] + .openPGPOutput,
         section: Section.messages
     ) { arguments, context in
+        let paths: [String] = try MessageOperation.sign.paths(in: arguments)
         let form: SignatureForm =
             switch try arguments.exclusive(.detached, .clear, .inline) {
             case .clear?: .cleartext
@@ -24,16 +29,21 @@ extension Command<Context> {
             default: .detached
             }
         try arguments.exclusive(.clear, .binary)
-        let input: Progress = try context.files.data(arguments.value(.input), label: "Signing")
+        let format: DataFormat = arguments.has(.text) ? .text : .binary
+        guard !arguments.has(.each) else {
+            let isArmored: Bool = try arguments.exclusive(.armor, .binary) == .armor || form == .cleartext
+            let suffix: String = if isArmored { ".asc" } else if form == .inline { ".gpg" } else { ".sig" }
+            return try Batch(.sign, context) { FileNames(input: $0, output: $0 + suffix) }.run {
+                let signing = Signing(keys: try context.signingKeys(), form: form, format: format)
+                return { try signing.run($0.input(), to: $0.openPGPOutput(isArmored: isArmored), $0.resources) }
+            }
+        }
+        let input: Progress = try MessageOperation.sign.input(paths.first, context)
         defer { input.stop() }
         let output: OpenPGPOutput =
             form == .cleartext
             ? try OpenPGPOutput(context.output(isPrivate: false), isArmored: true) : try context.openPGPOutput()
-        try Message.sign(
-            input, to: output.destination.sink, in: form,
-            with: context.keyring().signingKeys(named: arguments.values(.signingKey)),
-            as: arguments.has(.text) ? .text : .binary, armor: output.isArmored, .system)
-        try output.commit()
+        try Signing(keys: context.signingKeys(), form: form, format: format).run(input, to: output, .system)
     }
 
     static let verify: Self = Command(
@@ -43,28 +53,52 @@ extension Command<Context> {
             One good signature is enough: by a named signer, or by any stored key if none is named. The text of a \
             signed message is written only once its signature holds.
 
-            Given x.sig or x.asc where x exists, cypher checks x, and accepts only a detached signature.
+            Given x.sig or x.asc where x exists, cypher checks x, and accepts only a detached signature. So does \
+            'cypher verify SIGFILE FILE'.
+
+            With --each, name the signatures, or the files that have a FILE.sig or FILE.asc. All must be good, and no \
+            text is written.
             """,
         examples: [
             Example("Check release.tar", "cypher verify release.tar.sig --signer ann@example.org"),
             Example("Check a signed text against a certificate", "cypher verify notice.asc --signer-file ann.asc"),
+            Example("Name the signature and the file", "cypher verify download.sig release.tar"),
+            Example("Check many files", "cypher verify --signer ann@example.org --each release.tar release.zip"),
         ],
-        operands: [.input],
-        options: [.signature, .signer, .signerFile, .json, .maxDecompressed] + .output,
+        operands: [.inputs],
+        options: [.signature, .signer, .signerFile, .json, .maxDecompressed, .each] + .output,
         section: Section.messages
     ) { arguments, context in
+        let paths: [String] = try MessageOperation.verify.paths(
+            atMost: arguments.has(.signature) ? 1 : 2, in: arguments)
+        guard !arguments.has(.each) else { return try verifyEach(context) }
         guard !arguments.has(.json) || arguments.value(.output) != "-" else {
             throw Failure(.incompatibleOptions, "standard output is taken by the JSON", hint: "Name a file with -o.")
         }
-        let path: String? = arguments.value(.input)
+        let path: String? = paths.last
         let command = VerifyCommand(check: try SignatureCheck(context), context: context)
         if let signature = arguments.value(.signature) {
             try command.verify(path, detached: signature)
+        } else if paths.count == 2 {
+            try command.verify(paths[1], after: paths[0])
         } else if let path, let signed = signedFile(beside: path), try Path(signed).exists() {
             try command.verify(signed, detached: path)
         } else {
             try command.verifyMessage(path)
         }
+    }
+}
+
+/// The keys and choices of `cypher sign`, which all its files share.
+private struct Signing: Sendable {
+    let keys: [SharedKey]
+    let form: SignatureForm
+    let format: DataFormat
+
+    func run(_ input: any Source, to output: OpenPGPOutput, _ resources: Resources) throws {
+        try Message.sign(
+            input, to: output.destination.sink, in: form, with: keys, as: format, armor: output.isArmored, resources)
+        try output.commit()
     }
 }
 
@@ -88,10 +122,85 @@ extension Keyring {
 }
 
 /// Returns the name of the file that a detached signature at `path` would be over.
-private func signedFile(beside path: String) -> String? {
-    let stem: Substring = path.dropLast(4)
-    let isNamedSo: Bool = [".sig", ".asc"].contains(path.suffix(4).lowercased())
-    return isNamedSo && !stem.isEmpty && stem.last != "/" ? String(stem) : nil
+private func signedFile(beside path: String) -> String? { path.removingSuffix(among: FileNames.signatureSuffixes) }
+
+/// Runs `cypher verify --each`.
+private func verifyEach(_ context: Context) throws {
+    let arguments: Arguments = context.arguments
+    try arguments.exclusive(.each, .signature)
+    let wantsJSON: Bool = arguments.has(.json)
+    let maxDecompressed: Int? = try arguments.bytes(.maxDecompressed)
+    let verdicts: Locked<[Int: JSON]> = Locked([:])
+    try Batch(.verify, context, names: namesForVerifying).run {
+        let check = try SignatureCheck(context)
+        return { file in
+            let report: VerificationReport = try check.run(requiringValidSignature: true, remarks: file.remarks) {
+                try file.verify(policy: $0, options: ReadingOptions(maxDecompressed: maxDecompressed))
+            } publish: { report in
+                if wantsJSON { verdicts.withLock { $0[file.index] = report.signaturesJSON } }
+            }
+            guard !wantsJSON else { return }
+            report.printVerdicts(to: file.remarks)
+            if file.names.signature == nil {
+                file.remarks.note("a signed message, so only the text inside it is signed")
+            }
+        }
+    } publish: { entries in
+        guard wantsJSON else { return }
+        let results: [JSON] = entries.enumerated().map { index, entry in
+            [
+                "file": .string(entry.names.input), "signatureFile": JSON(entry.names.signature),
+                "valid": .bool(entry.failure == nil), "error": JSON(entry.failure?.cause),
+                "signatures": verdicts.withLock { $0[index] } ?? [],
+            ]
+        }
+        try Console.output.json(.array(results))
+    }
+}
+
+/// Pairs a signature with its file, or a file with its signature. Only what is named like a message may be one:
+/// otherwise, whoever could remove a signature could hide a signed message in its file.
+private func namesForVerifying(_ path: String) throws -> FileNames {
+    if let signed = signedFile(beside: path), try path.removingSuffix(among: [".sig"]) != nil || Path(signed).exists() {
+        return FileNames(input: signed, signature: path)
+    }
+    if let signature = try FileNames.signatureSuffixes.map({ path + $0 }).first(where: { try Path($0).exists() }) {
+        return FileNames(input: path, signature: signature)
+    }
+    guard path.removingSuffix(among: FileNames.messageSuffixes) != nil else {
+        throw Failure(
+            .missingInput, "it has no signature, as .sig or .asc, beside it",
+            hint: "For a signature under another name, run 'cypher verify SIGFILE FILE'.")
+    }
+    return FileNames(input: path)
+}
+
+extension BatchFile {
+    fileprivate func verify(policy: SignaturePolicy, options: ReadingOptions) throws -> MessageReport {
+        guard let path = names.signature else {
+            return try explainingDetachedSignature(at: names.input) {
+                try Message.verify(
+                    InputReader(input(), remarks, resources), to: nil, policy: policy, options: options, resources)
+            }
+        }
+        let signatures: DetachedSignatures = try namingFile(path) {
+            try DetachedSignatures(reading: InputReader(FileSource(path: path), remarks, resources))
+        }
+        return try Message.verify(input(), against: signatures, policy: policy, resources)
+    }
+}
+
+/// Runs `body`, which reads a signed message, and says what is missing if that is a detached signature.
+private func explainingDetachedSignature(at path: String?, _ body: () throws -> MessageReport) throws -> MessageReport {
+    do {
+        return try body()
+    } catch OpenPGPError.unexpected(.detachedSignature, _) {
+        throw Failure(
+            .missingInput,
+            "this is a detached signature, and "
+                + (path.flatMap(signedFile).map { "\($0) is not there" } ?? "the signed file is not named"),
+            hint: "Run 'cypher verify FILE --signature SIGFILE'.")
+    }
 }
 
 /// One run of `cypher verify`.
@@ -100,6 +209,20 @@ private struct VerifyCommand {
     let context: Context
     private var arguments: Arguments { context.arguments }
 
+    /// Takes the two operands in gpg's order. Two names that look like signatures may have been meant otherwise.
+    func verify(_ path: String, after signaturePath: String) throws {
+        do {
+            try verify(path, detached: signaturePath)
+        } catch  where signedFile(beside: path) != nil {
+            var failure = Failure(error)
+            if [.badData, .noGoodSignature].contains(failure.status) {
+                let advice = "The signature comes first, and the file second. For several signatures, pass --each."
+                failure.hint = [failure.hint, advice].compactMap { $0 }.joined(separator: " ")
+            }
+            throw failure
+        }
+    }
+
     func verify(_ path: String?, detached signaturePath: String) throws {
         guard !arguments.has(.output) else {
             throw Failure(.incompatibleOptions, "a detached signature has no text to write", hint: "Leave -o out.")
@@ -107,28 +230,24 @@ private struct VerifyCommand {
         let signatures: DetachedSignatures = try namingFile(signaturePath) {
             try DetachedSignatures(reading: context.files.reader(signaturePath))
         }
-        let input: Progress = try context.files.data(path, label: "Verifying")
+        let input: Progress = try MessageOperation.verify.input(path, context)
         defer { input.stop() }
-        if let path, !arguments.has(.signature) { Console.note("checking \(path)") }
+        if let path, !arguments.has(.signature), arguments.values(.inputs).count == 1 {
+            Console.note("checking \(path)")
+        }
         try run { try Message.verify(input, against: signatures, policy: $0, .system) }
     }
 
     func verifyMessage(_ path: String?) throws {
-        let input: Progress = try context.files.data(path, label: "Verifying")
+        let input: Progress = try MessageOperation.verify.input(path, context)
         defer { input.stop() }
         let dropsText: Bool = arguments.has(.json) && !arguments.has(.output)
         let output: CheckedOutput? = dropsText ? nil : try context.plaintextOutput()
         let options = ReadingOptions(maxDecompressed: try arguments.bytes(.maxDecompressed))
-        do {
-            try run {
-                try Message.verify(InputReader(reporting: input), to: output, policy: $0, options: options, .system)
+        try run { policy in
+            try explainingDetachedSignature(at: path) {
+                try Message.verify(InputReader(reporting: input), to: output, policy: policy, options: options, .system)
             }
-        } catch OpenPGPError.unexpected(.detachedSignature, _) {
-            throw Failure(
-                .missingInput,
-                "this is a detached signature, and "
-                    + (path.flatMap(signedFile).map { "\($0) is not there" } ?? "the signed file is not named"),
-                hint: "Run 'cypher verify FILE --signature SIGFILE'.")
         }
     }
 
@@ -143,153 +262,9 @@ private struct VerifyCommand {
 
 extension Option {
     fileprivate static let detached: Option = .flag("detached", short: "b", help: "Write the signature alone (default)")
-    fileprivate static let clear: Option = .flag("clear", help: "Write the text, readable, with the signature under it")
-    fileprivate static let inline: Option = .flag("inline", help: "Write one message of data and signature")
-    fileprivate static let text: Option = .flag("text", short: "t", help: "Sign as text, so that line ends may change")
-    fileprivate static let signature: Option = .value(
+    static let clear: Option = .flag("clear", help: "Write the text, readable, with the signature under it")
+    static let inline: Option = .flag("inline", help: "Write one message of data and signature")
+    static let text: Option = .flag("text", short: "t", help: "Sign as text, so that line ends may change")
+    static let signature: Option = .value(
         "signature", short: "s", "SIGFILE", kind: .file, help: "The detached signature over FILE")
-}
-
-/// What became of a document's signatures, in words and as JSON.
-struct VerificationReport {
-    let message: MessageReport
-    /// The trust in each signer that is stored. The other signers came from a file.
-    let trustByKey: [Fingerprint: Trust]
-    let namesSigners: Bool
-
-    var verdicts: [Verdict] { message.verdicts }
-    var isGood: Bool { message.hasValidSignature }
-
-    func requireValid() throws(Failure) {
-        guard !isGood else { return }
-        // A signature that was checked says more than one that could not be.
-        guard let decisive = verdicts.first(where: { $0.signer != nil }) ?? verdicts.first else {
-            throw Failure(.noGoodSignature, "the message is not signed", hint: "Ask the sender to sign it.")
-        }
-        throw Failure(
-            verdicts.allSatisfy(\.isUnsupported) ? .unsupportedAlgorithm : .noGoodSignature,
-            verdicts.count == 1 ? complaint(about: decisive) : "none of the \(verdicts.count) signatures is good",
-            choices: verdicts.count == 1 ? [] : verdicts.map(complaint), hint: hint(for: decisive))
-    }
-
-    /// Writes the verdicts to standard error. With a signer named, the signatures of others are left out.
-    func printVerdicts() {
-        let style = Console.error.style
-        for verdict in verdicts where !namesSigners || verdict.problem != .unknownKey {
-            guard verdict.isGood, let certificate = verdict.signer?.certificate, let made = verdict.signature?.created
-            else {
-                Console.warning(DisplayText(complaint(about: verdict)))
-                continue
-            }
-            let trust: DisplayText = trustByKey[certificate.fingerprint]?.label(style) ?? "key from a file"
-            Console.error.note("\(style.green("Good signature")) from \(certificate.name) (\(trust))")
-            Console.error.note(style.dim("  key \(certificate.fingerprint), signed \(made.dateAndTime)"))
-            if let revocation = certificate.revocation { Console.note("since then, \(KeyProblem.revoked(revocation))") }
-        }
-    }
-
-    /// Warns of risks in the keys that made good signatures. It does so beside JSON too.
-    func warnOfRisks() {
-        let signers: [Certificate] = verdicts.filter(\.isGood).compactMap(\.signer?.certificate)
-        for certificate in signers.unique(by: \.fingerprint) { certificate.warnOfRisks() }
-    }
-
-    var json: JSON { ["valid": .bool(isGood), "signatures": .array(verdicts.map(json))] }
-
-    private func json(_ verdict: Verdict) -> JSON {
-        let certificate = verdict.signer?.certificate
-        let status = if verdict.isGood { "good" } else if verdict.signer == nil { "unknown" } else { "bad" }
-        return [
-            "status": .string(status),
-            "problem": JSON(verdict.problem?.description),
-            "fingerprint": JSON(certificate?.fingerprint.description),
-            "signingKey": JSON(verdict.signer?.key.fingerprint.description ?? verdict.signature?.issuer?.description),
-            "userID": JSON(certificate?.name),
-            "trust": JSON(certificate.map { (trustByKey[$0.fingerprint] ?? .unverified).rawValue }),
-            "created": JSON(verdict.signature?.created.rfc3339),
-        ]
-    }
-
-    private func complaint(about verdict: Verdict) -> String {
-        let issuer: String = verdict.signature?.issuer.map { "the key \($0)" } ?? "an unnamed key"
-        let problem: String = verdict.problem?.description ?? ""
-        if let signer = verdict.signer { return "BAD signature in the name of \(signer.certificate.name): \(problem)" }
-        guard verdict.problem == .unknownKey else { return "a signature cannot be checked: \(problem)" }
-        return "signed by \(issuer), which is " + (namesSigners ? "not a named signer" : "not in the store")
-    }
-
-    private func hint(for verdict: Verdict) -> String {
-        switch verdict.problem {
-        case .unknownKey where namesSigners: "Check whom the data comes from, and that their certificate is current."
-        case .unknownKey: "Import the signer's certificate, or pass it with --signer-file CERTFILE."
-        case .doesNotMatch: "Do not rely on the data: it is not what was signed."
-        case .inFuture: "Check this machine's clock, and the signer's."
-        case .key(let problem) where KeyStatus(problem) == .expired: "If the key was renewed, import it again."
-        default: "Ask the signer for a new signature."
-        }
-    }
-}
-
-extension Verdict {
-    fileprivate var isUnsupported: Bool {
-        switch problem {
-        case .unreadable(.unsupportedAlgorithm), .key(.unsupportedAlgorithm): true
-        default: false
-        }
-    }
-}
-
-/// Runs an operation that checks signatures, against the signers that were named or else against every stored key.
-struct SignatureCheck {
-    let namesSigners: Bool
-    private let signers: any CertificateProvider
-    private var stored: StoredSigners?
-    private var named: NamedSigners?
-    private var trustInNamed: [Fingerprint: Trust] = [:]
-
-    /// Finds the signers now, so that a slip shows before any long work.
-    init(_ context: Context) throws {
-        let keys: [(query: String, key: StoredKey)] = try context.arguments.values(.signer).map {
-            ($0, try context.keyring().key($0))
-        }
-        let paths: [String] = context.arguments.values(.signerFile)
-        namesSigners = !keys.isEmpty || !paths.isEmpty
-        let file: KeyFile? = paths.isEmpty ? nil : try context.files.keys(in: paths)
-        if !keys.isEmpty {
-            let named = try NamedSigners(
-                keys.map { ($0.query, $0.key.certificate) }, in: context.keyring(), beside: file)
-            for (_, key) in keys { trustInNamed[key.fingerprint] = key.trust }
-            self.named = named
-            signers = named
-        } else if let file {
-            signers = FileSigners(file, store: context)
-        } else {
-            let stored = StoredSigners(in: context.optionalKeyring)
-            self.stored = stored
-            signers = stored
-        }
-    }
-
-    /// `publish` gets the verdicts whatever they are. If a required signature is then lacking, this throws.
-    func run(
-        requiringValidSignature isRequired: Bool, _ operation: (SignaturePolicy) throws -> MessageReport,
-        publish: (VerificationReport) throws -> Void = { _ in }
-    ) throws -> VerificationReport {
-        let message: MessageReport
-        do {
-            message = try operation(SignaturePolicy(signers: signers, requiresValidSignature: isRequired))
-        } catch let refusal as NoValidSignature {
-            message = refusal.report
-        }
-        let report = VerificationReport(
-            message: message, trustByKey: stored?.trust ?? trustInNamed, namesSigners: namesSigners)
-        for (query, certificate) in named?.withdrawnNames(at: message.time) ?? [] where !report.isGood {
-            Console.warning(
-                "\(certificate.fingerprint) no longer answers to \(query): that user ID is revoked or not valid")
-        }
-        report.warnOfRisks()
-        try publish(report)
-        if isRequired { try report.requireValid() }
-        return report
-    }
 }

@@ -7,9 +7,12 @@ import Sealing
 import Terminal
 
 /// What one run of a command works with: its files, the user's secrets, the store and the terminal.
+///
+/// None of it is safe for threads. Work on other threads reaches it through what is `Confined` to `mainThread`.
 package final class Context {
     let arguments: Arguments
     let files: Files = Files()
+    let mainThread: OwnerThread = OwnerThread()
     let passphrases: Passphrases
     let passwords: Passwords
     private let lentNetwork: (any Network)?
@@ -34,6 +37,9 @@ package final class Context {
     func home() throws -> Home {
         try arguments.value(.home, expected: "a folder") { $0.isEmpty ? nil : Home(folder: $0) } ?? .standard()
     }
+
+    /// The folders with the store's files, or none if the environment names no place for a store.
+    var storeFolders: [Path] { (try? home()).map { [$0.storeFolder, $0.deviceFolder] } ?? [] }
 
     /// Returns the command's one session with the store. Nothing is opened or created until the session is used.
     func session() throws -> StoreSession { try keyring().session }
@@ -77,7 +83,7 @@ package final class Context {
 
     private func willWrite(_ name: String, _ identity: FileIdentity?) throws {
         files.mayRead(passphrases.path)
-        try files.willWrite(name, identity, home: try? home())
+        try files.willWrite(name, identity, storeFiles: Files.identities(in: storeFolders))
     }
 
     /// Opens an output for OpenPGP data, which is armored unless the options or the file's name say otherwise.

@@ -1,7 +1,6 @@
 import CommandSupport
 import OpenPGP
 import Platform
-import Sealing
 import Terminal
 
 /// Opens a command's inputs, and makes sure that none of them is also its output.
@@ -38,14 +37,10 @@ final class Files {
         if let path, path != "-", let identity = FileIdentity(path: path) { inputs.insert(identity) }
     }
 
-    func willWrite(_ name: String, _ identity: FileIdentity?, home: Home?) throws {
+    /// Counts a file among the outputs, and throws if it is an input or belongs to the store.
+    func willWrite(_ name: String, _ identity: FileIdentity?, storeFiles: @autoclosure () -> Set<FileIdentity>) throws {
         guard let identity else { return }
-        let stored: [Path] = (home.map { [$0.storeFolder, $0.deviceFolder] } ?? []).flatMap { folder in
-            ((try? folder.entries()) ?? []).map { folder / $0 }
-        }
-        guard !stored.contains(where: { FileIdentity(path: $0.text) == identity }) else {
-            throw Failure(.incompatibleOptions, "\(name) is a file of the store", hint: "Write somewhere else.")
-        }
+        guard !storeFiles().contains(identity) else { throw Self.inStore(name) }
         guard !inputs.contains(identity) else { throw Self.overlap(name) }
         outputs.insert(identity)
     }
@@ -63,6 +58,15 @@ final class Files {
         }
         hasStandardInput = false
         return .standardInput
+    }
+
+    static func identities(in folders: [Path]) -> Set<FileIdentity> {
+        let paths: [Path] = folders.flatMap { folder in ((try? folder.entries()) ?? []).map { folder / $0 } }
+        return Set(paths.compactMap { FileIdentity(path: $0.text) })
+    }
+
+    static func inStore(_ name: String) -> Failure {
+        Failure(.incompatibleOptions, "\(name) is a file of the store", hint: "Write somewhere else.")
     }
 
     private static func overlap(_ name: String) -> Failure {

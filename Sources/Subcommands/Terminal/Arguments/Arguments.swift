@@ -1,3 +1,4 @@
+import Platform
 import Primitives
 
 /// The options and operands of a command line, looked up by their declarations.
@@ -60,6 +61,23 @@ package struct Arguments: Sendable {
         guard given.count <= 1 else { throw error(.incompatibleOptions(given.map(\.spelling))) }
         return given.first
     }
+
+    /// Returns the words that give these options again, as far as they were given.
+    package func words(for options: [Option]) -> [String] {
+        options.filter(has).flatMap { option in
+            option.value == nil ? [option.spelling] : values(option).flatMap { [option.spelling, $0] }
+        }
+    }
+
+    /// Throws if a value of an operand that the parser does not check was not UTF-8.
+    package func checkEncoding(of text: String, for operand: Operand) throws(UsageError) {
+        guard Self.isUnaltered(text) else { throw error(.notUTF8(text, for: operand.name, kind: operand.kind)) }
+    }
+
+    /// Every value and operand comes through here, so that no command uses one that was altered on the way in.
+    static func isUnaltered(_ text: String) -> Bool { !text.unicodeScalars.contains("\u{FFFD}") || areAllUTF8 }
+
+    private static let areAllUTF8: Bool = ThisProcess.areArgumentsUTF8
 
     /// Returns the error for a mistake that the command itself has found in these arguments.
     package func error(_ reason: UsageError.Reason) -> UsageError { UsageError(reason: reason, path: path) }

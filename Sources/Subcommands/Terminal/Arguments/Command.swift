@@ -207,6 +207,8 @@ package struct Operand: Sendable, Equatable {
     package let kind: ValueKind
     let isRequired: Bool
     package let repeats: Bool
+    /// Whether the parser refuses a value that is not UTF-8. If not, the command calls `checkEncoding` for each.
+    var checksEncoding: Bool = true
     package let help: String
 
     package static func required(_ name: String, kind: ValueKind = .text, help: String) -> Operand {
@@ -218,8 +220,10 @@ package struct Operand: Sendable, Equatable {
     }
 
     /// Declares an operand that may be given any number of times, or not at all.
-    package static func many(_ name: String, kind: ValueKind = .text, help: String) -> Operand {
-        Operand(name: name, kind: kind, isRequired: false, repeats: true, help: help)
+    package static func many(_ name: String, kind: ValueKind = .text, checksEncoding: Bool = true, help: String)
+        -> Operand
+    {
+        Operand(name: name, kind: kind, isRequired: false, repeats: true, checksEncoding: checksEncoding, help: help)
     }
 
     package static func oneOrMore(_ name: String, kind: ValueKind = .text, help: String) -> Operand {

@@ -1,5 +1,3 @@
-import Platform
-
 /// Reads a command line by the conventions of `getopt_long`, except that names are never abbreviated: a script
 /// must not break when an option is added.
 struct Parser<Context> {
@@ -91,7 +89,9 @@ struct Parser<Context> {
             let reserved: Int = command.operands.dropFirst(index + 1).count(where: \.isRequired)
             let spare: Int = max(operand.isRequired ? 1 : 0, rest.count - reserved)
             let taken: [String] = Array(rest.prefix(operand.repeats ? spare : min(1, spare)))
-            for text in taken { try check(text, against: operand.kind, name: operand.name) }
+            for text in taken where operand.checksEncoding {
+                try check(text, against: operand.kind, name: operand.name)
+            }
             arguments.operands[operand.name] = taken
             rest = rest.dropFirst(taken.count)
         }
@@ -99,10 +99,7 @@ struct Parser<Context> {
     }
 
     private func check(_ text: String, against kind: ValueKind, name: String) throws(UsageError) {
-        // Every value and operand comes through here, so none that was altered on the way in reaches a command.
-        guard !text.unicodeScalars.contains("\u{FFFD}") || ThisProcess.areArgumentsUTF8 else {
-            throw error(.notUTF8(text, for: name, kind: kind))
-        }
+        guard Arguments.isUnaltered(text) else { throw error(.notUTF8(text, for: name, kind: kind)) }
         guard case .choice(let choices) = kind, !choices.contains(text) else { return }
         throw error(.badValue(text, for: name, expected: choices.listed(with: "or")))
     }

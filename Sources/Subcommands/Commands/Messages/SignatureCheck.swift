@@ -1,0 +1,190 @@
+import CommandSupport
+import Keyring
+import OpenPGP
+import Platform
+import Primitives
+import Terminal
+
+/// What became of a document's signatures, in words and as JSON.
+struct VerificationReport {
+    let message: MessageReport
+    /// The trust in each signer that is stored. The other signers came from a file.
+    let trustByKey: [Fingerprint: Trust]
+    let namesSigners: Bool
+
+    var verdicts: [Verdict] { message.verdicts }
+    var isGood: Bool { message.hasValidSignature }
+
+    func requireValid() throws(Failure) {
+        guard !isGood else { return }
+        // A signature that was checked says more than one that could not be.
+        guard let decisive = verdicts.first(where: { $0.signer != nil }) ?? verdicts.first else {
+            throw Failure(.noGoodSignature, "the message is not signed", hint: "Ask the sender to sign it.")
+        }
+        throw Failure(
+            verdicts.allSatisfy(\.isUnsupported) ? .unsupportedAlgorithm : .noGoodSignature,
+            verdicts.count == 1 ? complaint(about: decisive) : "none of the \(verdicts.count) signatures is good",
+            choices: verdicts.count == 1 ? [] : verdicts.map(complaint), hint: hint(for: decisive))
+    }
+
+    /// Writes the verdicts to standard error. With a signer named, the signatures of others are left out.
+    func printVerdicts(to remarks: Remarks = Remarks()) {
+        let style = Console.error.style
+        for verdict in verdicts where !namesSigners || verdict.problem != .unknownKey {
+            guard verdict.isGood, let certificate = verdict.signer?.certificate, let made = verdict.signature?.created
+            else {
+                remarks.warning(DisplayText(complaint(about: verdict)))
+                continue
+            }
+            let trust: DisplayText = trustByKey[certificate.fingerprint]?.label(style) ?? "key from a file"
+            remarks.line("\(style.green("Good signature")) from \(certificate.name) (\(trust))")
+            remarks.detail(style.dim("  key \(certificate.fingerprint), signed \(made.dateAndTime)"))
+            if let revocation = certificate.revocation { remarks.note("since then, \(KeyProblem.revoked(revocation))") }
+        }
+    }
+
+    /// Warns of risks in the keys that made good signatures. It does so beside JSON too.
+    func warnOfRisks(_ remarks: Remarks) {
+        let signers: [Certificate] = verdicts.filter(\.isGood).compactMap(\.signer?.certificate)
+        for certificate in signers.unique(by: \.fingerprint) {
+            remarks.once(about: "the risks of \(certificate.fingerprint)") { certificate.warnOfRisks() }
+        }
+    }
+
+    var json: JSON { ["valid": .bool(isGood), "signatures": signaturesJSON] }
+    var signaturesJSON: JSON { .array(verdicts.map(json)) }
+
+    private func json(_ verdict: Verdict) -> JSON {
+        let certificate = verdict.signer?.certificate
+        let status = if verdict.isGood { "good" } else if verdict.signer == nil { "unknown" } else { "bad" }
+        return [
+            "status": .string(status),
+            "problem": JSON(verdict.problem?.description),
+            "fingerprint": JSON(certificate?.fingerprint.description),
+            "signingKey": JSON(verdict.signer?.key.fingerprint.description ?? verdict.signature?.issuer?.description),
+            "userID": JSON(certificate?.name),
+            "trust": JSON(certificate.map { (trustByKey[$0.fingerprint] ?? .unverified).rawValue }),
+            "created": JSON(verdict.signature?.created.rfc3339),
+        ]
+    }
+
+    private func complaint(about verdict: Verdict) -> String {
+        let issuer: String = verdict.signature?.issuer.map { "the key \($0)" } ?? "an unnamed key"
+        let problem: String = verdict.problem?.description ?? ""
+        if let signer = verdict.signer { return "BAD signature in the name of \(signer.certificate.name): \(problem)" }
+        guard verdict.problem == .unknownKey else { return "a signature cannot be checked: \(problem)" }
+        return "signed by \(issuer), which is " + (namesSigners ? "not a named signer" : "not in the store")
+    }
+
+    private func hint(for verdict: Verdict) -> String {
+        switch verdict.problem {
+        case .unknownKey where namesSigners: "Check whom the data comes from, and that their certificate is current."
+        case .unknownKey: "Import the signer's certificate, or pass it with --signer-file CERTFILE."
+        case .doesNotMatch: "Do not rely on the data: it is not what was signed."
+        case .inFuture: "Check this machine's clock, and the signer's."
+        case .key(let problem) where KeyStatus(problem) == .expired: "If the key was renewed, import it again."
+        default: "Ask the signer for a new signature."
+        }
+    }
+}
+
+extension Verdict {
+    fileprivate var isUnsupported: Bool {
+        switch problem {
+        case .unreadable(.unsupportedAlgorithm), .key(.unsupportedAlgorithm): true
+        default: false
+        }
+    }
+}
+
+/// Runs an operation that checks signatures, against the signers that were named or else against every stored key.
+/// Any thread may use it.
+struct SignatureCheck: Sendable {
+    let namesSigners: Bool
+    private let signers: Confined<AcceptedSigners>
+    private let revocations: ConfinedCache<KeyByFingerprint, Revocation?>
+
+    init(_ context: Context) throws {
+        let accepted = try AcceptedSigners(context)
+        namesSigners = accepted.areNamed
+        signers = Confined(accepted, to: context.mainThread)
+        revocations = ConfinedCache(on: context.mainThread) { try accepted.provider.hardRevocation(of: $0.key) }
+    }
+
+    /// `publish` gets the verdicts whatever they are. If a required signature is then lacking, this throws.
+    func run(
+        requiringValidSignature isRequired: Bool, remarks: Remarks = Remarks(),
+        _ operation: (SignaturePolicy) throws -> MessageReport, publish: (VerificationReport) throws -> Void = { _ in }
+    ) throws -> VerificationReport {
+        let message: MessageReport
+        do {
+            message = try operation(SignaturePolicy(signers: self, requiresValidSignature: isRequired))
+        } catch let refusal as NoValidSignature {
+            message = refusal.report
+        }
+        let trust: [Fingerprint: Trust] = message.verdicts.isEmpty ? [:] : try signers.use(\.trust)
+        let report = VerificationReport(message: message, trustByKey: trust, namesSigners: namesSigners)
+        if namesSigners, !report.isGood {
+            let withdrawn: [NamedSigners.Named]? = try signers.use { $0.named?.withdrawnNames(at: message.time) }
+            for (query, certificate) in withdrawn ?? [] {
+                remarks.warning(
+                    "\(certificate.fingerprint) no longer answers to \(query): that user ID is revoked or not valid")
+            }
+        }
+        report.warnOfRisks(remarks)
+        try publish(report)
+        if isRequired { try report.requireValid() }
+        return report
+    }
+}
+
+extension SignatureCheck: CertificateProvider {
+    func certificates(holding issuer: KeyHandle?, signedAt time: Time, now: Time) throws -> [Certificate] {
+        try signers.use { try $0.provider.certificates(holding: issuer, signedAt: time, now: now) }
+    }
+
+    func hardRevocation(of key: PublicKey) throws -> Revocation? {
+        try revocations.value(for: KeyByFingerprint(key: key))
+    }
+}
+
+private struct KeyByFingerprint: Hashable {
+    let key: PublicKey
+
+    static func == (left: Self, right: Self) -> Bool { left.key.fingerprint == right.key.fingerprint }
+    func hash(into hasher: inout Hasher) { hasher.combine(key.fingerprint) }
+}
+
+/// Those whose signatures count, by the command's options. They are looked up in the store.
+private struct AcceptedSigners {
+    let areNamed: Bool
+    let provider: any CertificateProvider
+    private(set) var named: NamedSigners?
+    private var stored: StoredSigners?
+    private var trustInNamed: [Fingerprint: Trust] = [:]
+
+    var trust: [Fingerprint: Trust] { stored?.trust ?? trustInNamed }
+
+    /// Finds the signers now, so that a slip shows before any long work.
+    init(_ context: Context) throws {
+        let keys: [(query: String, key: StoredKey)] = try context.arguments.values(.signer).map {
+            ($0, try context.keyring().key($0))
+        }
+        let paths: [String] = context.arguments.values(.signerFile)
+        areNamed = !keys.isEmpty || !paths.isEmpty
+        let file: KeyFile? = paths.isEmpty ? nil : try context.files.keys(in: paths)
+        if !keys.isEmpty {
+            let named = try NamedSigners(
+                keys.map { ($0.query, $0.key.certificate) }, in: context.keyring(), beside: file)
+            for (_, key) in keys { trustInNamed[key.fingerprint] = key.trust }
+            self.named = named
+            provider = named
+        } else if let file {
+            provider = FileSigners(file, store: context)
+        } else {
+            let stored = StoredSigners(in: context.optionalKeyring)
+            self.stored = stored
+            provider = stored
+        }
+    }
+}
