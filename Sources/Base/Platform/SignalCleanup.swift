@@ -5,7 +5,8 @@ import Primitives
 /// Removes temporary files, ends dependent programs and restores the terminal when a signal ends the process.
 ///
 /// The handlers are installed on first use. They touch only memory that is never freed and make only
-/// async-signal-safe calls. That memory changes only while signals are blocked, and our own threads take none.
+/// async-signal-safe calls, but for taking the lock on that memory. A thread holds the lock only while its signals are
+/// blocked, so a handler never waits for the code that it has interrupted.
 enum SignalCleanup {
     private struct ChangedTerminal {
         var descriptor: Int32 = -1
@@ -29,6 +30,7 @@ enum SignalCleanup {
     nonisolated(unsafe) private static var terminal: UnsafeMutablePointer<ChangedTerminal>?
     /// Slots that each hold a process ID, zero while the slot is free.
     nonisolated(unsafe) private static var children: UnsafeMutablePointer<pid_t>?
+    nonisolated(unsafe) private static var hasRun: Bool = false
 
     /// Arranges for a signal to remove `path` and all that is in it, until `forget` is given the slot that this
     /// returns. Returns nil if there is no room.
@@ -53,6 +55,15 @@ enum SignalCleanup {
         change { _, _ in
             guard let children, let slot = (0..<slotCount).first(where: { children[$0] == old }) else { return }
             children[slot] = new
+        }
+    }
+
+    /// Makes the system call that creates a remembered path, unless another thread has already cleaned up.
+    static func creating(_ call: () -> Int32) -> Int32 {
+        change { _, _ in
+            guard hasRun else { return call() }
+            errno = ECANCELED
+            return -1
         }
     }
 
@@ -81,13 +92,17 @@ enum SignalCleanup {
     /// Undoes everything now.
     static func run() {
         restoreTerminal()
-        guard let names, let children else { return }
-        var slot = 0
-        while slot < slotCount {
-            let child: pid_t = children[slot]
-            if child != 0 { terminate(child: child) }
-            if names[slot * slotSize] != 0 { cypher_remove_tree(AT_FDCWD, names + slot * slotSize) }
-            slot += 1
+        guard let children else { return }
+        // Without the lock, the beginning of a path that another thread is writing could be taken for all of it.
+        change { names, _ in
+            hasRun = true
+            var slot = 0
+            while slot < slotCount {
+                let child: pid_t = children[slot]
+                if child != 0 { terminate(child: child) }
+                if names[slot * slotSize] != 0 { cypher_remove_tree(AT_FDCWD, names + slot * slotSize) }
+                slot += 1
+            }
         }
     }
 

@@ -23,7 +23,10 @@ final class TemporaryName {
     /// Creates the file. Error messages call it `name`.
     func create(name: String, permissions: mode_t) throws(SystemError) -> File {
         let flags: Int32 = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC
-        return File(descriptor: try systemCall("create \(name)") { open(path, flags, permissions) }, name: name)
+        let descriptor: Int32 = try systemCall("create \(name)") {
+            SignalCleanup.creating { open(path, flags, permissions) }
+        }
+        return File(descriptor: descriptor, name: name)
     }
 }
 

@@ -78,7 +78,7 @@ package final class OutputFile: Sink {
     /// Replaces the file at `path`. `link` cannot replace a file, so an unnamed file first gets a temporary name.
     private func replace(_ path: String, in folder: String) throws {
         let name: TemporaryName = try temporary ?? TemporaryName(in: folder)
-        if temporary == nil { try linkUnnamed(to: name.path) }
+        if temporary == nil { try linkUnnamed(to: name.path, through: SignalCleanup.creating) }
         do {
             try systemCall(action) { rename(name.path, path) }
         } catch {
@@ -96,9 +96,9 @@ package final class OutputFile: Sink {
         try systemCall(action) { rename(temporary.path, path) }
     }
 
-    private func linkUnnamed(to path: String) throws(SystemError) {
+    private func linkUnnamed(to path: String, through call: (() -> Int32) -> Int32 = { $0() }) throws(SystemError) {
         let source = "/proc/self/fd/\(sink.file.descriptor)"
-        try systemCall(action) { linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW) }
+        try systemCall(action) { call { linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW) } }
     }
 
     private static func isTaken(_ path: String) -> Bool { Path(path).entryKind != nil }

@@ -66,10 +66,11 @@ package struct SingleThread: Threads {
 /// A value behind a POSIX mutex. Swift's `Mutex` is not used, because the thread sanitizer sees false races under it.
 package final class Locked<Value>: @unchecked Sendable {
     private let mutex: UnsafeMutablePointer<pthread_mutex_t> = .allocate(capacity: 1)
-    private var value: Value
+    /// Without the padding, a `Void` would lie at the address of `mutex`, and the sanitizer would see a race there.
+    private var stored: (value: Value, padding: Bool)
 
     package init(_ value: Value) {
-        self.value = value
+        stored = (value, false)
         pthread_mutex_init(mutex, nil)
     }
 
@@ -81,7 +82,7 @@ package final class Locked<Value>: @unchecked Sendable {
     package func withLock<Result>(_ body: (inout Value) throws -> Result) rethrows -> Result {
         pthread_mutex_lock(mutex)
         defer { pthread_mutex_unlock(mutex) }
-        return try body(&value)
+        return try body(&stored.value)
     }
 }
 

@@ -41,6 +41,9 @@ package final class DeferredKey: PrivateKey {
         self.open = open
     }
 
+    /// The key itself, which is opened now if it is not open yet.
+    package var key: any PrivateKey { get throws { try opened.get() } }
+
     package func sign(digest: [UInt8], hash: HashAlgorithm) throws -> RawSignature {
         try opened.get().sign(digest: digest, hash: hash)
     }

@@ -9,6 +9,8 @@ package enum StringToKey: Sendable, Equatable, CustomStringConvertible {
 
     /// GnuPG's private type, which stands in a key whose secret is elsewhere.
     static let gnuExtension: UInt8 = 101
+    /// Derivations take turns, so that their memory does not add up. Each already runs its lanes on several cores.
+    private static let argon2Lock: Locked<Void> = Locked(())
 
     init(from cursor: inout Cursor) throws {
         switch try cursor.byte() {
@@ -62,10 +64,12 @@ package enum StringToKey: Sendable, Equatable, CustomStringConvertible {
                 throw OpenPGPError.malformed("impossible Argon2 parameters")
             }
             let cost = Argon2id(passes: UInt32(passes), lanes: UInt32(lanes), memoryKiB: 1 << exponent)
-            let available: Int = resources.availableMemory()
-            try cost.checkFits(availableMemory: available)
-            try Limit.argon2Work.check(argon2Work)
-            return try cost.derive(from: password, salt: salt, count: count, availableMemory: available)
+            return try Self.argon2Lock.withLock { _ in
+                let available: Int = resources.availableMemory()
+                try cost.checkFits(availableMemory: available)
+                try Limit.argon2Work.check(argon2Work)
+                return try cost.derive(from: password, salt: salt, count: count, availableMemory: available)
+            }
         }
     }
 

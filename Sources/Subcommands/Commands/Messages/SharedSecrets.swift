@@ -16,7 +16,7 @@ struct SharedKey: PrivateKey, Sendable {
     init(_ key: any PrivateKey, on thread: OwnerThread) {
         publicKey = key.publicKey
         self.key = Confined(key, to: thread)
-        secret = ConfinedCache(on: thread) { _ in key as? SecretKey }
+        secret = ConfinedCache(on: thread) { _ in try ((key as? DeferredKey)?.key ?? key) as? SecretKey }
     }
 
     func sign(digest: [UInt8], hash: HashAlgorithm) throws -> RawSignature {
