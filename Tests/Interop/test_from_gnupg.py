@@ -153,7 +153,8 @@ def test_the_default_key_comes_along_and_the_rest_is_named(cypher: Cypher, gpg: 
     configure(gpg, f"encrypt-to {bob}\nkeyserver hkp://127.0.0.1:1\npassphrase hunter2\n")
     configure(gpg, "default-cache-ttl 600\n", "gpg-agent.conf")
     outcome = move(cypher, gpg)
-    assert outcome.status == 0 and "hunter2" not in outcome.errors
+    assert outcome.status == 0
+    assert "hunter2" not in outcome.errors
     for phrase in [f"encrypt-to {bob} was left", "keyserver, passphrase", "default-cache-ttl", "config set remember"]:
         assert phrase in outcome.errors
     settings = cypher.json("config", "list")
@@ -167,6 +168,11 @@ def test_encrypt_to_may_name_another_key_than_the_default(cypher: Cypher, gpg: G
     move(cypher, gpg).checked()
     expected = {cypher.describe(key)["subkeys"][0]["keyID"] for key in [amy, bob]}
     assert set(recipients(cypher.run("encrypt", "-r", bob, "--binary", stdin=LETTER))) == expected
+    cypher.run("config", "set", "encrypt-to-self", "ann@example.org")
+    assert cypher.text("config", "get", "encrypt-to-self") == ann
+    assert cypher.attempt("config", "set", "encrypt-to-self", bob).status != 0
+    cypher.run("delete", ann, "--secret", "--yes")
+    assert cypher.text("config", "get", "encrypt-to-self") == "off"
 
 
 def test_the_stores_own_choices_stay(cypher: Cypher, gpg: GnuPG) -> None:

@@ -162,7 +162,8 @@ def test_an_export_holds_and_names_only_the_chosen_secrets(cypher: Cypher, gpg: 
 
     whole = cypher.attempt("export", signer, "--secret", *cypher.password())
     assert held(cypher.json("inspect", stdin=whole.checked())[0]["key"]) == [key, reader, signer]
-    assert "with that of the primary key" in whole.errors and f"--subkey {signer}" in whole.errors
+    assert "with that of the primary key" in whole.errors
+    assert f"--subkey {signer}" in whole.errors
 
 
 def test_slips_in_exporting_a_subkey_write_nothing(cypher: Cypher, gpg: GnuPG, laptop: Cypher) -> None:

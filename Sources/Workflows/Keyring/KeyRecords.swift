@@ -229,7 +229,9 @@ extension Transaction {
         for binding in try all(in: .addresses) where binding.value.elementsEqual(key.fingerprint.bytes) {
             try remove(in: .addresses, key: binding.key)
         }
-        if try setting(.defaultKey) == key.fingerprint.description { try set(.defaultKey, to: nil) }
+        for named in [Setting.defaultKey, .encryptToSelf] where try setting(named) == key.fingerprint.description {
+            try set(named, to: nil)
+        }
     }
 
     package func keep(_ row: RevocationRow) throws {

@@ -59,11 +59,16 @@ package final class Keyring {
         try write { try $0.set(setting, to: value) }
     }
 
-    package func encryptsToSelf() throws -> Bool {
+    /// Returns the keys of the user's own to which each message is encrypted too.
+    package func ownRecipients(signers: () throws -> [StoredKey]) throws -> [Fingerprint] {
         switch try setting(.encryptToSelf) {
-        case "on": true
-        case "off", nil: false
-        default: throw KeyringError.unreadableSetting(Setting.encryptToSelf.rawValue)
+        case "on": return try signers().map(\.fingerprint)
+        case "off", nil: return []
+        case let chosen?:
+            guard case .fingerprint(let fingerprint)? = KeyHandle(parsing: chosen) else {
+                throw KeyringError.unreadableSetting(Setting.encryptToSelf.rawValue)
+            }
+            return [fingerprint]
         }
     }
 }
@@ -72,7 +77,7 @@ package final class Keyring {
 package enum Setting: String, CaseIterable, Sendable {
     /// A fingerprint.
     case defaultKey = "default-key"
-    /// `on` or `off`.
+    /// `on`, `off` or a fingerprint.
     case encryptToSelf = "encrypt-to-self"
     /// A URL.
     case keyserver

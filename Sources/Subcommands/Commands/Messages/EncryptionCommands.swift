@@ -157,8 +157,9 @@ private func findRecipients(_ arguments: Arguments, _ context: Context) throws -
     let now = Time.now
     var queries: [String] = arguments.values(.recipient)
     let (fromFiles, revocations) = try readRecipients(from: arguments.values(.recipientFile), at: now, context)
-    if queries.count + fromFiles.count > 0, let keyring = try context.optionalKeyring(), try keyring.encryptsToSelf() {
-        queries += try keyring.signers(named: arguments.values(.signingKey)).map(\.fingerprint.description)
+    if queries.count + fromFiles.count > 0, let keyring = try context.optionalKeyring() {
+        queries += try keyring.ownRecipients { try keyring.signers(named: arguments.values(.signingKey)) }
+            .map(\.description)
     }
     let given: Set<Fingerprint> = Set(fromFiles.map(\.primaryKey.fingerprint))
     return try fromFiles

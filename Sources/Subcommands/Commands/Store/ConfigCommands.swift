@@ -1,5 +1,6 @@
 import Discovery
 import Keyring
+import OpenPGP
 import Terminal
 
 extension Command<Context> {
@@ -45,7 +46,7 @@ extension Command<Context> {
         let entry: ConfigEntry = try arguments.entry()
         let keyring = try context.keyring()
         let text: String = try arguments.required(.value, expected: entry.expected, as: entry.normalize)
-        try entry.save(entry.setting == .defaultKey ? keyring.ownKey(text).fingerprint.description : text, in: context)
+        try entry.save(entry.namesKey(text) ? keyring.ownKey(text).fingerprint.description : text, in: context)
     }
 
     private static let configUnset: Self = Command(
@@ -73,8 +74,13 @@ private struct ConfigEntry: Sendable {
             setting: .defaultKey, meaning: "the key that signs unless --key is given", defaultValue: nil,
             expected: "a key"
         ) { $0 },
-        onOrOff(.encryptToSelf, "on adds that key to the recipients of each message"),
-        onOrOff(nil, "on makes contacts and settings need the passphrase too"),
+        ConfigEntry(
+            setting: .encryptToSelf, meaning: "on adds that key to each message's recipients, or name another",
+            defaultValue: "off", expected: "on or off, or the fingerprint or address of a key of yours"
+        ) { KeyHandle(parsing: $0) != nil || $0.contains("@") ? $0 : onOrOff($0) },
+        ConfigEntry(
+            setting: nil, meaning: "on makes contacts and settings need the passphrase too", defaultValue: "off",
+            expected: "on or off", normalize: onOrOff),
         ConfigEntry(
             setting: .keyserver, meaning: "the only keyserver that cypher asks", defaultValue: nil,
             expected: KeyserverURL.expected
@@ -106,10 +112,12 @@ private struct ConfigEntry: Sendable {
         }
     }
 
-    private static func onOrOff(_ setting: Setting?, _ meaning: String) -> ConfigEntry {
-        ConfigEntry(setting: setting, meaning: meaning, defaultValue: "off", expected: "on or off") {
-            ["on": "on", "true": "on", "yes": "on", "off": "off", "false": "off", "no": "off"][$0.lowercased()]
-        }
+    func namesKey(_ value: String) -> Bool {
+        setting == .defaultKey || setting == .encryptToSelf && Self.onOrOff(value) == nil
+    }
+
+    private static func onOrOff(_ text: String) -> String? {
+        ["on": "on", "true": "on", "yes": "on", "off": "off", "false": "off", "no": "off"][text.lowercased()]
     }
 }
 
