@@ -119,9 +119,32 @@ def test_a_locked_key_of_gnupg_1_is_skipped(cypher: Cypher, gpg: GnuPG) -> None:
     assert cypher.text("config", "get", "default-key") == list(keys)[1]
 
 
+def test_a_key_with_a_designated_revoker_comes_along(cypher: Cypher, gpg: GnuPG) -> None:
+    amy, ann = gpg.keygen("Amy"), gpg.keygen("Ann")
+    gpg.run("--command-fd", "0", "--edit-key", ann, stdin=f"addrevoker\n{amy}\ny\nsave\n".encode(), age=DAY)
+    assert b"\nrvk:" in gpg.run("--with-colons", "-K")
+    configure(gpg, f"default-key {ann}\n")
+    move(cypher, gpg).checked()
+    assert cypher.text("config", "get", "default-key") == ann
+    assert cypher.describe(ann)["hasPrimarySecret"]
+    assert cypher.run("decrypt", stdin=gpg.run("--encrypt", "--recipient", ann, stdin=LETTER)) == LETTER
+
+
+def test_a_secret_that_gnupg_withholds_is_named(cypher: Cypher, gpg: GnuPG) -> None:
+    key = gpg.keygen("Ann")
+    configure(gpg, "export-filter drop-subkey=key_algo = 18\n")
+    outcome = move(cypher, gpg)
+    (gpg.home / "gpg.conf").write_text("")
+    move(cypher, gpg).checked()
+    (subkey,) = cypher.describe(key)["subkeys"]
+    assert subkey["hasSecret"]
+    outcome.assert_error(1, "not come along", subkey["fingerprint"])
+
+
 def test_only_good_certifications_of_ones_own_verify_a_contact(cypher: Cypher, gpg: GnuPG) -> None:
     ann, locked = gpg.keygen("Ann"), gpg.keygen("Stranger", password="unknown")
-    bob, local, withdrawn, weak, by_other = contacts(gpg, "Bob", "Cy", "Di", "Ed", "Flo")
+    bob, local, withdrawn, weak, by_other, unchecked = contacts(gpg, "Bob", "Cy", "Di", "Ed", "Flo", "Gil")
+    gpg.run("-u", ann, "--default-cert-level", "1", "--quick-sign-key", unchecked, age=DAY)
     gpg.run("-u", ann, "--quick-sign-key", bob, age=DAY)
     gpg.run("-u", ann, "--quick-lsign-key", local, age=DAY)
     gpg.run("-u", ann, "--quick-sign-key", withdrawn, age=2 * DAY)
@@ -143,6 +166,30 @@ def test_a_certified_address_leads_to_the_certified_key(cypher: Cypher, gpg: Gnu
     outcome = move(cypher, gpg)
     assert (outcome.status, "another key" in outcome.errors) == (0, False)
     assert [cypher.describe(key)["trust"] for key in [squatter, bob, cy]] == ["unverified", "verified", "unverified"]
+    assert cypher.json("show", "bob@example.org")["fingerprint"] == bob
+
+
+@pytest.mark.parametrize(
+    ("added", "trust"),
+    [
+        ("Cy <cy@work.example>", "verified"),
+        ("Cyril <cy@example.org>", "verified"),
+        ("Bob <bob@work.example>", "unverified"),
+        ("Cy <bob@example.org>", "unverified"),
+    ],
+)
+def test_a_mark_vouches_for_nobody_else(cypher: Cypher, gpg: GnuPG, added: str, trust: str) -> None:
+    ann = gpg.keygen("Ann")
+    with GnuPG() as other:
+        cy = other.keygen("Cy")
+        other.run("--quick-add-uid", cy, added, age=2 * DAY)
+        gpg.run("--import", stdin=other.certificate(cy))
+    (bob,) = contacts(gpg, "Bob")
+    gpg.run("-u", ann, "--quick-sign-key", cy, f"={user_id('Cy')}", age=DAY)
+    gpg.run("-u", ann, "--quick-sign-key", bob, age=DAY)
+    outcome = move(cypher, gpg)
+    assert (outcome.status, "stays unverified" in outcome.errors) == (0, trust == "unverified")
+    assert (cypher.describe(cy)["userIDs"][0], cypher.describe(cy)["trust"]) == (added, trust)
     assert cypher.json("show", "bob@example.org")["fingerprint"] == bob
 
 

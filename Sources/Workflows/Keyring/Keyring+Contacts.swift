@@ -12,6 +12,15 @@ package struct Certification: Sendable {
     package let certifier: StoredKey
 }
 
+/// What has become of the contacts whom the user had certified in another program.
+package struct CarriedMarks {
+    package fileprivate(set) var verified: [StoredKey] = []
+    /// The keys that also claim to be someone else, each with a user ID that was certified.
+    package fileprivate(set) var withheld: [(key: StoredKey, certified: UserID)] = []
+    /// The addresses that now lead to a verified key.
+    package fileprivate(set) var moved: [String] = []
+}
+
 extension Keyring {
     /// Marks the key that `query` names and that has `fingerprint`. If the query has an address, that one now leads to
     /// the key. Otherwise all of its unrevoked addresses do, except those `kept` by a valid key that is the user's own
@@ -33,26 +42,32 @@ extension Keyring {
     }
 
     /// Marks each stored contact of which `file` has a user ID with a good certification by one of the user's own keys,
-    /// be that a local one. Only the addresses that were certified come to lead to it, and they are returned too.
-    package func markVerified(certifiedIn file: KeyFile) throws -> (keys: [StoredKey], moved: [String]) {
+    /// be that a local one. Only the addresses that were certified come to lead to it.
+    package func markVerified(certifiedIn file: KeyFile) throws -> CarriedMarks {
         let own: [StoredKey] = try ownKeys()
         let copies: [Certificate] = try file.verified(signedByAny: own.map(\.fingerprint))
-        guard !copies.isEmpty else { return ([], []) }
+        guard !copies.isEmpty else { return CarriedMarks() }
         return try write { transaction in
-            var marked: (keys: [StoredKey], moved: [String]) = ([], [])
+            var marks = CarriedMarks()
             for copy in copies {
                 guard let key = try transaction.key(copy.fingerprint), key.trust == .unverified,
                     let valid = try? key.certificate.validated(at: now)
                 else { continue }
-                let certified: [UserID] = try transaction.certifications(on: key, beside: copy, at: now)
-                    .filter { $0.certifier.isOwn && valid.binds($0.userID) }.map(\.userID)
-                guard !certified.isEmpty else { continue }
+                let certified: [UserID] = try transaction.certifications(
+                    on: key, beside: copy, checkedOnly: true, at: now
+                )
+                .filter { $0.certifier.isOwn && valid.binds($0.userID) }.map(\.userID)
+                guard let first = certified.first else { continue }
+                guard try !transaction.mayPassForAnother(valid, certifiedAs: certified) else {
+                    marks.withheld.append((key, first))
+                    continue
+                }
                 let result = try transaction.markVerified(
                     key, claiming: certified.compactMap(\.address), overTrusted: false, at: now)
-                marked.keys.append(result.key)
-                marked.moved += result.moved
+                marks.verified.append(result.key)
+                marks.moved += result.moved
             }
-            return marked
+            return marks
         }
     }
 
@@ -72,10 +87,12 @@ extension Keyring {
 }
 
 extension Certificate {
-    func certifications(by certifiers: [StoredKey], at time: Time) -> [Certification] {
+    func certifications(by certifiers: [StoredKey], checkedOnly: Bool = false, at time: Time) -> [Certification] {
         certifiers.flatMap { certifier in
             userIDs.filter {
-                isCertified(as: $0, by: certifier.certificate, at: time + Policy.clockTolerance, now: time)
+                isCertified(
+                    as: $0, by: certifier.certificate, checkedOnly: checkedOnly, at: time + Policy.clockTolerance,
+                    now: time)
             }
             .map { Certification(userID: $0, certifier: certifier) }
         }
@@ -84,13 +101,26 @@ extension Certificate {
 
 extension Snapshot {
     /// `copy` may bring certifications that the store does not keep.
-    fileprivate func certifications(on key: StoredKey, beside copy: Certificate? = nil, at time: Time) throws
-        -> [Certification]
-    {
+    fileprivate func certifications(
+        on key: StoredKey, beside copy: Certificate? = nil, checkedOnly: Bool = false, at time: Time
+    ) throws -> [Certification] {
         let all: Certificate = try wholeCertificate(of: key).merging([certified(key), copy].compactMap { $0 })
         let certifiers: [StoredKey] = try certifiers(of: all)
         let loose: [Signature] = try certifiers.map(\.fingerprint.keyID).flatMap(revocations)
-        return all.with(pending: loose).certifications(by: certifiers, at: time)
+        return all.with(pending: loose).certifications(by: certifiers, checkedOnly: checkedOnly, at: time)
+    }
+
+    /// A mark covers a whole key, and a certification one user ID. Returns whether a mark would also vouch for another
+    /// name, by which the key is shown, or for an address that another key claims too.
+    fileprivate func mayPassForAnother(_ valid: ValidCertificate, certifiedAs certified: [UserID]) throws -> Bool {
+        let userIDs: [UserID] = valid.userIDs.filter { !$0.isRevoked }.map(\.userID)
+        let addresses: [String] = certified.compactMap(\.address)
+        if let shown = userIDs.first, !certified.contains(shown), !addresses.contains(where: { $0 == shown.address }),
+            !shown.names.contains(where: certified.flatMap(\.names).contains)
+        {
+            return true
+        }
+        return try userIDs.compactMap(\.address).contains { try !addresses.contains($0) && isDisputed($0) }
     }
 
     /// Returns the stored keys that the certificate's certifications name.

@@ -47,8 +47,11 @@ extension Certificate {
     }
 
     /// Whether the newest signature by `authority` on `userID`, up to `time`, is a good certification. A revocation
-    /// counts whatever its hash and the state of its key, and also if it is pending.
-    package func isCertified(as userID: UserID, by authority: Certificate, at time: Time, now: Time) -> Bool {
+    /// counts whatever its hash and the state of its key, and also if it is pending. `checkedOnly` refuses a Persona
+    /// Certification, by which its maker says that they have checked nothing (RFC 9580, 5.2.1.5).
+    package func isCertified(
+        as userID: UserID, by authority: Certificate, checkedOnly: Bool = false, at time: Time, now: Time
+    ) -> Bool {
         guard let component = components.first(where: { $0.userID == userID }) else { return false }
         func isByAuthority(_ signature: Signature) -> Bool {
             signature.created <= time && signature.mayBeBy(authority.fingerprint)
@@ -58,6 +61,7 @@ extension Certificate {
         guard !onUserID.isEmpty else { return false }
         let all: [Signature] = onUserID + pendingRevocations.filter(isByAuthority)
         guard let newest = all.max(by: Signature.isOlder), newest.type.isCertification else { return false }
+        guard !checkedOnly || newest.type != .personaCertification else { return false }
         guard newest.bindingProblem == nil, !newest.hasExpired(at: time) else { return false }
         // Collisions in SHA-1 are enough to forge what someone else signs.
         let isSelfSignature: Bool = authority.fingerprint == fingerprint

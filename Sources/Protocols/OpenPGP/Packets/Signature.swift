@@ -9,6 +9,7 @@ package struct SignatureType: RegistryID {
     package static let binary: Self = Self(0x00)
     package static let text: Self = Self(0x01)
     static let genericCertification: Self = Self(0x10)
+    static let personaCertification: Self = Self(0x11)
     static let positiveCertification: Self = Self(0x13)
     static let subkeyBinding: Self = Self(0x18)
     static let primaryKeyBinding: Self = Self(0x19)

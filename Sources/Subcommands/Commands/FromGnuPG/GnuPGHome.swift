@@ -118,13 +118,13 @@ struct GnuPGHome {
         }
     }
 
-    /// Reads a listing with colons (GnuPG's doc/DETAILS). Each key's record is followed by one with its fingerprint in
-    /// field 10, and has "+" in field 15 if the secret is in GnuPG's own files.
+    /// Reads a listing with colons (GnuPG's doc/DETAILS). A key's record has "+" in field 15 if the secret is in GnuPG's
+    /// own files. The next "fpr" record has its fingerprint in field 10, and others, such as a revoker's, may come between.
     private func listing(_ words: [String]) throws -> [Listed] {
         let text = String(decoding: try run(["--with-colons"] + words), as: UTF8.self)
-        let records: [[Substring]] = text.split(separator: "\n").map {
-            $0.split(separator: ":", omittingEmptySubsequences: false)
-        }
+        let records: [[Substring]] = text.split(separator: "\n")
+            .map { $0.split(separator: ":", omittingEmptySubsequences: false) }
+            .filter { ["pub", "sec", "sub", "ssb", "fpr"].contains($0.first) }
         var keys: [Listed] = []
         for (record, next) in zip(records, records.dropFirst()) where next.first == "fpr" {
             guard let fingerprint = next.dropFirst(9).first.flatMap({ [UInt8](hex: $0) }).flatMap(Fingerprint.init)

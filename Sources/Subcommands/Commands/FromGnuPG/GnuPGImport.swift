@@ -11,6 +11,8 @@ final class GnuPGImport {
     private let context: Context
     /// The secrets that stay behind, as their password was not given.
     private var locked: [(certificate: Certificate, secrets: [Fingerprint])] = []
+    /// The secrets that gpg says it has.
+    private var expected: [(certificate: Certificate, secrets: [Fingerprint])] = []
 
     init(from gnupg: GnuPGHome, _ context: Context) {
         self.gnupg = gnupg
@@ -27,21 +29,17 @@ final class GnuPGImport {
         keys.append(certificates)
 
         var report: ImportReport = try keyring.importKeys(keys, unlock: unlock)
-        let (verified, addresses) = try keyring.markVerified(certifiedIn: certificates)
-        report.settle(Set(addresses))
+        let marks: CarriedMarks = try keyring.markVerified(certifiedIn: certificates)
+        report.settle(Set(marks.moved))
         report.skipped += locked.flatMap { certificate, secrets in
             secrets.map { KeyFile.Skipped(name: "a secret of \(certificate.name)", error: OpenPGPError.lockedKey($0)) }
         }
         report.printSummary()
-        if !verified.isEmpty {
-            let names: String =
-                verified.count > Console.mostListed ? "" : ": " + verified.map(\.name).listed(with: "and")
-            Console.error.note(
-                "Marked \(verified.count.counting("contact")) whom you had certified as verified\(names).")
-        }
+        marks.printSummary()
         try GnuPGSettings(gnupg: gnupg, keyring: keyring).carryOver()
         if context.arguments.has(.json) { try Console.output.json(report.json) }
 
+        try checkExpectedSecrets(in: keyring)
         guard !locked.isEmpty else { return }
         throw Failure(
             .locked, "all was imported but the secrets whose password was not given, which only GnuPG has",
@@ -49,6 +47,19 @@ final class GnuPGImport {
             hint:
                 "Keep GnuPG's home. If you find the password, run this again and type it, or pass --password-file PATH."
         )
+    }
+
+    /// An export can succeed and still lack a secret, as it does under an `export-filter`.
+    private func checkExpectedSecrets(in keyring: Keyring) throws {
+        let arrived: Set<Fingerprint> = Set(
+            try keyring.allKeys().flatMap(\.heldKeys).map(\.fingerprint) + locked.flatMap(\.secrets))
+        let absent: [String] = expected.flatMap { certificate, secrets in
+            secrets.filter { !arrived.contains($0) }.map { "\($0)  \(certificate.name)" }
+        }
+        guard !absent.isEmpty else { return }
+        throw Failure(
+            .other, "GnuPG has secrets that have not come along", choices: absent,
+            hint: "Keep GnuPG's home. A Kyber subkey always stays there, and so does what an export-filter drops.")
     }
 
     /// Each password is asked for once, and serves both programs.
@@ -60,6 +71,7 @@ final class GnuPGImport {
                 let certificate = try certificates.verified(holding: .fingerprint(listed.fingerprint))
                     .first(where: { $0.fingerprint == listed.fingerprint })
             else { continue }
+            expected.append((certificate, listed.secrets))
             var missing: [Fingerprint] = listed.secrets
             func export(with password: SecretBytes) throws -> Void? {
                 let exported: [Block] = try home.export(&missing, of: listed, password: password)
@@ -105,6 +117,19 @@ final class GnuPGImport {
         } catch  where Failure(error).status == .locked {
             return nil
         }
+    }
+}
+
+extension CarriedMarks {
+    fileprivate func printSummary() {
+        for (key, certified) in withheld {
+            Console.warning(
+                "\(key.name) stays unverified: you had certified only its user ID '\(certified.text)'. If the others are "
+                    + "right too, run 'cypher contact verify \(key.fingerprint) \(key.fingerprint)'.")
+        }
+        guard !verified.isEmpty else { return }
+        let names: String = verified.count > Console.mostListed ? "" : ": " + verified.map(\.name).listed(with: "and")
+        Console.error.note("Marked \(verified.count.counting("contact")) whom you had certified as verified\(names).")
     }
 }
 
