@@ -91,7 +91,7 @@ package struct SelfTest {
 
     /// Each algorithm that the profiles and the sealing use. Where no document is named, the answer was computed
     /// with Python's `cryptography`.
-    static var knownAnswers: [SelfTest] { hashes + ciphers + curves }
+    static var knownAnswers: [SelfTest] { hashes + ciphers + curves + [rsa] }
 
     private static var hashes: [SelfTest] {
         let abc: [UInt8] = Array("abc".utf8)
@@ -187,6 +187,31 @@ package struct SelfTest {
                 return try P256.sharedSecret(secretKey: key, publicKey: P256.publicKey(secretKey: key))
             },
         ]
+    }
+
+    /// Verifying is checked here, and the round trip holds signing to it.
+    private static var rsa: SelfTest {
+        let modulus: String = """
+            b90e495662dc260e26380f918a12fc9e211273d6e7d27e8030f1cf68691fbe768120f98c2991a3088377ea915441ecf359de0634
+            58ea63505ce0beba79c557972259f1e0b706726ef09c19240d8f6aba79b73d6e722388f9cd8610d295ff92e71ec51c4f3ac8c8ef
+            81835196d61ce3fa45e2af974dfa3fa3930abdae7123707eefbe290512d0ffeeded6ed2bfe24e69fefe269db12890eac81c9ffa7
+            ba23460707a07df6d73c3efc309caac8c33306cc71c69a6cb11b77e1ad271d4e729f0a1d39918cedf7220ce145e4d7789c5b6e60
+            3bf8c1faab041472fc7e23e07f4b71af1180ef949f133b440b729889a4749e766118c789347e2d9dfc806bfe09f8e5a5
+            """
+        let signature: String = """
+            1f897de6833caaec9f9bc81f5e299239a8d2cd83480c4b8e2a8dd8fb25bdfdcb10385c1adb96b4381f2812f8bfb2611cdc49525b
+            40b1e5f275f9639032916c56f8c62fd3fa6ef5e95d7ad6d93e80e4b7fbe1ec36a0bffa70ed4dff13b8b689c53cff47cb35526951
+            8d89c36055cde963374e9164b2a24ee7dd68af28fb17839f6deadd74ead0d2c6b5aa798f24bb51608bcb3bc46cb85c2a78f3d388
+            7bb13db83c740750f3eaaf3feb65dea8b62a623569e8315083bc59def15cc0c3db9047459d2c1df9870b6e9311d8e9ee0b791f9c
+            d064272d2918cb6aadbaf68b5efeb0696fefd7cd0867bf5cc2bb23d33ce62eb311fed6f306b04d492aef8c8dbbadb490
+            """
+        return answer("RSA", "0100") {
+            let key = try RSA.PublicKey(n: [UInt8](revealing: secret(modulus)), e: [1, 0, 1])
+            return try ["abc", "abd"].map { text -> UInt8 in
+                let digest: [UInt8] = try Hash(.sha512).update(Array(text.utf8)).digest()
+                return key.verify([UInt8](revealing: secret(signature)), digest: digest, hash: .sha512) ? 1 : 0
+            }
+        }
     }
 
     static func answer(_ name: String, _ hex: String, _ compute: @escaping () throws -> some ByteString) -> SelfTest {

@@ -9,7 +9,7 @@ extension Command<Context> {
         name: "selftest",
         summary: "Check that the cryptography works on this machine",
         details: """
-            Compares each algorithm of the two profiles and of the sealing with a known answer, and then makes a round \
+            Compares each algorithm of the profiles and of the sealing with a known answer, and then makes a round \
             trip through each. It works in a temporary folder, and does not touch your store. It also names the \
             version of each library.
             """,
