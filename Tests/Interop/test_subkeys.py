@@ -6,7 +6,7 @@ from typing import Any
 import pysequoia as sq
 import pytest
 
-from packets import Tag, recipients, split
+from packets import Tag, packet, recipients, split
 from programs import DAY, LETTER, PASSWORD, PROFILES, Cypher, GnuPG, lifetime, rpm_imports, user_id
 
 each_profile = pytest.mark.parametrize("profile", [*PROFILES, "rsa"])
@@ -179,6 +179,21 @@ def test_slips_in_exporting_a_subkey_write_nothing(cypher: Cypher, gpg: GnuPG, l
     laptop.attempt("export", key, *secret, "--subkey", reader).assert_error(61, "not here")
 
 
+@pytest.mark.parametrize(("mode", "is_named"), [(1, False), (2, False), (3, True)])
+def test_a_secret_in_gnupgs_own_form_is_not_taken_for_a_stub(
+    cypher: Cypher, gpg: GnuPG, mode: int, is_named: bool
+) -> None:
+    key = gpg.keygen("Ann")
+    public = dict(split(gpg.run("--export")))[Tag.PUBLIC_SUBKEY]
+    subkey = public + bytes([255, 0, 101, 0]) + b"GNU" + bytes([mode, 0])
+    file = b"".join(
+        packet(tag, subkey if tag == Tag.SECRET_SUBKEY else body)
+        for tag, body in split(gpg.run("--export-secret-keys"))
+    )
+    notes = cypher.notes("import", "--no-passphrase", cypher.file("key", file))
+    assert (held(cypher.describe(key)), "skipped a secret subkey" in notes) == ([key], is_named)
+
+
 def test_a_primary_key_that_is_also_a_subkey_stays_behind(cypher: Cypher, gpg: GnuPG) -> None:
     key = gpg.keygen("Ann")
     keygrip = gpg.run("--with-colons", "-K").decode().split("grp:::::::::")[1][:40]
@@ -197,7 +212,7 @@ def test_the_primary_secret_leaves_and_comes_back(cypher: Cypher, laptop: Cypher
     signer = add(cypher, key, "sign")
     whole = export(cypher, key)
     cypher.attempt("delete", key, "--primary-secret").assert_error(19, "--yes")
-    cypher.run("delete", key, "--primary-secret", "--yes")
+    assert "never let one replace" in cypher.notes("delete", key, "--primary-secret", "--yes")
     assert held(cypher.describe(key)) == list(subkeys(cypher, key))
     assert signing_key(cypher, cypher.run("sign", "--inline", stdin=LETTER)) == signer
     cypher.attempt("expire", key, "1y").assert_error(79, "primary key")

@@ -149,7 +149,11 @@ package struct SecretKeyPacket: Sendable {
         let cipher = SymmetricAlgorithm(hasSpecifier ? try cursor.byte() : usage)
         let mode: AEADAlgorithm? = usage == Usage.aead ? AEADAlgorithm(try cursor.byte()) : nil
         if version == 6, usage == Usage.aead || usage == Usage.cfb { _ = try cursor.byte() }
-        if hasSpecifier, cursor.remaining.first == StringToKey.gnuExtension { return .stub }
+        if hasSpecifier, cursor.remaining.first == StringToKey.gnuExtension {
+            // Mode 3 is no stub: it holds the secret, as GnuPG writes that of a Kyber key.
+            guard cursor.remaining.dropFirst(2).starts(with: Array("GNU".utf8) + [3]) else { return .stub }
+            throw OpenPGPError.unsupportedAlgorithm("GnuPG's internal form of a secret")
+        }
         let stringToKey: StringToKey = hasSpecifier ? try StringToKey(from: &cursor) : .simple(.md5)
         let isMalleable: Bool = usage != Usage.aead && usage != Usage.cfb
 
