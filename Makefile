@@ -5,6 +5,8 @@ HELPERS := cypher-tpm cypher-net
 PRODUCTS := cypher $(HELPERS)
 # Other names for cypher, made as links beside it.
 LINKS := cypher-sop cypher-gpg
+# GnuPG's names for cypher, made as links in the folder that `cypher gpg path` prints.
+GNUPG_LINKS := gpg gpg2 gpgv gpgconf
 
 # The name of the Debian package, and of the folder that the docs are installed in.
 PACKAGE := cypher-openpgp
@@ -69,6 +71,7 @@ build: need-build ## Build .build/release/cypher
 	@for product in $(PRODUCTS); do echo "Building $$product"; \
 		swift build --quiet $(RELEASE_FLAGS) --product $$product || exit; done
 	@for link in $(LINKS); do ln -sf cypher $(RELEASE)/$$link || exit; done
+	@mkdir -p $(RELEASE)/gnupg && for link in $(GNUPG_LINKS); do ln -sf ../cypher $(RELEASE)/gnupg/$$link || exit; done
 	@Sources/Packaging/outdated $(ARCHIVES)
 
 demo: build ## Make a key, encrypt, sign and revoke in a throwaway home
@@ -129,6 +132,8 @@ install: $(if $(IS_PREBUILT),,build) ## Install into PREFIX (/usr/local), under 
 	install -D --strip --target-directory "$(ROOT)/bin" $(RELEASE)/cypher
 	install -D --strip --target-directory "$(ROOT)/libexec/cypher" $(addprefix $(RELEASE)/,$(HELPERS))
 	@for link in $(LINKS); do ln -sf cypher "$(ROOT)/bin/$$link" || exit; done
+	@install -d "$(ROOT)/libexec/cypher/gnupg"
+	@for link in $(GNUPG_LINKS); do ln -sf ../../../bin/cypher "$(ROOT)/libexec/cypher/gnupg/$$link" || exit; done
 	@umask 022 && mkdir -p "$(ROOT)/share/man/man1" && $(RELEASE)/cypher manual "$(ROOT)/share/man/man1"
 	@for pair in $(COMPLETIONS); do $(RELEASE)/cypher completions $${pair%:*} \
 		| install -D --mode 644 /dev/stdin "$(ROOT)/$${pair#*:}" || exit; done

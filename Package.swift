@@ -98,9 +98,16 @@ let package: Package = Package(
             "SOP", in: .subcommands,
             on: ["CommandSupport", "OpenPGP", "Platform", "Primitives", "Profiles", "Terminal"]),
         library(
+            "GnuPG", in: .subcommands,
+            on: [
+                "CommandSupport", "Discovery", "Keyring", "OpenPGP", "Platform", "Primitives", "Profiles", "Sealing",
+                "Terminal",
+            ]),
+        library(
             "Commands", in: .subcommands,
             on: [
-                "Backup", "CommandSupport", "Discovery", "KeyLog", "Keyring", "Messaging", "OpenPGP", "Platform",
+                "Backup", "CommandSupport", "Discovery", "GnuPG", "KeyLog", "Keyring", "Messaging", "OpenPGP",
+                "Platform",
                 "Primitives", "Profiles", "SOP", "SSH", "Sealing", "SelfTest", "Store", "Terminal", "Transparency",
                 "Vault",
             ]),

@@ -24,6 +24,11 @@ package final class File: Sendable {
         self.init(descriptor: descriptor, name: path)
     }
 
+    /// Opens `path` for writing in place, and creates it if need be.
+    package convenience init(writing path: String, appending: Bool) throws(SystemError) {
+        try self.init(path: path, flags: O_WRONLY | O_CREAT | (appending ? O_APPEND : O_TRUNC), permissions: 0o666)
+    }
+
     /// Shares a descriptor that the process was started with, since opening it anew would lose its position. One that
     /// closes on exec is our own and is refused, so a mistaken `/dev/fd/3` cannot reach the store.
     package convenience init(inherited descriptor: Int32, name: String) throws(SystemError) {

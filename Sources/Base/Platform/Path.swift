@@ -176,3 +176,15 @@ func linkTarget(of path: String) throws(SystemError) -> String? {
     guard readlink(path, &target, target.count - 1) > 0 else { return nil }
     return try String(exactly: target, as: "the target of \(path)")
 }
+
+extension String {
+    /// Returns the path without one of these lower-case suffixes, or nil if it has none or no name would be left.
+    package func removingSuffix(among suffixes: [String]) -> String? {
+        for suffix in suffixes {
+            let stem = Substring(unicodeScalars.dropLast(suffix.count))
+            guard String(unicodeScalars.suffix(suffix.count)).lowercased() == suffix else { continue }
+            return stem.isEmpty || stem.unicodeScalars.last == "/" ? nil : String(stem)
+        }
+        return nil
+    }
+}

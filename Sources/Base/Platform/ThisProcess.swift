@@ -61,8 +61,10 @@ package enum ThisProcess {
 
     /// Makes the controlling terminal standard error, if there is one.
     package static func sendErrorsToTerminal() {
-        if let terminal = try? File(path: "/dev/tty", flags: O_WRONLY) { dup2(terminal.descriptor, STDERR_FILENO) }
+        if let terminal = try? File(path: "/dev/tty", flags: O_WRONLY) { sendErrors(to: terminal) }
     }
+
+    package static func sendErrors(to file: File) { dup2(file.descriptor, STDERR_FILENO) }
 
     /// Wipes spare buffers, undoes what a signal would have undone, and ends at once, whatever other threads do.
     package static func exit(_ status: Int32) -> Never {

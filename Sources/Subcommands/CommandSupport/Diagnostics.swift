@@ -32,6 +32,15 @@ extension Certificate {
         }
     }
 
+    /// Returns when the key, or the last of the subkeys in use, expires, if that is within 30 days.
+    package func nearExpiry(of used: [PublicKey], at now: Time) -> Time? {
+        guard let valid = try? validated(at: now) else { return nil }
+        let ends: [Time?] = valid.keys.filter { used.map(\.fingerprint).contains($0.key.fingerprint) }.map(\.expires)
+        let last: Time? = ends.contains(nil) ? nil : ends.compactMap { $0 }.max()
+        let end: Time? = [last, valid.primaryKey.expires].compactMap { $0 }.min()
+        return end.flatMap { $0 > now && $0 - now < 30 * Time.secondsPerDay ? $0 : nil }
+    }
+
     /// Warns of the risks in using a key that the policy accepts.
     package func warnOfRisks() {
         warnOfUncheckedRevocations()

@@ -36,9 +36,10 @@ package final class CheckedOutput: PlaintextOutput {
 
     /// A nil `path` means standard output. `check` gets the output's name and identity, and may refuse it.
     package init(
-        path: String? = nil, replacing: Bool = false, check: (String, FileIdentity?) throws -> Void = { _, _ in }
+        path: String? = nil, replacing: Bool = false, isPrivate: Bool = true,
+        check: (String, FileIdentity?) throws -> Void = { _, _ in }
     ) throws {
-        output = try Output(path: path, replacing: replacing, isPrivate: true)
+        output = try Output(path: path, replacing: replacing, isPrivate: isPrivate)
         try check(output.name, output.identity)
     }
 

@@ -1,3 +1,4 @@
+import OpenPGP
 import Profiles
 import Terminal
 
@@ -9,4 +10,11 @@ extension Option {
     package static let profile: Option = .value(
         "profile", "PROFILE", kind: .suggested(Profile.all.map(\.name)),
         help: "universal (the default; GnuPG reads it), advanced (version 6, Argon2id) or rsa (RSA-4096)")
+}
+
+extension UserID {
+    /// Returns whether the text is fit for a new user ID, which must look the same to everyone who sees it.
+    package static func canBeSigned(_ text: String) -> Bool {
+        !text.hasControls && !text.allSatisfy(\.isWhitespace) && text.utf8.count <= 2048
+    }
 }

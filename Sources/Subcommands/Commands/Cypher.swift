@@ -1,4 +1,5 @@
 import CommandSupport
+import GnuPG
 import Platform
 import Primitives
 import SOP
@@ -23,7 +24,7 @@ package enum Cypher {
             .fetch, .refresh, .log,
             .chat, .room, .relay,
             .store, .unlock, .lock, .vault, .config,
-            sop(named: "sop"), .git, .sshAgent,
+            sop(named: "sop"), .gpg, .git, .sshAgent,
             .tutorial, .help, .completions, .selftest, .complete, .manual,
         ]
     ) { arguments, _ in
@@ -31,26 +32,22 @@ package enum Cypher {
         try Console.output.line("cypher \(cypherVersion)")
     }
 
-    /// Returns the program that is meant when this one is started through a link called `name`.
-    private static func program(named name: String) -> Command<Context> {
-        switch name {
-        case "cypher-sop": sop(named: name)
-        case "cypher-gpg": .gpg
-        default: root
-        }
-    }
-
     private static func sop(named name: String) -> Command<Context> {
         Command<Void>.sop(named: name, section: Section.programs).ignoringContext()
     }
 
-    /// Only `cypher-net` has a `network`.
+    /// The name of the link through which it was started may ask for another program. Only `cypher-net` has a `network`.
     package static func main(network: (any Network)? = nil) -> Never {
         ThisProcess.harden()
         UnrecoverableError.handle { error in ThisProcess.exit(status { throw error }) }
         let words: [String] = ThisProcess.arguments
         let name: String = words.first?.split(separator: "/").last.map(String.init) ?? ""
-        ThisProcess.exit(status { try run(Array(words.dropFirst()), as: program(named: name), network: network) })
+        let rest = Array(words.dropFirst())
+        if let standIn = GnuPG(linkName: name) {
+            let passphrases = { try Passphrases(Arguments(), declared: [], Files()) }
+            ThisProcess.exit(standIn.run(rest, passphrases: passphrases, http: network?.http))
+        }
+        ThisProcess.exit(status { try run(rest, as: name == "cypher-sop" ? sop(named: name) : root, network: network) })
     }
 
     /// Runs one command line, given without the program's name. For a command that needs the network, `cypher`

@@ -97,7 +97,7 @@ extension BackupHead {
         for key in stored {
             guard let pendingImport = read[key.fingerprint]?.first,
                 pendingImport.certificate.selfSignatureCount >= key.certificate.selfSignatureCount,
-                falseSecrets.union(pendingImport.secrets.map(\.publicKey.fingerprint)).isSuperset(of: key.secrets)
+                falseSecrets.union(pendingImport.heldKeys).isSuperset(of: key.secrets)
             else { throw BackupError.damaged("the key \(key.fingerprint)") }
         }
     }
@@ -157,28 +157,33 @@ private final class BackupWriter: Source {
     /// certificate, so that no contact can cost it.
     private func records(of key: StoredKey, isBeforeContacts: Bool) throws -> [BackupRecord] {
         let whole: Certificate = try keyring.wholeCertificate(of: key)
-        let secrets: [SecretKey] = try keyring.secrets(of: key, to: "make a backup")
-        func record(_ packets: [Packet], with secrets: [SecretKey], isForGnuPG: Bool) throws -> BackupRecord {
+        let secrets: [SecretKey] = try key.heldKeys.filter { key.sealedSecrets.contains($0.fingerprint) }.map {
+            try keyring.secretKey($0, to: "make a backup")
+        }
+        func record(_ packets: [Packet], locked: [SecretKeyPacket]?, isForGnuPG: Bool) throws -> BackupRecord {
             let cost = Profile.passwordCost(for: whole.primaryKey)
             let all: [Packet] =
-                try secrets.isEmpty
-                ? packets : whole.secretPackets(secrets, in: packets, password: nil, cost: cost, .system)
+                try locked.map {
+                    try whole.secretPackets(secrets, locked: $0, in: packets, password: nil, cost: cost, .system)
+                } ?? packets
             let text = MemorySink()
             // GnuPG overlooks armor that starts with a space, which other programs read.
             if !isForGnuPG { try text.write(text: " ") }
-            let armor = ArmorWriter(secrets.isEmpty ? .publicKey : .privateKey, checksum: whole.needsChecksum, to: text)
+            let armor = ArmorWriter(locked == nil ? .publicKey : .privateKey, checksum: whole.needsChecksum, to: text)
             try armor.finish(with: all)
-            return BackupRecord(secrets.isEmpty ? .certificate : .secretKey, body: text.contents)
+            return BackupRecord(locked == nil ? .certificate : .secretKey, body: text.contents)
         }
 
+        // A secret key is written once for each copy of its locked secrets, and a certificate has nil in their place.
+        let copies: [[SecretKeyPacket]?] = key.lockedSecrets.isEmpty ? [secrets.isEmpty ? nil : []] : key.lockedCopies
         var records: [BackupRecord] = []
         let readable: [Packet] = whole.partReadByGnuPG?.portablePackets(at: keyring.now, keeping: key.hasSecret) ?? []
         if !readable.isEmpty {
-            records.append(try record(readable, with: secrets, isForGnuPG: true))
-            if key.hasSecrets { lastOwn = try record(readable, with: [], isForGnuPG: true) }
+            records += try copies.map { try record(readable, locked: $0, isForGnuPG: true) }
+            if key.hasSecrets { lastOwn = try record(readable, locked: nil, isForGnuPG: true) }
         }
         if Set(readable.map(\.identity)) != Set(whole.packets.map(\.identity)) {
-            records.append(try record(whole.packets, with: secrets, isForGnuPG: false))
+            records += try copies.map { try record(whole.packets, locked: $0, isForGnuPG: false) }
         }
         return records + (isBeforeContacts ? [lastOwn.take()].compactMap { $0 } : [])
     }

@@ -215,9 +215,8 @@ package struct BackupHead {
             }
         }
         var mismatched: Set<Fingerprint> = []
-        keys = try VerifiedKeys(file, threads: Resources.system.threads) { _, packets, skip in
-            try packets.compactMap { packet in
-                guard !packet.needsPassword else { throw BackupError.damaged("a secret key") }
+        keys = try VerifiedKeys(file, threads: Resources.system.threads, keepingLocked: true) { _, packets, skip in
+            try packets.filter { !$0.needsPassword }.compactMap { packet in
                 do {
                     return try packet.unlock(with: nil, .system)
                 } catch let error as OpenPGPError {

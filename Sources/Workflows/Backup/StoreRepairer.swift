@@ -16,7 +16,7 @@ package final class StoreRepairer: Repairer {
 
     package func expectedSecrets(in domain: Domain, by snapshot: Snapshot) throws -> [[UInt8]] {
         guard domain == .secretKeys else { return [] }
-        return try snapshot.all(in: .keys).flatMap { try StoredKey(decoding: $0.value).secrets.map(\.bytes) }
+        return try snapshot.all(in: .keys).flatMap { try StoredKey(decoding: $0.value).sealedSecrets.map(\.bytes) }
     }
 
     package func possibleKeys(in domain: Domain, generations: [[UInt8]]) -> [[UInt8]] {

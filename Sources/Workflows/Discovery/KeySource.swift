@@ -9,8 +9,15 @@ package enum LookupTarget: Equatable, Sendable, CustomStringConvertible {
     /// The address keeps the case in which it was typed.
     case address(String)
     case fingerprint(Fingerprint)
+    /// Only gpg's interface asks by a key ID, which is too short to be sure of a key that comes from the network.
+    case keyID(KeyID)
 
-    /// Returns nil for anything else. A key ID is too short to name a key that comes from the network.
+    package init(_ handle: KeyHandle) {
+        self =
+            if case .fingerprint(let fingerprint) = handle { .fingerprint(fingerprint) } else { .keyID(handle.keyID) }
+    }
+
+    /// Reads an address or a fingerprint.
     package init?(_ text: String) {
         if case .fingerprint(let fingerprint)? = KeyHandle(parsing: text) {
             self = .fingerprint(fingerprint)
@@ -21,10 +28,13 @@ package enum LookupTarget: Equatable, Sendable, CustomStringConvertible {
         }
     }
 
+    var isAddress: Bool { if case .address = self { true } else { false } }
+
     package var description: String {
         switch self {
         case .address(let address): address
         case .fingerprint(let fingerprint): fingerprint.description
+        case .keyID(let keyID): keyID.description
         }
     }
 }
@@ -176,6 +186,7 @@ extension Snapshot {
         let asked: [Fingerprint] =
             switch target {
             case .fingerprint(let fingerprint): [fingerprint]
+            case .keyID(let keyID): try fingerprints(.keyID(keyID))
             case .address(let address): try fingerprints(.address(address))
             }
         let concerned: [Fingerprint] =

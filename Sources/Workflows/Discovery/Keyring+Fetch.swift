@@ -33,7 +33,7 @@ extension Keyring {
             if !publication.certificates.isEmpty {
                 let stored: ImportReport =
                     switch target {
-                    case .fingerprint: try store(publication.certificates)
+                    case .fingerprint, .keyID: try store(publication.certificates)
                     case .address(let address):
                         try store(publication, for: address, from: source, acceptingChange: acceptingChange)
                     }
@@ -47,6 +47,18 @@ extension Keyring {
         throw firstError ?? DiscoveryError.notFound(target, asked: sources.map(\.name))
     }
 
+    /// Returns the key from the first of `sources` that has it, and stores nothing.
+    package static func lookUp(_ target: LookupTarget, in sources: [any KeySource]) throws -> [Certificate] {
+        let sources: [any KeySource] = sources.filter { $0.canLookUp(target) }
+        guard !sources.isEmpty else { throw DiscoveryError.nowhereToAsk(target) }
+        for source in sources {
+            let found: [Certificate] = try select(
+                target, among: source.publication(for: target).certificates, from: source)
+            guard found.isEmpty else { return found }
+        }
+        throw DiscoveryError.notFound(target, asked: sources.map(\.name))
+    }
+
     /// Returns the keys that were asked for. For an address, each has the user IDs with that address and no others.
     private static func select(_ target: LookupTarget, among offered: [Certificate], from source: any KeySource) throws
         -> [Certificate]
@@ -55,9 +67,12 @@ extension Keyring {
             switch target {
             case .address(let address): offered.claiming(address)
             case .fingerprint(let fingerprint): offered.named(fingerprint).map { [$0] } ?? []
+            case .keyID(let keyID):
+                offered.flatMap(\.keys).map(\.fingerprint).filter { $0.keyID == keyID }.unique.prefix(2).compactMap(
+                    offered.named)
             }
         guard offered.isEmpty || !wanted.isEmpty else { throw DiscoveryError.wrongKey(target, source: source.name) }
-        guard wanted.count <= mostKeysForAddress else {
+        guard wanted.count <= (target.isAddress ? mostKeysForAddress : 1) else {
             throw DiscoveryError.severalKeys(target, source: source.name, wanted.map(\.fingerprint))
         }
         return wanted

@@ -59,6 +59,8 @@ struct Keyserver: KeySource {
         case .address(let address):
             guard let escaped = WebURL.escaping(address) else { throw DiscoveryError.nowhereToAsk(target) }
             return ("/vks/v1/by-email/\(escaped)", "/pks/v2/certs/by-identity/\(escaped)", lookup + escaped)
+        case .keyID(let keyID):
+            return ("/vks/v1/by-keyid/\(keyID)", "/pks/v2/certs/by-keyid/\(keyID)", "\(lookup)0x\(keyID)")
         case .fingerprint(let fingerprint):
             let hkp2 = "/pks/v2/certs/by-vfingerprint/\(fingerprint.bytes.count == 20 ? "04" : "06")\(fingerprint)"
             return ("/vks/v1/by-fingerprint/\(fingerprint)", hkp2, "\(lookup)0x\(fingerprint)")

@@ -8,8 +8,12 @@ package struct StoredKey: Sendable {
     /// What the owner and the designated revokers have signed. Signatures by others are stored apart, since anyone
     /// can add them.
     package var certificate: Certificate
-    /// The keys and subkeys whose secrets are sealed in the store.
-    package internal(set) var secrets: [Fingerprint] = []
+    /// The keys and subkeys whose secrets are in the store, sealed or locked.
+    package internal(set) var secrets: [Fingerprint] = [] {
+        didSet { lockedSecrets.removeAll { [secrets] in !secrets.contains($0.publicKey.fingerprint) } }
+    }
+    /// The secrets that are kept under a password of their own, instead of being sealed. There may be several copies of one.
+    package internal(set) var lockedSecrets: [SecretKeyPacket] = []
     /// Those of `secrets` that are known to exist outside the store as well.
     package internal(set) var backedUp: [Fingerprint] = []
     /// A revocation that was made in advance, for the day on which the secret or the passphrase is lost.
@@ -26,12 +30,30 @@ package struct StoredKey: Sendable {
     package var hasPrimarySecret: Bool { secrets.contains(fingerprint) }
     /// The key and the subkeys whose secrets are in the store.
     package var heldKeys: [PublicKey] { certificate.keys.filter(hasSecret) }
-    /// Whether the user holds a secret of it. One of an unsupported algorithm cannot be checked, and so shows nothing.
-    package var isOwn: Bool { hasSecrets && certificate.keys.contains { $0.isSupported && hasSecret($0) } }
+    package var sealedSecrets: [Fingerprint] { secrets.filter { !isLocked($0) } }
+    /// Whether the user is known to hold a secret of it. One of an unsupported algorithm cannot be checked, and so shows nothing.
+    package var isOwn: Bool { hasSecrets && certificate.keys.contains { $0.isSupported && hasProvenSecret($0) } }
     package var isBackedUp: Bool { secrets.allSatisfy(backedUp.contains) }
     package var trust: Trust { isOwn ? .own : isVerified ? .verified : .unverified }
 
     package func hasSecret(_ key: PublicKey) -> Bool { secrets.contains(key.fingerprint) }
+    package func canSign(at time: Time) -> Bool { (try? certificate.signingKey(at: time, hasSecret: hasSecret)) != nil }
+
+    func isLocked(_ key: Fingerprint) -> Bool { lockedSecrets.contains { $0.publicKey.fingerprint == key } }
+
+    /// Anyone can add a false locked secret to another's certificate. It counts only if the key was made here, which the
+    /// spare revocation shows.
+    func hasProvenSecret(_ key: PublicKey) -> Bool {
+        hasSecret(key) && (spareRevocation != nil || !isLocked(key.fingerprint))
+    }
+}
+
+extension SecretKey {
+    /// Returns nil for a key that may no longer sign, such as DSA, which is still kept for the messages that it opens.
+    func spareRevocation(at time: Time) -> Signature? {
+        try? Certifier(primaryKey: self, at: max(time, publicKey.created)).revocation(
+            of: .primaryKey(publicKey), reason: .unspecified)
+    }
 }
 
 /// Why a key is believed to be its owner's. There is no web of trust.
@@ -52,24 +74,30 @@ extension StoredKey: FieldCodable {
         let designated: [DesignatedRevocation] = try fields.list().map { try DesignatedRevocation(decoding: Block($0)) }
         certificate = certificate.with(
             designated: designated, pending: try fields.list().map { try Signature(Block($0)) })
+        guard !fields.isAtEnd else { return }
+        lockedSecrets = try fields.list().map { try SecretKeyPacket(identity: Block($0)) }
+        secrets += lockedSecrets.map(\.publicKey.fingerprint).unique
     }
 
     package var fields: [[UInt8]] {
         [
             [UInt8](revealing: certificate.ownPackets.encoded),
-            Fields.join(secrets.map(\.bytes)),
+            Fields.join(sealedSecrets.map(\.bytes)),
             Fields.join(backedUp.map(\.bytes)),
             spareRevocation.map { [UInt8](revealing: $0.packet.body) } ?? [],
             (isVerified ? 1 : 0).bigEndianBytes(4),
             seniority.bigEndianBytes(4),
-        ] + revokerFields
+        ] + rareFields
     }
 
-    /// The designated revocations and the unchecked ones. Most keys have neither, and their rows lack both fields.
-    private var revokerFields: [[UInt8]] {
+    /// The designated revocations, the unchecked ones and the locked secrets. Most keys have none, and their rows lack these
+    /// fields.
+    private var rareFields: [[UInt8]] {
         let designated: [[UInt8]] = certificate.designatedRevocations.map(\.encoded)
         let unchecked: [[UInt8]] = certificate.pendingRevocations.map { [UInt8](revealing: $0.packet.body) }
-        return designated.isEmpty && unchecked.isEmpty ? [] : [Fields.join(designated), Fields.join(unchecked)]
+        let locked: [[UInt8]] = lockedSecrets.map(\.packet.identity)
+        guard locked.isEmpty else { return [designated, unchecked, locked].map(Fields.join) }
+        return designated.isEmpty && unchecked.isEmpty ? [] : [designated, unchecked].map(Fields.join)
     }
 }
 
@@ -135,14 +163,14 @@ extension Snapshot {
         try keys(.keyID(handle.keyID)).filter { !$0.certificate.matchingKeys(handle).isEmpty }
     }
 
-    /// Returns the user's own keys, the oldest first.
-    func ownKeys() throws -> [StoredKey] {
-        try keys(.own).filter(\.isOwn).sorted { $0.seniority < $1.seniority }
-    }
+    /// Returns the keys with secrets, the oldest first.
+    func keysWithSecrets() throws -> [StoredKey] { try keys(.own).sorted { $0.seniority < $1.seniority } }
 
-    /// Returns whether a stored key lists this secret as its own.
+    func ownKeys() throws -> [StoredKey] { try keysWithSecrets().filter(\.isOwn) }
+
+    /// Returns whether a stored key lists this sealed secret as its own.
     func isClaimed(_ secret: Fingerprint) throws -> Bool {
-        try keys(.keyID(secret.keyID)).contains { $0.secrets.contains(secret) }
+        try keys(.keyID(secret.keyID)).contains { $0.sealedSecrets.contains(secret) }
     }
 
     /// Returns the certificate with the signatures that others have made on it.
@@ -198,10 +226,10 @@ extension Transaction {
                 try seal(secret.fields, as: fingerprint.bytes, with: authentication)
             }
             if !key.secrets.contains(fingerprint) { key.secrets.append(fingerprint) }
-            guard fingerprint == key.fingerprint, key.spareRevocation == nil else { continue }
-            // A key that may no longer sign, such as DSA, is still kept for the messages that it opens.
-            key.spareRevocation = try? Certifier(primaryKey: secret, at: max(time, secret.publicKey.created))
-                .revocation(of: .primaryKey(secret.publicKey), reason: .unspecified)
+            key.lockedSecrets.removeAll { $0.publicKey.fingerprint == fingerprint }
+            if fingerprint == key.fingerprint, key.spareRevocation == nil {
+                key.spareRevocation = secret.spareRevocation(at: time)
+            }
         }
     }
 
@@ -215,20 +243,27 @@ extension Transaction {
         }
     }
 
-    /// Removes a key and all that belongs to it. A subkey's secret stays while another certificate has it too, and
-    /// a revocation that it has made of a key which is yet to come can still be verified.
+    /// Removes a key and all that belongs to it. A revocation that it has made of a key which is yet to come can still be
+    /// verified.
     func remove(_ key: StoredKey) throws {
         try remove(in: .keys, key: key.fingerprint.bytes)
-        for domain in [Domain.foreignPackets, .wholeCertificates, .certifications, .recoveredKeys] {
+        for domain in [Domain.foreignPackets, .wholeCertificates, .certifications] {
             try remove(in: domain, key: key.fingerprint.bytes)
         }
         for revoker in key.certificate.keys where try !revocations(by: revoker.fingerprint.keyID).isEmpty {
             try keep(.revoker(revoker))
         }
-        for secret in key.secrets where try !isClaimed(secret) { try removeSecret(secret.bytes) }
         for binding in try all(in: .addresses) where binding.value.elementsEqual(key.fingerprint.bytes) {
             try remove(in: .addresses, key: binding.key)
         }
+        try removeSecrets(formerlyOf: key)
+    }
+
+    /// Removes the secrets that the row of `key` no longer lists, and the settings that name it. A subkey's secret stays while
+    /// another certificate has it too.
+    func removeSecrets(formerlyOf key: StoredKey) throws {
+        try remove(in: .recoveredKeys, key: key.fingerprint.bytes)
+        for secret in key.sealedSecrets where try !isClaimed(secret) { try removeSecret(secret.bytes) }
         for named in [Setting.defaultKey, .encryptToSelf] where try setting(named) == key.fingerprint.description {
             try set(named, to: nil)
         }

@@ -10,6 +10,7 @@ import Sealing
 package struct Certification: Sendable {
     package let userID: UserID
     package let certifier: StoredKey
+    package let time: Time
 }
 
 /// What has become of the contacts whom the user had certified in another program.
@@ -89,12 +90,10 @@ extension Keyring {
 extension Certificate {
     func certifications(by certifiers: [StoredKey], checkedOnly: Bool = false, at time: Time) -> [Certification] {
         certifiers.flatMap { certifier in
-            userIDs.filter {
-                isCertified(
-                    as: $0, by: certifier.certificate, checkedOnly: checkedOnly, at: time + Policy.clockTolerance,
-                    now: time)
+            userIDs.compactMap { userID in
+                timeOfCertification(as: userID, by: certifier.certificate, checkedOnly: checkedOnly, at: time + Policy.clockTolerance, now: time)
+                    .map { Certification(userID: userID, certifier: certifier, time: $0) }
             }
-            .map { Certification(userID: $0, certifier: certifier) }
         }
     }
 }

@@ -8,7 +8,15 @@ extension Keyring {
     /// locked, it throws and nothing changes. It also throws if all is skipped, but then keeps the revocations for
     /// their keys.
     package func importKeys(_ file: KeyFile, unlock: VerifiedKeys.Unlock) throws -> ImportReport {
-        let input = try VerifiedKeys(file, resources, unlock: unlock)
+        try importKeys(VerifiedKeys(file, resources, unlock: unlock))
+    }
+
+    /// Does the same, but keeps a locked secret under its password, and asks for none.
+    package func importKeysAsTheyAre(_ file: KeyFile) throws -> ImportReport {
+        try importKeys(VerifiedKeys(file, resources, keepingLocked: true) { _, _ in nil })
+    }
+
+    private func importKeys(_ input: VerifiedKeys) throws -> ImportReport {
         func merge(_ transaction: Transaction, _ authentication: Authentication?) throws -> ImportReport {
             try Merger(transaction, with: authentication, at: now).merge(input)
         }
@@ -34,6 +42,7 @@ package struct ImportReport: Sendable {
 
         package var key: StoredKey
         package var change: Change
+        package var additions: Additions = Additions()
         /// Whether it brought secrets that the store did not have.
         package var addedSecrets: Bool = false
         /// The addresses that it claims anew and that stay with another key.
@@ -44,6 +53,34 @@ package struct ImportReport: Sendable {
         package var certifications: [Certification] = []
         /// How many signatures were left out because they name a stored key that did not make them.
         package var forgeries: Int = 0
+    }
+
+    /// What a certificate has gained since an earlier copy.
+    package struct Additions: Sendable {
+        package private(set) var userIDs: Int = 0
+        package private(set) var subkeys: Int = 0
+        /// The signatures that are not revocations.
+        package private(set) var signatures: Int = 0
+        package private(set) var revocations: Int = 0
+
+        package init() {}
+
+        /// A certificate that had no earlier copy has gained nothing.
+        package init(in new: Certificate, over old: Certificate?) {
+            guard let old else { return }
+            func gain(_ count: (Certificate) -> Int) -> Int { max(0, count(new) - count(old)) }
+            (userIDs, subkeys, revocations) = (
+                gain(\.userIDs.count), gain(\.keys.count), gain(\.verifiedRevocations.count)
+            )
+            signatures = max(0, gain { $0.selfSignatureCount + $0.foreignSignatureCount } - revocations)
+        }
+
+        package static func += (sum: inout Additions, more: Additions) {
+            sum.userIDs += more.userIDs
+            sum.subkeys += more.subkeys
+            sum.signatures += more.signatures
+            sum.revocations += more.revocations
+        }
     }
 
     /// One entry for each key, however often it came.
@@ -65,6 +102,7 @@ package struct ImportReport: Sendable {
         }
         entries[position].key = entry.key
         entries[position].addedSecrets = entries[position].addedSecrets || entry.addedSecrets
+        entries[position].additions += entry.additions
         entries[position].disputes += entry.disputes
         if entries[position].change == .unchanged { entries[position].change = entry.change }
     }
@@ -187,9 +225,14 @@ package final class Merger {
         if let authentication {
             try transaction.seal(pendingImport.secrets, into: &key, with: authentication, at: time)
         }
+        keepLocked(pendingImport.lockedSecrets, in: &key, besideSealed: old?.sealedSecrets.isEmpty == false)
         if key.hasSecrets, key.seniority == 0 { key.seniority = try nextSeniority() }
         if pendingImport.isBackedUp {
-            key.backedUp = (key.backedUp + pendingImport.secrets.map(\.publicKey.fingerprint)).unique
+            // A locked copy may be false, so it does not show that a secret which was here before exists outside too.
+            let new: [Fingerprint] = key.lockedSecrets.map(\.publicKey.fingerprint).filter {
+                old?.secrets.contains($0) != true
+            }
+            key.backedUp = (key.backedUp + pendingImport.secrets.map(\.publicKey.fingerprint) + new).unique
         }
 
         let known: Set<[UInt8]> = Set((old?.certificate.addresses ?? []).map { Array($0.utf8) })
@@ -199,15 +242,27 @@ package final class Merger {
         let addedSecrets: Bool = key.secrets.count > old?.secrets.count ?? 0
         let isChanged: Bool = whole.differs(from: before)
         if isChanged { try transaction.saveForeignPackets(of: whole) }
-        if isChanged || addedSecrets || !pendingImport.secrets.isEmpty { try transaction.save(key) }
+        if isChanged || addedSecrets || !pendingImport.heldKeys.isEmpty { try transaction.save(key) }
         try noteRevocations(of: whole)
         newKeys += Set(whole.keys.map(\.fingerprint)).subtracting(before?.keys.map(\.fingerprint) ?? []).map(\.keyID)
 
         let change: ImportReport.Entry.Change = isChanged || addedSecrets ? .updated : .unchanged
         return ImportReport.Entry(
             key: key, change: old == nil ? .new : change,
+            additions: ImportReport.Additions(in: whole, over: isChanged ? before : nil),
             addedSecrets: addedSecrets, disputes: try contested.map { ($0, try transaction.holder(of: $0)) },
             omittedSignatures: pendingImport.omittedSignatures)
+    }
+
+    /// A key with sealed secrets takes a locked one only from a backup. A false one could else make the store seem to have a
+    /// secret that is kept offline.
+    private func keepLocked(_ packets: [SecretKeyPacket], in key: inout StoredKey, besideSealed: Bool) {
+        guard !packets.isEmpty else { return }
+        guard besideSealed, origin == .outside else { return key.keepLocked(packets) }
+        for missing in packets.map(\.publicKey.fingerprint).unique where !key.secrets.contains(missing) {
+            report.skipped.append(
+                KeyFile.Skipped(name: key.fingerprint.description, error: KeyringError.lockedSecret(missing)))
+        }
     }
 
     /// Returns whether a stored key claims an address that another is about to claim. If just one does, it keeps the
@@ -297,7 +352,7 @@ extension Transaction {
         let fingerprint = pendingImport.certificate.fingerprint
         let entry: ImportReport.Entry? = report.entries.first { $0.key.fingerprint == fingerprint }
         // Past a limit only revocations are taken, which must not pass for the storing of a new secret.
-        guard let entry, report.skipped.isEmpty || pendingImport.secrets.isEmpty else {
+        guard let entry, report.skipped.isEmpty || pendingImport.heldKeys.isEmpty else {
             throw report.skipped.first?.error ?? KeyringError.noSelfSignature
         }
         return entry

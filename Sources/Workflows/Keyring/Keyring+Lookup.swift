@@ -34,13 +34,10 @@ extension Keyring {
 
     /// Returns the key that the user has set as the default, or else the first of their own that can still sign.
     package func defaultKey() throws -> StoredKey {
-        let time: Time = now
         if let chosen = try setting(.defaultKey) { return try ownKey(chosen) }
-        let own: [StoredKey] = try ownKeys()
-        let signer: StoredKey? = own.first {
-            (try? $0.certificate.signingKey(at: time, hasSecret: $0.hasSecret)) != nil
-        }
-        guard let key = signer ?? own.first else { throw KeyringError.noOwnKey }
+        let held: [StoredKey] = try read { try $0.keysWithSecrets() } ?? []
+        let own: [StoredKey] = held.filter(\.isOwn) + held.filter { !$0.isOwn && !$0.lockedSecrets.isEmpty }
+        guard let key = own.first(where: { $0.canSign(at: now) }) ?? own.first else { throw KeyringError.noOwnKey }
         return key
     }
 
@@ -58,6 +55,15 @@ extension Keyring {
         }
         return try allKeys().filter {
             $0.certificate.userIDs.contains { UserID.folded($0.text).containsBytes(of: part) }
+        }
+    }
+
+    /// Returns every key that `query` names exactly, or that lists it as an encryption subkey.
+    package func keys(named query: String) throws -> [StoredKey] {
+        do {
+            return try read { try $0.keys(matching: query, at: now) } ?? []
+        } catch KeyringError.onlyListed {
+            return []
         }
     }
 
@@ -112,7 +118,27 @@ extension StoredKey {
 
     fileprivate func isNamed(by handle: KeyHandle) -> Bool {
         handle.matches(fingerprint)
-            || certificate.matchingKeys(handle).contains { hasSecret($0) || certificate.hasConsent(of: $0) }
+            || certificate.matchingKeys(handle).contains { hasProvenSecret($0) || certificate.hasConsent(of: $0) }
+    }
+}
+
+extension Certificate {
+    /// Returns the subkey that has this fingerprint or key ID.
+    package func subkey(_ query: String) throws -> PublicKey {
+        guard let handle = KeyHandle(parsing: query),
+            let subkey = keys.dropFirst().first(where: { handle.matches($0.fingerprint) })
+        else { throw KeyringError.unknownSubkey(query, of: fingerprint) }
+        return subkey
+    }
+
+    /// Returns the user ID that is exactly `query`, or else the only one that `query` matches.
+    package func userID(_ query: String) throws -> UserID {
+        if let exact = userIDs.first(where: { $0.text == query }) { return exact }
+        let named = userIDs.filter(KeyQuery(query).matches)
+        guard let userID = named.first, named.count == 1 else {
+            throw KeyringError.unknownUserID(query, of: fingerprint)
+        }
+        return userID
     }
 }
 

@@ -7,12 +7,19 @@ import Sealing
 
 extension Keyring {
     /// Stores a new key, which takes over its addresses from any older one. If `announce` then fails, nobody has
-    /// learnt of the key, and it is taken back.
-    package func add(_ new: NewKey, announce: (StoredKey) throws -> Void) throws -> StoredKey {
+    /// learnt of the key, and it is taken back. With a `password`, its secrets are locked by that instead of being sealed.
+    package func add(_ new: NewKey, lockedBy password: SecretBytes? = nil, announce: (StoredKey) throws -> Void) throws
+        -> StoredKey
+    {
         var displaced: [(address: String, holder: Fingerprint)] = []
-        let key: StoredKey = try writeSecrets(to: "seal the new key") { transaction, authentication in
-            let pendingImport = PendingImport(certificate: new.certificate, secrets: new.secrets, isBackedUp: false)
-            let key: StoredKey = try transaction.merge(pendingImport, with: authentication, at: now).key
+        let spareRevocation: Signature? = password == nil ? nil : new.secrets.first?.spareRevocation(at: now)
+        let key: StoredKey = try write(new.secrets, of: new.certificate, lockedBy: password, to: "seal the new key") {
+            transaction, merged in
+            var key: StoredKey = merged
+            if let spareRevocation {
+                key.spareRevocation = spareRevocation
+                try transaction.save(key)
+            }
             displaced = try key.certificate.addresses.compactMap { address in
                 try transaction.holder(of: address).map { (address, $0) }
             }
@@ -38,7 +45,8 @@ extension Keyring {
     /// so that a caller can first make sure that it can be handed out.
     package func editor(of key: StoredKey, from whole: Certificate? = nil, to verb: String) -> KeyEditor {
         KeyEditor(whole ?? key.certificate, clock: resources.clock) {
-            key.hasSecret($0) ? try self.privateKey($0, to: "\(verb) \(key.certificate.name(at: self.now))") : nil
+            key.hasSecret($0)
+                ? try self.privateKey($0, of: key, to: "\(verb) \(key.certificate.name(at: self.now))") : nil
         }
     }
 
@@ -48,10 +56,28 @@ extension Keyring {
         try write { try $0.merge(PendingImport(certificate: certificate), at: now) }
     }
 
-    /// Merges a change that has added a subkey, and seals that subkey.
+    /// Merges a change that has added a subkey. That is sealed, unless all the key's other secrets are locked.
     package func save(_ new: NewSubkey) throws -> StoredKey {
-        let pendingImport = PendingImport(certificate: new.certificate, secrets: [new.subkey], isBackedUp: false)
-        return try writeSecrets(to: "seal the new subkey") { try $0.merge(pendingImport, with: $1, at: now).key }
+        let old: StoredKey? = try read { try $0.key(new.certificate.fingerprint) }
+        let password: SecretBytes? = try old.flatMap {
+            $0.sealedSecrets.isEmpty ? try self.password(ofLocked: $0) : nil
+        }
+        return try write([new.subkey], of: new.certificate, lockedBy: password, to: "seal the new subkey") { $1 }
+    }
+
+    /// Merges a certificate with secrets that have just been generated, and goes on with `body` in the same transaction.
+    private func write(
+        _ secrets: [SecretKey], of certificate: Certificate, lockedBy password: SecretBytes?, to purpose: String,
+        then body: (Transaction, StoredKey) throws -> StoredKey
+    ) throws -> StoredKey {
+        guard let password else {
+            let new = PendingImport(certificate: certificate, secrets: secrets, isBackedUp: false)
+            return try writeSecrets(to: purpose) { try body($0, $0.merge(new, with: $1, at: now).key) }
+        }
+        let locked: [SecretKeyPacket] = try certificate.lock(
+            secrets, under: password, cost: Profile.passwordCost(for: certificate.primaryKey), resources)
+        let new = PendingImport(certificate: certificate, lockedSecrets: locked, isBackedUp: false)
+        return try write { try body($0, $0.merge(new, at: now).key) }
     }
 
     /// Removes a key with its secrets, unless it has gained some since the user agreed.
@@ -60,6 +86,16 @@ extension Keyring {
             guard let current = try transaction.key(key.fingerprint) else { return }
             guard current.secrets == key.secrets else { throw KeyringError.changedMeanwhile(key.fingerprint) }
             try transaction.remove(current)
+        }
+    }
+
+    /// Removes the secrets of a key, and keeps its certificate and its spare revocation.
+    package func deleteSecrets(of key: StoredKey) throws {
+        try write { transaction in
+            guard let current = try transaction.key(key.fingerprint) else { return }
+            guard current.secrets == key.secrets else { throw KeyringError.changedMeanwhile(key.fingerprint) }
+            try transaction.change(key.fingerprint) { ($0.secrets, $0.backedUp, $0.seniority) = ([], [], 0) }
+            try transaction.removeSecrets(formerlyOf: current)
         }
     }
 
@@ -77,7 +113,13 @@ extension Keyring {
     }
 
     /// Opens a stored key or subkey for signing or decrypting. Every such use of a secret comes through here.
-    func privateKey(_ key: PublicKey, to purpose: String) throws -> any PrivateKey { try secretKey(key, to: purpose) }
+    package func privateKey(_ key: PublicKey, of owner: StoredKey, to purpose: String) throws -> any PrivateKey {
+        try secretKey(key, of: owner, to: purpose)
+    }
+
+    private func secretKey(_ key: PublicKey, of owner: StoredKey, to purpose: String) throws -> SecretKey {
+        try owner.isLocked(key.fingerprint) ? unlock(key, of: owner).key : secretKey(key, to: purpose)
+    }
 
     /// Unseals the secret of a stored key or subkey.
     package func secretKey(_ key: PublicKey, to purpose: String) throws -> SecretKey {
@@ -93,16 +135,16 @@ extension Keyring {
         let chosen: [PublicKey] = try keys.map {
             try $0.certificate.signingKey(only: only, at: now, hasSecret: $0.hasSecret)
         }
-        return try zip(keys, chosen).map { try privateKey($1, to: "sign as \($0.certificate.name(at: now))") }
+        return try zip(keys, chosen).map { try privateKey($1, of: $0, to: "sign as \($0.certificate.name(at: now))") }
     }
 
     /// Returns the secret keys that may be the one named, or all for a hidden recipient. Expired and revoked keys still
     /// decrypt. None is unsealed until it is tried.
     package func decryptionKeys(_ handle: KeyHandle?) throws -> [DecryptionKeys.Key] {
-        try (handle.map(keys(holding:)) ?? ownKeys()).flatMap { owner in
+        try (handle.map(keys(holding:)) ?? read { try $0.keysWithSecrets() } ?? []).flatMap { owner in
             owner.certificate.matchingKeys(handle).filter(owner.hasSecret).map { key in
                 let deferred = DeferredKey(key) {
-                    try self.privateKey(key, to: "decrypt as \(owner.certificate.name(at: self.now))")
+                    try self.privateKey(key, of: owner, to: "decrypt as \(owner.certificate.name(at: self.now))")
                 }
                 return (deferred, owner.fingerprint)
             }
@@ -116,7 +158,7 @@ extension Keyring {
 
     /// Returns the transferable secret key with the secrets that `key` lists, protected as its profile says. `packets`
     /// are those of its certificate to write.
-    package func exportSecret(_ key: StoredKey, in packets: [Packet], password: SecretBytes) throws -> [Packet] {
+    package func exportSecret(_ key: StoredKey, in packets: [Packet], password: SecretBytes?) throws -> [Packet] {
         try key.certificate.secretPackets(
             secrets(of: key, to: "export a secret key"), in: packets, password: password,
             cost: Profile.passwordCost(for: key.certificate.primaryKey), resources)
@@ -133,7 +175,7 @@ extension Keyring {
     }
 
     package func secrets(of key: StoredKey, to purpose: String) throws -> [SecretKey] {
-        try key.heldKeys.map { try secretKey($0, to: purpose) }
+        try key.heldKeys.map { try secretKey($0, of: key, to: purpose) }
     }
 }
 
@@ -146,7 +188,7 @@ extension Snapshot {
         }
         guard key.backedUp.contains(fingerprint) else { throw KeyringError.primaryNotBackedUp(fingerprint) }
         key.secrets.removeAll { $0 == fingerprint }
-        guard key.isOwn else { throw KeyringError.noSubkeySecrets(fingerprint) }
+        guard key.isOwn || !key.lockedSecrets.isEmpty else { throw KeyringError.noSubkeySecrets(fingerprint) }
         let others: [StoredKey] = try keys(.own).filter { $0.fingerprint != fingerprint }
         if let copy = ([key] + others).flatMap(\.heldKeys).first(where: key.certificate.primaryKey.sharesSecret) {
             throw KeyringError.sharesPrimarySecret(copy.fingerprint, with: fingerprint)
@@ -164,9 +206,15 @@ extension StoredKey {
             guard hasSecret(subkey) else { throw KeyringError.noSubkeySecret(subkey.fingerprint, of: fingerprint) }
             if isPrimarySecret(subkey) { throw KeyringError.sharesPrimarySecret(subkey.fingerprint, with: fingerprint) }
         }
-        var part: StoredKey = self
-        part.secrets = (chosen ?? heldKeys.filter { !isPrimarySecret($0) }).map(\.fingerprint)
+        let part: StoredKey = withSecrets(of: chosen ?? heldKeys.filter { !isPrimarySecret($0) })
         guard part.hasSecrets else { throw KeyringError.noSubkeySecrets(fingerprint) }
+        return part
+    }
+
+    /// Returns the key as if the store held no secrets but those of `chosen`.
+    package func withSecrets(of chosen: [PublicKey]) -> StoredKey {
+        var part: StoredKey = self
+        part.secrets = chosen.filter(hasSecret).map(\.fingerprint)
         return part
     }
 

@@ -8,7 +8,7 @@ extension Transaction {
     package func repairKeys(after lost: [Part]) throws {
         for fingerprint in try keys(in: .keys).compactMap(Fingerprint.init) {
             guard var key = try key(fingerprint) else { continue }
-            let secrets = try key.secrets.filter { try contains(in: .secretKeys, key: $0.bytes) }
+            let secrets = try key.secrets.filter { try key.isLocked($0) || contains(in: .secretKeys, key: $0.bytes) }
             guard secrets != key.secrets || lost.mayHaveLostTerms(of: .keys) else { continue }
             key.secrets = secrets
             try save(key)
@@ -28,9 +28,12 @@ extension Transaction {
         } else if try !key.hasSecrets || !contains(in: .recoveredKeys, key: key.fingerprint.bytes) {
             return
         }
-        key.secrets += try key.certificate.keys.map(\.fingerprint).filter {
-            try !key.secrets.contains($0) && isOrphaned($0)
+        let sealed: [Fingerprint] = key.sealedSecrets
+        let adopted: [Fingerprint] = try key.certificate.keys.map(\.fingerprint).filter {
+            try !sealed.contains($0) && isOrphaned($0)
         }
+        key.secrets = (key.secrets + adopted).unique
+        key.lockedSecrets.removeAll { adopted.contains($0.publicKey.fingerprint) }
     }
 }
 
@@ -43,7 +46,7 @@ extension Snapshot {
     /// Returns the sealed secrets that no stored key claims. They are there if a recovery has had to leave a key's row
     /// behind.
     package func orphanedSecrets() throws -> [Fingerprint] {
-        let claimed = Set(try keys(.own).flatMap(\.secrets))
+        let claimed = Set(try keys(.own).flatMap(\.sealedSecrets))
         return try keys(in: .secretKeys).compactMap(Fingerprint.init).filter { !claimed.contains($0) }
     }
 

@@ -69,7 +69,8 @@ extension Keyring {
         }
         guard let chosen = try served() else { return nil }
         let algorithm: SSHSignatureAlgorithm = try chosen.identity.get().key.algorithm(for: flags)
-        let key = try privateKey(chosen.key, to: "use SSH as \(chosen.owner.certificate.name(at: now))")
+        let key = try privateKey(
+            chosen.key, of: chosen.owner, to: "use SSH as \(chosen.owner.certificate.name(at: now))")
         // The key may have been revoked while a prompt was open.
         guard try served() != nil else { return nil }
         switch try key.sign(message: data, hashedWith: algorithm.hash) {

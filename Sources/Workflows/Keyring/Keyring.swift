@@ -7,6 +7,9 @@ import Sealing
 package final class Keyring {
     package let session: StoreSession
     package let resources: Resources
+    /// Without one from the front end, a locked secret stays closed.
+    package var openLockedKey: LockedKeyOpener = { key, _, _ in throw KeyringError.lockedSecret(key.fingerprint) }
+    private(set) lazy var keyPasswords: KeyPasswords = KeyPasswords([], resources)
     private let mayMissRevocations: () -> Void
     private var isMigrated: Bool = false
 

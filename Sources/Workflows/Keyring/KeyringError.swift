@@ -21,6 +21,8 @@ package enum KeyringError: Error, CustomStringConvertible {
     /// This key or subkey has the same secret as the primary key.
     case sharesPrimarySecret(Fingerprint, with: Fingerprint)
     case primaryNotBackedUp(Fingerprint)
+    /// This secret is under a password of its own, which is not at hand.
+    case lockedSecret(Fingerprint)
     case unknownUserID(String, of: Fingerprint)
     /// A revocation came for a key that is not here. It has been kept.
     case revocationOfUnknownKey(KeyHandle?)
@@ -50,6 +52,7 @@ package enum KeyringError: Error, CustomStringConvertible {
         case .noSubkeySecrets(let key): "the store holds the secret of no subkey of \(key)"
         case .sharesPrimarySecret(let other, let key): "\(other) has the same secret as the primary key \(key)"
         case .primaryNotBackedUp(let key): "the secret primary key of \(key) has never been backed up"
+        case .lockedSecret(let key): "the password of the secret key \(key) is needed"
         case .unknownUserID(let query, let key): "\(key) has no user ID '\(query)'"
         case .revocationOfUnknownKey(let handle):
             "this revokes \(handle.map { "the key \($0)" } ?? "a key"), which is not in the store"

@@ -18,12 +18,15 @@ package struct KeyEditor {
     }
 
     /// Moves the expiry of the primary key and its subkeys, under new self-signatures. The subkeys that newer ones
-    /// have replaced stay expired.
-    package func settingExpiry(to expires: Time?) throws -> (certificate: Certificate, replaced: [PublicKey]) {
+    /// have replaced stay expired, and without `movingSubkeys` all stay as they are.
+    package func settingExpiry(to expires: Time?, movingSubkeys: Bool = true) throws -> (
+        certificate: Certificate, replaced: [PublicKey]
+    ) {
         let (certifier, time) = try certifierForRenewal()
-        let replaced: [BoundKey] = (try? certificate.validated(at: time))?.replacedSubkeys ?? []
+        let replaced: [BoundKey] = movingSubkeys ? (try? certificate.validated(at: time))?.replacedSubkeys ?? [] : []
         var renewed: Certificate = try certifier.renewing(
-            certificate, expires: expires, where: { !replaced.contains(where: $0.isComponent) }, secret: privateKey)
+            certificate, expires: expires,
+            where: { movingSubkeys ? !replaced.contains(where: $0.isComponent) : !$0.isSubkey }, secret: privateKey)
         for subkey in replaced {
             renewed = try certifier.renewing(
                 renewed, expires: subkey.expires, where: { $0.isComponent(of: subkey) && $0.needsNewBinding },
@@ -63,7 +66,14 @@ package struct KeyEditor {
         let kind: SecretKey.Kind =
             try algorithm?.kind(for: use, under: certificate.primaryKey) ?? valid.usualKind(for: use)
         let (certifier, time) = try certifierForRenewal()
-        return try addingSubkey(kind, for: use, expires: expires, to: certificate, by: certifier, at: time)
+        return try addingSubkey(kind, for: use.flags, expires: expires, to: certificate, by: certifier, at: time)
+    }
+
+    package func addingSubkey(_ plan: KeyPlan, expires: Time?) throws -> NewSubkey {
+        _ = try validForChange(mayBeExpired: false)
+        let (certifier, time) = try certifierForRenewal()
+        let kind: SecretKey.Kind = plan.kind(under: certificate.primaryKey)
+        return try addingSubkey(kind, for: plan.uses, expires: expires, to: certificate, by: certifier, at: time)
     }
 
     /// Adds an encryption subkey of the kind that the key already uses, which expires with the key, and ends the use of
@@ -130,14 +140,11 @@ package struct KeyEditor {
     }
 
     private func addingSubkey(
-        _ kind: SecretKey.Kind, for use: SubkeyUse, expires: Time?, to old: Certificate, by certifier: Certifier,
+        _ kind: SecretKey.Kind, for uses: KeyFlags, expires: Time?, to old: Certificate, by certifier: Certifier,
         at time: Time
     ) throws -> NewSubkey {
         let subkey = try SecretKey(generating: kind, version: kind.version(under: old.primaryKey), at: time)
-        let bound: Certificate =
-            use == .encrypt
-            ? try certifier.adding(encryptionKey: subkey.publicKey, expires: expires, to: old)
-            : try certifier.adding(signingKey: subkey, for: use.flags, expires: expires, to: old)
+        let bound: Certificate = try certifier.adding(subkey, for: uses, expires: expires, to: old)
         return (try certifier.withoutCriticalExpiries(bound), subkey)
     }
 

@@ -81,4 +81,20 @@ package struct NewKey: Sendable {
             userIDs: userIDs, subkeys: subkeys.map(\.publicKey), preferences: profile.preferences, expires: expires)
         secrets = [primary] + subkeys
     }
+
+    /// Makes a version 4 key to a plan, with the preferences of the default profile. The subkey has no expiry of its own.
+    package init(_ plan: KeyPlan, subkey subkeyPlan: KeyPlan?, userID: UserID, expires: Time?, at time: Time) throws {
+        let profile = Profile.universal
+        let primary = try SecretKey(generating: plan.kind, version: profile.version, at: time)
+        let certifier = Certifier(primaryKey: primary, at: time)
+        let alone: Certificate = try certifier.makeCertificate(
+            uses: plan.uses, userIDs: [userID], subkeys: [], preferences: profile.preferences, expires: expires)
+        guard let subkeyPlan else {
+            (certificate, secrets) = (alone, [primary])
+            return
+        }
+        let subkey = try SecretKey(generating: subkeyPlan.kind, version: profile.version, at: time)
+        certificate = try certifier.adding(subkey, for: subkeyPlan.uses, expires: nil, to: alone)
+        secrets = [primary, subkey]
+    }
 }

@@ -33,10 +33,9 @@ package enum SubkeyAlgorithm: String, CaseIterable, Sendable {
 
     /// Curve25519 and Curve448 have several forms. This picks the one that the readers of `primaryKey` know.
     func kind(for use: SubkeyUse, under primaryKey: PublicKey) -> SecretKey.Kind {
-        let isOfRFC9580: Bool = primaryKey.version == 6 || [.ed25519, .ed448].contains(primaryKey.algorithm)
         let kind: SecretKey.Kind =
             switch self {
-            case .ed25519, .x25519: isOfRFC9580 ? .ed25519 : .ed25519Legacy
+            case .ed25519, .x25519: primaryKey.isOfRFC9580 ? .ed25519 : .ed25519Legacy
             case .ed448, .x448: primaryKey.version == 5 ? .ed448LibrePGP : .ed448
             case .p256: .ecdsa(.p256)
             case .p384: .ecdsa(.p384)
@@ -46,6 +45,42 @@ package enum SubkeyAlgorithm: String, CaseIterable, Sendable {
             }
         return use.kind(like: kind)
     }
+}
+
+/// A key or subkey that is asked for by its algorithm and its uses.
+package struct KeyPlan {
+    let kind: SecretKey.Kind
+    let uses: KeyFlags
+
+    /// Takes the kind on the curve of `model`, or of its size, that has these uses. Returns nil if none has them all.
+    package init?(like model: SecretKey.Kind, uses: KeyFlags) {
+        let (signing, encrypting) = model.pair
+        let encrypts: Bool = !uses.isDisjoint(with: .encrypt)
+        guard !uses.isEmpty, !encrypts || uses == .encrypt || signing == encrypting else { return nil }
+        kind = encrypts ? encrypting : signing
+        self.uses = uses
+    }
+
+    /// Returns the form of the kind that the readers of `primaryKey` know.
+    func kind(under primaryKey: PublicKey) -> SecretKey.Kind {
+        guard kind.pair.signing == .ed25519Legacy, primaryKey.isOfRFC9580 else { return kind }
+        return uses == .encrypt ? .x25519 : .ed25519
+    }
+}
+
+extension Certifier {
+    /// Binds a new subkey, which gives its consent unless it only encrypts.
+    func adding(_ subkey: SecretKey, for uses: KeyFlags, expires: Time?, to certificate: Certificate) throws
+        -> Certificate
+    {
+        uses == .encrypt
+            ? try adding(encryptionKey: subkey.publicKey, expires: expires, to: certificate)
+            : try adding(signingKey: subkey, for: uses, expires: expires, to: certificate)
+    }
+}
+
+extension PublicKey {
+    fileprivate var isOfRFC9580: Bool { version == 6 || [.ed25519, .ed448].contains(algorithm) }
 }
 
 extension ValidCertificate {

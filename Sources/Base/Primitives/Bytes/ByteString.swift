@@ -23,6 +23,11 @@ package struct MutableBytePointer {
         return MutableBytePointer(start: start + offset, count: count - offset)
     }
 
+    package func prefix(_ length: Int) -> MutableBytePointer {
+        precondition((0...count).contains(length))
+        return MutableBytePointer(start: start, count: length)
+    }
+
     /// Copies `bytes` to the start of this memory.
     package func copy(_ bytes: some ByteString) {
         precondition(bytes.count <= count)

@@ -121,6 +121,28 @@ struct GcryptKey: Sendable {
     }
 }
 
+/// libgcrypt's name for a public key: a SHA-1 digest of its numbers, whatever format they came in.
+package enum Keygrip {
+    package static func of(_ algorithm: String, integers: KeyValuePairs<String, [UInt8]>) -> [UInt8]? {
+        // The integers are hashed as signed ones.
+        of(
+            algorithm,
+            integers.map { SExpression($0.key, atoms: ($0.value.first ?? 0x80 < 0x80 ? [] : [0]) + $0.value) })
+    }
+
+    package static func of(point: [UInt8], on curve: String, flag: String?) -> [UInt8]? {
+        let flags: [SExpression] = flag.map { [SExpression("flags", word: $0)] } ?? []
+        return of("ecc", [SExpression("curve", word: curve)] + flags + [SExpression("q", atoms: point)])
+    }
+
+    private static func of(_ algorithm: String, _ parameters: [SExpression]) -> [UInt8]? {
+        try? SExpression("public-key", [SExpression(algorithm, parameters)]).withParsed { key in
+            var digest = [UInt8](repeating: 0, count: 20)
+            return gcry_pk_get_keygrip(key, &digest) == nil ? nil : digest
+        }
+    }
+}
+
 /// A natural number in libgcrypt's memory, for checking key material. It stays within one call on one thread.
 /// A modulus of zero ends the process, so callers check ranges first.
 final class BigNumber {

@@ -9,9 +9,15 @@ package final class Hash {
 
         package var digestSize: Int { Int(gcry_md_get_algo_dlen(identifier)) }
 
+        /// FIPS mode disables some algorithms, and using one of those ends the program.
+        package var isAvailable: Bool { testStatus == 0 }
+        private var testStatus: gcry_error_t {
+            gcry_md_algo_info(identifier, Int32(GCRYCTL_TEST_ALGO.rawValue), nil, nil)
+        }
+
         /// Hashes one message that is not secret.
         package func digest(of message: [UInt8]) -> [UInt8] {
-            _ = terminateIfDisabled(name, gcry_md_algo_info(identifier, Int32(GCRYCTL_TEST_ALGO.rawValue), nil, nil))
+            _ = terminateIfDisabled(name, testStatus)
             return [UInt8](count: digestSize) { gcry_md_hash_buffer(identifier, $0.start, message, message.count) }
         }
 

@@ -101,7 +101,7 @@ package struct SymmetricAlgorithm: RegistryID {
     package var description: String { entry?.name ?? "cipher \(id)" }
 
     var keySize: Int? { entry?.primitive.keySize }
-    var isAES: Bool { (7...9).contains(id) }
+    package var isAES: Bool { (7...9).contains(id) }
     /// Whether the cipher has 64-bit blocks, which a reader should warn of.
     package var isOutdated: Bool { entry?.primitive.blockSize == 8 }
     var isCurrent: Bool { entry != nil && !isOutdated }
@@ -176,10 +176,10 @@ package struct HashAlgorithm: RegistryID {
     static let md5: Self = Self(1)
     static let sha1: Self = Self(2)
     static let ripemd160: Self = Self(3)
-    static let sha256: Self = Self(8)
+    package static let sha256: Self = Self(8)
     static let sha384: Self = Self(9)
     package static let sha512: Self = Self(10)
-    /// The hash of every signature that is made here. It is long enough for every curve.
+    /// The hash of a new signature, unless another is asked for. It is long enough for every curve.
     package static let forSigning: Self = .sha512
 
     private var entry: (primitive: Hash.Algorithm, name: String, saltSize: Int?)? {
@@ -207,7 +207,7 @@ package struct HashAlgorithm: RegistryID {
     /// The size of a version 6 signature's salt, or nil if such a signature may not use this hash.
     var saltSize: Int? { entry?.saltSize }
     var isSupported: Bool { entry != nil }
-    var isWeak: Bool { self == .md5 || self == .sha1 || self == .ripemd160 }
+    package var isWeak: Bool { self == .md5 || self == .sha1 || self == .ripemd160 }
 
     func primitive() throws(OpenPGPError) -> Hash.Algorithm {
         guard let entry else { throw .unsupportedAlgorithm(description) }
@@ -218,7 +218,7 @@ package struct HashAlgorithm: RegistryID {
 }
 
 /// A curve that a key names by its OID (RFC 9580, 9.2). secp256k1 and the three-octet OIDs come from LibrePGP.
-enum Curve: Sendable, Equatable {
+package enum Curve: Sendable, Equatable {
     case weierstrass(WeierstrassCurve)
     case edwards(EdwardsCurve)
     case montgomery(MontgomeryCurve)
@@ -252,7 +252,7 @@ enum Curve: Sendable, Equatable {
         }
     }
 
-    var name: String {
+    package var name: String {
         switch self {
         case .edwards(.ed25519): "Ed25519"
         case .edwards(.ed448): "Ed448"

@@ -6,6 +6,8 @@ package enum ArmorLabel: String, Sendable, CaseIterable {
     case publicKey = "PUBLIC KEY BLOCK"
     case privateKey = "PRIVATE KEY BLOCK"
     case signature = "SIGNATURE"
+    /// Any data, as `gpg --enarmor` labels it.
+    case file = "ARMORED FILE"
 
     /// The first line of a cleartext signed message (RFC 9580, 7.1).
     static let cleartextLine: String = "-----BEGIN PGP SIGNED MESSAGE-----"
@@ -44,9 +46,9 @@ struct ArmorMarker {
 }
 
 private struct MarkerReader {
-    /// The markers, keyed by their letters. PGP 2 wrote "SECRET KEY BLOCK", and `gpg --enarmor` writes "ARMORED FILE".
+    /// The markers, keyed by their letters. PGP 2 wrote "SECRET KEY BLOCK".
     private static let known: [String: (ArmorMarker.Kind, String)] = {
-        let aliases: [(String, ArmorLabel)] = [("SECRET KEY BLOCK", .privateKey), ("ARMORED FILE", .message)]
+        let aliases: [(String, ArmorLabel)] = [("SECRET KEY BLOCK", .privateKey)]
         let lines: [(ArmorMarker.Kind, String)] = (ArmorLabel.allCases.map { ($0.rawValue, $0) } + aliases).flatMap {
             [(.begin($1), "-----BEGIN PGP \($0)-----"), (.end($1), "-----END PGP \($0)-----")]
         }

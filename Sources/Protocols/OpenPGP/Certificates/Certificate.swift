@@ -164,15 +164,20 @@ package struct Certificate: Sendable {
     /// Returns the transferable secret key (RFC 9580, 10.2), under `password` unless that is nil. `packets` chooses
     /// among this certificate's packets, and defaults to all of them.
     package func secretPackets(
-        _ secrets: [SecretKey], in packets: [Packet]? = nil, password: SecretBytes?, cost: PasswordCost,
+        _ secrets: [SecretKey], locked: [SecretKeyPacket] = [], in packets: [Packet]? = nil, password: SecretBytes?,
+        cost: PasswordCost,
         _ resources: Resources
     ) throws -> [Packet] {
         let stringToKey: StringToKey = cost.makeSpecifier()
         let derived: SecretBytes? = try password.map { try stringToKey.deriveKey(from: $0, for: .aes256, resources) }
         let byBody: [[UInt8]: SecretKey] = Dictionary(secrets.map { ($0.publicKey.body, $0) }) { first, _ in first }
+        let lockedByBody: [[UInt8]: [SecretKeyPacket]] = Dictionary(grouping: locked, by: \.publicKey.body)
         return try (packets ?? self.packets).map { packet in
             guard packet.type == .publicKey || packet.type == .publicSubkey else { return packet }
             let type: PacketType = packet.type == .publicKey ? .secretKey : .secretSubkey
+            if let copy = lockedByBody[[UInt8](revealing: packet.body)]?.first(where: { $0.packet.type == type }) {
+                return copy.packet
+            }
             guard let secret = byBody[[UInt8](revealing: packet.body)] else {
                 let needsStub: Bool = type == .secretKey && primaryKey.version != 6
                 return needsStub ? SecretKeyPacket.stub(primaryKey) : packet

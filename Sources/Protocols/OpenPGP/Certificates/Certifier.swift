@@ -10,13 +10,16 @@ package struct Certifier {
         self.time = time
     }
 
-    /// Makes a certificate whose primary key certifies and signs, with `subkeys` for encryption.
-    package func makeCertificate(userIDs: [UserID], subkeys: [PublicKey], preferences: Preferences, expires: Time?)
+    /// Makes a certificate whose primary key has these `uses`, with `subkeys` for encryption.
+    package func makeCertificate(
+        uses: KeyFlags = [.certify, .sign], userIDs: [UserID], subkeys: [PublicKey], preferences: Preferences,
+        expires: Time?
+    )
         throws -> Certificate
     {
         let primary = key.publicKey
         let properties: [Subpacket] =
-            [Self.flags([.certify, .sign])] + Self.expiry(expires, of: primary) + preferences.subpackets
+            [Self.flags(uses)] + Self.expiry(expires, of: primary) + preferences.subpackets
         var certificate = Certificate(unsigned: primary)
         if primary.version == 6 || userIDs.isEmpty {
             certificate = try adding(.directKey, over: .primaryKey(primary), properties, to: certificate)

@@ -47,6 +47,12 @@ package struct Recipient: Sendable {
     package let primaryKey: PublicKey
     package let keys: [PublicKey]
     package let preferences: Preferences
+    private(set) var isHidden: Bool = false
+
+    /// The same recipient, whom the message does not name (RFC 9580, 5.1.8).
+    package var hidden: Recipient {
+        Recipient(primaryKey: primaryKey, keys: keys, preferences: preferences, isHidden: true)
+    }
 }
 
 /// The encrypted container of a new message.
@@ -73,7 +79,7 @@ package enum EncryptionFormat: Sendable, Equatable {
 
     package var isVersion2: Bool { if case .seipdV2 = self { true } else { false } }
 
-    var cipher: SymmetricAlgorithm {
+    package var cipher: SymmetricAlgorithm {
         switch self {
         case .seipdV1(let cipher): cipher
         case .seipdV2(let suite): suite.cipher

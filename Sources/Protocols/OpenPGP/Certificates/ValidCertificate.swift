@@ -272,6 +272,9 @@ package struct BoundUserID: Sendable {
     let hasLapsed: Bool
     let binding: Signature
 
+    /// The time of its self-signature.
+    package var since: Time { binding.created }
+
     fileprivate init?(_ component: Component, under primary: PublicKey, at time: Time, now: Time) {
         guard let userID = component.userID, let binding = try? component.binding(under: primary, at: time, now: now)
         else { return nil }

@@ -20,6 +20,8 @@ package final class InputReader {
     private let log: RepairLog
     private var encodings: Int = 0
     private var previous: Section?
+    /// A section that has been looked at, and not handed out yet.
+    private var upcoming: Section?
 
     /// `repaired` is called once for each kind of repair, perhaps on another thread.
     package init(
@@ -34,6 +36,7 @@ package final class InputReader {
     /// Returns the next section, after dropping what is unread of the last. The first call throws if there is none.
     /// Text after the last section is noticed only by the call that returns nil.
     package func next() throws -> Section? {
+        if let section = upcoming.take() { return section }
         switch previous {
         case .packets(let source, _): try source.drain()
         case .cleartext(let reader): try reader.signatures().drain()
@@ -42,6 +45,12 @@ package final class InputReader {
         let section: Section? = try findSection()
         previous = section ?? previous
         return section
+    }
+
+    /// Returns whether the next section is a certificate or a secret key. Nothing is used up.
+    package func startsWithKey() throws -> Bool {
+        upcoming = try next()
+        return try upcoming?.keyContent() != nil
     }
 
     private func findSection() throws -> Section? {

@@ -211,13 +211,14 @@ package struct VerifiedKeys {
     package init(_ imports: [PendingImport]) { self.imports = imports }
 
     /// Opens locked secrets with `unlock`, and takes only secrets that are shown to belong to their certificate.
-    package init(_ file: KeyFile, _ resources: Resources, unlock: Unlock) throws {
-        try self.init(file, threads: resources.threads) {
+    package init(_ file: KeyFile, _ resources: Resources, keepingLocked: Bool = false, unlock: Unlock) throws {
+        try self.init(file, threads: resources.threads, keepingLocked: keepingLocked) {
             try $0.unlockedSecrets($1, resources, unlock: unlock, skipping: $2)
         }
     }
 
-    package init(_ file: KeyFile, threads: any Threads, secrets: Secrets) throws {
+    /// With `keepingLocked`, the secrets under a password are also handed on as they are.
+    package init(_ file: KeyFile, threads: any Threads, keepingLocked: Bool, secrets: Secrets) throws {
         (bareRevocations, allRevocations, skipped) = (file.revocations, file.allRevocations, file.skipped)
         let checked: [Result<Certificate, any Error>] = try threads.map(file.certificates) { parsed in
             Result { try parsed.verified().withoutLocalCertifications }
@@ -233,7 +234,9 @@ package struct VerifiedKeys {
                 skipped += omitted.map { KeyFile.Skipped(name: "a secret subkey of \(name)", error: $0) }
                 imports.append(
                     PendingImport(
-                        certificate: certificate, secrets: opened, omittedSignatures: parsed.omittedSignatures))
+                        certificate: certificate, secrets: opened,
+                        lockedSecrets: keepingLocked ? certificate.lockedSecrets(among: parsed.secrets) : [],
+                        omittedSignatures: parsed.omittedSignatures))
             } catch let error as OpenPGPError {
                 if case .wrongKeyPassword = error { throw error }
                 skipped.append(KeyFile.Skipped(name: name, error: error))
@@ -252,17 +255,26 @@ package struct VerifiedKeys {
 package struct PendingImport: Sendable {
     package var certificate: Certificate
     package var secrets: [SecretKey]
+    /// The secrets that stay under their own password. Until one is opened, nothing shows that it is what it claims.
+    package var lockedSecrets: [SecretKeyPacket]
     /// Secrets that come from outside exist there too.
     package var isBackedUp: Bool
     package var omittedSignatures: Int
 
     package init(
-        certificate: Certificate, secrets: [SecretKey] = [], isBackedUp: Bool = true, omittedSignatures: Int = 0
+        certificate: Certificate, secrets: [SecretKey] = [], lockedSecrets: [SecretKeyPacket] = [],
+        isBackedUp: Bool = true, omittedSignatures: Int = 0
     ) {
         self.certificate = certificate
         self.secrets = secrets
+        self.lockedSecrets = lockedSecrets
         self.isBackedUp = isBackedUp
         self.omittedSignatures = omittedSignatures
+    }
+
+    /// The keys whose secrets it brings, locked or not.
+    package var heldKeys: [Fingerprint] {
+        (secrets.map(\.publicKey) + lockedSecrets.map(\.publicKey)).map(\.fingerprint)
     }
 }
 
@@ -274,13 +286,26 @@ extension [PendingImport] {
             let all: [PendingImport] = copies[first.certificate.fingerprint] ?? []
             return PendingImport(
                 certificate: first.certificate.merging(all.dropFirst().map(\.certificate)),
-                secrets: all.flatMap(\.secrets).unique(by: \.publicKey.fingerprint), isBackedUp: first.isBackedUp,
+                secrets: all.flatMap(\.secrets).unique(by: \.publicKey.fingerprint),
+                lockedSecrets: all.flatMap(\.lockedSecrets), isBackedUp: first.isBackedUp,
                 omittedSignatures: all.reduce(0) { $0 + $1.omittedSignatures })
         }
     }
 }
 
 extension Certificate {
+    private var signedKeys: [PublicKey] {
+        [primaryKey] + components.filter { !$0.selfSignatures.isEmpty }.compactMap(\.key)
+    }
+
+    /// Returns those that a password could open, of keys that the owner has signed for.
+    fileprivate func lockedSecrets(among packets: [SecretKeyPacket]) -> [SecretKeyPacket] {
+        let signed: Set<Fingerprint> = packets.isEmpty ? [] : Set(signedKeys.map(\.fingerprint))
+        return packets.filter {
+            $0.needsPassword && $0.protectionProblem == nil && signed.contains($0.publicKey.fingerprint)
+        }
+    }
+
     /// Anyone can append a secret subkey to another's certificate, which must not make that key the user's own. So one
     /// of the secrets has to be of a key that the owner has signed for, and to have been checked against that key.
     /// Beside such a secret, a subkey's whose protection is unknown is left out, and one that cannot be checked stays.
@@ -289,8 +314,7 @@ extension Certificate {
         skipping skip: (OpenPGPError) -> Void
     ) throws -> [SecretKey] {
         guard !packets.isEmpty else { return [] }
-        let signed: [PublicKey] = [primaryKey] + components.filter { !$0.selfSignatures.isEmpty }.compactMap(\.key)
-        let proving: Set<Fingerprint> = Set(signed.filter(\.isSupported).map(\.fingerprint))
+        let proving: Set<Fingerprint> = Set(signedKeys.filter(\.isSupported).map(\.fingerprint))
         let unproven: OpenPGPError = .malformed("no secret that came with \(fingerprint) can be shown to belong to it")
         guard packets.contains(where: { proving.contains($0.publicKey.fingerprint) }) else { throw unproven }
 

@@ -29,7 +29,7 @@ package final class KnownRevocations {
 
     /// Returns the files' certificates that hold a key, or all of them for nil, with their revocations. Only those are
     /// verified, and a bad one is left out.
-    func certificates(holding handle: KeyHandle?, store: (any CertificateStore)?) throws -> [Certificate] {
+    package func certificates(holding handle: KeyHandle?, store: (any CertificateStore)?) throws -> [Certificate] {
         try apply(to: file.fingerprints(holding: handle).unique.flatMap(verifiedCopies), store: store)
     }
 
@@ -56,10 +56,11 @@ package final class KnownRevocations {
 
     /// Returns the certificate as someone to encrypt to, unless its primary key may have been stolen.
     package func recipient(
-        _ certificate: Certificate, for use: KeyFlags = .encrypt, at time: Time, store: (any CertificateStore)?
+        _ certificate: Certificate, for use: KeyFlags = .encrypt, only: KeyHandle? = nil, at time: Time,
+        store: (any CertificateStore)?
     ) throws -> Recipient {
         do {
-            let recipient: Recipient = try certificate.validated(at: time).recipient(for: use)
+            let recipient: Recipient = try certificate.validated(at: time).recipient(for: use, only: only)
             if let revocation = try hardRevocation(of: certificate.primaryKey, store: store) {
                 throw KeyProblem.revoked(revocation)
             }

@@ -86,7 +86,7 @@ extension SecretBytes {
     fileprivate var firstLine: SecretBytes { prefix(block.position(of: 0x0A) ?? count) }
 
     /// The contents of a file in UTF-8, without a byte-order mark.
-    fileprivate var asText: SecretBytes {
+    package var asText: SecretBytes {
         let decoded: SecretBytes = fromUTF16 ?? self
         return decoded.dropFirst(decoded.block.starts(with: [0xEF, 0xBB, 0xBF]) ? 3 : 0)
     }

@@ -66,6 +66,28 @@ package struct PublicKey: Sendable {
         }
     }
 
+    package var curve: Curve? {
+        switch material {
+        case .ecdsa(let curve, _): .weierstrass(curve)
+        case .edDSA(let curve, _): .edwards(curve)
+        case .montgomery(let curve, _): .montgomery(curve)
+        case .ecdh(let key): key.curve
+        case .rsa, .dsa, .elGamal, .unsupported: nil
+        }
+    }
+
+    /// The size of the modulus or of the curve's field, or zero for an unsupported key.
+    package var bitCount: Int {
+        switch (material, curve) {
+        case (.rsa(let modulus, _), _), (.dsa(let modulus, _, _, _), _), (.elGamal(let modulus, _, _), _):
+            MPI.bitCount(modulus)
+        case (_, .weierstrass(let curve)?): curve == .p521 ? 521 : 8 * curve.fieldSize
+        case (_, .edwards(.ed25519)?), (_, .montgomery(.x25519)?): 255
+        case (_, .edwards(.ed448)?), (_, .montgomery(.x448)?): 448
+        case (_, nil): 0
+        }
+    }
+
     package var isSupported: Bool { if case .unsupported = material { false } else { true } }
 
     package var isElGamal: Bool { if case .elGamal = material { true } else { false } }

@@ -4,12 +4,13 @@ import Primitives
 struct SignatureDraft {
     let key: any PrivateKey
     let type: SignatureType
-    let hashAlgorithm: HashAlgorithm = .forSigning
+    let hashAlgorithm: HashAlgorithm
     let salt: [UInt8]
 
-    init(_ type: SignatureType, by key: any PrivateKey) {
+    init(_ type: SignatureType, by key: any PrivateKey, hash: HashAlgorithm = .forSigning) {
         self.key = key
         self.type = type
+        hashAlgorithm = hash.suiting(key.publicKey)
         salt = Random.bytes(key.publicKey.version == 6 ? hashAlgorithm.saltSize ?? 0 : 0)
     }
 
@@ -44,6 +45,15 @@ struct SignatureDraft {
     }
 
     var method: DocumentHasher.Method { .init(algorithm: hashAlgorithm, isText: type == .text, salt: salt) }
+}
+
+extension HashAlgorithm {
+    /// Returns this hash if `key` may sign with it, or else the usual one. A curve needs a digest of its own size (RFC
+    /// 9580, 5.2.3.2 to 5.2.3.5).
+    package func suiting(_ key: PublicKey) -> HashAlgorithm {
+        let needed: Int = key.curve == nil ? 256 : key.bitCount
+        return (self == .sha256 && needed <= 256) || (self == .sha384 && needed <= 384) ? self : .forSigning
+    }
 }
 
 extension PrivateKey {

@@ -75,8 +75,7 @@ package struct TransferableKey {
     package mutating func add(
         _ keys: [SecretKey], under password: SecretBytes?, cost: PasswordCost, _ resources: Resources
     ) throws {
-        secrets += try certificate.secretPackets(keys, password: password, cost: cost, resources)
-            .filter { $0.type == .secretKey || $0.type == .secretSubkey }.map(SecretKeyPacket.init)
+        secrets += try certificate.lock(keys, under: password, cost: cost, resources)
     }
 
     package func secret(of key: PublicKey) -> SecretKeyPacket? {
@@ -87,6 +86,18 @@ package struct TransferableKey {
     {
         guard let packet = secret(of: key) else { throw KeyProblem.noSecret }
         return try passwords.unlock(packet)
+    }
+}
+
+extension Certificate {
+    /// Returns the packets of these secrets of its own, under `password` or under none.
+    package func lock(_ keys: [SecretKey], under password: SecretBytes?, cost: PasswordCost, _ resources: Resources)
+        throws -> [SecretKeyPacket]
+    {
+        try secretPackets(keys, password: password, cost: cost, resources)
+            .filter { $0.type == .secretKey || $0.type == .secretSubkey }.map(SecretKeyPacket.init).filter {
+                !$0.isStub
+            }
     }
 }
 

@@ -106,14 +106,15 @@ extension CleartextReader {
 
 /// The fields that precede the data in a Literal Data packet (RFC 9580, 5.9). Only LibrePGP's signatures cover them,
 /// so the file name and the date are never acted on.
-struct LiteralMetadata: Sendable {
+package struct LiteralMetadata: Sendable {
     let bytes: [UInt8]
 
     static let binary: Self = Self(format: "b")
     static let text: Self = Self(format: "u")
+    static let textInAnyEncoding: Self = Self(format: "t")
     /// What LibrePGP hashes where there is no such packet.
     static let detached: Self = Self(format: "\0")
-    static let cleartext: Self = Self(format: "t")
+    package static let cleartext: Self = Self(format: "t")
 
     private init(format: Unicode.Scalar) { bytes = [UInt8(ascii: format), 0, 0, 0, 0, 0] }
 
@@ -122,7 +123,11 @@ struct LiteralMetadata: Sendable {
         bytes = start + (try body.exactly(Int(start[1]) + 4))
     }
 
-    var isText: Bool { bytes.first == UInt8(ascii: "u") || bytes.first == UInt8(ascii: "t") }
+    package var format: UInt8 { bytes.first ?? 0 }
+    package var fileName: String { String(decoding: bytes.dropFirst(2).dropLast(4), as: UTF8.self) }
+    package var time: Time { Time(seconds: bytes.suffix(4).reduce(0) { $0 << 8 | Int($1) }) }
+
+    var isText: Bool { format == UInt8(ascii: "u") || format == UInt8(ascii: "t") }
 }
 
 /// Hashes a document for all its signatures at once, and passes it on. Signatures that hash alike share the work.

@@ -57,6 +57,9 @@ package struct EncryptedMessage {
         chunkHeader.map { ($0.isLibrePGP ? "LibrePGP OCB packet" : "SEIPDv2") + ", \($0.suite)" } ?? "SEIPDv1"
     }
 
+    /// The AEAD mode, or nil for version 1 SEIPD.
+    package var mode: AEADAlgorithm? { chunkHeader?.suite.mode }
+
     /// Whether plaintext is authentic piece by piece, and not only at the end.
     var authenticatesChunks: Bool { chunkHeader != nil }
 

@@ -7,11 +7,12 @@ package enum Message {
     package static func encrypt(
         _ plaintext: any Source, to output: any Sink, for recipients: [Recipient],
         passwords: EncryptionPasswords? = nil,
-        signedBy signers: [any PrivateKey] = [], as format: DataFormat = .binary, armor: Bool, _ resources: Resources
+        signedBy signers: [any PrivateKey] = [], hash: HashAlgorithm = .forSigning, as format: DataFormat = .binary,
+        armor: Bool, _ resources: Resources
     ) throws -> EncryptionReport {
         try encrypt(
             writing: plaintext.copy(to:), to: output, for: recipients, passwords: passwords, signedBy: signers,
-            as: format, armor: armor, resources)
+            hash: hash, as: format, armor: armor, resources)
     }
 
     /// Encrypts what `produce` writes. The message is completed only if `produce` returns.
@@ -19,18 +20,18 @@ package enum Message {
     package static func encrypt(
         writing produce: (any Sink) throws -> Void, to output: any Sink, for recipients: [Recipient],
         passwords: EncryptionPasswords? = nil,
-        signedBy keys: [any PrivateKey] = [], as format: DataFormat = .binary, armor: Bool, _ resources: Resources
+        signedBy keys: [any PrivateKey] = [], hash: HashAlgorithm = .forSigning, as format: DataFormat = .binary,
+        armor: Bool, _ resources: Resources
     ) throws -> EncryptionReport {
         let encrypter = try Encrypter(to: recipients, passwords: passwords, resources)
-        let signers = Signers(
-            keys: keys, isText: format != .binary, time: resources.clock.now, threads: resources.threads)
+        let signers = Signers(keys, hash: hash, format, resources)
         try write(produce, as: format, declaringUTF8: true, to: output, resources) { output in
             try encrypter.message(
                 signedBy: signers, to: output.armored(if: armor, .message, checksum: !encrypter.format.isVersion2))
         }
         return EncryptionReport(
             sessionKey: SessionKey(cipher: encrypter.format.cipher, key: encrypter.sessionKey.key),
-            isDowngraded: encrypter.isDowngraded)
+            isDowngraded: encrypter.isDowngraded, time: signers.time)
     }
 
     /// Signs `document` with each of `keys`, finishes `output`, and returns the time of the signatures. A cleartext
@@ -38,10 +39,9 @@ package enum Message {
     @discardableResult
     package static func sign(
         _ document: any Source, to output: any Sink, in form: SignatureForm, with keys: [any PrivateKey],
-        as format: DataFormat = .binary, armor: Bool, _ resources: Resources
+        hash: HashAlgorithm = .forSigning, as format: DataFormat = .binary, armor: Bool, _ resources: Resources
     ) throws -> Time {
-        let time: Time = resources.clock.now
-        let signers = Signers(keys: keys, isText: format != .binary, time: time, threads: resources.threads)
+        let signers = Signers(keys, hash: hash, format, resources)
         try write(document.copy(to:), as: format, declaringUTF8: form == .inline, to: output, resources) { output in
             switch form {
             case .detached:
@@ -50,7 +50,7 @@ package enum Message {
             case .cleartext: try signers.cleartext(to: output)
             }
         }
-        return time
+        return signers.time
     }
 
     /// Decrypts the message in `input`, and releases its plaintext once that is authenticated and meets `policy`.
@@ -115,7 +115,8 @@ package enum Message {
         let verifier = Verifier(policy: policy, now: resources.clock.now)
         let report = MessageReport(
             verdicts: try found.signatures.map { try verifier.verdict(on: $0, decryption: found.decryption) },
-            signaturePackets: found.signatures.map(\.packet), decryption: found.decryption, time: verifier.now)
+            signaturePackets: found.signatures.map(\.packet), decryption: found.decryption, literal: found.literal,
+            time: verifier.now)
         try options.observer(.checked(report))
         guard report.hasValidSignature || !policy.requiresValidSignature else { throw NoValidSignature(report: report) }
         return report
@@ -134,12 +135,16 @@ package enum DataFormat: Sendable {
     case text
     /// Text that must be UTF-8 in every form. Nothing is written until all of it is known to be.
     case utf8Text
+    /// Text in an encoding that the message does not state, as GnuPG writes it.
+    case textInAnyEncoding
 }
 
 package struct EncryptionReport {
     package let sessionKey: SessionKey
     /// Whether some recipient asked for version 2 SEIPD and got version 1, because another cannot read it.
     package let isDowngraded: Bool
+    /// The time of the signatures.
+    package let time: Time
 }
 
 package struct ReadingOptions {
@@ -147,23 +152,26 @@ package struct ReadingOptions {
     package var maxDecompressed: Int?
     /// Whether data that is marked as text gets LF line ends.
     var restoresLineEnds: Bool
+    /// Whether `decrypt` also reads a message that is signed and not encrypted.
+    var takesSignedMessages: Bool
     /// Hears of each step when it happens. An error that it throws ends the operation, and nothing more is released.
     var observer: (MessageEvent) throws -> Void
 
     package init(
-        maxDecompressed: Int? = nil, restoresLineEnds: Bool = true,
+        maxDecompressed: Int? = nil, restoresLineEnds: Bool = true, takesSignedMessages: Bool = false,
         observer: @escaping (MessageEvent) throws -> Void = { _ in }
     ) {
         self.maxDecompressed = maxDecompressed
         self.restoresLineEnds = restoresLineEnds
+        self.takesSignedMessages = takesSignedMessages
         self.observer = observer
     }
 }
 
 /// A step in decrypting or verifying a message.
 package enum MessageEvent {
-    /// The message is encrypted to these keys, where nil is a hidden recipient. No key has been tried yet.
-    case encrypted(to: [KeyHandle?], passwordCount: Int)
+    /// The message has turned out to be encrypted. No key has been tried yet.
+    case encrypted(EncryptedMessage)
     /// Decryption has begun. Whether the session key is right shows only later, so that it cannot serve as an oracle.
     case decryptionBegan
     /// The message has been read to its end and its signatures have been checked. What is held is not released yet.
@@ -178,6 +186,8 @@ package struct MessageReport: Sendable {
     package let signaturePackets: [Packet]
     /// How the message was opened, or nil if it was not encrypted.
     package let decryption: DecryptionResult?
+    /// What the Literal Data packet says of the data, or nil if there is none.
+    package let literal: LiteralMetadata?
     /// The time as of which the signatures were checked.
     package let time: Time
 

@@ -9,9 +9,10 @@ final class MessageReader {
         var signatures: [DocumentSignature] = []
         /// How the message was opened, or nil if it was not encrypted.
         var decryption: DecryptionResult?
+        var literal: LiteralMetadata?
     }
 
-    /// With keys, only encrypted messages are read. Without, only those that are not encrypted are.
+    /// With keys, only encrypted messages are read, unless the options say otherwise. Without, only those that are not encrypted are.
     var keys: DecryptionKeys?
     var options: ReadingOptions = ReadingOptions()
 
@@ -47,7 +48,7 @@ final class MessageReader {
             guard found == nil else { throw OpenPGPError.severalMessages }
             switch section {
             case .cleartext(let reader):
-                guard keys == nil else { throw OpenPGPError.unexpected(.signedMessage, wanted: .encryptedMessage) }
+                try admitUnencrypted(isSigned: true)
                 found = Report(signatures: try reader.read(into: output, resources))
             case .packets(let source, let label):
                 self.label = label
@@ -104,10 +105,7 @@ final class MessageReader {
         }
         switch try reader.peekSignificant() {
         case .literalData?:
-            guard keys == nil || report.decryption != nil else {
-                let isSigned: Bool = leading.count + announced.count > 0
-                throw OpenPGPError.unexpected(isSigned ? .signedMessage : .unencryptedMessage, wanted: wanted)
-            }
+            if report.decryption == nil { try admitUnencrypted(isSigned: leading.count + announced.count > 0) }
             try readLiteralData(BufferedSource(reader.take()))
         case .compressedData?: try readCompressedData(BufferedSource(reader.take()), depth: depth)
         case let type? where type.startsEncryptedMessage:
@@ -125,6 +123,14 @@ final class MessageReader {
         }
     }
 
+    /// Throws unless data that was not encrypted may be read. It is then held until its signatures have been checked.
+    private func admitUnencrypted(isSigned: Bool) throws {
+        guard keys == nil || (isSigned && options.takesSignedMessages) else {
+            throw OpenPGPError.unexpected(isSigned ? .signedMessage : .unencryptedMessage, wanted: .encryptedMessage)
+        }
+        if keys != nil { output.hold() }
+    }
+
     private func readLiteralData(_ body: BufferedSource) throws {
         let metadata = try LiteralMetadata(from: body)
         let methods: [DocumentHasher.Method] =
@@ -137,6 +143,7 @@ final class MessageReader {
         try body.copy(to: input)
         try input.finish()
         document = (hasher, metadata)
+        report.literal = metadata
     }
 
     /// Reads a Compressed Data packet (RFC 9580, 5.6).
@@ -153,8 +160,7 @@ final class MessageReader {
     private func readEncryptedData(_ message: EncryptedMessage, with keys: DecryptionKeys, depth: Int) throws {
         // A prompt for an inner layer would show what changed ciphertext decrypts to, so the outer code comes first.
         try unauthenticated.take()?.readAhead(into: resources.makeSpool())
-        try options.observer(
-            .encrypted(to: message.recipientPackets.map(\.recipient), passwordCount: message.passwordPackets.count))
+        try options.observer(.encrypted(message))
         let decryption: DecryptionResult = try keys.open(message, resources)
         try options.observer(.decryptionBegan)
         report.decryption = decryption

@@ -10,15 +10,17 @@ struct Encrypter {
 
     /// Does all the work on keys and passwords, so that Argon2's memory is gone before any data flows.
     init(to recipients: [Recipient], passwords: EncryptionPasswords?, _ resources: Resources) throws {
-        self.recipients = recipients.unique(by: \.primaryKey.fingerprint)
+        let named: [Recipient] = recipients.filter { !$0.isHidden }
+        self.recipients = (named + recipients).unique(by: \.primaryKey.fingerprint)
         let keys: [PublicKey] = recipients.flatMap(\.keys).unique(by: \.fingerprint)
         try Limit.recipients.check(keys.count + (passwords?.secrets.count ?? 0))
-        let format = EncryptionFormat(
-            for: recipients.isEmpty ? [passwords?.preferences].compactMap { $0 } : recipients.map(\.preferences))
+        let namedKeys: Set<Fingerprint> = Set(named.flatMap(\.keys).map(\.fingerprint))
+        let format = EncryptionFormat(for: recipients, passwords: passwords)
         let sessionKey = SessionKey(
             cipher: format.isVersion2 ? nil : format.cipher, key: Random.secret(try format.cipher.primitive().keySize))
         var packets: [Packet] = try keys.map {
-            try PublicKeyEncryptedSessionKey.packet(for: $0, holding: sessionKey)
+            try PublicKeyEncryptedSessionKey.packet(
+                for: $0, holding: sessionKey, isHidden: !namedKeys.contains($0.fingerprint))
         }
         if let passwords {
             packets += try passwords.secrets.map {
@@ -36,9 +38,13 @@ struct Encrypter {
     /// Whether some recipient asked for version 2 SEIPD and gets version 1, because another cannot read it.
     var isDowngraded: Bool { !format.isVersion2 && recipients.contains { $0.preferences.ciphersuites != nil } }
 
+    /// The keys that a signature names. One that named the others would be void for a hidden recipient, and one that
+    /// named that too would give it away.
+    private var intended: [PublicKey] { recipients.contains(where: \.isHidden) ? [] : recipients.map(\.primaryKey) }
+
     /// Returns a sink for the plaintext.
     func message(signedBy signers: Signers, to output: any Sink) throws -> any Sink {
-        try signers.checkRoom(for: recipients.map(\.primaryKey))
+        try signers.checkRoom(for: intended)
         let next: any Sink = threads.behind(output)
         try next.write(sessionKeyPackets.encoded)
         let container: any Sink =
@@ -48,7 +54,7 @@ struct Encrypter {
             case .seipdV2(let suite):
                 ChunkEncrypter(try ChunkCipher(.init(suite), sessionKey: sessionKey.key), to: next, threads: threads)
             }
-        return try signers.inline(to: container, intendedFor: recipients.map(\.primaryKey))
+        return try signers.inline(to: container, intendedFor: intended)
     }
 }
 
@@ -65,14 +71,32 @@ package struct EncryptionPasswords: Sendable {
     }
 }
 
+extension EncryptionFormat {
+    /// Chooses the container of a message to these recipients and passwords.
+    package init(for recipients: [Recipient], passwords: EncryptionPasswords?) {
+        self.init(for: recipients.isEmpty ? [passwords?.preferences].compactMap { $0 } : recipients.map(\.preferences))
+    }
+}
+
 /// Signs a document with one or more keys, in each of the three forms. Each method gives a sink for the document,
 /// whose `finish` completes the signatures and finishes `next`.
 struct Signers {
     /// With no keys, `inline` makes a plain Literal Data packet.
     let keys: [any PrivateKey]
-    let isText: Bool
     let time: Time
-    let threads: any Threads
+    private let hash: HashAlgorithm
+    private let format: DataFormat
+    private let threads: any Threads
+
+    init(_ keys: [any PrivateKey], hash: HashAlgorithm, _ format: DataFormat, _ resources: Resources) {
+        self.keys = keys
+        self.hash = hash
+        self.format = format
+        time = resources.clock.now
+        threads = resources.threads
+    }
+
+    private var isText: Bool { format != .binary }
 
     /// Whether armor around these signatures takes a checksum (RFC 9580, 6.1).
     var needsChecksum: Bool { keys.contains { $0.publicKey.version != 6 } }
@@ -87,7 +111,7 @@ struct Signers {
     func cleartext(to next: any Sink) throws -> any Sink {
         let armor = ArmorWriter(.signature, checksum: needsChecksum, to: next)
         let signer: any Sink = try signing(drafts(asText: true), metadata: .cleartext, signatures: armor)
-        let names: [String] = needsChecksum ? [HashAlgorithm.forSigning.textName] : []
+        let names: [String] = needsChecksum ? keys.map { hash.suiting($0.publicKey).textName }.unique : []
         let writer = CleartextWriter(hashNames: names, to: next, signedText: signer)
         return ClosureSink(write: writer.write) {
             try writer.finish()
@@ -109,7 +133,7 @@ struct Signers {
         for (position, draft) in drafts.enumerated().reversed() {
             try next.write(packet: OnePassSignature(announcing: draft).packet(isLast: position == 0))
         }
-        let metadata: LiteralMetadata = isText ? .text : .binary
+        let metadata: LiteralMetadata = format == .textInAnyEncoding ? .textInAnyEncoding : isText ? .text : .binary
         let literal = PacketWriter(
             .literalData, fields: metadata.bytes, to: drafts.isEmpty ? next : UnfinishedSink(next))
         let sink: any Sink =
@@ -119,7 +143,7 @@ struct Signers {
     }
 
     private func drafts(asText isText: Bool) -> [SignatureDraft] {
-        keys.map { SignatureDraft(isText ? .text : .binary, by: $0) }
+        keys.map { SignatureDraft(isText ? .text : .binary, by: $0, hash: hash) }
     }
 
     /// Returns a sink that hashes a document on its way to `document`, and then writes the signatures.

@@ -34,10 +34,10 @@ package struct PublicKeyEncryptedSessionKey: Sendable {
     }
 
     /// A session key that names its cipher goes into version 3, one that does not into version 6.
-    static func packet(for key: PublicKey, holding sessionKey: SessionKey) throws -> Packet {
-        let recipient: [UInt8] =
-            sessionKey.cipher == nil
-            ? [6] + key.versionedFingerprint.prefixed(lengthWidth: 1) : [3] + key.fingerprint.keyID.bytes
+    static func packet(for key: PublicKey, holding sessionKey: SessionKey, isHidden: Bool = false) throws -> Packet {
+        let keyID: [UInt8] = isHidden ? [UInt8](repeating: 0, count: 8) : key.fingerprint.keyID.bytes
+        let fingerprint: [UInt8] = isHidden ? [] : key.versionedFingerprint
+        let recipient: [UInt8] = sessionKey.cipher == nil ? [6] + fingerprint.prefixed(lengthWidth: 1) : [3] + keyID
         do {
             return Packet(.publicKeyEncryptedSessionKey, recipient + [key.algorithm.id] + (try key.encrypt(sessionKey)))
         } catch CryptoError.invalidKey {

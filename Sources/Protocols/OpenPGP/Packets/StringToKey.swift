@@ -34,8 +34,10 @@ package enum StringToKey: Sendable, Equatable, CustomStringConvertible {
         }
     }
 
+    package var id: UInt8 { bytes.first ?? 0 }
+
     /// The hash that the specifier uses, or nil for Argon2.
-    var hash: HashAlgorithm? {
+    package var hash: HashAlgorithm? {
         switch self {
         case .simple(let hash), .salted(let hash, _), .iterated(let hash, _, _): hash
         case .argon2: nil

@@ -129,15 +129,3 @@ struct BatchPlanner {
         return true
     }
 }
-
-extension String {
-    /// Returns the path without one of these lower-case suffixes, or nil if it has none or no name would be left.
-    func removingSuffix(among suffixes: [String]) -> String? {
-        for suffix in suffixes {
-            let stem = Substring(unicodeScalars.dropLast(suffix.count))
-            guard String(unicodeScalars.suffix(suffix.count)).lowercased() == suffix else { continue }
-            return stem.isEmpty || stem.unicodeScalars.last == "/" ? nil : String(stem)
-        }
-        return nil
-    }
-}

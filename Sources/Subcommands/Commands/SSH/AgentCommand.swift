@@ -97,10 +97,12 @@ private final class Agent {
     /// A session keeps its authentication and its view of the store's protection, so each request gets a new one.
     private func newKeyring() -> Keyring {
         ThisProcess.leaveTerminalIfInBackground()
-        return Keyring(StoreSession(home: home, passphrases: passphrases)) {
+        let keyring = Keyring(StoreSession(home: home, passphrases: passphrases)) {
             self.warn(
                 "a damaged part of the store may hold a revocation, which does not count. Run 'cypher store check'.")
         }
+        keyring.openLockedKey = { try Passwords(paths: [], Files()).open($1, by: $2) }
+        return keyring
     }
 
     /// A client learns only that its request has failed. The user is told why.

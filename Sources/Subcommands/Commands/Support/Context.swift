@@ -51,6 +51,7 @@ package final class Context {
             Console.warning(
                 "a damaged part of the store may hold a revocation, which does not count. Run 'cypher store check'.")
         }
+        keyring.openLockedKey = { [passwords] in try passwords.open($1, by: $2) }
         openedKeyring = keyring
         return keyring
     }

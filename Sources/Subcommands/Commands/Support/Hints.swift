@@ -42,6 +42,7 @@ extension KeyringError: Explained {
         case .noSubkeySecrets(let key): failure(.missingInput, "Add one with 'cypher subkey add \(key) --use sign'.")
         case .sharesPrimarySecret(_, let key):
             failure(.other, "One cannot go without the other. 'cypher subkey add \(key)' makes a separate subkey.")
+        case .lockedSecret: failure(.locked, "'cypher import FILE' asks for it, and seals the key.")
         case .primaryNotBackedUp(let key):
             failure(.other, "Run 'cypher export \(key) --secret -o FILE' first, and keep that file safe.")
         case .revocationOfUnknownKey: failure(.missingInput, Self.keptRevocation)

@@ -54,9 +54,9 @@ extension Arguments {
         try value(.profile, expected: Profile.all.map(\.name).listed(with: "or"), as: Profile.named) ?? .universal
     }
 
-    /// Checks a user ID that is about to be signed, which must look the same to everyone who sees it.
+    /// Checks a user ID that is about to be signed.
     func userID(_ text: String) throws -> UserID {
-        guard !text.hasControls, !text.allSatisfy(\.isWhitespace), text.utf8.count <= 2048 else {
+        guard UserID.canBeSigned(text) else {
             throw error(.badValue(text, for: "USERID", expected: "one line such as \"Ann <ann@example.org>\""))
         }
         return UserID(text)

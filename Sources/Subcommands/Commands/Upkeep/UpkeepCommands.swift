@@ -205,26 +205,6 @@ private enum Reason: String, CaseIterable {
     }
 }
 
-extension Certificate {
-    /// Returns the subkey that has this fingerprint or key ID.
-    func subkey(_ query: String) throws -> PublicKey {
-        guard let handle = KeyHandle(parsing: query),
-            let subkey = keys.dropFirst().first(where: { handle.matches($0.fingerprint) })
-        else { throw KeyringError.unknownSubkey(query, of: fingerprint) }
-        return subkey
-    }
-
-    /// Returns the user ID that is exactly `query`, or else the only one that `query` matches.
-    fileprivate func userID(_ query: String) throws -> UserID {
-        if let exact = userIDs.first(where: { $0.text == query }) { return exact }
-        let named = userIDs.filter(KeyQuery(query).matches)
-        guard let userID = named.first, named.count == 1 else {
-            throw KeyringError.unknownUserID(query, of: fingerprint)
-        }
-        return userID
-    }
-}
-
 extension Arguments {
     fileprivate func subject(in key: StoredKey) throws -> (Component.Subject, name: String) {
         try exclusive(.subkey, .userID)

@@ -49,12 +49,7 @@ extension StoredKey {
 
     /// Warns where the key, or the last of the subkeys in use, has less than 30 days left.
     func warnIfExpiring(_ used: [PublicKey], at now: Time) {
-        guard let valid = try? certificate.validated(at: now) else { return }
-        let ends: [Time?] = valid.keys.filter { used.map(\.fingerprint).contains($0.key.fingerprint) }.map(\.expires)
-        let last: Time? = ends.contains(nil) ? nil : ends.compactMap { $0 }.max()
-        guard let end = [last, valid.primaryKey.expires].compactMap({ $0 }).min(), end > now,
-            end - now < 30 * Time.secondsPerDay
-        else { return }
+        guard let end = certificate.nearExpiry(of: used, at: now) else { return }
         let place: String = hasPrimarySecret ? "" : ", where the primary key is"
         let remedy: String =
             isOwn

@@ -177,12 +177,3 @@ extension Trust {
         }
     }
 }
-
-extension Fingerprint {
-    /// The fingerprint in groups of four digits, for reading aloud. Commands accept it in this form too.
-    var grouped: String {
-        let groups: [String] = stride(from: 0, to: bytes.count, by: 2).map { Array(bytes[$0...].prefix(2)).hex }
-        let half: Int = groups.count / 2
-        return [groups[..<half], groups[half...]].map { $0.joined(separator: " ") }.joined(separator: "  ")
-    }
-}

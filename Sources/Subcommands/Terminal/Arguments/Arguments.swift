@@ -9,6 +9,9 @@ package struct Arguments: Sendable {
     var options: [String: [String]] = [:]
     var operands: [String: [String]] = [:]
 
+    /// Makes an empty command line.
+    package init() {}
+
     package func has(_ option: Option) -> Bool { options[option.name] != nil }
     package func value(_ option: Option) -> String? { values(option).last }
     package func values(_ option: Option) -> [String] { options[option.name] ?? [] }

@@ -1,0 +1,157 @@
+import CommandSupport
+import Keyring
+import OpenPGP
+import Platform
+import Primitives
+import Sealing
+import Terminal
+
+/// What one call of gpg or gpgv works with.
+struct Call {
+    let options: Options
+    let reporter: Reporter
+    let home: GnuPGHome
+    let questions: Questions
+    let keyrings: Keyrings
+    /// The client that `cypher-net` lends.
+    let http: (any HTTPClient)?
+    /// git is answered a little differently, as it has been since the first release.
+    let isByGit: Bool
+
+    var isGPGV: Bool { reporter.program == "gpgv" }
+
+    /// Returns the operands, if there are as many as `counts` allows. `usage` follows the command's name.
+    func operands(_ counts: some RangeExpression<Int>, _ usage: String) throws -> [String] {
+        guard counts.contains(options.operands.count) else {
+            let command: String = options.actions.last.map { " --\($0.rawValue)" } ?? ""
+            throw Failure(.missingArgument, "usage: \(reporter.program) [options]\(command) \(usage)")
+        }
+        return options.operands
+    }
+
+    /// Opens an input. Nil and `-` mean standard input.
+    func open(_ path: String?) throws -> File {
+        guard let path, path != "-" else { return .standardInput }
+        return try descriptor(in: path).map { try File(inherited: $0, name: path) } ?? File(path: path)
+    }
+
+    func source(_ path: String?) throws -> FileSource { try FileSource(open(path)) }
+
+    /// Opens an input of OpenPGP data. Text around a signed message is not signed, which even `--quiet` does not hide.
+    func reader(_ path: String?) throws -> InputReader {
+        InputReader(try source(path), threads: Resources.system.threads) { [reporter] repair in
+            if repair == .unsignedText { reporter.log("WARNING: \(repair)") } else { reporter.inform("\(repair)") }
+        }
+    }
+
+    /// Returns whether an operand names a file, and not standard input or a descriptor.
+    func isFileName(_ path: String) -> Bool { path != "-" && descriptor(in: path) == nil }
+
+    /// Opens `--output`, or else the file `usual`, or else standard output. A terminal gets no binary data.
+    func output(orElse usual: String? = nil, isBinary: Bool, isPrivate: Bool = false) throws -> Output {
+        let target: Target = try target(orElse: usual)
+        let output = try Output(
+            path: target.path, replacing: target.isReplaced, isPrivate: isPrivate || target.isPrivate)
+        guard !isBinary || !output.isTerminal else {
+            throw Failure(.other, "binary output is not written to a terminal", hint: "Pass --armor or --output FILE.")
+        }
+        return output
+    }
+
+    /// Opens the same output for the data of a message.
+    func plaintextOutput(orElse usual: String? = nil) throws -> CheckedOutput {
+        let target: Target = try target(orElse: usual)
+        return try CheckedOutput(path: target.path, replacing: target.isReplaced, isPrivate: target.isPrivate)
+    }
+
+    /// Runs `work` on each operand of `--multifile`, or on each name that standard input lists. `kind` is the number in
+    /// FILE_START. A failure stops no other file.
+    func forEachFile(_ kind: Int, failingAt location: String, _ work: (String) throws -> Void) throws {
+        guard options.value(.output) == nil else { throw Failure(.other, "--output does not work with several files") }
+        var paths: [String] = options.operands
+        if paths.isEmpty {
+            guard let list = try source(nil).collect(limit: Self.fileListLimit) else {
+                throw Failure(.badData, "the list of files is longer than \(ByteCount(Self.fileListLimit))")
+            }
+            paths = list.split(separator: UInt8(ascii: "\n")).map { String(decoding: $0, as: UTF8.self) }
+        }
+        var worst: Int32?
+        for path in paths {
+            try reporter.status("FILE_START", kind, path)
+            do {
+                try work(path)
+            } catch {
+                reporter.fail(location, error)
+                worst = min(worst ?? 2, (error as? Reported)?.exitStatus ?? 2)
+            }
+            try reporter.status("FILE_DONE")
+        }
+        if let worst { throw Reported(exitStatus: worst) }
+    }
+
+    private static let fileListLimit: Int = 64 << 20
+
+    private typealias Target = (path: String?, isReplaced: Bool, isPrivate: Bool)
+
+    /// gpg writes into an existing file, which keeps its permissions. Here it is replaced, so one that was private must be
+    /// made private again.
+    private func target(orElse usual: String?) throws -> Target {
+        guard let path = options.value(.output) ?? usual, path != "-" else { return (nil, false, false) }
+        if let descriptor = descriptor(in: path) { return ("/dev/fd/\(descriptor)", false, false) }
+        guard FileIdentity(path: path) != nil else { return (path, false, false) }
+        let isReplaced: Bool =
+            try options.has(.yes) || isGPGV || path.hasPrefix("/dev/")
+            || questions.confirm("openfile.overwrite.okay", "File '\(path)' exists. Overwrite?")
+        return (path, isReplaced, !Path(path).isShared)
+    }
+
+    private func descriptor(in path: String) -> Int32? {
+        options.has(.specialFileNames) && path.hasPrefix("-&") ? Int32(path.dropFirst(2)) : nil
+    }
+}
+
+/// The GnuPG home of a call, and the store that stands for it.
+struct GnuPGHome {
+    /// The folder in which option files and keyrings are looked for, or nil if the environment names none.
+    let folder: Path?
+    /// Whether the home has a store of its own, in which case its keyring is read too.
+    var hasOwnStore: Bool
+
+    /// `--homedir` comes first, then `CYPHER_HOME`, then `GNUPGHOME`. `~/.gnupg` always stands for the usual store.
+    init(named: String?) throws {
+        let usual: Path? = try ThisProcess.variable("HOME").map { Path($0) / ".gnupg" }
+        let chosen: Path? = try (named ?? ThisProcess.variable("GNUPGHOME")).map(Self.expandingTilde)
+        folder = chosen ?? usual
+        guard let chosen, try named != nil || ThisProcess.variable("CYPHER_HOME") == nil else {
+            hasOwnStore = false
+            return
+        }
+        let isUsual: Bool =
+            chosen.text.split(separator: "/") == usual?.text.split(separator: "/")
+            || (chosen.inodeLabel != nil && chosen.inodeLabel == usual?.inodeLabel)
+        hasOwnStore = !isUsual
+    }
+
+    func store() throws -> Home {
+        guard hasOwnStore, let folder else { return try .standard() }
+        return Home(folder: (folder / "cypher").text)
+    }
+
+    /// Returns the place of a keyring. A name without a slash is in the home.
+    func keyring(named text: String) throws -> Path {
+        let prefix: String? = ["gnupg-ring:", "gnupg-kbx:"].first(where: text.hasPrefix)
+        let name = String(text.dropFirst(prefix?.count ?? 0))
+        guard !name.contains("/"), let folder else { return try Self.expandingTilde(name) }
+        return folder / name
+    }
+
+    /// Returns the first of these files that the home has.
+    func firstFile(of names: String...) -> Path? {
+        names.lazy.compactMap { name in folder.map { $0 / name } }.first { (try? $0.exists()) == true }
+    }
+
+    private static func expandingTilde(_ path: String) throws -> Path {
+        guard path.hasPrefix("~/"), let home = try ThisProcess.variable("HOME") else { return Path(path) }
+        return Path(home + path.dropFirst())
+    }
+}

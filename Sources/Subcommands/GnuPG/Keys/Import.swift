@@ -1,0 +1,255 @@
+import CommandSupport
+import Discovery
+import Keyring
+import OpenPGP
+import Platform
+import Primitives
+import Sealing
+import Terminal
+
+// Importing from files and from the network.
+
+extension Call {
+    func showKeys() throws {
+        let (file, isWhole) = try keysInOperands()
+        try show(file)
+        if !isWhole { throw Reported() }
+    }
+
+    func importKeys() throws {
+        let isTrial: Bool = options.has(.dryRun) || options.lists("show-only", in: .importOptions)
+        let (file, isWhole) = try keysInOperands()
+        if options.lists("import-show", in: .importOptions) || options.lists("show-only", in: .importOptions) {
+            try show(file)
+        }
+        var summary = ImportSummary(reporter)
+        if !isTrial, !file.certificates.isEmpty || !file.allRevocations.isEmpty { try take(file, into: &summary) }
+        try summary.finish(isWhole: isWhole)
+    }
+
+    func receiveKeys() throws {
+        var summary = ImportSummary(reporter)
+        var firstError: (any Error)?
+        for name in try operands(1..., "KEYID...") {
+            do {
+                guard let handle = KeyHandle(parsing: name) else {
+                    throw Failure(
+                        .unknownOption, "\"\(name)\" is no fingerprint or long key ID, and a shorter ID is not safe")
+                }
+                try fetch(LookupTarget(handle), via: .keyserver, into: &summary)
+            } catch {
+                reporter.log(error, about: "keyserver receive failed")
+                firstError = firstError ?? error
+            }
+        }
+        try summary.finish(isWhole: true)
+        guard firstError != nil else { return }
+        try reporter.status("FAILURE", "recv-keys", ErrorCode.noData.rawValue)
+        throw Reported()
+    }
+
+    /// Lists the key of each address, which is fetched if it is not there yet.
+    func locateKeys() throws {
+        var isWhole = true
+        for name in options.operands {
+            do {
+                var summary = ImportSummary(reporter)
+                if try keyrings.find(KeyName(name)).isEmpty, let target = LookupTarget(name) {
+                    guard keyrings.writableFile == nil else {
+                        throw Failure(
+                            .incompatibleOptions, "a key is located only for the store", hint: "Use --receive-keys.")
+                    }
+                    try fetch(target, via: nil, into: &summary)
+                    try summary.finish(isWhole: true)
+                }
+                try list([keyrings.key(KeyName(name))], asSecret: false)
+            } catch {
+                reporter.fail("locate-keys", error)
+                isWhole = false
+            }
+        }
+        if !isWhole { throw Reported() }
+    }
+
+    /// Reads the files that the operands name, or standard input. One that is bad is reported, and stops no other.
+    private func keysInOperands() throws -> (keys: KeyFile, isWhole: Bool) {
+        var (keys, isWhole) = (KeyFile(), true)
+        for path in options.operands.isEmpty ? ["-"] : options.operands {
+            do {
+                try keys.read(reader(path))
+            } catch {
+                reporter.log(error, about: path == "-" ? nil : path)
+                try reporter.status("NODATA", 1)
+                isWhole = false
+            }
+        }
+        return (keys, isWhole)
+    }
+
+    private func fetch(_ target: LookupTarget, via kind: SourceKind?, into summary: inout ImportSummary) throws {
+        guard let http else { throw Failure(.other, "this program cannot reach the network") }
+        // gpg takes a bare host for one that speaks HKP.
+        let keyserver: KeyserverURL? = try options.value(.keyserver).map { text in
+            guard let url = KeyserverURL(text.containsBytes(of: "://") ? text : "hkp://" + text) else {
+                throw Failure(.unknownOption, "--keyserver takes \(KeyserverURL.expected)")
+            }
+            return url
+        }
+        let keyring: Keyring = try keyrings.keyring()
+        let sources: [any KeySource] = try keyring.sources(kind, keyserver: keyserver, http: http)
+        if let path = keyrings.writableFile {
+            return try add(Keyring.lookUp(target, in: sources), revocationsOf: KeyFile(), to: path, &summary)
+        }
+        let report: ImportReport = try keyring.fetch(target, from: sources, acceptingChange: false) { _, _ in }.report
+        try summary.add(report)
+    }
+
+    /// A secret keeps its own password, unless the user is there to type it and the store has a passphrase to take its
+    /// place.
+    private func take(_ file: KeyFile, into summary: inout ImportSummary) throws {
+        let withSecrets = Set(file.certificates.filter(\.hasSecrets).map(\.fingerprint))
+        do {
+            if let path = keyrings.writableFile {
+                let (certificates, skipped) = try file.verifiedCopies(threads: Resources.system.threads)
+                try add(certificates, revocationsOf: file, to: path, &summary, reporting: withSecrets.isEmpty)
+                guard !withSecrets.isEmpty else { return try summary.add(file.skipped + skipped) }
+            }
+            let keyring: Keyring = try keyrings.keyring()
+            let seals: Bool = try !options.has(.batch) && keyring.session.store()?.mode?.needsPassphrase == true
+            let passwords = KeyPasswords([], .system)
+            let unlock: VerifiedKeys.Unlock = { packet, owner in
+                try passwords.first { try passwords.open(packet, with: $0) }
+                    ?? questions.open(packet.publicKey, of: owner) { typed in
+                        try passwords.first(typed: Password(typed: typed)) { try passwords.open(packet, with: $0) }
+                    }
+            }
+            try summary.add(
+                seals ? keyring.importKeys(file, unlock: unlock) : keyring.importKeysAsTheyAre(file),
+                withSecrets: withSecrets)
+        } catch {
+            try summary.add([KeyFile.Skipped(name: nil, error: error)])
+        }
+    }
+
+    /// Merges certificates into a keyring file.
+    private func add(
+        _ certificates: [Certificate], revocationsOf file: KeyFile, to path: Path, _ summary: inout ImportSummary,
+        reporting: Bool = true
+    ) throws {
+        try KeyringFile(path).change { stored, contents in
+            var all: KeyFile = contents
+            all.append(file)
+            let merged: [Certificate] = try all.revoked(stored + certificates.filter(\.hasSelfSignature))
+            let (before, offered) = (
+                Dictionary(grouping: stored, by: \.fingerprint), Set(certificates.map(\.fingerprint))
+            )
+            for certificate in merged where reporting {
+                let old: Certificate? = before[certificate.fingerprint]?.first
+                guard offered.contains(certificate.fingerprint) || certificate.differs(from: old) else { continue }
+                try summary.add(certificate, ImportReport.Additions(in: certificate, over: old), isNew: old == nil)
+            }
+            return merged
+        }
+    }
+}
+
+/// A file of certificates that `--no-default-keyring --keyring` names, as scripts make them for apt.
+struct KeyringFile {
+    private let path: Path
+
+    init(_ path: Path) { self.path = path }
+
+    /// Replaces the file with the certificates that `body` returns, as plain packets. It throws, and changes nothing, if
+    /// the file has anything that would be lost by that.
+    func change(_ body: ([Certificate], KeyFile) throws -> [Certificate]) throws {
+        try path.parent.withLock {
+            let exists: Bool = try path.exists()
+            var contents = KeyFile()
+            do {
+                if exists { try contents.read(InputReader(FileSource(path: path.text))) }
+            } catch InputError.empty, OpenPGPError.noKeysInInput {}
+            guard !contents.certificates.contains(where: \.hasSecrets) else {
+                throw Failure(.badData, "keyring '\(path)' holds secret keys, and is not changed")
+            }
+            let isEmpty: Bool =
+                contents.certificates.isEmpty && contents.skipped.isEmpty && contents.revocations.isEmpty
+            let stored: [Certificate] = isEmpty ? [] : try contents.wholeCertificates()
+            let output = try Output(path: path.text, replacing: true, isPrivate: exists && !path.isShared)
+            try output.sink.finish(
+                with: body(stored, contents).flatMap { $0.withoutLocalCertifications.portablePackets(at: .now) })
+            try output.commit(durably: true)
+        }
+    }
+}
+
+/// Writes the status and log lines of an import, and counts for IMPORT_RES.
+private struct ImportSummary {
+    private let reporter: Reporter
+    private var (seen, new, unchanged, notImported): (Int, Int, Int, Int) = (0, 0, 0, 0)
+    private var (secretsRead, secretsNew): (Int, Int) = (0, 0)
+    private var added: ImportReport.Additions = ImportReport.Additions()
+
+    init(_ reporter: Reporter) { self.reporter = reporter }
+
+    mutating func add(_ report: ImportReport, withSecrets: Set<Fingerprint> = []) throws {
+        for entry in report.entries {
+            let fingerprint: Fingerprint = entry.key.fingerprint
+            try add(entry.key.certificate, entry.additions, isNew: entry.change == .new)
+            for (address, holder) in entry.disputes where holder != nil {
+                reporter.log("WARNING: another key already has the address \(address), and stays its recipient")
+            }
+            guard withSecrets.contains(fingerprint), entry.key.hasSecrets else { continue }
+            secretsRead += 1
+            secretsNew += entry.addedSecrets ? 1 : 0
+            reporter.inform("key \(fingerprint.keyID): secret key imported")
+            try reporter.status("IMPORT_OK", entry.addedSecrets ? 17 : 16, fingerprint)
+        }
+        try add(report.skipped)
+    }
+
+    mutating func add(_ certificate: Certificate, _ additions: ImportReport.Additions, isNew: Bool) throws {
+        let (keyID, name): (KeyID, String) = (certificate.fingerprint.keyID, certificate.name)
+        seen += 1
+        guard !isNew else {
+            new += 1
+            reporter.inform("key \(keyID): public key \"\(name)\" imported")
+            try reporter.status("IMPORTED", keyID, name)
+            return try reporter.status("IMPORT_OK", 1, certificate.fingerprint)
+        }
+        let reasons: [(count: Int, bit: Int)] = [
+            (additions.userIDs, 2), (additions.signatures + additions.revocations, 4), (additions.subkeys, 8),
+        ]
+        let reason: Int = reasons.filter { $0.count > 0 }.map(\.bit).reduce(0, +)
+        unchanged += reason == 0 ? 1 : 0
+        added += additions
+        let outcome: String =
+            additions.revocations > 0 ? "revocation certificate imported" : reason > 0 ? "updated" : "not changed"
+        reporter.inform("key \(keyID): \"\(name)\" \(outcome)")
+        try reporter.status("IMPORT_OK", reason, certificate.fingerprint)
+    }
+
+    mutating func add(_ skipped: [KeyFile.Skipped]) throws {
+        for item in skipped {
+            (seen, notImported) = (seen + 1, notImported + 1)
+            reporter.log(item.error, about: item.name)
+            let fingerprint: String? = item.name.flatMap { KeyHandle(parsing: $0)?.description }
+            try reporter.status("IMPORT_PROBLEM", Failure(item.error).status == .badData ? 1 : 0, fingerprint ?? "0")
+        }
+    }
+
+    /// Throws unless everything that was offered has been taken.
+    func finish(isWhole: Bool) throws {
+        let counts: KeyValuePairs<String, Int> = [
+            "imported": new, "unchanged": unchanged, "not imported": notImported, "secret keys read": secretsRead,
+            "secret keys imported": secretsNew,
+        ]
+        reporter.inform("Total number processed: \(seen)")
+        for (label, count) in counts where count > 0 {
+            reporter.inform("\("".padded(to: 22 - label.count))\(label): \(count)")
+        }
+        try reporter.status(
+            "IMPORT_RES", seen, 0, new, 0, unchanged, added.userIDs, added.subkeys, added.signatures, added.revocations,
+            secretsRead, secretsNew, secretsRead - secretsNew, 0, notImported, 0)
+        guard isWhole, notImported == 0 else { throw Reported() }
+    }
+}

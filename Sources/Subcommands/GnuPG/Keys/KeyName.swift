@@ -1,0 +1,101 @@
+import Keyring
+import OpenPGP
+import Primitives
+
+/// A key as gpg's users name it ("How to specify a user ID" in gpg's manual).
+struct KeyName {
+    private enum Form {
+        case handle(KeyHandle)
+        case shortKeyID([UInt8])
+        /// An address, bare or in angle brackets.
+        case address(String)
+        /// A whole user ID, after `=`.
+        case userID(String)
+        /// Any part of a user ID, in lower case.
+        case part(String)
+    }
+
+    let text: String
+    private let form: Form
+    /// Whether `!` follows a fingerprint or a key ID.
+    private let isExact: Bool
+
+    init(_ text: String) {
+        self.text = text
+        let bare: String = text.hasSuffix("!") ? String(text.dropLast()) : text
+        let digits: Substring = bare.dropFirst(bare.lowercased().hasPrefix("0x") ? 2 : 0)
+        let handle: KeyHandle? = KeyHandle(parsing: bare)
+        isExact = handle != nil && bare != text
+        if let handle {
+            form = .handle(handle)
+        } else if digits.utf8.count == 8, let bytes = [UInt8](hex: digits) {
+            form = .shortKeyID(bytes)
+        } else if text.hasPrefix("=") {
+            form = .userID(String(text.dropFirst()))
+        } else if case .address(let address) = KeyQuery(text), !text.hasPrefix("*") {
+            form = .address(address)
+        } else {
+            form = .part(UserID.folded(text.dropFirst(text.hasPrefix("*") || text.hasPrefix("@") ? 1 : 0)))
+        }
+    }
+
+    var handle: KeyHandle? { if case .handle(let handle) = form { handle } else { nil } }
+
+    /// The one key or subkey that must be used, if the name ends in `!`.
+    var onlyKey: KeyHandle? { isExact ? handle : nil }
+
+    /// The query by which cypher's own commands would find the keys that this names exactly.
+    var query: String? {
+        switch form {
+        case .handle(let handle): handle.description
+        case .shortKeyID: nil
+        case .address(let text), .userID(let text), .part(let text): text
+        }
+    }
+
+    /// Whether a key that this names only loosely may be chosen where none is named exactly. An address never is:
+    /// `ann@example.org` must not come to mean `joann@example.org`.
+    var mayChooseLoosely: Bool {
+        switch form {
+        case .shortKeyID: true
+        case .part(let text): UserID(text).address == nil
+        case .handle, .address, .userID: false
+        }
+    }
+
+    /// Returns those of `keys` that this names exactly. Anyone can list another's key as a subkey, so the certificate that
+    /// has the key as its own comes before one that only lists it.
+    func exactMatches(among keys: [StoredKey], at time: Time) -> [StoredKey] {
+        guard let query else { return [] }
+        guard let handle else { return keys.filter { $0.certificate.userIDs.contains(where: KeyQuery(query).matches) } }
+        let tests: [(StoredKey) -> Bool] = [
+            { handle.matches($0.fingerprint) }, { $0.isNamed(by: query) },
+            { $0.certificate.listsForEncryption(handle, at: time) },
+        ]
+        return tests.lazy.map { keys.filter($0) }.first { !$0.isEmpty } ?? []
+    }
+
+    /// Returns whether gpg would find the certificate, by a part of a user ID or by a short key ID.
+    func matchesLoosely(_ certificate: Certificate) -> Bool {
+        switch form {
+        case .shortKeyID(let bytes):
+            certificate.keys.contains { $0.fingerprint.keyID.bytes.suffix(4).elementsEqual(bytes) }
+        case .address where text.hasPrefix("<"): false
+        case .part, .address: certificate.userIDs.contains(where: matches)
+        case .handle, .userID: false
+        }
+    }
+
+    /// Returns whether the key still answers to this name, as it does not to a user ID that it has revoked.
+    func isAnswered(by valid: ValidCertificate) -> Bool {
+        switch form {
+        case .handle, .shortKeyID: true
+        case .address(let address): valid.userIDs.contains { !$0.isRevoked && $0.userID.hasAddress(address) }
+        case .userID, .part: valid.userIDs.contains { !$0.isRevoked && matches($0.userID) }
+        }
+    }
+
+    private func matches(_ userID: UserID) -> Bool {
+        query.map { UserID.folded(userID.text).containsBytes(of: UserID.folded($0)) } ?? false
+    }
+}

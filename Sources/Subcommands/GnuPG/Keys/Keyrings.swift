@@ -1,0 +1,223 @@
+import CommandSupport
+import Keyring
+import OpenPGP
+import Platform
+import Primitives
+import Sealing
+
+/// The keys that count in one call: those of the store, and those of keyring files. Nothing is read until it is needed.
+final class Keyrings {
+    /// The keyring file that takes the place of the store for certificates, after `--no-default-keyring`.
+    let writableFile: Path?
+    private let reporter: Reporter
+    private let paths: [Path]
+    /// Whether the store's certificates count. Its secrets and revocations may even where they do not.
+    private let listsStore: Bool
+    private let openStore: () throws -> Keyring?
+    private lazy var openedStore: Result<Keyring?, any Error> = Result(catching: openStore)
+    private lazy var readFiles: Result<KeyFile, any Error> = Result(catching: read)
+    private var readRevocations: KnownRevocations?
+    private var trustInSigners: [Fingerprint: Trust] = [:]
+
+    init(_ options: Options, _ reporter: Reporter, _ home: GnuPGHome, _ questions: Questions, isForGPGV: Bool) throws {
+        self.reporter = reporter
+        let names: [String] = options.has(.noKeyring) ? [] : options.values(.primaryKeyring) + options.values(.keyring)
+        let named: [Path] = try names.map(home.keyring)
+        // As in gpg, the default keyring stays unless another is named.
+        listsStore = !isForGPGV && !options.has(.noKeyring) && (!options.has(.noDefaultKeyring) || named.isEmpty)
+        writableFile = listsStore ? nil : named.first
+        let usual: Path? =
+            if isForGPGV {
+                named.isEmpty ? home.firstFile(of: "trustedkeys.kbx", "trustedkeys.gpg") : nil
+            } else {
+                listsStore && home.hasOwnStore ? home.firstFile(of: "pubring.kbx", "pubring.gpg") : nil
+            }
+        paths = named + [usual].compactMap { $0 }
+        openStore = {
+            guard !isForGPGV else { return nil }
+            let keyring = Keyring(StoreSession(home: try home.store(), passphrases: questions)) {
+                reporter.log("WARNING: a damaged part of the store may hold a revocation. Run 'cypher store check'.")
+            }
+            keyring.openLockedKey = questions.open
+            return keyring
+        }
+    }
+
+    /// Returns the store's keyring, for work that cannot do without it.
+    func keyring() throws -> Keyring {
+        guard let keyring = try openedStore.get() else { throw SealingError.noHome }
+        return keyring
+    }
+
+    /// The store's keyring if its certificates count, and the environment names a place for it.
+    var store: Keyring? { get throws { try store(forSecrets: false) } }
+
+    func store(forSecrets: Bool) throws -> Keyring? {
+        do {
+            return listsStore || forSecrets ? try openedStore.get() : nil
+        } catch SealingError.noHome {
+            return nil
+        }
+    }
+
+    /// Returns every key, those of the store first.
+    func all() throws -> [StoredKey] { try joined(store?.allKeys() ?? [], inFiles(holding: nil)) }
+
+    /// Returns the keys that gpg would list under `name`. Those that it names exactly come first, and before them the
+    /// one that its address is bound to, because some clients take the first.
+    func find(_ name: KeyName) throws -> [StoredKey] {
+        let exact: [StoredKey] = try exactMatches(name)
+        guard name.handle == nil else { return exact }
+        let isAddress: Bool = name.query.map(UserID.isAddress) ?? false
+        let loose: [StoredKey] =
+            isAddress && !exact.isEmpty ? [] : try all().filter { name.matchesLoosely($0.certificate) }
+        let holder: Fingerprint? = try name.query.flatMap { try self.holder(of: KeyQuery($0).address) }
+        return (exact.filter { $0.fingerprint == holder } + exact + loose).unique(by: \.fingerprint)
+    }
+
+    /// Returns the one key that `name` means. Where gpg would take the first of several, this refuses.
+    func key(_ name: KeyName) throws -> StoredKey {
+        var matches: [StoredKey] = try exactMatches(name)
+        if let query = name.query, let store = try store, try !store.keys(named: query).isEmpty {
+            let chosen: Fingerprint = try store.key(orEncryptionSubkey: query).fingerprint
+            if matches.contains(where: { $0.fingerprint == chosen }) { matches.removeAll { $0.fingerprint != chosen } }
+        }
+        if matches.isEmpty, name.mayChooseLoosely { matches = try find(name) }
+        let valid: [StoredKey] =
+            matches.count > 1 ? matches.filter { $0.certificate.problem(at: .now) == nil } : matches
+        guard let first = valid.first ?? matches.first else {
+            throw Failure(.missingInput, "\(name.text): skipped: No public key")
+        }
+        guard valid.count <= 1 else { throw KeyringError.ambiguous(name.text, matches: valid) }
+        return first
+    }
+
+    func recipient(_ name: KeyName) throws -> Recipient {
+        let key: StoredKey = try key(name)
+        // A subkey that does not name its certificate is written to alone.
+        let only: KeyHandle? = name.query.map(key.isNamed) == false ? name.handle : name.onlyKey
+        let recipient: Recipient = try revocations().recipient(
+            key.certificate, only: only, at: .now, store: store(forSecrets: true))
+        guard name.isAnswered(by: try key.certificate.validated(at: .now)) else {
+            throw KeyringError.revokedUserID(query: name.text, key, others: [])
+        }
+        reporter.warnIfExpiring(recipient.keys, of: key.certificate)
+        key.certificate.warnOfRisks()
+        return recipient
+    }
+
+    /// Returns everyone in the file of `--recipient-file`.
+    func recipients(in file: KeyFile) throws -> [Recipient] {
+        let (revocations, store) = (KnownRevocations(in: file), try store(forSecrets: true))
+        return try revocations.apply(to: file.recipientCertificates(), store: store).map {
+            try revocations.recipient($0, at: .now, store: store)
+        }
+    }
+
+    /// Returns the key with a secret that `name` means: of several, the default key, or else the first that can sign.
+    /// git asks for "Name <address>" as it has them, and the name in a key is often spelled another way.
+    func signer(_ name: KeyName, isForGit: Bool) throws -> StoredKey {
+        let sought: KeyName = isForGit ? UserID(name.text).address.map(KeyName.init) ?? name : name
+        var matches: [StoredKey] = try exactMatches(sought).filter(\.hasSecrets)
+        if matches.isEmpty, sought.mayChooseLoosely { matches = try find(sought).filter(\.hasSecrets) }
+        guard let first = matches.first else {
+            throw Failure(
+                .missingInput, "skipped \"\(name.text)\": No secret key",
+                hint: isForGit ? "Choose one with 'cypher git setup --key KEY'." : nil)
+        }
+        guard matches.count > 1 else { return first }
+        let preferred: [String?] = [
+            try keyring().setting(.defaultKey),
+            try holder(of: sought.query.flatMap { KeyQuery($0).address })?.description,
+        ]
+        let chosen: StoredKey? = preferred.lazy.compactMap { wanted in
+            matches.first { $0.fingerprint.description == wanted }
+        }.first
+        return chosen ?? matches.first { $0.canSign(at: .now) } ?? first
+    }
+
+    func defaultSigner() throws -> StoredKey { try keyring().defaultKey() }
+
+    /// Returns the key that an address is bound to, if several have claimed it.
+    func holder(of address: String?) throws -> Fingerprint? {
+        try address.flatMap { address in try store?.read { try $0.holder(of: address) } }
+    }
+
+    /// Returns how far the maker of a signature that has just been checked is trusted.
+    func trust(inSigner certificate: Certificate) -> Trust { trustInSigners[certificate.fingerprint] ?? .unverified }
+
+    /// Returns the certificate with the signatures that others have made on it.
+    func wholeCertificate(of key: StoredKey) throws -> Certificate {
+        try store?.wholeCertificate(of: key) ?? key.certificate
+    }
+
+    private func exactMatches(_ name: KeyName) throws -> [StoredKey] {
+        guard let query = name.query else { return [] }
+        let stored: [StoredKey] = try store?.keys(named: query) ?? []
+        return try name.exactMatches(among: joined(stored, inFiles(holding: name.handle, named: name)), at: .now)
+    }
+
+    /// Returns the certificates of the files that hold a key, or that have a user ID which `name` matches exactly.
+    private func inFiles(holding handle: KeyHandle?, named name: KeyName? = nil) throws -> [Certificate] {
+        guard !paths.isEmpty else { return [] }
+        guard handle == nil, let query = name?.query.map(KeyQuery.init) else {
+            return try revocations().certificates(holding: handle, store: store(forSecrets: true))
+        }
+        let named: [ParsedCertificate] = try readFiles.get().certificates.filter {
+            $0.components.compactMap(\.userID).contains(where: query.matches)
+        }
+        return try named.flatMap { try inFiles(holding: .fingerprint($0.fingerprint)) }
+    }
+
+    /// Returns each key once, with all that the store and the files know of it.
+    private func joined(_ stored: [StoredKey], _ certificates: [Certificate]) throws -> [StoredKey] {
+        guard !paths.isEmpty else { return stored }
+        let store: Keyring? = try store(forSecrets: true)
+        let fromFiles: [StoredKey] = try certificates.map { certificate in
+            let row: StoredKey? = try store?.read { try $0.key(certificate.fingerprint) }
+            return row.flatMap { listsStore || $0.hasSecrets ? $0 : nil } ?? StoredKey(certificate)
+        }
+        let copies: [Fingerprint: [Certificate]] = Dictionary(grouping: certificates, by: \.fingerprint)
+        let keys: [StoredKey] = (stored + fromFiles).unique(by: \.fingerprint)
+        let merged: [Certificate] = keys.map { $0.certificate.merging(copies[$0.fingerprint] ?? []) }
+        return try zip(keys, revocations().apply(to: merged, store: store)).map { key, certificate in
+            var whole: StoredKey = key
+            whole.certificate = certificate
+            return whole
+        }
+    }
+
+    private func revocations() throws -> KnownRevocations {
+        let known: KnownRevocations = try readRevocations ?? KnownRevocations(in: readFiles.get())
+        readRevocations = known
+        return known
+    }
+
+    /// A keyring that is missing or empty has no keys. One that cannot be read may hold a revocation, and is an error.
+    private func read() throws -> KeyFile {
+        var keys = KeyFile()
+        for path in paths where try path.exists() {
+            do {
+                try keys.read(InputReader(FileSource(path: path.text)))
+            } catch InputError.empty, OpenPGPError.noKeysInInput {
+                continue
+            } catch {
+                throw Failure(.badData, "keyring '\(path)': \(Failure(error).cause)")
+            }
+        }
+        return keys
+    }
+}
+
+extension Keyrings: CertificateProvider {
+    func certificates(holding issuer: KeyHandle?, signedAt _: Time, now _: Time) throws -> [Certificate] {
+        let stored: [StoredKey] = try store.map { try issuer.map($0.keys(holding:)) ?? $0.allKeys() } ?? []
+        let keys: [StoredKey] = try joined(stored, inFiles(holding: issuer))
+        for key in keys { trustInSigners[key.fingerprint] = key.trust }
+        return keys.map(\.certificate)
+    }
+
+    func hardRevocation(of key: PublicKey) throws -> Revocation? {
+        try revocations().hardRevocation(of: key, store: store(forSecrets: true))
+    }
+}

@@ -1,0 +1,116 @@
+import CommandSupport
+import Keyring
+import OpenPGP
+import Platform
+import Primitives
+import Profiles
+import Terminal
+
+// gpg's ways to make a key valid. Each comes down to cypher's one mark, "verified".
+
+extension Call {
+    /// The ownertrust that makes a key valid by itself. Lower ones only weigh its signatures, and cypher has no web of
+    /// trust.
+    private static let ultimate: Substring = "6"
+
+    /// Reads lines of `FINGERPRINT:LEVEL:`.
+    func importOwnertrust() throws {
+        let limit: Int = 16 << 20
+        guard let list = try source(operands(...1, "[filename]").first).collect(limit: limit) else {
+            throw Failure(.badData, "the list is longer than \(ByteCount(limit))")
+        }
+        for line in String(decoding: list, as: UTF8.self).split(whereSeparator: \.isNewline) where !line.hasPrefix("#")
+        {
+            let fields: [Substring] = line.split(separator: ":")
+            guard fields.count >= 2, case .fingerprint(let fingerprint)? = KeyHandle(parsing: String(fields[0])) else {
+                throw Failure(.badData, "invalid fingerprint or missing ownertrust in \"\(line.prefix(80))\"")
+            }
+            guard fields[1] == Self.ultimate else { continue }
+            if let key = try keyrings.find(KeyName("\(fingerprint)")).first(where: { $0.fingerprint == fingerprint }) {
+                try markVerified(key)
+            } else {
+                reporter.log("WARNING: \(fingerprint) is not here. Import it first, and then its ownertrust.")
+            }
+        }
+    }
+
+    /// Only one's own keys are listed. In GnuPG, this level would let a contact vouch for others.
+    func exportOwnertrust() throws {
+        let own: [StoredKey] = try keyrings.store?.ownKeys() ?? []
+        let heading: [DisplayText] = [
+            "# List of assigned trustvalues, created \(Time.now.dateAndTime)",
+            "# (Use \"gpg --import-ownertrust\" to restore them)",
+        ]
+        try Console.output.lines(heading + own.map { "\($0.fingerprint):\(Self.ultimate):" })
+    }
+
+    /// Marks a key as verified. `--sign-key` and `--quick-sign-key` also certify its user IDs, or those that are named.
+    func signKey() throws {
+        let isQuick: Bool = options.has(.quickSignKey) || options.has(.quickLocalSignKey)
+        let words: [String] = try operands(1...(isQuick ? Int.max : 1), isQuick ? "FINGERPRINT [NAME...]" : "NAME")
+        let name = KeyName(words[0])
+        let key: StoredKey = try keyrings.key(name)
+        if let problem = try key.certificate.problem(at: .now)
+            ?? keyrings.hardRevocation(of: key.certificate.primaryKey).map(KeyProblem.revoked)
+        {
+            throw CodedError(.unusablePublicKey, "cannot sign \(key.fingerprint): \(problem)")
+        }
+        if isQuick {
+            guard name.handle == .fingerprint(key.fingerprint) else {
+                throw Failure(.unknownOption, "\"\(name.text)\" is not the fingerprint of a primary key")
+            }
+        } else if !options.has(.batch) || !options.has(.yes) {
+            let question: DisplayText = "Is \(key.fingerprint.grouped) the key of \(key.certificate.name)?"
+            guard try questions.confirm("sign_uid.okay", question) else { throw Failure.declined }
+        }
+        let valid: [UserID] = try key.certificate.validated(at: .now).userIDs.filter { !$0.isRevoked }.map(\.userID)
+        let userIDs: [UserID] =
+            words.count == 1 ? valid : try words.dropFirst().map(key.certificate.userID).filter(valid.contains)
+        if options.has(.quickSignKey) || options.has(.signKey) { try certify(userIDs, of: key) }
+        try markVerified(key)
+    }
+
+    /// Answers the one dialogue that scripts hold with `--edit-key`, which is `trust`.
+    func editKey() throws {
+        let words: [String] = try operands(1..., "USER-ID [COMMAND...]")
+        var commands: ArraySlice<String> = words.dropFirst()
+        let refusal = Failure(
+            .unknownCommand, "cypher has no menu for editing a key",
+            choices: [
+                "cypher expire KEY WHEN", "cypher subkey add KEY --use sign|encrypt|authenticate", "cypher rotate KEY",
+                "cypher userid add|primary KEY USERID", "cypher revoke KEY", "cypher certify KEY",
+                "cypher contact verify KEY FINGERPRINT",
+            ], hint: "Use one of the commands above.")
+        guard questions.hasCommands else { throw refusal }
+        let key: StoredKey = try keyrings.key(KeyName(words[0]))
+        while let command = try commands.popFirst() ?? questions.answer("GET_LINE", "keyedit.prompt") {
+            if ["quit", "q", "save"].contains(command) { return }
+            // gpg passes over a stray answer, and scripts often send one too many.
+            if ["", "y", "yes"].contains(command) { continue }
+            guard command == "trust" else { throw refusal }
+            guard try questions.answer("GET_LINE", "edit_ownertrust.value") == "5",
+                try questions.confirm("edit_ownertrust.set_ultimate.okay", "")
+            else { continue }
+            try markVerified(key)
+        }
+    }
+
+    /// The certifications are stored with the certificate, so that an export hands them on, as gpg's does.
+    private func certify(_ userIDs: [UserID], of key: StoredKey) throws {
+        let keyring: Keyring = try keyrings.keyring()
+        for (certifier, _) in try signers() {
+            let editor: KeyEditor = keyring.editor(of: certifier, to: "certify as")
+            try keyring.save(userIDs.reduce(key.certificate) { try editor.certifying($1, of: $0) })
+        }
+    }
+
+    /// A mark can only be in the store, so a certificate that is only in the home's keyring is stored first.
+    private func markVerified(_ key: StoredKey) throws {
+        guard try keyrings.store != nil else {
+            return reporter.inform("a keyring file holds no trust, so none was set")
+        }
+        let keyring: Keyring = try keyrings.keyring()
+        try keyring.save(key.certificate)
+        _ = try keyring.markVerified(key.fingerprint.description, fingerprint: key.fingerprint)
+    }
+}

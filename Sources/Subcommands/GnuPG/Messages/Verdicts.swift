@@ -1,0 +1,204 @@
+import CommandSupport
+import Keyring
+import OpenPGP
+import Primitives
+import Terminal
+
+/// The status and log lines of one decryption.
+///
+/// Whether a session key was right shows in none of them until the whole message is authenticated (RFC 9580, 13.5).
+final class DecryptionLines {
+    /// Ends the work of `--list-only`.
+    struct Listed: Error {}
+
+    /// Keeps back a text that was not encrypted, and does not match a signature.
+    struct Altered: Error {
+        let report: MessageReport
+    }
+
+    private let call: Call
+    private var reporter: Reporter { call.reporter }
+    /// Whether the input has turned out to be encrypted.
+    private(set) var hasBegun: Bool = false
+    private var hasReportedBeginning: Bool = false
+    private var recipients: [KeyHandle?] = []
+    private var mode: AEADAlgorithm?
+
+    init(call: Call) { self.call = call }
+
+    func observe(_ event: MessageEvent) throws {
+        switch event {
+        case .encrypted(let message):
+            hasBegun = true
+            (recipients, mode) = (message.recipientPackets.map(\.recipient), message.mode)
+            try report(message)
+            guard call.options.has(.listOnly) else { return }
+            try begin()
+            try reporter.status("END_DECRYPTION")
+            throw Listed()
+        case .decryptionBegan: try begin()
+        case .checked(let report):
+            if !hasBegun, report.verdicts.contains(where: { $0.problem == .doesNotMatch }) {
+                throw Altered(report: report)
+            }
+        }
+    }
+
+    /// Reports how a message was opened, once its data has been released.
+    func report(opening message: MessageReport) throws {
+        if let decryption = message.decryption {
+            if let key = decryption.key, let owner = decryption.recipient {
+                try reporter.status("DECRYPTION_KEY", key.fingerprint, owner, "u")
+            }
+            try reporter.status(
+                "DECRYPTION_INFO", mode == nil ? 2 : 0, decryption.sessionKey.cipher?.id ?? 0, mode?.id ?? 0)
+        }
+        let literal: LiteralMetadata = message.literal ?? .cleartext
+        try reporter.status("PLAINTEXT", [literal.format].hex.lowercased(), literal.time.seconds, literal.fileName)
+    }
+
+    func end() throws {
+        guard hasBegun else { return }
+        for keyword in ["DECRYPTION_OKAY", "GOODMDC", "END_DECRYPTION"] { try reporter.status(keyword) }
+    }
+
+    /// Reports why the message stays closed, and returns the error to throw.
+    func fail(_ error: any Error) throws -> Reported {
+        let code = ErrorCode(error)
+        switch error {
+        case OpenPGPError.noSecretKey, OpenPGPError.passwordNeeded:
+            for recipient in recipients { try reporter.status("NO_SECKEY", recipient.keyIDText) }
+        case OpenPGPError.wrongMessagePassword:
+            try begin()
+            try reporter.status("ERROR", "symkey_decrypt.maybe_error", "11_BAD_PASSPHRASE")
+        case _ where code == .badPassphrase: try reporter.status("ERROR", "pkdecrypt_failed", code.rawValue)
+        default: break
+        }
+        try begin()
+        reporter.log(error, about: "decryption failed")
+        for keyword in ["DECRYPTION_FAILED", "END_DECRYPTION"] { try reporter.status(keyword) }
+        return Reported()
+    }
+
+    private func begin() throws {
+        if !hasReportedBeginning { try reporter.status("BEGIN_DECRYPTION") }
+        hasReportedBeginning = true
+    }
+
+    private func report(_ message: EncryptedMessage) throws {
+        for packet in message.recipientPackets {
+            // pass reads this line to learn whether an entry must be encrypted again.
+            if call.options.has(.verbose) { reporter.log("public key is \(packet.recipient.keyIDText)") }
+            try reporter.status("ENC_TO", packet.recipient.keyIDText, packet.algorithm.id, 0)
+            reporter.inform("encrypted with \(packet.algorithm.gnuPGName) key, ID \(packet.recipient.keyIDText)")
+        }
+        guard let first = message.passwordPackets.first else { return }
+        try reporter.status(
+            "NEED_PASSPHRASE_SYM", first.cipher.id, first.stringToKey.id, first.stringToKey.hash?.id ?? 0)
+        reporter.inform("encrypted with \(message.passwordPackets.count.counting("passphrase"))")
+    }
+}
+
+/// The status and log lines of a document's signatures.
+struct SignatureLines {
+    let call: Call
+    private var reporter: Reporter { call.reporter }
+
+    /// Reports each verdict, and throws unless all are good. There need not be any.
+    func report(_ message: MessageReport) throws {
+        for verdict in message.verdicts { try report(verdict) }
+        // Any good signature is enough for git, as it is for `cypher verify`.
+        if message.verdicts.allSatisfy(\.isGood) || (call.isByGit && message.hasValidSignature) { return }
+        guard message.verdicts.contains(where: { !$0.isGood && Self.keyword(for: $0) != nil }) else { throw Reported() }
+        try reporter.status("FAILURE", "gpg-exit", ErrorCode.general.rawValue)
+        throw Reported(exitStatus: 1)
+    }
+
+    /// Does the same, and throws too if there is no signature.
+    func require(_ message: MessageReport) throws {
+        guard message.verdicts.isEmpty else { return try report(message) }
+        if call.isByGit { try reportUnreadable() }
+        try reporter.status("NODATA", 4)
+        throw CodedError(.noData, "no signature found")
+    }
+
+    /// Reports a signature that is damaged, or that could not be checked because the store does not open.
+    func reportUnreadable() throws {
+        try reporter.status("NEWSIG")
+        try reporter.status("ERRSIG", KeyHandle?.none.keyIDText, 0, 0, "00", 0, 4, "-")
+        try reportTrust(nil)
+    }
+
+    private func report(_ verdict: Verdict) throws {
+        let problem: String = verdict.problem?.description ?? ""
+        guard let signature = verdict.signature else {
+            reporter.log("Can't check signature: \(problem)")
+            return try reportUnreadable()
+        }
+        try reporter.status("NEWSIG")
+        reporter.log("Signature made \(signature.created.dateAndTime)")
+        reporter.log(
+            "               using \(signature.publicKeyAlgorithm.gnuPGName) key \(signature.issuer?.description ?? "")")
+        guard let signer = verdict.signer, let keyword = Self.keyword(for: verdict) else {
+            try reportUnchecked(signature, isKeyMissing: verdict.problem == .unknownKey)
+            reporter.log("Can't check signature: \(verdict.problem == .unknownKey ? "No public key" : problem)")
+            return try reportTrust(nil)
+        }
+        let name: String = signer.certificate.name
+        let trust: Trust? = verdict.isGood ? call.keyrings.trust(inSigner: signer.certificate) : nil
+        try reporter.status(keyword, signer.key.fingerprint.keyID, name)
+        if let trust {
+            reporter.log("Good signature from \"\(name)\"\(call.isGPGV ? "" : " [\(trust.validityName)]")")
+            signer.certificate.warnOfRisks()
+        } else {
+            reporter.log("BAD signature from \"\(name)\": \(problem)")
+        }
+        // gpg writes VALIDSIG for a revoked or expired key too, but pass and others take that line for "good".
+        if verdict.isGood || (call.isByGit && verdict.problem != .doesNotMatch) {
+            try reporter.status(
+                "VALIDSIG", signer.key.fingerprint, signature.created.date, signature.created.seconds,
+                signature.expires?.seconds ?? 0, signature.version, 0, signature.publicKeyAlgorithm.id,
+                signature.hashAlgorithm.id, [signature.type.id].hex, signer.certificate.fingerprint)
+        }
+        try reportTrust(trust)
+        guard trust == .unverified, reportsTrust else { return }
+        reporter.log("WARNING: This key is not certified with a trusted signature!")
+        Console.error.note("Primary key fingerprint: \(signer.certificate.fingerprint.grouped)")
+    }
+
+    private func reportUnchecked(_ signature: Signature, isKeyMissing: Bool) throws {
+        let fingerprint: String = if case .fingerprint(let whole)? = signature.issuer { whole.description } else { "-" }
+        try reporter.status(
+            "ERRSIG", signature.issuer.keyIDText, signature.publicKeyAlgorithm.id, signature.hashAlgorithm.id,
+            [signature.type.id].hex, signature.created.seconds, isKeyMissing ? 9 : 4, fingerprint)
+        if isKeyMissing { try reporter.status("NO_PUBKEY", signature.issuer.keyIDText) }
+    }
+
+    private var reportsTrust: Bool {
+        !call.isGPGV && !call.options.has(.alwaysTrust) && call.options.value(.trustModel) != "always"
+    }
+
+    /// `trust` is nil for a signature that is not good. git needs the line even then: without one, it aborts when it is
+    /// asked for the trust level.
+    private func reportTrust(_ trust: Trust?) throws {
+        guard call.isByGit || (trust != nil && reportsTrust) else { return }
+        let level: String = trust == .own ? "ULTIMATE" : trust == .verified ? "FULLY" : "UNDEFINED"
+        try reporter.status("TRUST_\(level)", 0, "pgp")
+    }
+
+    /// Returns GnuPG's keyword for the verdict, or nil if the signature is refused for a reason that has none.
+    private static func keyword(for verdict: Verdict) -> String? {
+        switch verdict.problem {
+        case nil: "GOODSIG"
+        case .doesNotMatch: "BADSIG"
+        case .expired: "EXPSIG"
+        case .key(let problem): [.expired: "EXPKEYSIG", .revoked: "REVKEYSIG"][KeyStatus(problem)]
+        default: nil
+        }
+    }
+}
+
+extension KeyHandle? {
+    /// The long key ID, which is all zeros for a key that is not named.
+    var keyIDText: String { self?.keyID.description ?? "0000000000000000" }
+}

@@ -1,0 +1,137 @@
+import CommandSupport
+import OpenPGP
+import Platform
+import Primitives
+import Terminal
+
+/// Writes status lines for programs (GnuPG's doc/DETAILS) and log lines for people. Nothing is buffered, because some
+/// clients wait for a status line before they send the data.
+struct Reporter: Sendable {
+    /// The name before each log line, which is `gpg`, `gpgv` or `gpgconf`.
+    let program: String
+    private(set) var isQuiet: Bool = false
+    private var statusConsole: Console?
+
+    init(program: String) { self.program = program }
+
+    /// Opens the descriptors and files that the options name. The log takes the place of standard error, so that nothing
+    /// else is written there.
+    mutating func follow(_ options: Options) throws {
+        isQuiet = options.has(.quiet)
+        statusConsole =
+            try options.descriptor(.statusDescriptor).map(Console.init)
+            ?? options.value(.statusFile).map { Console(try File(writing: $0, appending: false)) }
+        let log: File? =
+            try options.descriptor(.logDescriptor)
+            ?? options.value(.logFile).map { try File(writing: $0, appending: true) }
+        log.map(ThisProcess.sendErrors)
+    }
+
+    /// Writes a status line. Each argument is escaped, and only the last may be free text with spaces in it.
+    func status(_ keyword: String, _ arguments: any CustomStringConvertible...) throws {
+        guard let statusConsole else { return }
+        let words: [String] = [keyword] + arguments.map { $0.description.escaping(["%"], after: "%") }
+        try statusConsole.line("[GNUPG:] \(words.joined(separator: " "))")
+    }
+
+    func log(_ text: DisplayText) { Console.error.note("\(program): \(text)") }
+
+    /// Logs something that `--quiet` leaves out.
+    func inform(_ text: DisplayText) { if !isQuiet { log(text) } }
+
+    func warnIfExpiring(_ used: [PublicKey], of certificate: Certificate) {
+        guard !isQuiet, let end = certificate.nearExpiry(of: used, at: .now) else { return }
+        log("WARNING: the key of \(certificate.name) expires on \(end.date)")
+    }
+
+    /// Logs an error with its choices and its hint.
+    func log(_ error: any Error, about subject: String? = nil) {
+        let failure = Failure(error)
+        log("\(subject.map { "\($0): " } ?? "")\(failure.cause)")
+        for choice in failure.choices { log("  \(choice)") }
+        if let hint = failure.status == .outputExists ? "Pass --yes to replace it." : failure.hint { log("\(hint)") }
+    }
+
+    /// Reports that the work named `location` has failed. A client takes this line for the verdict, not the exit code.
+    func fail(_ location: String, _ error: any Error) {
+        guard !(error is Reported) else { return }
+        log(error)
+        try? status("FAILURE", location, ErrorCode(error).rawValue)
+    }
+}
+
+/// A failure whose status lines have been written.
+struct Reported: Error {
+    /// 1 stands for a signature that is not good, and 2 for every other failure.
+    var exitStatus: Int32 = 2
+}
+
+/// A failure that has a code of its own in libgpg-error.
+struct CodedError: Explained {
+    let code: ErrorCode
+    let failure: Failure
+
+    init(_ code: ErrorCode, _ cause: String, hint: String? = nil) {
+        self.code = code
+        failure = Failure(.other, cause, hint: hint)
+    }
+
+    init(_ code: ErrorCode, _ error: any Error) {
+        self.code = code
+        failure = Failure(error)
+    }
+}
+
+/// libgpg-error's codes, as gpg writes them. Some have the number of their source in the top byte.
+enum ErrorCode: Int {
+    case noPublicKey = 9
+    case noUserID = 16
+    case noSecretKey = 17
+    case unusablePublicKey = 53
+    case unusableSecretKey = 54
+    case general = 0x0200_0001
+    case unknownAlgorithm = 0x0200_0004
+    case noData = 0x0200_003A
+    case duplicateKey = 0x0200_0130
+    case fileExists = 0x0200_8023
+    case noSuchFile = 0x0200_8051
+    case badPassphrase = 0x0400_000B
+
+    init(_ error: any Error) {
+        if let coded = error as? CodedError {
+            self = coded.code
+            return
+        }
+        self =
+            switch Failure(error).status {
+            case .locked: .badPassphrase
+            case .outputExists: .fileExists
+            case .missingInput: error is SystemError ? .noSuchFile : .noPublicKey
+            case .unsupportedAlgorithm: .unknownAlgorithm
+            case .cannotEncrypt: .unusablePublicKey
+            case .cannotSign: .unusableSecretKey
+            default: error is InputError ? .noData : .general
+            }
+    }
+}
+
+extension String {
+    /// Spells `special` characters, and all that could end a line or hide, as `prefix` and two hexadecimal digits for each
+    /// byte. Some clients end a line at any of Unicode's separators.
+    func escaping(_ special: [Unicode.Scalar], after prefix: String, isLowercase: Bool = false) -> String {
+        guard unicodeScalars.contains(where: { $0.isUnsafeToDisplay || special.contains($0) }) else { return self }
+        return unicodeScalars.map { scalar in
+            guard scalar.isUnsafeToDisplay || special.contains(scalar) else { return String(scalar) }
+            return scalar.utf8.map { prefix + (isLowercase ? [$0].hex.lowercased() : [$0].hex) }.joined()
+        }.joined()
+    }
+}
+
+extension Options {
+    /// Opens the inherited descriptor that an option names.
+    func descriptor(_ parameter: Parameter) throws -> File? {
+        try value(parameter).flatMap { Int32($0) }.map {
+            try File(inherited: $0, name: "the descriptor of --\(parameter.rawValue)")
+        }
+    }
+}
