@@ -1,4 +1,4 @@
-"""cypher beside GnuPG and age. Run it with `make bench`; arguments pick groups: large, small, many, keyring, memory.
+"""cypher beside GnuPG and age. Run it with `make bench`; arguments pick some of the groups that `GROUPS` lists.
 
 The two sides run in turn, from file to file in memory, and each ratio is the median over those pairs. The peers are
 the `gpg` and `age` on the PATH.
@@ -110,6 +110,24 @@ def many(bench: Bench) -> None:
     assert filecmp.cmpfiles("our", "their", names, shallow=False)[0] == names
 
 
+def gpg(bench: Bench) -> None:
+    """The same work through gpg's interface and through cypher's own, with the status lines that clients ask for."""
+    stand_in = f"{shlex.quote(str(CYPHER.with_name('cypher-gpg')))} --batch --status-fd 2"
+    os.environ.update(CYPHER_HOME="home", GNUPGHOME="no-options")
+    for size, runs, count in [("1 KiB", 300, 1024), ("128 MiB", 15, 128 * MEBIBYTE)]:
+        Path("plain").write_bytes(os.urandom(count))
+        bench.run("{cypher} encrypt -r v4 plain --force -o plain.gpg", "{cypher} sign plain --force -o plain.sig")
+        for verb, words, own in [
+            ("encrypt", "-r v4 -o out -e plain", "-r v4 --binary -o out plain"),
+            ("decrypt", "-o out -d plain.gpg", "-o out plain.gpg"),
+            ("sign", "-o out -b plain", "--binary -o out plain"),
+            ("verify", "--verify plain.sig plain", "plain.sig plain"),
+        ]:
+            bench.compare(f"`cypher-gpg`, {size} / `{verb}`", runs, f"{stand_in} {words}", f"{{cypher}} {verb} {own}")
+    bench.compare("`cypher-gpg --with-colons -k` / `list --json`", 300, f"{stand_in} --with-colons -k", "{cypher} list --json")
+    bench.run("rm plain")
+
+
 def keyring(bench: Bench) -> None:
     # GnuPG exits with 2 over the keys that it skips.
     imports = (f"{{cypher}} import {DEBIAN_KEYRING}", f"{{gpg}} --import {DEBIAN_KEYRING}")
@@ -142,7 +160,7 @@ def memory(bench: Bench) -> None:
             print(f"| {gibibytes} GiB, {key} | {int(sealing) >> 10} | {int(opening) >> 10} | {seconds} |", flush=True)
 
 
-GROUPS: dict[str, Callable[[Bench], None]] = {group.__name__: group for group in [large, small, many, keyring, memory]}
+GROUPS: dict[str, Callable[[Bench], None]] = {group.__name__: group for group in [large, small, many, gpg, keyring, memory]}
 
 if __name__ == "__main__":
     for peer in ["gpg", "age"]:

@@ -173,7 +173,7 @@ struct OperationTests {
         var steps: [String] = []
         let options = ReadingOptions { event in
             switch event {
-            case .encrypted(let recipients, let passwords): steps.append("for \(recipients.count) and \(passwords)")
+            case .encrypted(let message): steps.append("for \(message.recipientPackets.count) and \(message.passwordPackets.count)")
             case .decryptionBegan: steps.append("began")
             case .checked: throw Device.Removed()
             }

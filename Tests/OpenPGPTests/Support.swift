@@ -126,7 +126,7 @@ extension Encrypter {
         -> [UInt8]
     {
         try written(data) {
-            try message(signedBy: Signers(keys: keys, isText: false, time: day(10), threads: threads), to: $0)
+            try message(signedBy: Signers(keys: keys, time: day(10), threads: threads), to: $0)
         }
     }
 }

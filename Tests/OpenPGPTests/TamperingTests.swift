@@ -107,7 +107,7 @@ import Testing
     @Test(arguments: [Person.Kind.universal, .curve25519(version: 6), .rsa(version: 4)])
     func mutatedMessagesForgeNothing(kind: Person.Kind) throws {
         let ann = try Person(kind)
-        let signers = Signers(keys: [ann.primary], isText: false, time: day(1), threads: SingleThread())
+        let signers = Signers(keys: [ann.primary], time: day(1), threads: SingleThread())
         let signed = try written(text) { try signers.inline(to: $0) }
         let key = try SessionKey.random()
         var random = SeededRandom(seed: 1)

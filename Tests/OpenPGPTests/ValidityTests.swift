@@ -225,7 +225,7 @@ import Testing
 
     @Test func aSignatureNamesAsManyRecipientsAsItHasRoomFor() throws {
         let ann = try Person()
-        let signers = Signers(keys: [ann.primary], isText: false, time: day(1), threads: SingleThread())
+        let signers = Signers(keys: [ann.primary], time: day(1), threads: SingleThread())
         let most = Array(repeating: ann.primary.publicKey, count: 2847)
         try signers.checkRoom(for: most)
         #expect(try Reading(written([1]) { try signers.inline(to: $0, intendedFor: most) }).plaintext() == [1])

@@ -83,18 +83,10 @@ extension EncryptionFormat {
 struct Signers {
     /// With no keys, `inline` makes a plain Literal Data packet.
     let keys: [any PrivateKey]
+    var hash: HashAlgorithm = .forSigning
+    var format: DataFormat = .binary
     let time: Time
-    private let hash: HashAlgorithm
-    private let format: DataFormat
-    private let threads: any Threads
-
-    init(_ keys: [any PrivateKey], hash: HashAlgorithm, _ format: DataFormat, _ resources: Resources) {
-        self.keys = keys
-        self.hash = hash
-        self.format = format
-        time = resources.clock.now
-        threads = resources.threads
-    }
+    let threads: any Threads
 
     private var isText: Bool { format != .binary }
 

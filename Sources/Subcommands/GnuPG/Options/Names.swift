@@ -1,7 +1,7 @@
 // The names on gpg's command line, and what becomes of each. docs/cypher-gpg.md has them for reading.
 
 /// The options that gpg calls commands.
-enum Action: String, CaseIterable {
+package enum Action: String, CaseIterable {
     case sign, encrypt, symmetric, decrypt, verify, fingerprint, `import`, export, enarmor, dearmor, version, help
     case clearSign = "clear-sign"
     case detachSign = "detach-sign"

@@ -7,8 +7,8 @@ package struct Options {
     /// What is wrong with the first word that could not be read. The words before it have taken effect, so that the
     /// mistake can be reported on the status descriptor that they name.
     private(set) var mistake: Failure?
-    private(set) var actions: [Action] = []
-    private(set) var operands: [String] = []
+    package private(set) var actions: [Action] = []
+    package private(set) var operands: [String] = []
     /// The value of `--passphrase`, which is in no other property.
     private(set) var passphrase: SecretBytes?
     private var flags: [Flag: Int] = [:]
