@@ -152,7 +152,8 @@ let package: Package = Package(
         .target(
             name: "Harnesses",
             dependencies: [
-                "Backup", "CommandSupport", "GnuPG", "Messaging", "OpenPGP", "SSH", "Simulation", "StrictJSON", "TestSupport", "Transparency",
+                "Backup", "CommandSupport", "GnuPG", "Messaging", "OpenPGP", "SSH", "Simulation", "StrictJSON",
+                "TestSupport", "Transparency",
             ],
             path: "Tests/Fuzz/Harnesses"),
         .executableTarget(name: "fuzzer", dependencies: ["Harnesses"], path: "Tests/Fuzz/Fuzzer"),

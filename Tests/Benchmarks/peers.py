@@ -124,7 +124,9 @@ def gpg(bench: Bench) -> None:
             ("verify", "--verify plain.sig plain", "plain.sig plain"),
         ]:
             bench.compare(f"`cypher-gpg`, {size} / `{verb}`", runs, f"{stand_in} {words}", f"{{cypher}} {verb} {own}")
-    bench.compare("`cypher-gpg --with-colons -k` / `list --json`", 300, f"{stand_in} --with-colons -k", "{cypher} list --json")
+    bench.compare(
+        "`cypher-gpg --with-colons -k` / `list --json`", 300, f"{stand_in} --with-colons -k", "{cypher} list --json"
+    )
     bench.run("rm plain")
 
 
@@ -160,7 +162,9 @@ def memory(bench: Bench) -> None:
             print(f"| {gibibytes} GiB, {key} | {int(sealing) >> 10} | {int(opening) >> 10} | {seconds} |", flush=True)
 
 
-GROUPS: dict[str, Callable[[Bench], None]] = {group.__name__: group for group in [large, small, many, gpg, keyring, memory]}
+GROUPS: dict[str, Callable[[Bench], None]] = {
+    group.__name__: group for group in [large, small, many, gpg, keyring, memory]
+}
 
 if __name__ == "__main__":
     for peer in ["gpg", "age"]:

@@ -173,7 +173,8 @@ struct OperationTests {
         var steps: [String] = []
         let options = ReadingOptions { event in
             switch event {
-            case .encrypted(let message): steps.append("for \(message.recipientPackets.count) and \(message.passwordPackets.count)")
+            case .encrypted(let message):
+                steps.append("for \(message.recipientPackets.count) and \(message.passwordPackets.count)")
             case .decryptionBegan: steps.append("began")
             case .checked: throw Device.Removed()
             }

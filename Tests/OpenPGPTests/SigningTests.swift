@@ -11,7 +11,8 @@ import Testing
     init() throws { (ann, bob) = try (Person(.universal), Person(.advanced)) }
 
     func signers(asText: Bool) -> Signers {
-        Signers(keys: [ann.primary, bob.primary], format: asText ? .text : .binary, time: day(1), threads: SingleThread())
+        Signers(
+            keys: [ann.primary, bob.primary], format: asText ? .text : .binary, time: day(1), threads: SingleThread())
     }
 
     func problems(_ signatures: [DocumentSignature]) throws -> [SignatureProblem?] {

@@ -32,10 +32,13 @@ extension Keyring {
     /// Returns the user's own keys, the oldest first.
     package func ownKeys() throws -> [StoredKey] { try read { try $0.ownKeys() } ?? [] }
 
+    /// Returns the same, and also the keys whose secrets are not known to be real.
+    package func keysWithSecrets() throws -> [StoredKey] { try read { try $0.keysWithSecrets() } ?? [] }
+
     /// Returns the key that the user has set as the default, or else the first of their own that can still sign.
     package func defaultKey() throws -> StoredKey {
         if let chosen = try setting(.defaultKey) { return try ownKey(chosen) }
-        let held: [StoredKey] = try read { try $0.keysWithSecrets() } ?? []
+        let held: [StoredKey] = try keysWithSecrets()
         let own: [StoredKey] = held.filter(\.isOwn) + held.filter { !$0.isOwn && !$0.lockedSecrets.isEmpty }
         guard let key = own.first(where: { $0.canSign(at: now) }) ?? own.first else { throw KeyringError.noOwnKey }
         return key

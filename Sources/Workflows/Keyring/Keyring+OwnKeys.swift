@@ -141,7 +141,7 @@ extension Keyring {
     /// Returns the secret keys that may be the one named, or all for a hidden recipient. Expired and revoked keys still
     /// decrypt. None is unsealed until it is tried.
     package func decryptionKeys(_ handle: KeyHandle?) throws -> [DecryptionKeys.Key] {
-        try (handle.map(keys(holding:)) ?? read { try $0.keysWithSecrets() } ?? []).flatMap { owner in
+        try (handle.map(keys(holding:)) ?? keysWithSecrets()).flatMap { owner in
             owner.certificate.matchingKeys(handle).filter(owner.hasSecret).map { key in
                 let deferred = DeferredKey(key) {
                     try self.privateKey(key, of: owner, to: "decrypt as \(owner.certificate.name(at: self.now))")

@@ -20,7 +20,8 @@ func checkGnuPGOptions(_ input: [UInt8]) throws {
     let contents = SecretBytes(input)
     let configured = Options(words, after: OptionLine.all(in: contents))
     try require(
-        configured.actions == options.actions && configured.operands == options.operands && configured.isValid == options.isValid,
+        configured.actions == options.actions && configured.operands == options.operands
+            && configured.isValid == options.isValid,
         "an option file adds no command and no operand, and spoils no command line")
     let lines: [OptionLine] = OptionLine.all(in: contents, asParameters: true)
     try require(!lines.contains { ($0.name + $0.text).utf8.contains(0x0A) }, "a parameter ends with its line")
@@ -34,7 +35,9 @@ func gnuPGOptionSeeds(_: [[UInt8]]) -> [[UInt8]] {
         "--passphrase=herons -c --cipher-algo AES256", "--import-options import-show,no-repair-keys --dry-run --import",
         "--group team=ann --no-groups --digest-algo SHA256 --no-armor", "--list-packets", "--quick-gen-key Ann ed25519",
     ]
-    let files: [String] = ["# Mine\r\n default-key \"Ann A\"\r\narmor\nsign\n", "Key-Type: RSA\nName-Real: Ann\n%commit\n"]
+    let files: [String] = [
+        "# Mine\r\n default-key \"Ann A\"\r\narmor\nsign\n", "Key-Type: RSA\nName-Real: Ann\n%commit\n",
+    ]
     return lines.flatMap { line in
         [0, 0x0A].map { separator in line.utf8.map { $0 == 0x20 ? separator : $0 } }
     } + files.map { Array($0.utf8) }

@@ -24,7 +24,8 @@ package enum Message {
         armor: Bool, _ resources: Resources
     ) throws -> EncryptionReport {
         let encrypter = try Encrypter(to: recipients, passwords: passwords, resources)
-        let signers = Signers(keys: keys, hash: hash, format: format, time: resources.clock.now, threads: resources.threads)
+        let signers = Signers(
+            keys: keys, hash: hash, format: format, time: resources.clock.now, threads: resources.threads)
         try write(produce, as: format, declaringUTF8: true, to: output, resources) { output in
             try encrypter.message(
                 signedBy: signers, to: output.armored(if: armor, .message, checksum: !encrypter.format.isVersion2))
@@ -41,7 +42,8 @@ package enum Message {
         _ document: any Source, to output: any Sink, in form: SignatureForm, with keys: [any PrivateKey],
         hash: HashAlgorithm = .forSigning, as format: DataFormat = .binary, armor: Bool, _ resources: Resources
     ) throws -> Time {
-        let signers = Signers(keys: keys, hash: hash, format: format, time: resources.clock.now, threads: resources.threads)
+        let signers = Signers(
+            keys: keys, hash: hash, format: format, time: resources.clock.now, threads: resources.threads)
         try write(document.copy(to:), as: format, declaringUTF8: form == .inline, to: output, resources) { output in
             switch form {
             case .detached:

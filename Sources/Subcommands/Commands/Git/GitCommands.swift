@@ -63,7 +63,10 @@ extension Command<Context> {
             With that folder first on the PATH, pass, mail clients and the other programs that run gpg use your store. \
             The system's gpg stays where it is.
             """,
-        examples: [Example("Put cypher in gpg's place, in this shell", "PATH=$(cypher gpg path):$PATH")]
+        examples: [
+            Example("See the folder", "cypher gpg path"),
+            Example("Put cypher in gpg's place, in this shell", "PATH=$(cypher gpg path):$PATH"),
+        ]
     ) { _, _ in
         try Console.output.line("\(GnuPG.folder())")
     }

@@ -95,7 +95,7 @@ extension Command<Context> {
 }
 
 extension Keyring {
-    func keysWithoutBackup() throws -> [StoredKey] { try ownKeys().filter { !$0.isBackedUp } }
+    func keysWithoutBackup() throws -> [StoredKey] { try keysWithSecrets().filter { !$0.isBackedUp } }
 }
 
 extension StoreSummary {
