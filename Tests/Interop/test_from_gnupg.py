@@ -1,6 +1,7 @@
 """`import --from-gnupg`: the keys, marks and settings that come along, and those that stay behind."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -220,6 +221,15 @@ def test_encrypt_to_may_name_another_key_than_the_default(cypher: Cypher, gpg: G
     assert cypher.attempt("config", "set", "encrypt-to-self", bob).status != 0
     cypher.run("delete", ann, "--secret", "--yes")
     assert cypher.text("config", "get", "encrypt-to-self") == "off"
+
+
+def test_the_real_gpg_is_found_behind_cyphers(cypher: Cypher, gpg: GnuPG) -> None:
+    ann, stand_ins = gpg.keygen("Ann"), cypher.text("gpg", "path")
+    configure(gpg, f"output {cypher.folder}/stray\n")
+    move(cypher.using(PATH=stand_ins), gpg).assert_error(61, "not on the PATH")
+    move(cypher.using(PATH=f"{stand_ins}:{os.environ['PATH']}"), gpg).checked()
+    assert cypher.describe(ann)["hasSecret"]
+    assert not cypher.has("stray")
 
 
 def test_the_stores_own_choices_stay(cypher: Cypher, gpg: GnuPG) -> None:

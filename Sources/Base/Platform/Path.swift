@@ -40,6 +40,8 @@ package struct Path: Sendable, Hashable, CustomStringConvertible {
     /// Whether something is there on which its group or others have any right.
     package var isShared: Bool { (status?.st_mode ?? 0) & 0o077 != 0 }
 
+    package var isProgram: Bool { status?.kind == S_IFREG && access(text, X_OK) == 0 }
+
     /// A text that is the same for every name of this file or folder, or nil if nothing is there.
     package var inodeLabel: String? { status.map { "\($0.st_dev):\($0.st_ino)" } }
 

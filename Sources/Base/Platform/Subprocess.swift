@@ -177,7 +177,7 @@ package enum Helper {
     package static func path(of name: String, beside executable: String? = nil) throws -> String {
         let folder = Path(try executable ?? ThisProcess.executablePath()).parent
         let places: [Path] = [folder / name, folder.parent / "libexec/cypher" / name]
-        guard let found = places.first(where: { access($0.text, X_OK) == 0 }) else { throw Missing(name: name) }
+        guard let found = places.first(where: \.isProgram) else { throw Missing(name: name) }
         return found.text
     }
 }

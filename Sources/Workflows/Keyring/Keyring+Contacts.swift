@@ -91,8 +91,11 @@ extension Certificate {
     func certifications(by certifiers: [StoredKey], checkedOnly: Bool = false, at time: Time) -> [Certification] {
         certifiers.flatMap { certifier in
             userIDs.compactMap { userID in
-                timeOfCertification(as: userID, by: certifier.certificate, checkedOnly: checkedOnly, at: time + Policy.clockTolerance, now: time)
-                    .map { Certification(userID: userID, certifier: certifier, time: $0) }
+                timeOfCertification(
+                    as: userID, by: certifier.certificate, checkedOnly: checkedOnly, at: time + Policy.clockTolerance,
+                    now: time
+                )
+                .map { Certification(userID: userID, certifier: certifier, time: $0) }
             }
         }
     }

@@ -54,7 +54,9 @@ extension Certificate {
 
     /// Returns when that certification was made, or nil if there is none. `checkedOnly` refuses a Persona Certification,
     /// by which its maker says that they have checked nothing (RFC 9580, 5.2.1.5).
-    package func timeOfCertification(as userID: UserID, by authority: Certificate, checkedOnly: Bool = false, at time: Time, now: Time) -> Time? {
+    package func timeOfCertification(
+        as userID: UserID, by authority: Certificate, checkedOnly: Bool = false, at time: Time, now: Time
+    ) -> Time? {
         guard let component = components.first(where: { $0.userID == userID }) else { return nil }
         func isByAuthority(_ signature: Signature) -> Bool {
             signature.created <= time && signature.mayBeBy(authority.fingerprint)

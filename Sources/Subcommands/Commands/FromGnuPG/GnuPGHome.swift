@@ -1,3 +1,4 @@
+import CommandSupport
 import OpenPGP
 import Platform
 import Primitives
@@ -8,12 +9,13 @@ struct GnuPGHome {
         case noKeys(Path)
         /// gpg has failed with this message.
         case failed(String)
-        case longOptionFile(Path)
+        /// The PATH has no other program of this name than cypher itself.
+        case notInstalled(String)
 
         var description: String {
             switch self {
             case .noKeys(let home): "GnuPG has no keys in \(home)"
-            case .longOptionFile(let path): "\(path) is longer than \(ByteCount(optionFileLimit))"
+            case .notInstalled(let name): "GnuPG's \(name) is not on the PATH"
             case .failed(let reason): "gpg failed: \(reason)"
             }
         }
@@ -25,8 +27,6 @@ struct GnuPGHome {
         /// The primary key and the subkeys whose secrets gpg can export.
         var secrets: [Fingerprint] = []
     }
-
-    private static let optionFileLimit: Int = 1 << 20
 
     /// The secret keys of GnuPG before 2.1, unless gpg has converted them. Asking it for secrets would make it do so.
     let oldSecretKeyring: Path?
@@ -44,7 +44,7 @@ struct GnuPGHome {
         oldSecretKeyring = isOld ? home / "secring.gpg" : nil
         commonWords = [
             "--homedir", home.text, "--batch", "--quiet", "--disable-dirmngr", "--trust-model", "always",
-            "--no-auto-check-trustdb", "--no-random-seed-file", "--lock-never",
+            "--no-auto-check-trustdb", "--no-random-seed-file", "--lock-never", "--output", "-",
         ]
     }
 
@@ -65,22 +65,9 @@ struct GnuPGHome {
         (try? listing(["--list-keys", "--", name]).map(\.fingerprint)) ?? []
     }
 
-    /// Returns the lines of one of GnuPG's option files. A value is read only for the options that `isRead` picks, as
-    /// another may be a passphrase.
-    func options(in file: String, readingValueOf isRead: (String) -> Bool) throws -> [(name: String, value: String?)] {
-        let path: Path = home / file
-        guard try path.exists() else { return [] }
-        guard let contents = try File(path: path.text).readSecret(limit: Self.optionFileLimit) else {
-            throw Problem.longOptionFile(path)
-        }
-        // The slices stay in the guarded memory.
-        return contents.block.split(separator: UInt8(ascii: "\n")).compactMap { line in
-            let words: [Slice<Block>] = line.split { $0 <= 0x20 || $0 == UInt8(ascii: "\"") }
-            guard let first = words.first, first.first != UInt8(ascii: "#") else { return nil }
-            let name = String(decoding: first, as: UTF8.self)
-            guard isRead(name) else { return (name, nil) }
-            return (name, words.dropFirst().map { String(decoding: $0, as: UTF8.self) }.joined(separator: " "))
-        }
+    /// Returns the lines of one of GnuPG's option files.
+    func options(in file: String) throws -> [OptionLine] {
+        try (home / file).exists() ? OptionLine.all(in: File(path: (home / file).text)) : []
     }
 
     /// Gives `body` a home from which secret keys can be exported. gpg's agent rewrites a key that was imported in
@@ -99,7 +86,10 @@ struct GnuPGHome {
                 try (scratch.path / folder).makePrivateFolder()
                 for file in files { try (scratch.path / folder / file.name).write(file.contents) }
             }
-            defer { _ = try? Subprocess("gpgconf", ["--homedir", scratch.path.text, "--kill", "gpg-agent"]).finish() }
+            defer {
+                _ = try? Subprocess(Self.program("gpgconf"), ["--homedir", scratch.path.text, "--kill", "gpg-agent"])
+                    .finish()
+            }
             return try body(GnuPGHome(folder: scratch.path.text))
         }
     }
@@ -137,9 +127,20 @@ struct GnuPGHome {
         return keys
     }
 
+    /// Finds one of GnuPG's programs on the PATH, where cypher may stand before it under the same name.
+    private static func program(_ name: String) throws -> String {
+        let folders: [Substring] = try (ThisProcess.variable("PATH") ?? "/usr/bin:/bin").split(separator: ":")
+        let found: Path? = folders.map { Path(String($0)) / name }.first { candidate in
+            candidate.isProgram && (try? candidate.resolved())?.text.hasSuffix("/cypher") == false
+        }
+        guard let found else { throw Problem.notInstalled(name) }
+        return found.text
+    }
+
     private func run(_ words: [String], input: SecretBytes? = nil) throws -> Block {
         let errors = try File.anonymous()
-        let gpg = try Subprocess("gpg", commonWords + words, variables: ["LC_ALL": "C"], errors: .file(errors))
+        let gpg = try Subprocess(
+            Self.program("gpg"), commonWords + words, variables: ["LC_ALL": "C"], errors: .file(errors))
         // If gpg ends without reading its input, its exit status tells why.
         if let input { try? gpg.input?.write(SecretBytes(joining: [input, [0x0A]])) }
         gpg.closeInput()

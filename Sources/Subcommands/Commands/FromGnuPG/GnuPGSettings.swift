@@ -22,14 +22,14 @@ struct GnuPGSettings {
 
     func carryOver() throws {
         for file in ["gpg.conf", "gpg-agent.conf", "dirmngr.conf"] {
-            let options: [(name: String, value: String?)]
+            let options: [OptionLine]
             do {
-                options = try gnupg.options(in: file, readingValueOf: Self.carried.contains)
+                options = try gnupg.options(in: file)
             } catch {
-                Console.warning("the settings in \(file) were left behind: \(error)")
+                Console.warning("the settings in \(file) were left behind: \(Failure(error).cause)")
                 continue
             }
-            func values(of name: String) -> [String] { options.filter { $0.name == name }.compactMap(\.value) }
+            func values(of name: String) -> [String] { options.filter { $0.name == name }.map(\.text) }
             try carryDefaultKey(values(of: "default-key"))
             let isTurnedOff: Bool = options.contains { $0.name == "no-encrypt-to" }
             try carryEncryptTo(values(of: "encrypt-to"), isTurnedOff: isTurnedOff)

@@ -88,7 +88,8 @@ extension GnuPGHome.Problem: Explained {
     package var failure: Failure {
         switch self {
         case .noKeys: failure(.missingInput, "Name its home: 'cypher import --from-gnupg HOMEDIR'.")
-        case .failed, .longOptionFile: failure(.other, "Export the keys with gpg yourself, and import that file.")
+        case .notInstalled: failure(.missingInput, "Install GnuPG, or import a file that it has exported.")
+        case .failed: failure(.other, "Export the keys with gpg yourself, and import that file.")
         }
     }
 }
