@@ -37,6 +37,11 @@ struct Call {
 
     func source(_ path: String?) throws -> FileSource { try FileSource(open(path)) }
 
+    /// Opens several inputs as one. None means standard input.
+    func source(joining paths: [String]) throws -> any Source {
+        try paths.count > 1 ? JoinedSources(paths.map(source)) : source(paths.first)
+    }
+
     /// Opens an input of OpenPGP data. Text around a signed message is not signed, which even `--quiet` does not hide.
     func reader(_ path: String?) throws -> InputReader {
         InputReader(try source(path), threads: Resources.system.threads) { [reporter] repair in
@@ -47,9 +52,11 @@ struct Call {
     /// Returns whether an operand names a file, and not standard input or a descriptor.
     func isFileName(_ path: String) -> Bool { path != "-" && descriptor(in: path) == nil }
 
-    /// Opens `--output`, or else the file `usual`, or else standard output. A terminal gets no binary data.
+    /// Opens `--output`, or else the file `usual`, or else standard output. A terminal gets no binary data, and
+    /// `--dry-run` makes no file.
     func output(orElse usual: String? = nil, isBinary: Bool, isPrivate: Bool = false) throws -> Output {
-        let target: Target = try target(orElse: usual)
+        var target: Target = try target(orElse: usual)
+        if options.has(.dryRun), target.path != nil { target.path = "/dev/null" }
         let output = try Output(
             path: target.path, replacing: target.isReplaced, isPrivate: isPrivate || target.isPrivate)
         guard !isBinary || !output.isTerminal else {
@@ -98,15 +105,31 @@ struct Call {
     private func target(orElse usual: String?) throws -> Target {
         guard let path = options.value(.output) ?? usual, path != "-" else { return (nil, false, false) }
         if let descriptor = descriptor(in: path) { return ("/dev/fd/\(descriptor)", false, false) }
-        guard FileIdentity(path: path) != nil else { return (path, false, false) }
+        // A device or a descriptor is written in place, with no question.
+        let isStream: Bool = ["/dev/stdout", "/dev/stderr"].contains(path) || path.hasPrefix("/dev/fd/")
+        guard !isStream, FileIdentity(path: path) != nil else { return (path, false, false) }
         let isReplaced: Bool =
-            try options.has(.yes) || isGPGV || path.hasPrefix("/dev/")
+            try options.has(.yes) || isGPGV
             || questions.confirm("openfile.overwrite.okay", "File '\(path)' exists. Overwrite?")
         return (path, isReplaced, !Path(path).isShared)
     }
 
     private func descriptor(in path: String) -> Int32? {
         options.has(.specialFileNames) && path.hasPrefix("-&") ? Int32(path.dropFirst(2)) : nil
+    }
+}
+
+private final class JoinedSources: Source {
+    private var sources: ArraySlice<any Source>
+
+    init(_ sources: [any Source]) { self.sources = sources[...] }
+
+    func next() throws -> Block? {
+        while let source = sources.first {
+            if let block = try source.next() { return block }
+            sources.removeFirst()
+        }
+        return nil
     }
 }
 

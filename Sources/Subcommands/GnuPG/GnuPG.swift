@@ -33,6 +33,7 @@ package enum GnuPG: String {
         do {
             guard self != .gpgconf else { return try Configuration(words).run() }
             let isByGit: Bool = self != .gpgv && Self.isCallByGit(words)
+            reporter.speaksAsCypher = isByGit && self == .cypherGPG
             let (options, home, passedOver) = try read(words, isByGit: isByGit)
             if http == nil, options.has(.receiveKeys) || options.has(.locateKeys) {
                 try ThisProcess.replace(with: Helper.path(of: "cypher-net"), words, as: rawValue)
@@ -61,7 +62,8 @@ package enum GnuPG: String {
             return 0
         } catch {
             reporter.fail(location, error)
-            return (error as? Reported)?.exitStatus ?? 2
+            guard reporter.speaksAsCypher else { return (error as? Reported)?.exitStatus ?? 2 }
+            return (error is Reported ? .noGoodSignature : Failure(error).status).rawValue
         }
     }
 
@@ -113,9 +115,10 @@ private struct Work {
         var actions = Set(options.actions)
         // Beside another command, --fingerprint is an option.
         if actions.count > 1 { actions.remove(.fingerprint) }
-        let canBeTried: Bool = actions.isSubset(of: Self.listing.union([.import, .showKeys]))
+        let canBeTried: Bool = actions.subtracting(Self.writing).subtracting(Self.listing)
+            .isSubset(of: [.import, .showKeys, .decrypt, .verify, .listPackets])
         guard canBeTried || !options.has(.dryRun) else {
-            throw Failure(.unknownOption, "--dry-run is only for --import")
+            throw Failure(.unknownOption, "--dry-run is not supported by cypher with this command")
         }
         guard let action = options.actions.first(where: actions.contains) else {
             self.init("decrypt") { try $0.guess() }
@@ -124,8 +127,9 @@ private struct Work {
         if actions.contains(.version) || actions.contains(.help) {
             self.init("version") { try $0.printVersion() }
         } else if actions.isSubset(of: Self.writing) {
+            let encrypting: String = actions.contains(.sign) ? "sign-encrypt" : "encrypt"
             let location: String =
-                actions.contains(.encrypt) ? "encrypt" : actions == [.symmetric] ? "symencrypt" : "sign"
+                actions.contains(.encrypt) ? encrypting : actions == [.symmetric] ? "symencrypt" : "sign"
             self.init(location) { try $0.write() }
         } else if actions.isSubset(of: Self.listing) {
             self.init("keylist") { try $0.list() }
@@ -142,6 +146,9 @@ private struct Work {
         case .verify: Work("verify") { try $0.verify() }
         case .enarmor: Work("enarmor") { try $0.enarmor() }
         case .dearmor: Work("dearmor") { try $0.dearmor() }
+        case .listPackets: Work("list-packets") { try $0.listPackets() }
+        case .printDigest: Work("print-md") { try $0.printDigests() }
+        case .generateRandom: Work("gen-random") { try $0.generateRandom() }
         case .listConfig: Work("list-config") { try $0.listConfiguration() }
         case .showKeys: Work("import") { try $0.showKeys() }
         case .import: Work("import") { try $0.importKeys() }

@@ -9,8 +9,15 @@ import Terminal
 struct Reporter: Sendable {
     /// The name before each log line, which is `gpg`, `gpgv` or `gpgconf`.
     let program: String
+    /// Whether failures and verdicts have cypher's own words and exit codes, as `cypher git setup` has always given git.
+    var speaksAsCypher: Bool = false
     private(set) var isQuiet: Bool = false
     private var statusConsole: Console?
+
+    /// Free text that must stay one field of a status line.
+    struct Word: CustomStringConvertible {
+        let description: String
+    }
 
     init(program: String) { self.program = program }
 
@@ -30,7 +37,8 @@ struct Reporter: Sendable {
     /// Writes a status line. Each argument is escaped, and only the last may be free text with spaces in it.
     func status(_ keyword: String, _ arguments: any CustomStringConvertible...) throws {
         guard let statusConsole else { return }
-        let words: [String] = [keyword] + arguments.map { $0.description.escaping(["%"], after: "%") }
+        let words: [String] =
+            [keyword] + arguments.map { $0.description.escaping($0 is Word ? ["%", " "] : ["%"], after: "%") }
         try statusConsole.line("[GNUPG:] \(words.joined(separator: " "))")
     }
 
@@ -55,8 +63,9 @@ struct Reporter: Sendable {
     /// Reports that the work named `location` has failed. A client takes this line for the verdict, not the exit code.
     func fail(_ location: String, _ error: any Error) {
         guard !(error is Reported) else { return }
-        log(error)
+        if !speaksAsCypher { log(error) }
         try? status("FAILURE", location, ErrorCode(error).rawValue)
+        if speaksAsCypher { Failure(error).report() }
     }
 }
 
@@ -87,6 +96,7 @@ enum ErrorCode: Int {
     case noPublicKey = 9
     case noUserID = 16
     case noSecretKey = 17
+    case unexpected = 38
     case unusablePublicKey = 53
     case unusableSecretKey = 54
     case general = 0x0200_0001
@@ -100,6 +110,10 @@ enum ErrorCode: Int {
     init(_ error: any Error) {
         if let coded = error as? CodedError {
             self = coded.code
+            return
+        }
+        if case OpenPGPError.unexpected = error {
+            self = .unexpected
             return
         }
         self =

@@ -22,17 +22,19 @@ final class LateOutput: PlaintextOutput {
     }
 }
 
-/// Refuses the data of a signed message unless it is that of the file beside it.
-///
-/// Whoever checks `x.sig` means to check `x`. Were `x.sig` any message that the signer has ever signed, its good
-/// signature would seem to vouch for `x`.
-final class ComparedOutput: PlaintextOutput {
+/// Passes on the data of a message as gpg writes it, which is with a line end after a text that was signed in the clear.
+final class MessageOutput: PlaintextOutput {
     private let next: (any PlaintextOutput)?
     private let file: (any Source)?
     private let hash: Hash
+    private var isCleartext: Bool = false
+    /// The last line end so far, and the last byte.
+    private var lineEnd: Block = [.lineFeed]
+    private var lastByte: UInt8?
 
-    /// Without a `file`, the data is only passed on.
-    init(_ next: (any PlaintextOutput)?, with file: (any Source)?) throws {
+    /// With a `file`, the data is refused unless it is that file's. Whoever checks `x.sig` means to check `x`. Were `x.sig`
+    /// any message that the signer has ever signed, its good signature would seem to vouch for `x`.
+    init(_ next: (any PlaintextOutput)?, comparedWith file: (any Source)? = nil) throws {
         self.next = next
         self.file = file
         hash = try Hash(.sha256)
@@ -40,26 +42,71 @@ final class ComparedOutput: PlaintextOutput {
 
     var isProvisional: Bool { next?.isProvisional ?? true }
 
+    func observe(_ event: MessageEvent) {
+        if case .checked(let report) = event { isCleartext = report.literal == nil }
+    }
+
     func write(_ block: Block) throws {
         if file != nil { hash.update(block) }
+        // The first line end of a block stands for all, so that binary data is not searched through.
+        if let end = block.prefix(Self.longestLine).position(of: .lineFeed) {
+            lineEnd =
+                (end > 0 ? block[end - 1] : lastByte) == .carriageReturn ? [.carriageReturn, .lineFeed] : [.lineFeed]
+        }
+        lastByte = block.last ?? lastByte
         try next?.write(block)
     }
 
     func release(after checks: PassedChecks) throws {
-        guard try isSameAsFile() else {
+        guard try file.map(isSame) ?? true else {
             throw Failure(
                 .badData, "not a detached signature: this message signs other data than the file beside it",
                 hint: "To check the message alone, give it on standard input.")
         }
+        if isCleartext { try next?.write(lineEnd) }
         try next?.release(after: checks)
     }
 
-    /// Signing in the clear adds a line end to a text that lacks one.
-    private func isSameAsFile() throws -> Bool {
-        guard let file else { return true }
-        let expected = try Hash(.sha256)
-        while let block = try file.next() { expected.update(block) }
-        let withLineEnd: [UInt8] = try Hash(continuing: expected).update([UInt8(ascii: "\n")]).digest()
-        return [expected.digest(), withLineEnd].contains(hash.digest())
+    private static let longestLine: Int = 4096
+
+    /// A signature in the clear does not cover the blanks that end a line, and need not cover the last line end.
+    private func isSame(as file: any Source) throws -> Bool {
+        let expected = HashingSink(hash: try Hash(.sha256))
+        let signed: any Sink =
+            isCleartext ? CleartextWriter(hashNames: [], to: DiscardingSink(), signedText: expected) : expected
+        try file.copy(to: signed)
+        let endings: [[UInt8]] = isCleartext ? [[], [.lineFeed], [.carriageReturn, .lineFeed]] : [[]]
+        return try endings.map { try Hash(continuing: hash).update($0).digest() }.contains(expected.hash.digest())
     }
+}
+
+/// A text without its last line end. gpg lets the one before the signature block stand for it, and writes it back.
+final class WithoutFinalLineEnd: Source {
+    private let text: any Source
+    private var held: Block = []
+
+    init(_ text: any Source) { self.text = text }
+
+    func next() throws -> Block? {
+        while let block = try text.next() {
+            let joined: Block = held.isEmpty ? block : Block(joining: [held, block])
+            held = joined.suffix(joined.last == .lineFeed ? 1 : 0)
+            if joined.count > held.count { return joined.dropLast(held.count) }
+        }
+        return nil
+    }
+}
+
+private final class HashingSink: Sink {
+    let hash: Hash
+
+    init(hash: Hash) { self.hash = hash }
+
+    func write(_ block: Block) { hash.update(block) }
+    func finish() {}
+}
+
+extension UInt8 {
+    fileprivate static let lineFeed: UInt8 = 0x0A
+    fileprivate static let carriageReturn: UInt8 = 0x0D
 }

@@ -30,31 +30,45 @@ extension Call {
     /// Opens an encrypted message, or a signed one. Its data goes to `--output`, or if `isToFile` to the input's name
     /// without its suffix, or else to standard output.
     private func read(_ path: String?, isToFile: Bool) throws {
-        let lines = DecryptionLines(call: self)
-        let report: MessageReport
+        let input: InputReader = try reader(path)
         do {
-            let input: InputReader = try reader(path)
             if options.actions.allSatisfy({ $0 == .fingerprint }), try input.startsWithKey() {
                 return try show(KeyFile(reading: input))
             }
-            var keys = DecryptionKeys()
-            keys.keys = { try keyrings.store(forSecrets: true)?.decryptionKeys($0) ?? [] }
-            keys.askPassword = questions.messagePassword
-            // A password that was given comes before the keys, which may need a prompt.
-            keys.passwords = questions.given.flatMap { $0.isEmpty ? nil : [Password(typed: $0)] } ?? []
-            let output: any PlaintextOutput =
-                isToFile || options.has(.listOnly)
-                ? LateOutput { try plaintextOutput(orElse: isToFile ? outputName(for: path) : nil) }
-                : try plaintextOutput()
+        } catch {
+            throw try unreadable(error)
+        }
+        let output: any PlaintextOutput =
+            isToFile || options.has(.listOnly)
+            ? LateOutput { try plaintextOutput(orElse: isToFile ? outputName(for: path) : nil) }
+            : try plaintextOutput()
+        try read(input, at: path, to: output)
+    }
+
+    /// Opens the message in `input`. A detached signature is checked against the file that `path` suggests.
+    func read(_ input: InputReader, at path: String?, to output: any PlaintextOutput) throws {
+        let (lines, text) = (DecryptionLines(call: self), try MessageOutput(output))
+        var keys = DecryptionKeys()
+        keys.keys = lines.keys
+        keys.askPassword = questions.messagePassword
+        // A password that was given comes before the keys, which may need a prompt.
+        keys.passwords = questions.given.flatMap { $0.isEmpty ? nil : [Password(typed: $0)] } ?? []
+        let reading = ReadingOptions(takesSignedMessages: true) {
+            try lines.observe($0)
+            text.observe($0)
+        }
+        let report: MessageReport
+        do {
             report = try Message.decrypt(
-                input, to: output, keys: keys, policy: policy(requiringValidSignature: false),
-                options: ReadingOptions(takesSignedMessages: true, observer: lines.observe), .system)
+                input, to: text, keys: keys, policy: policy(requiringValidSignature: false), options: reading, .system)
         } catch is DecryptionLines.Listed {
             return
         } catch let altered as DecryptionLines.Altered {
             return try SignatureLines(call: self).report(altered.report)
-        } catch OpenPGPError.unexpected(.detachedSignature, _) {
+        } catch OpenPGPError.unexpected(.detachedSignature, _) where !lines.hasBegun {
             return try verifyAlone(path)
+        } catch OpenPGPError.noIntegrityProtection {
+            throw try lines.fail(OpenPGPError.noIntegrityProtection)
         } catch {
             throw try lines.hasBegun ? lines.fail(error) : unreadable(error)
         }
@@ -69,7 +83,7 @@ extension Call {
         do {
             let signatures = try DetachedSignatures(reading: reader(signaturePath))
             report = try Message.verify(
-                JoinedSources(paths.map(source)), against: signatures, policy: policy(requiringValidSignature: false),
+                source(joining: paths), against: signatures, policy: policy(requiringValidSignature: false),
                 .system)
         } catch {
             throw try unreadable(error)
@@ -80,12 +94,14 @@ extension Call {
     /// The text is written only to `--output`, and only if a signature is good.
     private func verifyMessage(_ path: String?) throws {
         let sibling: String? = try signedFile(beside: path)
-        let output = try ComparedOutput(
-            options.value(.output) == nil ? nil : plaintextOutput(), with: sibling.map(source))
+        let isWritten: Bool = options.value(.output) != nil
+        let output = try MessageOutput(isWritten ? plaintextOutput() : nil, comparedWith: sibling.map(source))
         var report: MessageReport
         do {
             report = try Message.verify(
-                reader(path), to: output, policy: policy(requiringValidSignature: true), .system)
+                reader(path), to: output, policy: policy(requiringValidSignature: true),
+                options: ReadingOptions(observer: output.observe), .system)
+            if isWritten { try DecryptionLines(call: self).report(opening: report) }
         } catch let refusal as NoValidSignature {
             report = refusal.report
         } catch OpenPGPError.unexpected(.detachedSignature, _) {
@@ -105,10 +121,10 @@ extension Call {
         try verify([signed], against: path)
     }
 
-    /// Returns the file that a detached signature at `path` would be over, if that exists. As in gpg, a call in batch mode
-    /// must name it.
+    /// Returns the file that a detached signature at `path` would be over, if that exists. As in gpg, `--verify` in batch
+    /// mode must name it.
     private func signedFile(beside path: String?) throws -> String? {
-        guard !options.has(.batch), !isGPGV, let path, isFileName(path),
+        guard !(options.has(.batch) && options.has(.verify)), !isGPGV, let path, isFileName(path),
             let stem = path.removingSuffix(among: [".sig", ".sign", ".asc"])
         else { return nil }
         return FileIdentity(path: stem) == nil ? nil : stem
@@ -133,10 +149,11 @@ extension Call {
     }
 
     /// Writes the status lines for an input that could not be read to its end, and returns the error to throw.
-    private func unreadable(_ error: any Error) throws -> any Error {
+    func unreadable(_ error: any Error) throws -> any Error {
         if isByGit { try SignatureLines(call: self).reportUnreadable() }
         switch error {
-        case InputError.empty, InputError.foreign:
+        case InputError.empty: try reporter.status("NODATA", 2)
+        case InputError.foreign:
             for kind in [1, 2] { try reporter.status("NODATA", kind) }
         case OpenPGPError.unexpected: try reporter.status("UNEXPECTED", 0)
         case is InputError: try reporter.status("BADARMOR")
@@ -144,20 +161,5 @@ extension Call {
         default: break
         }
         return error
-    }
-}
-
-/// Several files as one document.
-private final class JoinedSources: Source {
-    private var sources: ArraySlice<any Source>
-
-    init(_ sources: [any Source]) { self.sources = sources[...] }
-
-    func next() throws -> Block? {
-        while let source = sources.first {
-            if let block = try source.next() { return block }
-            sources.removeFirst()
-        }
-        return nil
     }
 }

@@ -21,16 +21,26 @@ final class DecryptionLines {
     /// Whether the input has turned out to be encrypted.
     private(set) var hasBegun: Bool = false
     private var hasReportedBeginning: Bool = false
-    private var recipients: [KeyHandle?] = []
+    private var hasHiddenRecipient: Bool = false
     private var mode: AEADAlgorithm?
+    private var found: [KeyHandle?: [DecryptionKeys.Key]] = [:]
 
     init(call: Call) { self.call = call }
+
+    /// Returns the secret keys that may be a recipient's. They are looked up once, for NO_SECKEY and for decrypting.
+    func keys(for recipient: KeyHandle?) throws -> [DecryptionKeys.Key] {
+        let keys: [DecryptionKeys.Key] =
+            try found[recipient] ?? call.keyrings.store(forSecrets: true)?.decryptionKeys(recipient) ?? []
+        found[recipient] = keys
+        return keys
+    }
 
     func observe(_ event: MessageEvent) throws {
         switch event {
         case .encrypted(let message):
             hasBegun = true
-            (recipients, mode) = (message.recipientPackets.map(\.recipient), message.mode)
+            hasHiddenRecipient = message.recipientPackets.contains { $0.recipient == nil }
+            mode = message.mode
             try report(message)
             guard call.options.has(.listOnly) else { return }
             try begin()
@@ -54,7 +64,9 @@ final class DecryptionLines {
                 "DECRYPTION_INFO", mode == nil ? 2 : 0, decryption.sessionKey.cipher?.id ?? 0, mode?.id ?? 0)
         }
         let literal: LiteralMetadata = message.literal ?? .cleartext
-        try reporter.status("PLAINTEXT", [literal.format].hex.lowercased(), literal.time.seconds, literal.fileName)
+        try reporter.status(
+            "PLAINTEXT", [literal.format].hex.lowercased(), literal.time.seconds,
+            Reporter.Word(description: literal.fileName))
     }
 
     func end() throws {
@@ -65,17 +77,27 @@ final class DecryptionLines {
     /// Reports why the message stays closed, and returns the error to throw.
     func fail(_ error: any Error) throws -> Reported {
         let code = ErrorCode(error)
+        var failure = Failure(error)
+        // Scripts look for gpg's words for the usual causes.
         switch error {
-        case OpenPGPError.noSecretKey, OpenPGPError.passwordNeeded:
-            for recipient in recipients { try reporter.status("NO_SECKEY", recipient.keyIDText) }
+        case OpenPGPError.noSecretKey:
+            if hasHiddenRecipient { try reporter.status("NO_SECKEY", KeyHandle?.none.keyIDText) }
+            failure.cause = "No secret key"
+        case OpenPGPError.decryptionFailed:
+            // A changed message cannot be told from one whose hidden recipient is someone else.
+            try hasHiddenRecipient ? reporter.status("NO_SECKEY", KeyHandle?.none.keyIDText) : reporter.status("BADMDC")
+        case OpenPGPError.passwordNeeded:
+            try reporter.status("MISSING_PASSPHRASE")
+            failure.hint = "Pass --passphrase-fd N or --passphrase-file PATH."
         case OpenPGPError.wrongMessagePassword:
+            failure.cause = "Bad session key: \(failure.cause)"
             try begin()
             try reporter.status("ERROR", "symkey_decrypt.maybe_error", "11_BAD_PASSPHRASE")
         case _ where code == .badPassphrase: try reporter.status("ERROR", "pkdecrypt_failed", code.rawValue)
         default: break
         }
         try begin()
-        reporter.log(error, about: "decryption failed")
+        reporter.log(failure, about: "decryption failed")
         for keyword in ["DECRYPTION_FAILED", "END_DECRYPTION"] { try reporter.status(keyword) }
         return Reported()
     }
@@ -86,16 +108,33 @@ final class DecryptionLines {
     }
 
     private func report(_ message: EncryptedMessage) throws {
+        // A password that was given may open the message with no need to open the store.
+        let looksUpKeys: Bool = message.passwordPackets.isEmpty || call.questions.given == nil
         for packet in message.recipientPackets {
             // pass reads this line to learn whether an entry must be encrypted again.
             if call.options.has(.verbose) { reporter.log("public key is \(packet.recipient.keyIDText)") }
             try reporter.status("ENC_TO", packet.recipient.keyIDText, packet.algorithm.id, 0)
-            reporter.inform("encrypted with \(packet.algorithm.gnuPGName) key, ID \(packet.recipient.keyIDText)")
+            if !reporter.isQuiet { try describe(packet, lookingUp: looksUpKeys) }
         }
-        guard let first = message.passwordPackets.first else { return }
+        for case let recipient? in message.recipientPackets.map(\.recipient).unique where looksUpKeys {
+            if try keys(for: recipient).isEmpty { try reporter.status("NO_SECKEY", recipient.keyID) }
+        }
+        guard let first = message.passwordPackets.first, !call.options.has(.listOnly) else { return }
         try reporter.status(
             "NEED_PASSPHRASE_SYM", first.cipher.id, first.stringToKey.id, first.stringToKey.hash?.id ?? 0)
         reporter.inform("encrypted with \(message.passwordPackets.count.counting("passphrase"))")
+    }
+
+    /// Anyone can list another's key as a subkey, so an owner is named only if one certificate has the key.
+    private func describe(_ packet: PublicKeyEncryptedSessionKey, lookingUp: Bool) throws {
+        let text: String = "\(packet.algorithm.gnuPGName) key, ID \(packet.recipient.keyIDText)"
+        let owners: [StoredKey] =
+            try packet.recipient.flatMap { lookingUp ? try call.keyrings.store?.keys(holding: $0) : nil } ?? []
+        guard owners.count == 1, let owner = owners.first?.certificate,
+            let key = owner.matchingKeys(packet.recipient).first
+        else { return reporter.log("encrypted with \(text)") }
+        reporter.log("encrypted with \(key.bitCount)-bit \(text), created \(key.created.date)")
+        Console.error.note("      \"\(owner.name)\"")
     }
 }
 
@@ -146,9 +185,13 @@ struct SignatureLines {
         }
         let name: String = signer.certificate.name
         let trust: Trust? = verdict.isGood ? call.keyrings.trust(inSigner: signer.certificate) : nil
+        if verdict.isGood, !call.isByGit {
+            try reporter.status(
+                "SIG_ID", Self.identifier(of: signature), signature.created.date, signature.created.seconds)
+        }
         try reporter.status(keyword, signer.key.fingerprint.keyID, name)
         if let trust {
-            reporter.log("Good signature from \"\(name)\"\(call.isGPGV ? "" : " [\(trust.validityName)]")")
+            reporter.log("Good signature from \(description(of: name, trust))")
             signer.certificate.warnOfRisks()
         } else {
             reporter.log("BAD signature from \"\(name)\": \(problem)")
@@ -164,6 +207,11 @@ struct SignatureLines {
         guard trust == .unverified, reportsTrust else { return }
         reporter.log("WARNING: This key is not certified with a trusted signature!")
         Console.error.note("Primary key fingerprint: \(signer.certificate.fingerprint.grouped)")
+    }
+
+    private func description(of signer: String, _ trust: Trust) -> String {
+        if reporter.speaksAsCypher { return "\(signer) (\(trust == .own ? "your own key" : trust.rawValue))" }
+        return "\"\(signer)\"" + (call.isGPGV ? "" : " [\(trust.validityName)]")
     }
 
     private func reportUnchecked(_ signature: Signature, isKeyMissing: Bool) throws {
@@ -184,6 +232,13 @@ struct SignatureLines {
         guard call.isByGit || (trust != nil && reportsTrust) else { return }
         let level: String = trust == .own ? "ULTIMATE" : trust == .verified ? "FULLY" : "UNDEFINED"
         try reporter.status("TRUST_\(level)", 0, "pgp")
+    }
+
+    /// Some clients file each signature under its SIG_ID. This one is made from the end of the signature's value, so that
+    /// a change to the unsigned subpackets leaves it as it is.
+    private static func identifier(of signature: Signature) -> String {
+        let digest: [UInt8] = Hash.Algorithm.sha256.digest(of: Array(signature.packet.body.suffix(20)))
+        return String(Base64.standard.encode(digest).prefix(27))
     }
 
     /// Returns GnuPG's keyword for the verdict, or nil if the signature is refused for a reason that has none.

@@ -12,18 +12,22 @@ extension Call {
     /// Does what `--sign`, `--detach-sign`, `--clear-sign`, `--encrypt` and `--symmetric` ask for together.
     func write() throws {
         let isEncrypted: Bool = options.has(.encrypt) || options.has(.symmetric)
-        let forms: [SignatureForm] =
-            (options.has(.detachSign) ? [.detached] : []) + (options.has(.clearSign) ? [.cleartext] : [])
-        guard forms.count + (isEncrypted ? 1 : 0) <= 1 else {
-            throw Failure(.incompatibleOptions, "conflicting commands")
-        }
-        let paths: [String] = options.has(.multifile) ? [] : try operands(...1, "[filename]")
+        // Many scripts sign in the clear with `-abs --clearsign`.
+        let form: SignatureForm = options.has(.clearSign) ? .cleartext : options.has(.detachSign) ? .detached : .inline
+        guard form == .inline || !isEncrypted else { throw Failure(.incompatibleOptions, "conflicting commands") }
+        if isEncrypted { try options.requireStrong(.cipher) }
+        if !isEncrypted || options.has(.sign) { try options.requireStrong(.digest) }
+        // A detached signature may be over several files.
+        let paths: [String] =
+            options.has(.multifile) || form == .detached ? options.operands : try operands(...1, "[filename]")
         guard isEncrypted else {
             guard !options.has(.multifile) else { throw Failure(.other, "--sign does not work with --multifile") }
-            return try sign(paths.first, in: forms.first ?? .inline)
+            return try sign(paths, in: form)
         }
+        // All keys are checked before the user is asked for anything.
+        let chosen: [SigningKey] = options.has(.sign) ? try signingKeys() : []
         let recipients: [Recipient] = options.has(.encrypt) ? try recipients() : []
-        let signers: [any PrivateKey] = options.has(.sign) ? try signingKeys() : []
+        let signers: [any PrivateKey] = try chosen.map(unlock)
         let passwords: EncryptionPasswords? = options.has(.symmetric) ? try messagePasswords() : nil
         func encrypt(_ path: String?) throws { try self.encrypt(path, for: recipients, passwords, signedBy: signers) }
         try options.has(.multifile) ? forEachFile(2, failingAt: "encrypt", encrypt) : encrypt(paths.first)
@@ -45,25 +49,36 @@ extension Call {
         let path: String? = try operands(...1, "[filename]").first
         let input: InputReader = try reader(path)
         let output: Output = try output(orElse: name(after: path, adding: "gpg"), isBinary: true)
-        while let section = try input.next() {
-            guard case .packets(let packets, _) = section else {
-                throw OpenPGPError.malformed("a cleartext signed message has no binary form")
+        do {
+            while let section = try input.next() {
+                guard case .packets(let packets, _) = section else {
+                    throw OpenPGPError.malformed("a cleartext signed message has no binary form")
+                }
+                try packets.copy(to: output.sink)
             }
-            try packets.copy(to: output.sink)
+        } catch let error as InputError {
+            try reporter.status("NODATA", 1)
+            throw error
         }
         try output.sink.finish()
         try output.commit()
     }
 
     private var format: DataFormat { options.has(.textmode) ? .textInAnyEncoding : .binary }
-    private var hash: HashAlgorithm { options.value(.digest).flatMap(HashAlgorithm.init(gnuPGName:)) ?? .forSigning }
+    private var cipher: SymmetricAlgorithm? { options.value(.cipher).flatMap(SymmetricAlgorithm.init(gnuPGName:)) }
 
-    private func sign(_ path: String?, in form: SignatureForm) throws {
-        let input: FileSource = try source(path)
-        let signers: [any PrivateKey] = try signingKeys()
+    private var hash: HashAlgorithm {
+        let names: [String] = (options.value(.digest) ?? options.value(.preferredDigests))?.listedWords ?? []
+        return names.compactMap(HashAlgorithm.init(signingWith:)).first ?? .forSigning
+    }
+
+    private func sign(_ paths: [String], in form: SignatureForm) throws {
+        let document: any Source = try source(joining: paths)
+        let input: any Source = form == .cleartext ? WithoutFinalLineEnd(document) : document
+        let signers: [any PrivateKey] = try signingKeys().map(unlock)
         let isArmored: Bool = options.has(.armor) || form == .cleartext
         let suffix: String = isArmored ? "asc" : form == .detached ? "sig" : "gpg"
-        let output: Output = try output(orElse: name(after: path, adding: suffix), isBinary: !isArmored)
+        let output: Output = try output(orElse: name(after: paths.last, adding: suffix), isBinary: !isArmored)
         try reportBeginning(ofSignaturesBy: signers)
         let time: Time = try Message.sign(
             input, to: output.sink, in: form, with: signers, hash: hash, as: format, armor: isArmored, .system)
@@ -108,10 +123,13 @@ extension Call {
     }
 
     private func messagePasswords() throws -> EncryptionPasswords {
-        let cipher: SymmetricAlgorithm = options.value(.cipher).flatMap(SymmetricAlgorithm.init(gnuPGName:)) ?? .aes256
+        let cipher: SymmetricAlgorithm = cipher ?? .aes256
         try reporter.status("NEED_PASSPHRASE_SYM", cipher.id, 3, HashAlgorithm.sha256.id)
         let password: SecretBytes = try questions.newPassword(for: "the message")
-        guard !password.isEmpty else { throw Failure(.locked, "the password is empty") }
+        guard !password.isEmpty else {
+            try reporter.status("MISSING_PASSPHRASE")
+            throw Failure(.locked, "the password is empty")
+        }
         return EncryptionPasswords(
             [password], cost: Profile.universal.passwordCost,
             preferences: Preferences(ciphers: [cipher], ciphersuites: nil))
@@ -121,9 +139,8 @@ extension Call {
     private func recipients() throws -> [Recipient] {
         var all: [Recipient] =
             try recipients(options.values(.recipient)) + recipients(options.values(.hiddenRecipient)).map(\.hidden)
-        for path in options.values(.recipientFile) {
-            all += try keyrings.recipients(in: KeyFile(reading: reader(path)))
-        }
+        all += try options.values(.recipientFile).flatMap(recipients(inFile:))
+        all += try options.values(.hiddenRecipientFile).flatMap(recipients(inFile:)).map(\.hidden)
         if all.isEmpty { all = try recipients(Array(options.values(.defaultRecipient).suffix(1))) }
         if all.isEmpty, options.has(.defaultRecipientSelf) {
             all = try recipients(signers().map(\.key.fingerprint.description))
@@ -137,7 +154,12 @@ extension Call {
             all += try recipients(options.values(.encryptTo) + own.map(\.description))
             all += try recipients(options.values(.hiddenEncryptTo)).map(\.hidden)
         }
+        if let cipher { all = all.map { $0.preferring(cipher) } }
         return options.has(.throwKeyIDs) ? all.map(\.hidden) : all
+    }
+
+    private func recipients(inFile path: String) throws -> [Recipient] {
+        try reportingRecipient(path) { try keyrings.recipients(in: KeyFile(reading: reader(path))) }
     }
 
     private func recipients(_ names: [String]) throws -> [Recipient] {
@@ -145,39 +167,49 @@ extension Call {
             options.groups.first { $0.name.lowercased() == name.lowercased() }?.members ?? [name]
         }
         return try members.map { name in
-            do {
-                return try keyrings.recipient(KeyName(name))
-            } catch {
-                try reporter.status("INV_RECP", Self.reason(for: error, ifUnknown: 1), name)
-                throw error
-            }
+            try reportingRecipient(name) { try keyrings.recipient(KeyName(nonEmpty: name)) }
+        }
+    }
+
+    private func reportingRecipient<Value>(_ name: String, _ find: () throws -> Value) throws -> Value {
+        do {
+            return try find()
+        } catch {
+            try reporter.status("INV_RECP", Self.reason(for: error, ifUnknown: 1), name)
+            throw error
         }
     }
 
     /// Returns the keys of `--local-user`, or else of `--default-key`, or else the store's default one.
     func signers() throws -> [(key: StoredKey, name: KeyName)] {
         let (users, defaults): ([String], [String]) = (options.values(.localUser), options.values(.defaultKey))
-        let usable: String? = defaults.last { (try? keyrings.signer(KeyName($0), isForGit: false)) != nil }
+        let usable: String? = defaults.last { (try? keyrings.signer(KeyName(nonEmpty: $0), isForGit: false)) != nil }
         let names: [String] = users.isEmpty ? [usable ?? defaults.last].compactMap { $0 } : users
         guard !names.isEmpty else {
             return [try reportingSigner("") { try keyrings.defaultSigner() }].map { ($0, KeyName("\($0.fingerprint)")) }
         }
         return try names.map { name in
-            try reportingSigner(name) { (try keyrings.signer(KeyName(name), isForGit: isByGit), KeyName(name)) }
+            try reportingSigner(name) {
+                (try keyrings.signer(KeyName(nonEmpty: name), isForGit: isByGit), KeyName(name))
+            }
         }
     }
 
-    /// All are checked before the user is asked for anything.
-    private func signingKeys() throws -> [any PrivateKey] {
-        let chosen: [(owner: StoredKey, key: PublicKey)] = try signers().map { owner, name in
+    private typealias SigningKey = (owner: StoredKey, key: PublicKey)
+
+    private func signingKeys() throws -> [SigningKey] {
+        let chosen: [SigningKey] = try signers().map { owner, name in
             try reportingSigner(name.text) {
                 (owner, try owner.certificate.signingKey(only: name.onlyKey, at: .now, hasSecret: owner.hasSecret))
             }
         }
-        return try chosen.unique(by: \.key.fingerprint).map { owner, key in
-            reporter.warnIfExpiring([key], of: owner.certificate)
-            return try keyrings.keyring().privateKey(key, of: owner, to: "sign as \(owner.certificate.name)")
-        }
+        return chosen.unique(by: \.key.fingerprint)
+    }
+
+    private func unlock(_ signer: SigningKey) throws -> any PrivateKey {
+        let (owner, key): SigningKey = signer
+        reporter.warnIfExpiring([key], of: owner.certificate)
+        return try keyrings.keyring().privateKey(key, of: owner, to: "sign as \(owner.certificate.name)")
     }
 
     private func reportingSigner<Value>(_ name: String, _ find: () throws -> Value) throws -> Value {
@@ -204,5 +236,13 @@ extension Call {
         case KeyringError.revokedUserID: 4
         default: Failure(error).status == .missingInput ? unknown : 0
         }
+    }
+}
+
+extension KeyName {
+    /// An empty name comes from a variable that is not set. It is a part of every user ID, and must choose no key.
+    fileprivate init(nonEmpty text: String) throws {
+        guard !text.allSatisfy(\.isWhitespace) else { throw Failure(.other, "skipped \"\(text)\": Invalid user ID") }
+        self.init(text)
     }
 }

@@ -11,6 +11,9 @@ package enum Action: String, CaseIterable {
     case checkSignatures = "check-signatures"
     case showKeys = "show-keys"
     case listConfig = "list-config"
+    case listPackets = "list-packets"
+    case printDigest = "print-md"
+    case generateRandom = "gen-random"
     case exportSecretKeys = "export-secret-keys"
     case exportSecretSubkeys = "export-secret-subkeys"
     case receiveKeys = "receive-keys"
@@ -65,6 +68,7 @@ enum Parameter: String, CaseIterable {
     case primaryKeyring = "primary-keyring"
     case hiddenRecipient = "hidden-recipient"
     case recipientFile = "recipient-file"
+    case hiddenRecipientFile = "hidden-recipient-file"
     case defaultRecipient = "default-recipient"
     case encryptTo = "encrypt-to"
     case hiddenEncryptTo = "hidden-encrypt-to"
@@ -83,6 +87,7 @@ enum Parameter: String, CaseIterable {
     case keyIDFormat = "keyid-format"
     case cipher = "cipher-algo"
     case digest = "digest-algo"
+    case preferredDigests = "personal-digest-preferences"
     case weakDigest = "weak-digest"
     case newKeyAlgorithm = "default-new-key-algo"
     case importOptions = "import-options"
@@ -146,6 +151,9 @@ enum Meaning: Hashable {
         case "r": .parameter(.recipient)
         case "R": .parameter(.hiddenRecipient)
         case "f": .parameter(.recipientFile)
+        case "F": .parameter(.hiddenRecipientFile)
+        case "N": .refused("set-notation", advice: nil)
+        case "i": .refused("interactive", advice: nil)
         case "u": .parameter(.localUser)
         case "z": .ignored("compress-level", takesValue: true)
         default: nil
@@ -173,7 +181,8 @@ enum Meaning: Hashable {
         "no-verbose": .notFlag(.verbose), "no-textmode": .notFlag(.textmode), "no-throw-keyids": .notFlag(.throwKeyIDs),
         "remote-user": .parameter(.recipient), "sign-with": .parameter(.localUser), "user": .parameter(.recipient),
         "logger-file": .parameter(.logFile), "no-default-recipient": .notParameter(.defaultRecipient),
-        "no-groups": .notParameter(.group),
+        "no-groups": .notParameter(.group), "personal-digest-prefs": .parameter(.preferredDigests),
+        "rebuild-keydb-caches": .action(.checkTrustDatabase),
     ]
 
     /// These choose among things that cypher does not have, ask for what it does anyway, or would weaken its policy.
@@ -193,7 +202,10 @@ enum Meaning: Hashable {
         no-require-backsigs no-require-cross-certification no-allow-non-selfsigned-uid allow-non-selfsigned-uid \
         no-allow-multiple-messages ignore-mdc-error ignore-crc-error ignore-time-conflict ignore-valid-from \
         allow-weak-digest-algos allow-weak-key-signatures debug-quick-random enable-large-rsa enable-dsa2 \
-        bzip2-decompress-lowmem
+        bzip2-decompress-lowmem debug-all debug-iolbf disable-large-rsa disable-dsa2 no-allow-freeform-uid \
+        show-notation show-policy-url show-keyring skip-hidden-recipients no-skip-hidden-recipients \
+        override-compliance-check allow-multisig-verification use-only-openpgp-card no-rfc2440-text \
+        honor-http-proxy compress-keys compress-sigs
         """
 
     private static let ignoredParameters: String = """
@@ -201,14 +213,14 @@ enum Meaning: Hashable {
         dirmngr-program gpg-agent-info secret-keyring trustdb-name trusted-key completes-needed marginals-needed \
         max-cert-depth compress-algo compression-algo compress-level bzip2-compress-level comment set-filename \
         input-size-hint sender key-origin keyserver-options auto-key-locate verify-options passphrase-repeat \
-        attribute-fd photo-viewer debug debug-level personal-cipher-preferences personal-digest-preferences \
-        personal-compress-preferences personal-cipher-prefs personal-digest-prefs personal-compress-prefs \
+        attribute-fd photo-viewer debug debug-level personal-cipher-preferences \
+        personal-compress-preferences personal-cipher-prefs personal-compress-prefs \
         default-preference-list cert-digest-algo s2k-mode s2k-count s2k-digest-algo s2k-cipher-algo \
-        try-secret-key limit-card-insert-tries
+        try-secret-key limit-card-insert-tries temp-directory exec-path min-cert-level tofu-default-policy \
+        tofu-db-format set-filesize attribute-file reader-port ctapi-driver pcsc-driver
         """
 
     private static let refusals: [(names: String, advice: String?)] = [
-        ("list-packets", "'cypher inspect --packets FILE' lists them."),
         ("gen-revoke generate-revocation", "'cypher export KEY --revocation' writes the revocation certificate."),
         ("passwd change-passphrase", "'cypher store passphrase' changes the passphrase of the store."),
         ("export-ssh-key", "'cypher export KEY --ssh' writes that line."),
@@ -219,15 +231,18 @@ enum Meaning: Hashable {
         ("faked-system-time", "cypher dates and judges everything by this machine's clock."),
         (
             """
-            store server print-md print-mds gen-random gen-prime desig-revoke generate-designated-revocation \
+            store server print-mds gen-prime desig-revoke generate-designated-revocation \
             quick-revoke-sig tofu-policy list-trustdb fix-trustdb interactive max-output unwrap mimemode no-literal \
             for-your-eyes-only use-embedded-filename not-dash-escaped show-session-key override-session-key \
             override-session-key-fd set-notation sig-notation cert-notation known-notation set-policy-url \
             sig-policy-url cert-policy-url sig-keyserver-url default-sig-expire default-cert-expire \
-            default-cert-level hidden-recipient-file encrypt-to-default-key import-filter export-filter merge-only \
+            default-cert-level encrypt-to-default-key import-filter export-filter merge-only \
             auto-key-import include-key-block compliance require-compliance rfc2440 rfc4880bis pgp6 pgp7 pgp8 \
             min-rsa-length disable-cipher-algo disable-pubkey-algo allow-multiple-messages with-key-data \
-            with-wkd-hash with-icao-spelling legacy-list-mode show-photos ungroup
+            with-wkd-hash with-icao-spelling legacy-list-mode show-photos ungroup list-gcrypt-config gpgconf-list \
+            gpgconf-test ask-sig-expire ask-cert-expire ask-cert-level only-sign-text-ids default-keyserver-url \
+            default-cert-check-level force-ownertrust mangle-dos-filenames print-pka-records print-dane-records \
+            force-sign-key forbid-gen-key rfc2440-text warranty dump-option-table dump-options
             """, nil
         ),
     ]

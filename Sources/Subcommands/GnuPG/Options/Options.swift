@@ -46,6 +46,12 @@ package struct Options {
         values(parameter).flatMap(\.listedWords).last { $0 == word || $0 == "no-" + word } == word
     }
 
+    /// Throws if `parameter` names an algorithm that cypher does not write with. Work that has no use for it goes ahead.
+    func requireStrong(_ parameter: Parameter) throws(Failure) {
+        guard let value = value(parameter), parameter.isWeak(value) else { return }
+        throw Self.refusal(of: value, for: "--\(parameter.rawValue)")
+    }
+
     /// A dash alone is standard input, and `-&5` is a descriptor.
     private static func isOption(_ word: String) -> Bool { word.hasPrefix("-") && word != "-" && !word.hasPrefix("-&") }
 
@@ -54,6 +60,8 @@ package struct Options {
         switch meaning {
         case .parameter(.passphrase): passphrase = line.value
         case .action, .actionOnEach: throw Self.mistake("\"\(line.name)\" is a command")
+        case .parameter(let parameter) where parameter.isWeak(line.text):
+            throw Self.refusal(of: line.text, for: line.name)
         default: try apply(meaning, named: line.name, value: meaning.takesValue ? line.text : nil)
         }
     }
@@ -100,13 +108,17 @@ package struct Options {
         case (.notFlag(let flag), _): flags[flag] = nil
         case (.parameter(.passphrase), let value?): passphrase = SecretBytes(Array(value.utf8))
         case (.parameter(let parameter), let value?):
-            guard parameter.takes(value) else {
-                throw Self.mistake("option \"\(name)\" does not take \"\(value)\" in cypher")
-            }
+            guard parameter.takes(value) else { throw Self.refusal(of: value, for: name) }
             parameters[parameter, default: []].append(value)
-        case (.notParameter(let parameter), _): parameters[parameter] = nil
+        case (.notParameter(let parameter), _):
+            parameters[parameter] = nil
+            if parameter == .defaultRecipient { flags[.defaultRecipientSelf] = nil }
         default: break
         }
+    }
+
+    private static func refusal(of value: String, for name: String) -> Failure {
+        mistake("option \"\(name)\" does not take \"\(value)\" in cypher")
     }
 
     private static func mistake(_ cause: String, _ hint: String? = nil) -> Failure {
@@ -123,6 +135,14 @@ extension Parameter {
         "export-minimal", "export-clean", "export-attributes", "export-local-sigs", "backup", "export-backup",
     ]
 
+    fileprivate func isWeak(_ value: String) -> Bool {
+        switch self {
+        case .cipher: SymmetricAlgorithm(gnuPGName: value)?.isAES != true
+        case .digest: HashAlgorithm(signingWith: value) == nil
+        default: false
+        }
+    }
+
     /// Returns whether the value is one that cypher can follow.
     fileprivate func takes(_ value: String) -> Bool {
         func allListed(among known: [String]) -> Bool {
@@ -132,13 +152,22 @@ extension Parameter {
         case .statusDescriptor, .logDescriptor, .commandDescriptor, .passphraseDescriptor: Int32(value) != nil
         case .pinentryMode: ["default", "ask", "loopback", "cancel", "error"].contains(value)
         case .keyIDFormat: ["none", "short", "0xshort", "long", "0xlong"].contains(value.lowercased())
-        case .cipher: SymmetricAlgorithm(gnuPGName: value)?.isAES == true
-        case .digest: HashAlgorithm(gnuPGName: value)?.isWeak == false
-        case .weakDigest: HashAlgorithm(gnuPGName: value) != nil
+        case .cipher: SymmetricAlgorithm(gnuPGName: value) != nil
+        case .digest, .weakDigest: HashAlgorithm(gnuPGName: value) != nil
         case .importOptions: allListed(among: Self.harmlessImportOptions)
         case .exportOptions: allListed(among: Self.harmlessExportOptions)
         default: true
         }
+    }
+}
+
+extension HashAlgorithm {
+    /// Returns the hash of this name, if cypher signs with it.
+    init?(signingWith name: String) {
+        guard let hash = Self(gnuPGName: name), ["SHA256", "SHA384", "SHA512"].contains(hash.textName) else {
+            return nil
+        }
+        self = hash
     }
 }
 
