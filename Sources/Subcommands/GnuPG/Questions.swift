@@ -129,7 +129,7 @@ extension Questions: PassphraseProvider {
 
     func authenticate(_ store: ProtectedStore, to purpose: String) throws -> Authentication {
         let isAtHand: Bool =
-            store.mode?.needsPassphrase != true || store.isUnlocked
+            reporter.speaksAsCypher || store.mode?.needsPassphrase != true || store.isUnlocked
             || ThisProcess.keyword(inVariable: "CYPHER_PASSPHRASE_FILE") != nil
         if isAtHand { return try usual.authenticate(store, to: purpose) }
         // Some programs pass an empty passphrase when they have none.

@@ -53,6 +53,13 @@ package struct Recipient: Sendable {
     package var hidden: Recipient {
         Recipient(primaryKey: primaryKey, keys: keys, preferences: preferences, isHidden: true)
     }
+
+    /// The same recipient, taken to ask for `cipher` alone.
+    package func preferring(_ cipher: SymmetricAlgorithm) -> Recipient {
+        let only = Preferences(
+            ciphers: [cipher], ciphersuites: preferences.ciphersuites.map { _ in [Ciphersuite(cipher, .ocb)] })
+        return Recipient(primaryKey: primaryKey, keys: keys, preferences: only, isHidden: isHidden)
+    }
 }
 
 /// The encrypted container of a new message.

@@ -52,19 +52,6 @@ extension Command<Context> {
     }
 }
 
-extension InputReader.Section {
-    /// Returns the section's packets, which for a cleartext signed message are its signatures.
-    fileprivate func packets() throws -> (any Source, textSize: Int?) {
-        switch self {
-        case .packets(let source, _): return (source, nil)
-        case .cleartext(let reader):
-            var length = 0
-            while let block = try reader.text.next() { length += block.count }
-            return (try reader.signatures(), length)
-        }
-    }
-}
-
 /// What one part of a file is, in words and as JSON.
 private struct Inspection {
     enum Kind: String {
