@@ -111,7 +111,8 @@ extension Certificate {
         }
     }
 
-    private func isValid(_ signature: Signature, over component: Component, by key: PublicKey) -> Bool {
+    /// Whether `key` made the signature over the component. The policy is not asked.
+    package func isValid(_ signature: Signature, over component: Component, by key: PublicKey) -> Bool {
         guard component.canBeSubject(of: signature.type) else { return false }
         let subject: [UInt8] = component.signedBytes(under: primaryKey, signatureVersion: signature.version)
         return signature.isValid(over: subject, by: key)

@@ -17,7 +17,7 @@ package struct Component: Sendable {
     package let subject: Subject
     /// The signatures by the primary key. In a `Certificate` each has been verified; before that, they only claim it.
     package internal(set) var selfSignatures: [Signature] = []
-    var designatedRevocations: [DesignatedRevocation] = []
+    package internal(set) var designatedRevocations: [DesignatedRevocation] = []
     /// Signatures by others, and packets that are not understood. The policy ignores them.
     package internal(set) var foreignPackets: [Packet] = []
 
@@ -53,7 +53,7 @@ package struct Component: Sendable {
         }
     }
 
-    var foreignSignatures: [Signature] { foreignPackets.compactMap(\.signature) }
+    package var foreignSignatures: [Signature] { foreignPackets.compactMap(\.signature) }
     var selfRevocations: [Signature] { selfSignatures.filter(\.type.isRevocation) }
     /// The self-signatures with the revocations first, as the grammar has them.
     var orderedSelfSignatures: [Signature] { selfRevocations + selfSignatures.filter { !$0.type.isRevocation } }

@@ -156,7 +156,7 @@ extension Signature {
 
     var keyFlags: KeyFlags? { hashed.last(.keyFlags).map { KeyFlags(rawValue: $0.body.first ?? 0) } }
     var marksPrimaryUserID: Bool { hashed.last(.primaryUserID)?.body.contains { $0 != 0 } ?? false }
-    var isExportable: Bool { hashed.last(.exportable)?.body.first != 0 }
+    package var isExportable: Bool { hashed.last(.exportable)?.body.first != 0 }
     var hasUnknownCriticalSubpacket: Bool { hashed.contains(where: \.voidsSignature) }
 
     package var revocationReason: RevocationReason {

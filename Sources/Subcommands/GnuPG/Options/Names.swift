@@ -45,6 +45,7 @@ enum Flag: String, CaseIterable {
     case noOptions = "no-options"
     case noDefaultKeyring = "no-default-keyring"
     case noKeyring = "no-keyring"
+    case noKeyLocation = "no-auto-key-locate"
     case noEncryptTo = "no-encrypt-to"
     case defaultRecipientSelf = "default-recipient-self"
     case alwaysTrust = "always-trust"
@@ -53,6 +54,7 @@ enum Flag: String, CaseIterable {
     case skipVerify = "skip-verify"
     case listOnly = "list-only"
     case dryRun = "dry-run"
+    case noNetwork = "disable-dirmngr"
     case withColons = "with-colons"
     case withFingerprint = "with-fingerprint"
     case withSubkeyFingerprint = "with-subkey-fingerprints"
@@ -93,6 +95,7 @@ enum Parameter: String, CaseIterable {
     case importOptions = "import-options"
     case exportOptions = "export-options"
     case listOptions = "list-options"
+    case keyLocation = "auto-key-locate"
 }
 
 /// What a name stands for.
@@ -189,13 +192,13 @@ enum Meaning: Hashable {
     private static let ignoredFlags: String = """
         no-greeting no-secmem-warning no-require-secmem require-secmem no-permission-warning no-mdc-warning \
         no-random-seed-file no-sig-cache no-symkey-cache no-autostart no-auto-check-trustdb auto-check-trustdb \
-        no-expensive-trust-checks lock-once lock-multiple lock-never use-agent no-use-agent disable-dirmngr \
+        no-expensive-trust-checks lock-once lock-multiple lock-never use-agent no-use-agent \
         disable-ccid exit-on-status-write-error enable-progress-filter utf8-strings no-utf8-strings expert no-expert \
         gnupg openpgp rfc4880 no-pgp2 no-pgp6 no-pgp7 no-pgp8 strict no-strict sk-comments no-sk-comments \
         no-comments default-comment emit-version no-emit-version no-version escape-from-lines no-escape-from-lines \
         fixed-list-mode fast-list-mode with-tofu-info with-key-origin no-show-photos no-show-policy-url \
         no-show-notation no-use-embedded-filename no-for-your-eyes-only no-mangle-dos-filenames \
-        no-auto-key-locate no-auto-key-retrieve auto-key-retrieve no-auto-key-import no-include-key-block \
+        no-auto-key-retrieve auto-key-retrieve no-auto-key-import no-include-key-block \
         disable-signer-uid allow-secret-key-import allow-freeform-uid no-ask-sig-expire no-ask-cert-expire \
         no-ask-cert-level try-all-secrets preserve-permissions force-mdc no-force-mdc disable-mdc no-disable-mdc \
         force-v3-sigs no-force-v3-sigs force-v4-certs no-force-v4-certs require-backsigs require-cross-certification \
@@ -212,7 +215,7 @@ enum Meaning: Hashable {
         charset display-charset display ttytype lc-ctype lc-messages xauthority request-origin agent-program \
         dirmngr-program gpg-agent-info secret-keyring trustdb-name trusted-key completes-needed marginals-needed \
         max-cert-depth compress-algo compression-algo compress-level bzip2-compress-level comment set-filename \
-        input-size-hint sender key-origin keyserver-options auto-key-locate verify-options passphrase-repeat \
+        input-size-hint sender key-origin keyserver-options verify-options passphrase-repeat \
         attribute-fd photo-viewer debug debug-level personal-cipher-preferences \
         personal-compress-preferences personal-cipher-prefs personal-compress-prefs \
         default-preference-list cert-digest-algo s2k-mode s2k-count s2k-digest-algo s2k-cipher-algo \
