@@ -32,9 +32,9 @@ struct Configuration {
         let home = try GnuPGHome(named: homeName)
         switch command {
         case "--version": try Console.output.lines(versionLines(of: "gpgconf"))
-        case "--list-components":
-            try Console.output.line(
-                "gpg:OpenPGP:\(Self.field(Path(ThisProcess.executablePath()).parent / "cypher-gpg"))")
+        case "--list-components", "--check-programs":
+            let program: String = try Self.field(Path(ThisProcess.executablePath()).parent / "cypher-gpg")
+            try Console.output.line("gpg:OpenPGP:\(program)\(command == "--check-programs" ? ":1:1:" : "")")
         case "--list-dirs", "--list-dir", "-L":
             let folders: KeyValuePairs<String, Path?> = ["bindir": try? GnuPG.folder(), "homedir": home.folder]
             for case (let name, let folder?) in folders where operands.isEmpty || operands.contains(name) {

@@ -1,6 +1,7 @@
 import CommandSupport
 import Keyring
 import OpenPGP
+import Platform
 import Primitives
 import Sealing
 import Terminal
@@ -12,13 +13,14 @@ extension Call {
     func export() throws {
         let isSecret: Bool = !options.has(.export)
         let names: [KeyName] = options.operands.map(KeyName.init)
-        let found: [StoredKey] = try names.isEmpty ? keyrings.all() : names.flatMap(keyrings.find)
-        let keys: [StoredKey] = try found.unique(by: \.fingerprint).filter { $0.hasSecrets || !isSecret }.map {
+        let found: [StoredKey] = try (names.isEmpty ? keyrings.all() : names.flatMap(keyrings.find)).unique(
+            by: \.fingerprint)
+        let keys: [StoredKey] = try found.filter { $0.hasSecrets || !isSecret }.map {
             isSecret ? try withChosenSecrets($0, names) : $0
         }
         guard !keys.isEmpty else {
             reporter.log("WARNING: nothing exported")
-            return try reporter.status("EXPORT_RES", 0, 0, 0)
+            return try reporter.status("EXPORT_RES", found.count, 0, 0)
         }
         let output = try OpenPGPOutput(
             output(isBinary: !options.has(.armor), isPrivate: isSecret), isArmored: options.has(.armor))
@@ -28,7 +30,7 @@ extension Call {
         try output.commit(durably: isSecret)
         if isSecret, !output.destination.discards { try? keyrings.keyring().markBackedUp(keys) }
         for key in keys { try reporter.status("EXPORTED", key.fingerprint) }
-        try reporter.status("EXPORT_RES", keys.count, isSecret ? keys.count : 0, keys.count)
+        try reporter.status("EXPORT_RES", found.count, isSecret ? keys.count : 0, keys.count)
     }
 
     /// Returns the keys and subkeys of `key` that are named with `!`, if there are any.
@@ -105,18 +107,24 @@ extension Call {
             }
             return
         }
+        // A key that would still be listed afterwards must not be reported as deleted.
+        let file: Path? = keepsCertificate ? nil : keyrings.writableFile
+        guard try keepsCertificate || file != nil || !keyrings.isInFile(key.fingerprint) else { throw Self.onlyRead }
         try confirmDeletion(of: key, name, isSecret: deletesSecrets)
         if deletesSecrets { try keyrings.keyring().deleteSecrets(of: key) }
         guard !keepsCertificate else { return }
-        if let path = keyrings.writableFile {
-            return try KeyringFile(path).change { stored, _ in stored.filter { $0.fingerprint != key.fingerprint } }
+        if let file {
+            return try KeyringFile(file).change { stored, _ in
+                guard stored.contains(where: { $0.fingerprint == key.fingerprint }) else { throw Self.onlyRead }
+                return stored.filter { $0.fingerprint != key.fingerprint }
+            }
         }
-        guard let row = try keyrings.keyring().read({ try $0.key(key.fingerprint) }) else {
-            throw Failure(.other, "the key is in a keyring file, which is only read")
-        }
+        guard let row = try keyrings.keyring().read({ try $0.key(key.fingerprint) }) else { return }
         guard !row.hasSecrets else { throw KeyringError.changedMeanwhile(key.fingerprint) }
         try keyrings.keyring().delete(row)
     }
+
+    private static var onlyRead: Failure { Failure(.other, "the key is in a keyring file that is only read") }
 
     /// In batch mode a certificate takes its fingerprint or `--yes`, and a secret takes both.
     private func confirmDeletion(of key: StoredKey, _ name: KeyName, isSecret: Bool) throws {

@@ -19,6 +19,8 @@ private struct KeyRequest {
     var password: SecretBytes?
     /// The word by which a parameter file tells its keys apart.
     var handle: String?
+    /// The keyring file that `%pubring` names for its certificate.
+    var keyring: Path?
 }
 
 extension Call {
@@ -32,12 +34,12 @@ extension Call {
             try reporter.status("ERROR", "genkey", ErrorCode.duplicateKey.rawValue)
             throw Reported()
         }
-        let parts: [String] = (words[1] ?? options.value(.newKeyAlgorithm) ?? "ed25519+cv25519").split(separator: "+")
+        let parts: [String] = (words[1] ?? options.value(.newKeyAlgorithm) ?? "default+cv25519").split(separator: "+")
             .map(String.init)
         var request = KeyRequest(
             userID: userID, primary: try Self.plan(parts.first ?? "", usage: words[2], isPrimary: true),
             expires: try expiry(words[3] ?? "2y"), password: questions.given)
-        if words[2] == nil, let second = parts.dropFirst().first {
+        if words[2] == nil, options.operands.dropFirst().first != "-", let second = parts.dropFirst().first {
             request.subkey = try Self.plan(second, usage: nil, isPrimary: false)
         }
         try generate(request)
@@ -54,11 +56,13 @@ extension Call {
             in: open(operands(...1, "[parameterfile]").first), asParameters: true)
         var parameters: [String: OptionLine] = [:]
         var (isUnprotected, isTrial) = (false, false)
+        var keyring: Path?
         func commit() throws {
             guard !parameters.isEmpty else { return }
             do {
                 var request: KeyRequest = try request(from: parameters)
                 if isUnprotected { request.password = SecretBytes([UInt8]()) }
+                request.keyring = keyring
                 if !isTrial { try generate(request) }
             } catch {
                 try reporter.status("KEY_NOT_CREATED", parameters["handle"]?.text ?? "")
@@ -71,6 +75,7 @@ extension Call {
             case "%echo": reporter.inform("\(line.text)")
             case "%commit": try commit()
             case "%no-protection": isUnprotected = true
+            case "%pubring": keyring = Path(line.text)
             case "%dry-run": isTrial = true
             case "%transient-key", "%secring", "%ask-passphrase", "%no-ask-passphrase": break
             case let name:
@@ -94,7 +99,7 @@ extension Call {
                 try editor.addingSubkey(for: use, expires: expires)
             } else {
                 try editor.addingSubkey(
-                    Self.plan(words[1] ?? "ed25519", usage: words[2], isPrimary: false), expires: expires)
+                    Self.plan(words[1] ?? "default", usage: words[2], isPrimary: false), expires: expires)
             }
         _ = try keyring.save(new)
         try reporter.status("KEY_CREATED", "S", new.subkey.publicKey.fingerprint)
@@ -123,7 +128,12 @@ extension Call {
         if options.has(.quickAddUserID) {
             try keyring.save(editor.adding(UserID(checking: text)))
         } else if options.has(.quickRevokeUserID) {
-            try keyring.save(editor.revoking(.userID(key.certificate.userID(text)), reason: .userIDNoLongerValid))
+            let userID: UserID = try key.certificate.userID(text)
+            guard
+                try key.certificate.validated(at: .now).userIDs.contains(where: { !$0.isRevoked && $0.userID != userID }
+                )
+            else { throw CodedError(.noUserID, "cannot revoke the last valid user ID") }
+            try keyring.save(editor.revoking(.userID(userID), reason: .userIDNoLongerValid))
         } else {
             try keyring.save(editor.markingPrimary(key.certificate.userID(text)))
         }
@@ -144,11 +154,29 @@ extension Call {
         let new = try NewKey(
             request.primary, subkey: request.subkey, userID: request.userID, expires: request.expires, at: .now)
         let key: StoredKey = try keyring.add(new, lockedBy: password?.isEmpty == false ? password : nil) { _ in }
-        if let path = keyrings.writableFile { try KeyringFile(path).change { stored, _ in stored + [key.certificate] } }
+        if let path = request.keyring ?? keyrings.fileForNewKeys {
+            try KeyringFile(path).change { stored, _ in stored + [key.certificate] }
+        }
+        try leaveRevocation(of: key)
         if !options.has(.batch) { try list([key], asSecret: false) }
         let created: [String] = [request.subkey == nil ? "P" : "B", key.fingerprint.description, request.handle]
             .compactMap { $0 }
         try reporter.status("KEY_CREATED", created.joined(separator: " "))
+    }
+
+    /// Scripts look for the revocation certificate in their home, and remove the colon that keeps it from being imported by
+    /// accident. The usual store has it for `cypher export --revocation`.
+    private func leaveRevocation(of key: StoredKey) throws {
+        guard home.hasOwnStore, let folder = home.folder.map({ $0 / "openpgp-revocs.d" }) else { return }
+        try folder.makePrivateFolder()
+        let path: Path = folder / "\(key.fingerprint).rev"
+        let output = try OpenPGPOutput(Output(path: path.text, replacing: false, isPrivate: true), isArmored: true)
+        let heading: String =
+            "This revokes the key \(key.fingerprint). Remove the colon below before importing it.\n\n:"
+        try output.destination.sink.write(Block(Array(heading.utf8)))
+        try output.write(key.revocationCertificate(), of: [key.certificate])
+        try output.commit()
+        reporter.inform("revocation certificate stored as '\(path)'")
     }
 
     private func request(from parameters: [String: OptionLine]) throws -> KeyRequest {
@@ -164,7 +192,8 @@ extension Call {
             let algorithm: String =
                 switch type {
                 case "rsa", "1": "rsa" + (text("\(part)-length") ?? "")
-                case "default", "eddsa", "22", "ecdh", "18", "ecdsa", "19": text("\(part)-curve") ?? "ed25519"
+                case "default": text("\(part)-curve") ?? text("\(part)-length").map { "rsa" + $0 } ?? "default"
+                case "eddsa", "22", "ecdh", "18", "ecdsa", "19": text("\(part)-curve") ?? "ed25519"
                 default: type
                 }
             return try Self.plan(algorithm, usage: text("\(part)-usage") ?? usualUsage, isPrimary: part == "key")
@@ -186,10 +215,14 @@ extension Call {
             handle: text("handle"))
     }
 
-    /// Reads `ALGORITHM` or `ALGORITHM/USAGE`. Without a usage, a primary key signs, and so does an Ed25519 subkey.
+    /// Reads `ALGORITHM` or `ALGORITHM/USAGE`. Without a usage, a primary key signs, and so does an Ed25519 subkey. The
+    /// `default` is Curve25519, or RSA for a key that is to encrypt and do more.
     private static func plan(_ text: String, usage: String?, isPrimary: Bool) throws -> KeyPlan {
         let parts: [String] = text.split(separator: "/", maxSplits: 1).map(String.init)
-        guard let kind = parts.first.flatMap(SecretKey.Kind.init(gnuPGName:)) else {
+        let uses: KeyFlags = (usage ?? parts.dropFirst().first).flatMap(KeyFlags.init(gnuPGUsage:)) ?? []
+        let isMixed: Bool = uses.contains(.encrypt) && (isPrimary || uses != .encrypt)
+        let name: String? = parts.first == "default" ? (isMixed ? "rsa" : "ed25519") : parts.first
+        guard let kind = name.flatMap(SecretKey.Kind.init(gnuPGName:)) else {
             throw Failure(
                 .unsupportedAlgorithm, "cypher makes no key of the kind \"\(text)\"",
                 hint: "It makes ed25519, cv25519, rsa3072, rsa4096, and keys on the NIST and Brainpool curves.")

@@ -20,11 +20,17 @@ extension Call {
         let isTrial: Bool = options.has(.dryRun) || options.lists("show-only", in: .importOptions)
         let (file, isWhole) = try keysInOperands()
         if options.lists("import-show", in: .importOptions) || options.lists("show-only", in: .importOptions) {
-            try show(file)
+            try show(file, isImporting: !isTrial)
         }
         var summary = ImportSummary(reporter)
-        if !isTrial, !file.certificates.isEmpty || !file.allRevocations.isEmpty { try take(file, into: &summary) }
-        try summary.finish(isWhole: isWhole)
+        if isTrial {
+            summary.count(file)
+        } else if !file.certificates.isEmpty || !file.allRevocations.isEmpty {
+            try take(file, into: &summary)
+        } else {
+            try summary.add(file.skipped)
+        }
+        try summary.finish(isWhole: isWhole, isSilent: options.lists("show-only", in: .importOptions))
     }
 
     func receiveKeys() throws {
@@ -50,12 +56,16 @@ extension Call {
 
     /// Lists the key of each address, which is fetched if it is not there yet.
     func locateKeys() throws {
+        let ways: [String] = options.values(.keyLocation).flatMap(\.listedWords)
+        let chosen: [String] = Array(ways.reversed().prefix { $0 != "clear" })
+        let mayFetch: Bool =
+            ways.isEmpty ? !options.has(.noKeyLocation) : chosen.contains { $0 != "local" && $0 != "nodefault" }
         var isWhole = true
         for name in options.operands {
             do {
                 var summary = ImportSummary(reporter)
-                if try keyrings.find(KeyName(name)).isEmpty, let target = LookupTarget(name) {
-                    guard keyrings.writableFile == nil else {
+                if mayFetch, try keyrings.find(KeyName(name)).isEmpty, let target = LookupTarget(name) {
+                    guard keyrings.fileForNewKeys == nil else {
                         throw Failure(
                             .incompatibleOptions, "a key is located only for the store", hint: "Use --receive-keys.")
                     }
@@ -79,8 +89,13 @@ extension Call {
                 try keys.read(reader(path))
             } catch {
                 reporter.log(error, about: path == "-" ? nil : path)
-                try reporter.status("NODATA", 1)
                 isWhole = false
+                guard !(error is SystemError) else {
+                    try reporter.status("FAILURE", "import", ErrorCode(error).rawValue)
+                    continue
+                }
+                reporter.log("no valid OpenPGP data found.")
+                try reporter.status("NODATA", 1)
             }
         }
         return (keys, isWhole)
@@ -88,6 +103,7 @@ extension Call {
 
     private func fetch(_ target: LookupTarget, via kind: SourceKind?, into summary: inout ImportSummary) throws {
         guard let http else { throw Failure(.other, "this program cannot reach the network") }
+        guard !options.has(.noNetwork) else { throw Failure(.other, "--disable-dirmngr forbids the network") }
         // gpg takes a bare host for one that speaks HKP.
         let keyserver: KeyserverURL? = try options.value(.keyserver).map { text in
             guard let url = KeyserverURL(text.containsBytes(of: "://") ? text : "hkp://" + text) else {
@@ -97,7 +113,7 @@ extension Call {
         }
         let keyring: Keyring = try keyrings.keyring()
         let sources: [any KeySource] = try keyring.sources(kind, keyserver: keyserver, http: http)
-        if let path = keyrings.writableFile {
+        if let path = keyrings.fileForNewKeys {
             return try add(Keyring.lookUp(target, in: sources), revocationsOf: KeyFile(), to: path, &summary)
         }
         let report: ImportReport = try keyring.fetch(target, from: sources, acceptingChange: false) { _, _ in }.report
@@ -108,8 +124,9 @@ extension Call {
     /// place.
     private func take(_ file: KeyFile, into summary: inout ImportSummary) throws {
         let withSecrets = Set(file.certificates.filter(\.hasSecrets).map(\.fingerprint))
+        summary.offered = Set(file.certificates.map(\.fingerprint))
         do {
-            if let path = keyrings.writableFile {
+            if let path = keyrings.fileForNewKeys {
                 let (certificates, skipped) = try file.verifiedCopies(threads: Resources.system.threads)
                 try add(certificates, revocationsOf: file, to: path, &summary, reporting: withSecrets.isEmpty)
                 guard !withSecrets.isEmpty else { return try summary.add(file.skipped + skipped) }
@@ -164,6 +181,12 @@ struct KeyringFile {
     func change(_ body: ([Certificate], KeyFile) throws -> [Certificate]) throws {
         try path.parent.withLock {
             let exists: Bool = try path.exists()
+            // GnuPG keeps X.509 certificates too in the keybox of a home.
+            if exists, path.text.hasSuffix("pubring.kbx"),
+                try FileSource(path: path.text).next()?.dropFirst(8).starts(with: "KBXf".utf8) == true
+            {
+                throw Failure(.badData, "keyring '\(path)' is GnuPG's own, and is not changed")
+            }
             var contents = KeyFile()
             do {
                 if exists { try contents.read(InputReader(FileSource(path: path.text))) }
@@ -186,10 +209,18 @@ struct KeyringFile {
 private struct ImportSummary {
     private let reporter: Reporter
     private var (seen, new, unchanged, notImported): (Int, Int, Int, Int) = (0, 0, 0, 0)
-    private var (secretsRead, secretsNew): (Int, Int) = (0, 0)
+    private var (secretsRead, secretsNew, secretsKnown): (Int, Int, Int) = (0, 0, 0)
     private var added: ImportReport.Additions = ImportReport.Additions()
+    /// The certificates of the input, if it may have revocations that came without theirs.
+    var offered: Set<Fingerprint>?
 
     init(_ reporter: Reporter) { self.reporter = reporter }
+
+    /// Counts what a trial has read.
+    mutating func count(_ file: KeyFile) {
+        seen += file.certificates.count + file.revocations.count
+        secretsRead += file.certificates.count(where: \.hasSecrets)
+    }
 
     mutating func add(_ report: ImportReport, withSecrets: Set<Fingerprint> = []) throws {
         for entry in report.entries {
@@ -200,7 +231,7 @@ private struct ImportSummary {
             }
             guard withSecrets.contains(fingerprint), entry.key.hasSecrets else { continue }
             secretsRead += 1
-            secretsNew += entry.addedSecrets ? 1 : 0
+            if entry.addedSecrets { secretsNew += 1 } else { secretsKnown += 1 }
             reporter.inform("key \(fingerprint.keyID): secret key imported")
             try reporter.status("IMPORT_OK", entry.addedSecrets ? 17 : 16, fingerprint)
         }
@@ -216,16 +247,21 @@ private struct ImportSummary {
             try reporter.status("IMPORTED", keyID, name)
             return try reporter.status("IMPORT_OK", 1, certificate.fingerprint)
         }
-        let reasons: [(count: Int, bit: Int)] = [
-            (additions.userIDs, 2), (additions.signatures + additions.revocations, 4), (additions.subkeys, 8),
-        ]
-        let reason: Int = reasons.filter { $0.count > 0 }.map(\.bit).reduce(0, +)
-        unchanged += reason == 0 ? 1 : 0
         added += additions
-        let outcome: String =
-            additions.revocations > 0 ? "revocation certificate imported" : reason > 0 ? "updated" : "not changed"
-        reporter.inform("key \(keyID): \"\(name)\" \(outcome)")
-        try reporter.status("IMPORT_OK", reason, certificate.fingerprint)
+        if additions.revocations > 0 { reporter.inform("key \(keyID): \"\(name)\" revocation certificate imported") }
+        guard offered?.contains(certificate.fingerprint) != false else { return }
+        let gains: [(count: Int, bit: Int, noun: String)] = [
+            (additions.userIDs, 2, "user ID"), (additions.signatures + additions.revocations, 4, "signature"),
+            (additions.subkeys, 8, "subkey"),
+        ].filter { $0.count > 0 }
+        for gain in gains {
+            reporter.inform("key \(keyID): \"\(name)\" \(gain.count) new \(gain.noun)\(gain.count == 1 ? "" : "s")")
+        }
+        if gains.isEmpty {
+            unchanged += 1
+            reporter.inform("key \(keyID): \"\(name)\" not changed")
+        }
+        try reporter.status("IMPORT_OK", gains.map(\.bit).reduce(0, +), certificate.fingerprint)
     }
 
     mutating func add(_ skipped: [KeyFile.Skipped]) throws {
@@ -238,18 +274,22 @@ private struct ImportSummary {
     }
 
     /// Throws unless everything that was offered has been taken.
-    func finish(isWhole: Bool) throws {
+    func finish(isWhole: Bool, isSilent: Bool = false) throws {
         let counts: KeyValuePairs<String, Int> = [
-            "imported": new, "unchanged": unchanged, "not imported": notImported, "secret keys read": secretsRead,
-            "secret keys imported": secretsNew,
+            "imported": new, "unchanged": unchanged, "new user IDs": added.userIDs, "new subkeys": added.subkeys,
+            "new signatures": added.signatures, "new key revocations": added.revocations,
+            "secret keys read": secretsRead, "secret keys imported": secretsNew, "secret keys unchanged": secretsKnown,
+            "not imported": notImported,
         ]
-        reporter.inform("Total number processed: \(seen)")
-        for (label, count) in counts where count > 0 {
-            reporter.inform("\("".padded(to: 22 - label.count))\(label): \(count)")
+        if !isSilent {
+            reporter.inform("Total number processed: \(seen)")
+            for (label, count) in counts where count > 0 {
+                reporter.inform("\("".padded(to: 22 - label.count))\(label): \(count)")
+            }
         }
         try reporter.status(
             "IMPORT_RES", seen, 0, new, 0, unchanged, added.userIDs, added.subkeys, added.signatures, added.revocations,
-            secretsRead, secretsNew, secretsRead - secretsNew, 0, notImported, 0)
+            secretsRead, secretsNew, secretsKnown, 0, notImported, 0)
         guard isWhole, notImported == 0 else { throw Reported() }
     }
 }

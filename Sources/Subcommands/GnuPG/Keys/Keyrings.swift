@@ -9,6 +9,8 @@ import Sealing
 final class Keyrings {
     /// The keyring file that takes the place of the store for certificates, after `--no-default-keyring`.
     let writableFile: Path?
+    /// The keyring file that new certificates go into, which `--primary-keyring` can name beside the store.
+    let fileForNewKeys: Path?
     private let reporter: Reporter
     private let paths: [Path]
     /// Whether the store's certificates count. Its secrets and revocations may even where they do not.
@@ -18,21 +20,28 @@ final class Keyrings {
     private lazy var readFiles: Result<KeyFile, any Error> = Result(catching: read)
     private var readRevocations: KnownRevocations?
     private var trustInSigners: [Fingerprint: Trust] = [:]
+    private var byPrimaryKey: [KeyHandle: Certificate?] = [:]
 
     init(_ options: Options, _ reporter: Reporter, _ home: GnuPGHome, _ questions: Questions, isForGPGV: Bool) throws {
         self.reporter = reporter
         let names: [String] = options.has(.noKeyring) ? [] : options.values(.primaryKeyring) + options.values(.keyring)
         let named: [Path] = try names.map(home.keyring)
+        // The store stands for the home's own keybox, which is never written.
+        let keybox: Path? = home.hasOwnStore ? home.folder.map { $0 / "pubring.kbx" } : nil
+        let others: [Path] = named.filter { path in keybox.map(path.isSamePlace) != true }
         // As in gpg, the default keyring stays unless another is named.
-        listsStore = !isForGPGV && !options.has(.noKeyring) && (!options.has(.noDefaultKeyring) || named.isEmpty)
-        writableFile = listsStore ? nil : named.first
+        let keepsDefault: Bool = !options.has(.noDefaultKeyring) || named.isEmpty || others.count < named.count
+        listsStore = !isForGPGV && !options.has(.noKeyring) && keepsDefault
+        writableFile = listsStore ? nil : others.first
+        let primary: Path? = try options.value(.primaryKeyring).map(home.keyring)
+        fileForNewKeys = others.first { $0.text == primary?.text } ?? writableFile
         let usual: Path? =
             if isForGPGV {
                 named.isEmpty ? home.firstFile(of: "trustedkeys.kbx", "trustedkeys.gpg") : nil
             } else {
                 listsStore && home.hasOwnStore ? home.firstFile(of: "pubring.kbx", "pubring.gpg") : nil
             }
-        paths = named + [usual].compactMap { $0 }
+        paths = (named + [usual].compactMap { $0 }).unique(by: \.text)
         openStore = {
             guard !isForGPGV else { return nil }
             let keyring = Keyring(StoreSession(home: try home.store(), passphrases: questions)) {
@@ -136,6 +145,19 @@ final class Keyrings {
         return chosen ?? matches.first { $0.canSign(at: .now) } ?? first
     }
 
+    /// Returns the certificate whose primary key a signature names. A listing asks for the same one many times.
+    func certificate(withPrimaryKey handle: KeyHandle) throws -> Certificate? {
+        if let known = byPrimaryKey[handle] { return known }
+        let found: StoredKey? = try exactMatches(KeyName(handle.description)).first { handle.matches($0.fingerprint) }
+        byPrimaryKey.updateValue(found?.certificate, forKey: handle)
+        return found?.certificate
+    }
+
+    /// Returns whether one of the keyring files has the certificate.
+    func isInFile(_ fingerprint: Fingerprint) throws -> Bool {
+        try readFiles.get().certificates.contains { $0.fingerprint == fingerprint }
+    }
+
     func defaultSigner() throws -> StoredKey { try keyring().defaultKey() }
 
     /// Returns the key that an address is bound to, if several have claimed it.
@@ -219,5 +241,13 @@ extension Keyrings: CertificateProvider {
 
     func hardRevocation(of key: PublicKey) throws -> Revocation? {
         try revocations().hardRevocation(of: key, store: store(forSecrets: true))
+    }
+}
+
+extension Path {
+    /// Whether both paths name one entry of one folder. It need not exist.
+    fileprivate func isSamePlace(as other: Path) -> Bool {
+        text.split(separator: "/").last == other.text.split(separator: "/").last
+            && (text == other.text || (parent.inodeLabel != nil && parent.inodeLabel == other.parent.inodeLabel))
     }
 }

@@ -18,7 +18,7 @@ extension Call {
         }
         if options.has(.withColons) {
             if !isSecret { try Console.output.line("tru::1:\(Time.now.seconds):0:3:1:5") }
-        } else if names.isEmpty, !keys.isEmpty {
+        } else if names.isEmpty, !keys.isEmpty, !listsAddresses {
             let place: String = try (keyrings.writableFile ?? home.store().storeFolder).text
             try Console.output.lines(["\(place)", "\(String(repeating: "-", count: place.count))"])
         }
@@ -26,27 +26,41 @@ extension Call {
     }
 
     func list(_ keys: [StoredKey], asSecret: Bool) throws {
+        let showsSecrets: Bool = asSecret || options.has(.withSecret)
         for key in keys {
-            try print(listed(key, secrets: asSecret || options.has(.withSecret) ? key.heldKeys : nil, asSecret))
+            try print(listed(key, secrets: showsSecrets && key.hasSecrets ? key.heldKeys : nil, asSecret))
         }
     }
 
-    /// Lists the keys of a file. Nothing is stored, and no key in it is trusted.
-    func show(_ file: KeyFile) throws {
+    /// Lists the keys of a file. Nothing is stored, and no key in it is trusted. As in gpg, a secret counts as present only
+    /// if the store has it, or if it `isImporting`.
+    func show(_ file: KeyFile, isImporting: Bool = false) throws {
         let (certificates, skipped) = try file.verifiedCopies(threads: Resources.system.threads)
         for item in file.skipped + skipped { reporter.log(item.error, about: item.name) }
         let copies: [Fingerprint: [ParsedCertificate]] = Dictionary(grouping: file.certificates, by: \.fingerprint)
-        for certificate in try file.revoked(certificates) {
-            let secrets: [PublicKey] = copies[certificate.fingerprint, default: []].flatMap(\.secrets)
+        let shown: [Certificate] = try file.revoked(certificates)
+        for certificate in shown {
+            let offered: [PublicKey] = copies[certificate.fingerprint, default: []].flatMap(\.secrets)
                 .filter { !$0.isStub }.map(\.publicKey)
-            var key: ListedKey = try listed(
-                StoredKey(certificate), secrets: secrets.isEmpty ? nil : secrets, !secrets.isEmpty)
-            key.isInFile = true
-            try print(key)
+            let present: [PublicKey]? =
+                offered.isEmpty
+                ? nil
+                : isImporting
+                    ? offered : (try? keyrings.store?.read { try $0.key(certificate.fingerprint) })?.heldKeys ?? []
+            try print(listed(StoredKey(certificate), secrets: present, present != nil, isInFile: true))
+        }
+        let applied = Set(shown.flatMap(\.verifiedRevocations).map(\.content))
+        for revocation in file.revocations where !applied.contains(revocation.content) {
+            let signer: Certificate? = try revocation.issuer.flatMap(keyrings.certificate(withPrimaryKey:))
+            let entry = ListedSignature(signature: revocation, signer: signer, mark: "", standsAlone: true)
+            try Console.output.line(
+                options.has(.withColons) ? colonRecord(entry.colonFields) : entry.line(KeyIDFormat(options)))
         }
     }
 
-    private func listed(_ key: StoredKey, secrets: [PublicKey]?, _ isSecret: Bool) throws -> ListedKey {
+    private func listed(_ key: StoredKey, secrets: [PublicKey]?, _ isSecret: Bool, isInFile: Bool = false) throws
+        -> ListedKey
+    {
         var listed = ListedKey(key, secrets: secrets, isSecret: isSecret, at: .now)
         // A fingerprint says whose a key is, not that each address on it is theirs.
         for (index, entry) in listed.userIDs.enumerated() where key.trust == .verified && entry.validity == "f" {
@@ -55,20 +69,17 @@ extension Call {
             }
             listed.userIDs[index].validity = "-"
         }
-        if options.has(.listSignatures) || options.has(.withSignatureList) || checksSignatures {
-            listed.certifications = try keyrings.store?.certifications(on: key) ?? []
-        }
+        if isInFile { listed.origin = options.actions.allSatisfy { $0 == .fingerprint } ? .guessedFile : .file }
+        listed.signatures = try signatures(on: key, isInFile: isInFile)
         return listed
     }
 
-    private var checksSignatures: Bool { options.has(.checkSignatures) || options.has(.withSignatureCheck) }
+    private var listsAddresses: Bool { options.lists("show-only-fpr-mbox", in: .listOptions) }
 
     private func print(_ key: ListedKey) throws {
-        let mark: String = checksSignatures ? "!" : ""
         try Console.output.lines(
             options.has(.withColons)
-                ? key.colonRecords(withKeygrips: options.has(.withKeygrip), signatureMark: mark)
-                : key.lines(options, signatureMark: mark))
+                ? key.colonRecords(options) : listsAddresses ? key.addressLines : key.lines(options))
     }
 }
 
@@ -88,7 +99,14 @@ struct ListedKey {
     struct Name {
         let userID: UserID
         let since: Time?
+        let isRevoked: Bool
         var validity: String
+    }
+
+    enum Origin {
+        case keyring, file
+        /// A file that was given with no command, of which gpg says less.
+        case guessedFile
     }
 
     let certificate: Certificate
@@ -100,9 +118,9 @@ struct ListedKey {
     let usable: KeyFlags
     /// Whether the records are `sec` and `ssb`.
     let isSecret: Bool
-    var isInFile: Bool = false
-    /// The good certifications by stored keys, or nil if no signatures are to be listed.
-    var certifications: [Certification]?
+    var origin: Origin = .keyring
+    /// The signatures to list, by the identity of their component.
+    var signatures: [[UInt8]: [ListedSignature]] = [:]
 
     init(_ key: StoredKey, secrets: [PublicKey]?, isSecret: Bool, at time: Time) {
         let valid: ValidCertificate? = try? key.certificate.validated(at: time)
@@ -123,63 +141,81 @@ struct ListedKey {
         subkeys = (valid?.subkeys ?? []).map { part($0.key, $0) }
         userIDs =
             valid?.userIDs.map {
-                Name(userID: $0.userID, since: $0.since, validity: $0.isRevoked ? "r" : validity(whole))
+                Name(
+                    userID: $0.userID, since: $0.since, isRevoked: $0.isRevoked,
+                    validity: $0.isRevoked ? "r" : validity(whole))
             }
-            ?? key.certificate.userIDs.map { Name(userID: $0, since: nil, validity: validity(whole)) }
+            ?? key.certificate.userIDs.map { Name(userID: $0, since: nil, isRevoked: false, validity: validity(whole)) }
         let flags = KeyFlags(([primary] + subkeys).filter { $0.problem == nil }.map(\.flags))
         usable = (try? valid?.recipient()) == nil ? flags.subtracting(.encrypt) : flags
     }
 
-    /// The signatures to list under a user ID: its own, and those of stored keys.
-    private func signatures(on name: Name) -> [(signer: Certificate, time: Time?, type: String)] {
-        guard let certifications else { return [] }
-        return [(certificate, name.since, "13")]
-            + certifications.filter { $0.userID == name.userID && $0.certifier.fingerprint != certificate.fingerprint }
-            .map { ($0.certifier.certificate, $0.time, "10") }
+    private func signatures(on name: Name) -> [ListedSignature] {
+        signatures[Packet(.userID, name.userID.bytes).identity] ?? []
     }
+
+    private func signatures(on part: Part, isPrimary: Bool) -> [ListedSignature] {
+        signatures[Packet(isPrimary ? .publicKey : .publicSubkey, part.key.body).identity] ?? []
+    }
+}
+
+extension Options {
+    /// How often fingerprints are asked for. Twice means those of subkeys too.
+    fileprivate var fingerprintCount: Int { count(of: .withFingerprint) + actions.count { $0 == .fingerprint } }
+    fileprivate var showsSubkeyFingerprints: Bool { fingerprintCount > 1 || has(.withSubkeyFingerprint) }
 }
 
 // MARK: For programs
 
 extension ListedKey {
     /// Returns the records of "Format of the colon listings" in GnuPG's doc/DETAILS.
-    func colonRecords(withKeygrips: Bool, signatureMark: String) -> [DisplayText] {
+    func colonRecords(_ options: Options) -> [DisplayText] {
         func records(of part: Part, isPrimary: Bool) -> [[Int: String]] {
             var record: [Int: String] = [
                 1: isPrimary ? (isSecret ? "sec" : "pub") : (isSecret ? "ssb" : "sub"), 2: part.validity,
                 3: "\(part.key.bitCount)", 4: "\(part.key.algorithm.id)", 5: "\(part.key.fingerprint.keyID)",
                 6: "\(part.key.created.seconds)", 7: part.expires.map { "\($0.seconds)" } ?? "",
                 12: part.flags.letters("esca") + (isPrimary ? usable.letters("esca").uppercased() : ""),
-                15: part.hasSecret == true ? "+" : isSecret ? "#" : "", 17: part.key.curve?.gnuPGName ?? "", 18: "",
+                15: part.hasSecret.map { $0 ? "+" : "#" } ?? "", 17: part.key.curve?.gnuPGName ?? "", 18: "",
             ]
             if isPrimary { (record[9], record[20]) = (trust == .own ? "u" : "-", "0") }
-            let keygrip: [UInt8]? = withKeygrips || part.hasSecret != nil ? part.key.keygrip : nil
-            return [record, [1: "fpr", 10: "\(part.key.fingerprint)"]]
-                + (keygrip.map { [[1: "grp", 10: $0.hex]] } ?? [])
+            let fingerprint: [Int: String] = [1: "fpr", 10: "\(part.key.fingerprint)"]
+            guard origin != .guessedFile else {
+                let hasFingerprint: Bool = isPrimary ? options.fingerprintCount > 0 : options.showsSubkeyFingerprints
+                return [record.filter { $0.key < 9 }.merging([9: isPrimary ? "-" : ""]) { $1 }]
+                    + (hasFingerprint ? [fingerprint] : [])
+            }
+            let keygrip: [UInt8]? = options.has(.withKeygrip) || part.hasSecret != nil ? part.key.keygrip : nil
+            return [record, fingerprint] + (keygrip.map { [[1: "grp", 10: $0.hex]] } ?? [])
+                + signatures(on: part, isPrimary: isPrimary).map(\.colonFields)
         }
         func records(of name: Name) -> [[Int: String]] {
+            guard origin != .guessedFile else {
+                return [[1: "uid", 2: name.isRevoked ? "r" : "", 10: name.userID.text]]
+            }
             let record: [Int: String] = [
-                1: "uid", 2: name.validity, 6: name.validity == "r" ? "" : name.since.map { "\($0.seconds)" } ?? "",
+                1: "uid", 2: name.validity, 6: name.isRevoked ? "" : name.since.map { "\($0.seconds)" } ?? "",
                 8: name.userID.gnuPGDigest?.hex ?? "", 10: name.userID.text, 20: "0",
             ]
-            return [record]
-                + signatures(on: name).map { signer, time, type in
-                    [
-                        1: "sig", 2: signatureMark, 4: "\(signer.primaryKey.algorithm.id)",
-                        5: "\(signer.fingerprint.keyID)",
-                        6: time.map { "\($0.seconds)" } ?? "", 10: signer.name, 11: type + "x",
-                        13: "\(signer.fingerprint)",
-                        16: "",
-                    ]
-                }
+            return [record] + signatures(on: name).map(\.colonFields)
         }
         let all: [[Int: String]] =
             records(of: primary, isPrimary: true) + userIDs.flatMap(records)
             + subkeys.flatMap { records(of: $0, isPrimary: false) }
-        return all.map { record in
-            DisplayText((1...(record.keys.max() ?? 1)).map { (record[$0] ?? "").asColonField + ":" }.joined())
+        return all.map(colonRecord)
+    }
+
+    /// The lines of `--list-options show-only-fpr-mbox`.
+    var addressLines: [DisplayText] {
+        userIDs.filter { !$0.isRevoked }.compactMap(\.userID.address).map {
+            "\(certificate.fingerprint) \(UserID.folded($0))"
         }
     }
+}
+
+/// Returns the record that has these fields, which count from 1.
+private func colonRecord(_ fields: [Int: String]) -> DisplayText {
+    DisplayText((1...(fields.keys.max() ?? 1)).map { (fields[$0] ?? "").asColonField + ":" }.joined())
 }
 
 extension String {
@@ -191,49 +227,51 @@ extension String {
 extension ListedKey {
     /// Returns the lines of gpg's ordinary listing, which scripts read too. What is revoked or expired is left out unless
     /// the options ask for it.
-    func lines(_ options: Options, signatureMark: String) -> [DisplayText] {
-        let format: String = options.value(.keyIDFormat)?.lowercased() ?? "none"
-        let fingerprintCount: Int = options.count(of: .withFingerprint) + options.actions.count { $0 == .fingerprint }
-        func keyID(_ key: PublicKey) -> String {
-            (format.hasPrefix("0x") ? "0x" : "")
-                + key.fingerprint.keyID.description.suffix(format.hasSuffix("short") ? 8 : 16)
+    func lines(_ options: Options) -> [DisplayText] {
+        let format = KeyIDFormat(options)
+        func keyID(_ key: PublicKey) -> String { format.text(of: key.fingerprint.keyID.description) }
+        func shows(_ option: String) -> Bool {
+            options.has(.verbose) || options.has(.showKeys) || origin == .guessedFile
+                || options.lists(option, in: .listOptions)
         }
-        func shows(_ option: String) -> Bool { options.has(.verbose) || options.lists(option, in: .listOptions) }
         func lines(of part: Part, isPrimary: Bool) -> [DisplayText] {
             let type: String = isPrimary ? (isSecret ? "sec" : "pub") : (isSecret ? "ssb" : "sub")
-            let name: String = part.key.gnuPGName + (format == "none" ? "" : "/" + keyID(part.key))
+            let name: String = part.key.gnuPGName + (format.isShown ? "/" + keyID(part.key) : "")
             var lines: [DisplayText] = [
                 "\(type)\(isSecret && part.hasSecret != true ? "#" : " ")  \(name) \(part.key.created.date) "
                     + "[\(part.flags.letters("scea").uppercased())]\(part.ending)"
             ]
-            if isPrimary || fingerprintCount > 1 || options.has(.withSubkeyFingerprint) {
-                let label: String = format == "none" ? "" : "Key fingerprint = "
+            if isPrimary || options.showsSubkeyFingerprints {
+                let label: String = format.isShown ? "Key fingerprint = " : ""
                 lines.append(
-                    fingerprintCount > 0
+                    options.fingerprintCount > 0
                         ? "      \(label)\(part.key.fingerprint.grouped)" : "      \(part.key.fingerprint)")
             }
             if options.has(.withKeygrip), let keygrip = part.key.keygrip {
                 lines.append("      Keygrip = \(keygrip.hex)")
             }
-            return lines
+            return lines + signatures(on: part, isPrimary: isPrimary).map { $0.line(format) }
         }
+        let hidesValidity: Bool =
+            origin == .guessedFile
+            || options.values(.listOptions).flatMap(\.listedWords).contains("no-show-uid-validity")
         func lines(of name: Name) -> [DisplayText] {
-            let margin: Int = format == "none" ? 14 : keyID(primary.key).count + 4
+            let margin: Int = format.isShown ? keyID(primary.key).count + 4 : 14
             let word: String =
                 ["u": "ultimate", "f": "  full  ", "e": " expired", "r": " revoked"][name.validity] ?? " unknown"
-            let label: String = isInFile && name.validity == "-" ? "".padded(to: 10) : "[\(word)]"
-            return ["\("uid".padded(to: margin))\(label) \(name.userID.text)"]
-                + signatures(on: name).map { signer, time, type in
-                    "\(("sig" + signatureMark.padded(to: 1) + (type == "13" ? "3" : "")).padded(to: 13))"
-                        + "\(keyID(signer.primaryKey)) \(time?.date ?? "")  \(signer.name)"
+            let label: String =
+                if name.isRevoked || (origin == .keyring && !hidesValidity) {
+                    "[\(word)] "
+                } else {
+                    "".padded(to: origin == .guessedFile ? 0 : 11)
                 }
+            return ["\("uid".padded(to: margin))\(label)\(name.userID.text)"]
+                + signatures(on: name).map { $0.line(format) }
         }
-        let names: [Name] = userIDs.filter {
-            $0.validity != "r" || primary.problem != nil || shows("show-unusable-uids")
-        }
-        let parts: [Part] = subkeys.filter { $0.problem == nil || isInFile || shows("show-unusable-subkeys") }
+        let names: [Name] = userIDs.filter { !$0.isRevoked || shows("show-unusable-uids") }
+        let parts: [Part] = subkeys.filter { $0.problem == nil || shows("show-unusable-subkeys") }
         return lines(of: primary, isPrimary: true) + names.flatMap(lines)
-            + parts.flatMap { lines(of: $0, isPrimary: false) } + [""]
+            + parts.flatMap { lines(of: $0, isPrimary: false) } + (origin == .guessedFile ? [] : [""])
     }
 }
 

@@ -12,6 +12,8 @@ extension Call {
     /// The ownertrust that makes a key valid by itself. Lower ones only weigh its signatures, and cypher has no web of
     /// trust.
     private static let ultimate: Substring = "6"
+    /// The ownertrust "never", which takes the mark back. The levels between leave it, as scripts set them after signing.
+    private static let never: Substring = "3"
 
     /// Reads lines of `FINGERPRINT:LEVEL:`.
     func importOwnertrust() throws {
@@ -25,10 +27,10 @@ extension Call {
             guard fields.count >= 2, case .fingerprint(let fingerprint)? = KeyHandle(parsing: String(fields[0])) else {
                 throw Failure(.badData, "invalid fingerprint or missing ownertrust in \"\(line.prefix(80))\"")
             }
-            guard fields[1] == Self.ultimate else { continue }
+            guard fields[1] == Self.ultimate || fields[1] == Self.never else { continue }
             if let key = try keyrings.find(KeyName("\(fingerprint)")).first(where: { $0.fingerprint == fingerprint }) {
-                try markVerified(key)
-            } else {
+                try fields[1] == Self.ultimate ? markVerified(key) : unmarkVerified(key)
+            } else if fields[1] == Self.ultimate {
                 reporter.log("WARNING: \(fingerprint) is not here. Import it first, and then its ownertrust.")
             }
         }
@@ -66,6 +68,7 @@ extension Call {
         let valid: [UserID] = try key.certificate.validated(at: .now).userIDs.filter { !$0.isRevoked }.map(\.userID)
         let userIDs: [UserID] =
             words.count == 1 ? valid : try words.dropFirst().map(key.certificate.userID).filter(valid.contains)
+        guard !userIDs.isEmpty else { throw CodedError(.noUserID, "\(key.fingerprint) has no such valid user ID") }
         if options.has(.quickSignKey) || options.has(.signKey) { try certify(userIDs, of: key) }
         try markVerified(key)
     }
@@ -88,19 +91,45 @@ extension Call {
             // gpg passes over a stray answer, and scripts often send one too many.
             if ["", "y", "yes"].contains(command) { continue }
             guard command == "trust" else { throw refusal }
-            guard try questions.answer("GET_LINE", "edit_ownertrust.value") == "5",
-                try questions.confirm("edit_ownertrust.set_ultimate.okay", "")
-            else { continue }
-            try markVerified(key)
+            try askForOwnertrust(of: key)
         }
+    }
+
+    /// Asks again for as long as ultimate trust is chosen and then not confirmed.
+    private func askForOwnertrust(of key: StoredKey) throws {
+        while let level = try questions.answer("GET_LINE", "edit_ownertrust.value") {
+            if level == "2" { try unmarkVerified(key) }
+            guard level == "5" else { return }
+            if try questions.confirm("edit_ownertrust.set_ultimate.okay", "") { return try markVerified(key) }
+        }
+    }
+
+    private func unmarkVerified(_ key: StoredKey) throws {
+        guard let current = try keyrings.store?.read({ try $0.key(key.fingerprint) }), current.isVerified else {
+            return
+        }
+        try keyrings.keyring().unmarkVerified(current)
     }
 
     /// The certifications are stored with the certificate, so that an export hands them on, as gpg's does.
     private func certify(_ userIDs: [UserID], of key: StoredKey) throws {
         let keyring: Keyring = try keyrings.keyring()
+        let whole: Certificate = try keyrings.wholeCertificate(of: key)
         for (certifier, _) in try signers() {
+            let missing: [UserID] = userIDs.filter {
+                !whole.withoutLocalCertifications.isCertified(as: $0, by: certifier.certificate, at: .now, now: .now)
+            }
+            guard !missing.isEmpty else {
+                try reporter.status("ALREADY_SIGNED", certifier.fingerprint.keyID)
+                continue
+            }
             let editor: KeyEditor = keyring.editor(of: certifier, to: "certify as")
-            try keyring.save(userIDs.reduce(key.certificate) { try editor.certifying($1, of: $0) })
+            let certified: Certificate = try missing.reduce(key.certificate) { try editor.certifying($1, of: $0) }
+            if let path = keyrings.writableFile {
+                try KeyringFile(path).change { stored, contents in try contents.revoked(stored + [certified]) }
+            } else {
+                try keyring.save(certified)
+            }
         }
     }
 
