@@ -57,7 +57,7 @@ export PYTHONDONTWRITEBYTECODE := 1
 
 # Swift builds in parallel by itself, and two of its builds cannot share a folder.
 .NOTPARALLEL:
-.PHONY: build demo test swift-test interop bench bench-log bench-relay test-tor test-threads \
+.PHONY: build demo test swift-test interop bench bench-log bench-relay test-clients test-tor test-threads \
 	bench-scaling fuzz lint format fixtures install uninstall deb clean help
 
 build: need-build ## Build .build/release/cypher
@@ -101,6 +101,9 @@ bench-relay: build $(VENV)/ready ## Measure the relay with 1,000 connections
 
 bench-scaling: build $(VENV)/ready ## Measure the CPU time of imports and backups at ten times their size
 	$(VENV)/bin/python Tests/Benchmarks/scaling.py $(ONLY)
+
+test-clients: build need-interop need-clients $(VENV)/ready ## Run gpg's other clients on cypher; ONLY=PATTERN picks some
+	$(VENV)/bin/pytest Tests/Clients $(if $(ONLY),-k '$(ONLY)')
 
 test-tor: build $(VENV)/ready ## Hold a room and a chat over a private Tor network
 	Tests/Tor/run $(VENV)/bin/pytest Tests/Tor
