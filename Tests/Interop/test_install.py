@@ -12,6 +12,7 @@ import pytest
 from programs import CYPHER, PROJECT, Outcome, Process, Terminal, Word, execute
 
 PROGRAMS = ["bin/cypher", "libexec/cypher/cypher-net", "libexec/cypher/cypher-tpm"]
+GNUPG_NAMES = ["gpg", "gpg2", "gpgconf", "gpgv"]
 
 
 def make(*words: Word) -> None:
@@ -60,6 +61,25 @@ def test_the_main_job_the_links_and_the_helpers_run(variables: dict[str, Word]) 
     assert "no TPM" in shell("CYPHER_TPM_TCTI=device:absent cypher store enclave tpm --yes", variables).errors
 
 
+def test_gnupgs_names_lead_to_cypher_from_their_own_folder(prefix: Path, variables: dict[str, Word]) -> None:
+    folder = prefix / "libexec/cypher/gnupg"
+    assert shell("cypher gpg path", variables).checked().decode() == f"{folder}\n"
+    links = {link.name: link.resolve() for link in folder.iterdir()}
+    assert links == dict.fromkeys(GNUPG_NAMES, prefix / "bin/cypher")
+
+    variables["PATH"] = f"{folder}:{variables['PATH']}"
+    for name in GNUPG_NAMES:
+        assert b"This is cypher" in shell(f"{name} --version", variables).checked()
+    assert f"gpg:OpenPGP:{prefix}/".encode() in shell("gpgconf --list-components", variables).checked()
+    shell("gpg2 --export >ann.gpg; echo hi | gpg --sign | gpgv --keyring ./ann.gpg", variables).checked()
+
+
+def test_nothing_takes_the_place_of_a_file_of_gnupg(prefix: Path) -> None:
+    """A manual page called gpg would hide GnuPG's, and dpkg would refuse the package beside it."""
+    named_alike = sorted(path for path in files_in(prefix) if path.name.startswith("gpg") and path.suffix != ".md")
+    assert named_alike == [prefix / "libexec/cypher/gnupg" / name for name in GNUPG_NAMES]
+
+
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_a_program_is_stripped_hardened_and_free_of_the_toolchain(prefix: Path, name: str) -> None:
     layout = execute(["readelf", "--wide", "--sections", "--segments", "--dynamic", prefix / name]).checked().decode()
@@ -74,7 +94,7 @@ def test_a_program_is_stripped_hardened_and_free_of_the_toolchain(prefix: Path, 
 def test_each_command_has_a_manual_page_that_renders_cleanly(prefix: Path, variables: dict[str, Word]) -> None:
     commands = re.findall(r"^  ([a-z-]+)  ", shell("cypher --help", variables).checked().decode(), re.MULTILINE)
     assert len(commands) > 30
-    for name in ["cypher", "cypher-gpg", *(f"cypher-{command}" for command in commands)]:
+    for name in ["cypher", *(f"cypher-{command}" for command in commands)]:
         page = execute(["man", "--warnings=w", "--manpath", prefix / "share/man", name], **variables)
         assert b"SYNOPSIS" in page.checked()
         assert page.errors == "", name
