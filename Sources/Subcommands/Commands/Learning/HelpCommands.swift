@@ -58,7 +58,7 @@ extension Command<Context> {
         main.add("ENVIRONMENT", list: environment)
         main.add("FILES", list: files)
         main.add("EXIT STATUS", list: [("0", "Success")] + ExitStatus.allCases.map { ("\($0.rawValue)", $0.meaning) })
-        for page in [main] + (root.children + [try Self.gpg.route()]).map({ ManualPage($0, version: version) }) {
+        for page in [main] + root.children.map({ ManualPage($0, version: version) }) {
             try (folder / "\(page.name).1").write(Array(page.text.utf8), permissions: 0o644)
         }
     }
