@@ -110,6 +110,17 @@ def test_gpgme_lists_imports_exports_and_deletes_keys(desk: Desk, gpg: GnuPG) ->
     assert gpgme(desk, "return context.decrypt(data)[0]", data=message) == LETTER
 
 
+def test_gpgme_makes_a_key_valid_by_signing_it(desk: Desk, gpg: GnuPG) -> None:
+    sign = """
+        context.key_import(data)
+        context.key_sign(context.get_key(key), local=True, expires_in=lasting)
+        return context.get_key(key).uids[0].validity
+    """
+    values, full = {"data": gpg.certificate(desk.eve), "key": desk.eve}, 4
+    assert "Error" in gpgme(desk, sign, lasting=3600, **values)
+    assert gpgme(desk, sign, lasting=False, **values) == full
+
+
 def test_gpgme_signs_and_encrypts_for_gnupg(desk: Desk, gpg: GnuPG) -> None:
     write = """
         signed = [context.sign(data, mode=form)[0] for form in (mode.NORMAL, mode.CLEAR, mode.DETACH)]

@@ -481,6 +481,7 @@ def test_receiving_a_key(side: Side, keyserver: Web, name: str, keyring: str) ->
     "words",
     [
         f"--recv-keys {BOB.key_id[8:]}",
+        f"--keyserver-options timeout=5,http-proxy=127.0.0.1:1 --recv-keys {BOB.fingerprint}",
         f"--disable-dirmngr --recv-keys {BOB.fingerprint}",
         f"--no-auto-key-locate --locate-keys {BOB.fingerprint}",
         f"--auto-key-locate clear,local --locate-keys {BOB.fingerprint}",

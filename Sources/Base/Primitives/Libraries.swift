@@ -72,6 +72,9 @@ package enum Libraries {
             { WipedHeap.release($0) })
     }
 
+    /// Returns libgpg-error's number for a value of `errno`.
+    package static func gpgErrorCode(of errno: Int32) -> Int { Int(gcry_err_code_from_errno(errno).rawValue) }
+
     /// In FIPS mode libgcrypt takes no allocator but its own, and aborts unless its pool for secrets is locked.
     /// The pool gets half of what may be locked, and `SecretBytes` keeps the rest.
     private static func lockGcryptPool() {

@@ -25,6 +25,9 @@ package final class Output {
         sink = isTerminal ? TerminalText(plain) : plain
     }
 
+    /// Gives a file the permissions of the one that it replaces.
+    package func keepPermissions() throws { try file?.keepPermissions() }
+
     /// Makes the file appear, once the sink is finished. A copy of something irreplaceable is made `durably`.
     package func commit(durably: Bool = false) throws { try file?.commit(durably: durably) }
 }
@@ -42,6 +45,8 @@ package final class CheckedOutput: PlaintextOutput {
         output = try Output(path: path, replacing: replacing, isPrivate: isPrivate)
         try check(output.name, output.identity)
     }
+
+    package func keepPermissions() throws { try output.keepPermissions() }
 
     package var isProvisional: Bool { output.file?.isAtomic ?? false }
 

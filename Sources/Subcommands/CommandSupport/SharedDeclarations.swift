@@ -1,4 +1,5 @@
 import OpenPGP
+import Platform
 import Profiles
 import Terminal
 
@@ -16,5 +17,18 @@ extension UserID {
     /// Returns whether the text is fit for a new user ID, which must look the same to everyone who sees it.
     package static func canBeSigned(_ text: String) -> Bool {
         !text.hasControls && !text.allSatisfy(\.isWhitespace) && text.utf8.count <= 2048
+    }
+}
+
+extension Path {
+    package static let sshAgentSocketName: String = "cypher-ssh-agent.sock"
+
+    /// Where the SSH agent listens unless it is told another place, or nil if the environment names no folder for that.
+    package static var usualSSHAgentSocket: Path? {
+        get throws {
+            try ThisProcess.variable("XDG_RUNTIME_DIR").flatMap {
+                $0.hasPrefix("/") ? Path($0) / sshAgentSocketName : nil
+            }
+        }
     }
 }

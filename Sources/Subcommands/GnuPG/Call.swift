@@ -59,6 +59,7 @@ struct Call {
         if options.has(.dryRun), target.path != nil { target.path = "/dev/null" }
         let output = try Output(
             path: target.path, replacing: target.isReplaced, isPrivate: isPrivate || target.isPrivate)
+        if !isPrivate { try output.keepPermissions() }
         guard !isBinary || !output.isTerminal else {
             throw Failure(.other, "binary output is not written to a terminal", hint: "Pass --armor or --output FILE.")
         }
@@ -68,7 +69,9 @@ struct Call {
     /// Opens the same output for the data of a message.
     func plaintextOutput(orElse usual: String? = nil) throws -> CheckedOutput {
         let target: Target = try target(orElse: usual)
-        return try CheckedOutput(path: target.path, replacing: target.isReplaced, isPrivate: target.isPrivate)
+        let output = try CheckedOutput(path: target.path, replacing: target.isReplaced, isPrivate: target.isPrivate)
+        try output.keepPermissions()
+        return output
     }
 
     /// Runs `work` on each operand of `--multifile`, or on each name that standard input lists. `kind` is the number in
@@ -100,8 +103,8 @@ struct Call {
 
     private typealias Target = (path: String?, isReplaced: Bool, isPrivate: Bool)
 
-    /// gpg writes into an existing file, which keeps its permissions. Here it is replaced, so one that was private must be
-    /// made private again.
+    /// gpg writes into an existing file, which keeps its permissions. Here it is replaced, so the new one starts private if the
+    /// old one was.
     private func target(orElse usual: String?) throws -> Target {
         guard let path = options.value(.output) ?? usual, path != "-" else { return (nil, false, false) }
         if let descriptor = descriptor(in: path) { return ("/dev/fd/\(descriptor)", false, false) }

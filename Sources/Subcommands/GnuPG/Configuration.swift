@@ -36,7 +36,12 @@ struct Configuration {
             let program: String = try Self.field(Path(ThisProcess.executablePath()).parent / "cypher-gpg")
             try Console.output.line("gpg:OpenPGP:\(program)\(command == "--check-programs" ? ":1:1:" : "")")
         case "--list-dirs", "--list-dir", "-L":
-            let folders: KeyValuePairs<String, Path?> = ["bindir": try? GnuPG.folder(), "homedir": home.folder]
+            let folders: KeyValuePairs<String, Path?> = [
+                "bindir": try? GnuPG.folder(), "agent-ssh-socket": try .usualSSHAgentSocket, "homedir": home.folder,
+            ]
+            for name in operands where !folders.contains(where: { $0.key == name && $0.value != nil }) {
+                Reporter(program: "gpgconf").log("cypher has no \(name) here")
+            }
             for case (let name, let folder?) in folders where operands.isEmpty || operands.contains(name) {
                 try Console.output.line(operands.isEmpty ? "\(name):\(Self.field(folder))" : "\(folder)")
             }

@@ -57,8 +57,7 @@ package enum GnuPG: String {
             try work.run(
                 Call(
                     options: options, reporter: reporter, home: home, questions: questions, keyrings: keyrings,
-                    http: http,
-                    isByGit: isByGit))
+                    http: http, isByGit: isByGit))
             return 0
         } catch {
             reporter.fail(location, error)
@@ -155,6 +154,7 @@ private struct Work {
         case .receiveKeys: Work("recv-keys") { try $0.receiveKeys() }
         case .locateKeys: Work("locate-keys") { try $0.locateKeys() }
         case .export, .exportSecretKeys, .exportSecretSubkeys: Work("export") { try $0.export() }
+        case .exportSSHKey: Work("export-ssh-key") { try $0.exportSSHKey() }
         case .deleteKeys, .deleteSecretKeys, .deleteSecretAndPublicKeys: Work("delete") { try $0.deleteKeys() }
         case .generateKey: Work("genkey") { try $0.generateKeys() }
         case .quickGenerateKey: Work("genkey") { try $0.quickGenerateKey() }

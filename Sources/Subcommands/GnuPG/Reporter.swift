@@ -92,24 +92,31 @@ struct CodedError: Explained {
 }
 
 /// libgpg-error's codes, as gpg writes them. Some have the number of their source in the top byte.
-enum ErrorCode: Int {
-    case noPublicKey = 9
-    case noUserID = 16
-    case noSecretKey = 17
-    case unexpected = 38
-    case unusablePublicKey = 53
-    case unusableSecretKey = 54
-    case general = 0x0200_0001
-    case unknownAlgorithm = 0x0200_0004
-    case noData = 0x0200_003A
-    case duplicateKey = 0x0200_0130
-    case fileExists = 0x0200_8023
-    case noSuchFile = 0x0200_8051
-    case badPassphrase = 0x0400_000B
+struct ErrorCode: Equatable {
+    static let noPublicKey: Self = Self(rawValue: 9)
+    static let noUserID: Self = Self(rawValue: 16)
+    static let noSecretKey: Self = Self(rawValue: 17)
+    static let unexpected: Self = Self(rawValue: 38)
+    static let unusablePublicKey: Self = Self(rawValue: 53)
+    static let unusableSecretKey: Self = Self(rawValue: 54)
+    static let general: Self = Self(rawValue: 0x0200_0001)
+    static let unknownAlgorithm: Self = Self(rawValue: 0x0200_0004)
+    static let noData: Self = Self(rawValue: 0x0200_003A)
+    static let duplicateKey: Self = Self(rawValue: 0x0200_0130)
+    static let fileExists: Self = Self(rawValue: 0x0200_8023)
+    static let badPassphrase: Self = Self(rawValue: 0x0400_000B)
 
+    let rawValue: Int
+}
+
+extension ErrorCode {
     init(_ error: any Error) {
         if let coded = error as? CodedError {
             self = coded.code
+            return
+        }
+        if let system = error as? SystemError {
+            self.init(rawValue: 0x0200_0000 | Libraries.gpgErrorCode(of: system.code))
             return
         }
         if case OpenPGPError.unexpected = error {
@@ -120,7 +127,7 @@ enum ErrorCode: Int {
             switch Failure(error).status {
             case .locked: .badPassphrase
             case .outputExists: .fileExists
-            case .missingInput: error is SystemError ? .noSuchFile : .noPublicKey
+            case .missingInput: .noPublicKey
             case .unsupportedAlgorithm: .unknownAlgorithm
             case .cannotEncrypt: .unusablePublicKey
             case .cannotSign: .unusableSecretKey

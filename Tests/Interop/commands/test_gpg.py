@@ -240,6 +240,30 @@ def test_a_file_is_replaced_only_with_consent_and_stays_private(ann: Cypher, key
     assert (ann.read("out"), ann.permissions("out")) == (LETTER, 0o600)
 
 
+@pytest.mark.parametrize("mode", [0o640, 0o755])
+def test_a_replaced_file_keeps_its_mode_unless_it_gets_a_secret_key(ann: Cypher, key: str, mode: int) -> None:
+    ann.file("out", LETTER).chmod(mode)
+    for words, wanted in [(["-er", key, "out"], mode), (["-d", "out"], mode), (["--export-secret-keys"], 0o600)]:
+        call(ann, "--yes", "-o", "out", *words).checked()
+        assert ann.permissions("out") == wanted
+
+
+def test_a_failure_of_the_system_has_its_own_code(ann: Cypher, key: str) -> None:
+    ann.file("file", b"")
+    codes = [reports(call(ann, "-b", "-o", path).errors, "FAILURE")[0][1] for path in ["none/out", "file/out"]]
+    no_such_file, not_a_folder = 0x8051, 0x805B
+    assert [int(code) & 0xFFFF for code in codes] == [no_such_file, not_a_folder]
+
+
+def test_ssh_is_set_up_as_with_gpg(ann: Cypher, key: str) -> None:
+    call(ann, "--export-ssh-key", key).assert_refused(2, "no key for authentication")
+    call(ann, "--quick-add-key", key, "ed25519", "auth").checked()
+    assert call(ann, "--export-ssh-key", key).checked() == ann.run("export", key, "--ssh")
+    gpgconf = stand_in(ann, "gpgconf", XDG_RUNTIME_DIR="/run/user/7")
+    assert gpgconf.text("--list-dirs", "agent-ssh-socket") == "/run/user/7/cypher-ssh-agent.sock"
+    assert "has no agent-socket" in gpgconf.notes("--list-dirs", "agent-socket")
+
+
 def test_an_empty_name_chooses_no_key(ann: Cypher, key: str) -> None:
     for words in [["-er", ""], ["-su", ""], ["-s", "--default-key", ""]]:
         call(ann, *words, stdin=LETTER).assert_refused(2, "Invalid user ID")

@@ -48,6 +48,15 @@ package final class OutputFile: Sink {
     package var isTerminal: Bool { sink.file.isTerminal }
     package var isCharacterDevice: Bool { sink.file.isCharacterDevice }
 
+    /// Gives the new file the group and the mode of the one that it replaces, if that is the user's own.
+    package func keepPermissions() throws(SystemError) {
+        guard case .name(let path, _) = target, let old = Path(path).status, old.st_uid == geteuid() else { return }
+        let keepsGroup: Bool = fchown(sink.file.descriptor, old.st_uid, old.st_gid) == 0
+        // Some file systems have no modes, and give every file the same one.
+        guard try sink.file.status().st_mode != old.st_mode else { return }
+        try systemCall(action) { fchmod(sink.file.descriptor, old.st_mode & (keepsGroup ? 0o777 : 0o707)) }
+    }
+
     package func write(_ block: Block) throws { try sink.write(block) }
 
     /// Writes the pending blocks. The file does not appear yet.

@@ -41,14 +41,12 @@ extension Command<Context> {
     }
 }
 
-private let socketName: String = "cypher-ssh-agent.sock"
-
 private func usualSocket() throws -> Path {
-    guard let folder = try ThisProcess.variable("XDG_RUNTIME_DIR"), folder.hasPrefix("/") else {
+    guard let socket = try Path.usualSSHAgentSocket else {
         throw Failure(
             .missingArgument, "XDG_RUNTIME_DIR names no folder for the agent's socket", hint: "Pass --socket PATH.")
     }
-    return Path(folder) / socketName
+    return socket
 }
 
 /// Answers the requests of SSH clients from the store, and tells the user why one fails.
@@ -129,5 +127,5 @@ private final class Agent {
 
 extension Option {
     fileprivate static let socket: Option = .value(
-        "socket", "PATH", kind: .file, help: "Listen at PATH (default: $XDG_RUNTIME_DIR/\(socketName))")
+        "socket", "PATH", kind: .file, help: "Listen at PATH (default: $XDG_RUNTIME_DIR/\(Path.sshAgentSocketName))")
 }

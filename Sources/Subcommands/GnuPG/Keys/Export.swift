@@ -33,6 +33,17 @@ extension Call {
         try reporter.status("EXPORT_RES", found.count, isSecret ? keys.count : 0, keys.count)
     }
 
+    func exportSSHKey() throws {
+        let name = KeyName(try operands(1...1, "USER-ID")[0])
+        let key: StoredKey = try keyrings.key(name)
+        let only: Fingerprint? = exactKeys(of: key, [name])?.first?.fingerprint
+        let line: String = try keyrings.keyring().sshKey(of: key, only: only).identity.line
+        let output: Output = try output(isBinary: false)
+        try output.sink.write(text: line + "\n")
+        try output.sink.finish()
+        try output.commit()
+    }
+
     /// Returns the keys and subkeys of `key` that are named with `!`, if there are any.
     private func exactKeys(of key: StoredKey, _ names: [KeyName]) -> [PublicKey]? {
         let named: [PublicKey] = names.compactMap(\.onlyKey).flatMap(key.certificate.matchingKeys)

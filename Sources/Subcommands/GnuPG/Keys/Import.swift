@@ -104,6 +104,12 @@ extension Call {
     private func fetch(_ target: LookupTarget, via kind: SourceKind?, into summary: inout ImportSummary) throws {
         guard let http else { throw Failure(.other, "this program cannot reach the network") }
         guard !options.has(.noNetwork) else { throw Failure(.other, "--disable-dirmngr forbids the network") }
+        guard !options.values(.keyserverOptions).flatMap(\.listedWords).contains(where: { $0.hasPrefix("http-proxy=") })
+        else {
+            throw Failure(
+                .unknownOption, "the keyserver option http-proxy is not supported by cypher",
+                hint: "Set all_proxy instead.")
+        }
         // gpg takes a bare host for one that speaks HKP.
         let keyserver: KeyserverURL? = try options.value(.keyserver).map { text in
             guard let url = KeyserverURL(text.containsBytes(of: "://") ? text : "hkp://" + text) else {

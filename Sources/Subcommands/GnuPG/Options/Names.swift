@@ -16,6 +16,7 @@ package enum Action: String, CaseIterable {
     case generateRandom = "gen-random"
     case exportSecretKeys = "export-secret-keys"
     case exportSecretSubkeys = "export-secret-subkeys"
+    case exportSSHKey = "export-ssh-key"
     case receiveKeys = "receive-keys"
     case locateKeys = "locate-keys"
     case deleteKeys = "delete-keys"
@@ -38,7 +39,7 @@ package enum Action: String, CaseIterable {
     case checkTrustDatabase = "check-trustdb"
 }
 
-/// The options that are answered and take no value. `--no-NAME` takes one back.
+/// The options that are answered and take no value.
 enum Flag: String, CaseIterable {
     case armor, batch, yes, quiet, verbose, textmode, multifile
     case noTTY = "no-tty"
@@ -66,7 +67,11 @@ enum Flag: String, CaseIterable {
 
 /// The options that are answered and take a value.
 enum Parameter: String, CaseIterable {
-    case output, homedir, options, keyring, keyserver, recipient, group, passphrase, ttyname
+    case output, homedir, options, keyring, keyserver, recipient, group, passphrase, ttyname, compliance
+    case keyserverOptions = "keyserver-options"
+    case signatureExpiry = "default-sig-expire"
+    case certificationExpiry = "default-cert-expire"
+    case certificationLevel = "default-cert-level"
     case primaryKeyring = "primary-keyring"
     case hiddenRecipient = "hidden-recipient"
     case recipientFile = "recipient-file"
@@ -185,7 +190,7 @@ enum Meaning: Hashable {
         "remote-user": .parameter(.recipient), "sign-with": .parameter(.localUser), "user": .parameter(.recipient),
         "logger-file": .parameter(.logFile), "no-default-recipient": .notParameter(.defaultRecipient),
         "no-groups": .notParameter(.group), "personal-digest-prefs": .parameter(.preferredDigests),
-        "rebuild-keydb-caches": .action(.checkTrustDatabase),
+        "rebuild-keydb-caches": .action(.checkTrustDatabase), "mimemode": .flag(.textmode),
     ]
 
     /// These choose among things that cypher does not have, ask for what it does anyway, or would weaken its policy.
@@ -198,7 +203,7 @@ enum Meaning: Hashable {
         no-comments default-comment emit-version no-emit-version no-version escape-from-lines no-escape-from-lines \
         fixed-list-mode fast-list-mode with-tofu-info with-key-origin no-show-photos no-show-policy-url \
         no-show-notation no-use-embedded-filename no-for-your-eyes-only no-mangle-dos-filenames \
-        no-auto-key-retrieve auto-key-retrieve no-auto-key-import no-include-key-block \
+        no-auto-key-retrieve auto-key-retrieve no-auto-key-import auto-key-import no-include-key-block \
         disable-signer-uid allow-secret-key-import allow-freeform-uid no-ask-sig-expire no-ask-cert-expire \
         no-ask-cert-level try-all-secrets preserve-permissions force-mdc no-force-mdc disable-mdc no-disable-mdc \
         force-v3-sigs no-force-v3-sigs force-v4-certs no-force-v4-certs require-backsigs require-cross-certification \
@@ -215,7 +220,7 @@ enum Meaning: Hashable {
         charset display-charset display ttytype lc-ctype lc-messages xauthority request-origin agent-program \
         dirmngr-program gpg-agent-info secret-keyring trustdb-name trusted-key completes-needed marginals-needed \
         max-cert-depth compress-algo compression-algo compress-level bzip2-compress-level comment set-filename \
-        input-size-hint sender key-origin keyserver-options verify-options passphrase-repeat \
+        input-size-hint sender key-origin verify-options passphrase-repeat \
         attribute-fd photo-viewer debug debug-level personal-cipher-preferences \
         personal-compress-preferences personal-cipher-prefs personal-compress-prefs \
         default-preference-list cert-digest-algo s2k-mode s2k-count s2k-digest-algo s2k-cipher-algo \
@@ -226,7 +231,6 @@ enum Meaning: Hashable {
     private static let refusals: [(names: String, advice: String?)] = [
         ("gen-revoke generate-revocation", "'cypher export KEY --revocation' writes the revocation certificate."),
         ("passwd change-passphrase", "'cypher store passphrase' changes the passphrase of the store."),
-        ("export-ssh-key", "'cypher export KEY --ssh' writes that line."),
         ("refresh-keys", "'cypher refresh' looks for renewals and revocations."),
         ("search-keys fetch-keys locate-external-keys", "'cypher fetch ADDRESS' finds a key."),
         ("send-keys", "cypher uploads to no keyserver. 'cypher export KEY' writes what to upload."),
@@ -235,12 +239,12 @@ enum Meaning: Hashable {
         (
             """
             store server print-mds gen-prime desig-revoke generate-designated-revocation \
-            quick-revoke-sig tofu-policy list-trustdb fix-trustdb interactive max-output unwrap mimemode no-literal \
+            quick-revoke-sig tofu-policy list-trustdb fix-trustdb interactive max-output unwrap no-literal \
             for-your-eyes-only use-embedded-filename not-dash-escaped show-session-key override-session-key \
             override-session-key-fd set-notation sig-notation cert-notation known-notation set-policy-url \
-            sig-policy-url cert-policy-url sig-keyserver-url default-sig-expire default-cert-expire \
-            default-cert-level encrypt-to-default-key import-filter export-filter merge-only \
-            auto-key-import include-key-block compliance require-compliance rfc2440 rfc4880bis pgp6 pgp7 pgp8 \
+            sig-policy-url cert-policy-url sig-keyserver-url \
+            encrypt-to-default-key import-filter export-filter merge-only \
+            include-key-block require-compliance rfc2440 rfc4880bis pgp6 pgp7 pgp8 \
             min-rsa-length disable-cipher-algo disable-pubkey-algo allow-multiple-messages with-key-data \
             with-wkd-hash with-icao-spelling legacy-list-mode show-photos ungroup list-gcrypt-config gpgconf-list \
             gpgconf-test ask-sig-expire ask-cert-expire ask-cert-level only-sign-text-ids default-keyserver-url \

@@ -154,6 +154,9 @@ extension Parameter {
         case .keyIDFormat: ["none", "short", "0xshort", "long", "0xlong"].contains(value.lowercased())
         case .cipher: SymmetricAlgorithm(gnuPGName: value) != nil
         case .digest, .weakDigest: HashAlgorithm(gnuPGName: value) != nil
+        case .compliance: ["gnupg", "openpgp", "rfc4880"].contains(value.lowercased())
+        case .signatureExpiry, .certificationExpiry: Expiry(value, now: .now).map { $0.time == nil } ?? false
+        case .certificationLevel: value == "0"
         case .importOptions: allListed(among: Self.harmlessImportOptions)
         case .exportOptions: allListed(among: Self.harmlessExportOptions)
         default: true
