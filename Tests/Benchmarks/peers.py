@@ -111,8 +111,11 @@ def many(bench: Bench) -> None:
 
 
 def gpg(bench: Bench) -> None:
-    """The same work through gpg's interface and through cypher's own, with the status lines that clients ask for."""
-    stand_in = f"{shlex.quote(str(CYPHER.with_name('cypher-gpg')))} --batch --status-fd 2"
+    """The same work through gpg's interface and through cypher's own, with the options that GPGME adds to a call."""
+    stand_in = (
+        f"{shlex.quote(str(CYPHER.with_name('cypher-gpg')))} --batch --no-sk-comments --status-fd 2 --no-tty"
+        " --charset utf8 --enable-progress-filter --exit-on-status-write-error --logger-fd 2 --enable-special-filenames"
+    )
     os.environ.update(CYPHER_HOME="home", GNUPGHOME="no-options")
     for size, runs, count in [("1 KiB", 300, 1024), ("128 MiB", 15, 128 * MEBIBYTE)]:
         Path("plain").write_bytes(os.urandom(count))

@@ -251,7 +251,7 @@ def test_a_replaced_file_keeps_its_mode_unless_it_gets_a_secret_key(ann: Cypher,
 def test_a_failure_of_the_system_has_its_own_code(ann: Cypher, key: str) -> None:
     ann.file("file", b"")
     codes = [reports(call(ann, "-b", "-o", path).errors, "FAILURE")[0][1] for path in ["none/out", "file/out"]]
-    no_such_file, not_a_folder = 0x8051, 0x805B
+    no_such_file, not_a_folder = 0x8051, 0x8061
     assert [int(code) & 0xFFFF for code in codes] == [no_such_file, not_a_folder]
 
 

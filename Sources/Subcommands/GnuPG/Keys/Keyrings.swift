@@ -87,9 +87,8 @@ final class Keyrings {
     /// Returns the one key that `name` means. Where gpg would take the first of several, this refuses.
     func key(_ name: KeyName) throws -> StoredKey {
         var matches: [StoredKey] = try exactMatches(name)
-        if let query = name.query, let store = try store, try !store.keys(named: query).isEmpty {
-            let chosen: Fingerprint = try store.key(orEncryptionSubkey: query).fingerprint
-            if matches.contains(where: { $0.fingerprint == chosen }) { matches.removeAll { $0.fingerprint != chosen } }
+        if let chosen = try storesChoice(for: name), matches.contains(where: { $0.fingerprint == chosen }) {
+            matches.removeAll { $0.fingerprint != chosen }
         }
         if matches.isEmpty, name.mayChooseLoosely { matches = try find(name) }
         let valid: [StoredKey] =
@@ -99,6 +98,15 @@ final class Keyrings {
         }
         guard valid.count <= 1 else { throw KeyringError.ambiguous(name.text, matches: valid) }
         return first
+    }
+
+    /// Returns the key that cypher's own commands would take, which for an address is the one that it is bound to.
+    private func storesChoice(for name: KeyName) throws -> Fingerprint? {
+        do {
+            return try name.query.flatMap { try store?.key(orEncryptionSubkey: $0).fingerprint }
+        } catch KeyringError.unknownKey, KeyringError.onlyListed {
+            return nil
+        }
     }
 
     func recipient(_ name: KeyName) throws -> Recipient {

@@ -1,3 +1,5 @@
+import Glibc
+
 // The names on gpg's command line, and what becomes of each. docs/cypher-gpg.md has them for reading.
 
 /// The options that gpg calls commands.
@@ -136,8 +138,12 @@ enum Meaning: Hashable {
         let lists: [String] = [ignoredFlags, ignoredParameters] + refusals.map(\.names)
         let names: [String] =
             Action.allCases.map(\.rawValue) + Flag.allCases.map(\.rawValue) + Parameter.allCases.map(\.rawValue)
-            + otherNames.map(\.key) + lists.flatMap { $0.split(whereSeparator: \.isWhitespace).map(String.init) }
-        return Set(names.filter { $0.hasPrefix(prefix) }.compactMap(of))
+            + otherNames.map(\.key)
+        let listed: [ArraySlice<UInt8>] = lists.flatMap { Array($0.utf8).split(separator: 0x20) }.filter {
+            $0.starts(with: prefix.utf8)
+        }
+        return Set(
+            (names.filter { $0.hasPrefix(prefix) } + listed.map { String(decoding: $0, as: UTF8.self) }).compactMap(of))
     }
 
     static func of(letter: Character) -> Meaning? {
@@ -256,7 +262,8 @@ enum Meaning: Hashable {
 }
 
 extension String {
+    /// Splitting the lists for each option would be a tenth of a short run.
     fileprivate func containsWord(_ word: String) -> Bool {
-        utf8.split(separator: UInt8(ascii: " ")).contains { $0.elementsEqual(word.utf8) }
+        !word.utf8.contains { $0 <= 0x20 } && strstr(" \(self) ", " \(word) ") != nil
     }
 }
