@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from packets import Tag, packet, recipients, split
+from packets import Key, Tag, packet, recipients, split
 from programs import CYPHER, FIXTURES, LETTER, PASSWORD, Cypher, GnuPG, Outcome, reports, user_id
 
 ANN = FIXTURES / "gnupg-ed25519/ann.key"
@@ -80,6 +80,33 @@ def test_false_copies_do_not_displace_the_true_one(cypher: Cypher, false_ones_fi
     assert opens_letters(restored)
 
 
+@pytest.mark.parametrize("is_sealed", [False, True])
+def test_a_false_secret_under_a_strangers_key_hides_no_true_one(cypher: Cypher, is_sealed: bool) -> None:
+    certificate = cypher.run("sop", "extract-cert", "--no-armor", stdin=ANN.read_bytes())
+    (body,) = [body for tag, body in split(certificate) if tag == Tag.PUBLIC_SUBKEY]
+    subkey = Key("", int.from_bytes(body[1:5]), encrypts=True)
+    subkey.body, subkey.framed = body, b"\x99" + len(body).to_bytes(2) + body
+    for stranger in (Key(name, subkey.created) for name in ["Eve", "Mallory", "Trudy"]):
+        claim = stranger.public() + stranger.user_id(stranger.name, subkey.created)
+        claim += stranger.subkey(subkey, subkey.created)
+        as_gpg(cypher, "--import", stdin=with_false_locked_secrets(claim)).checked()
+    if is_sealed:
+        cypher.import_secret(ANN.read_bytes(), *cypher.password())
+    else:
+        as_gpg(cypher, "--import", ANN).checked()
+    opened = as_gpg(cypher, "--skip-verify", "--decrypt", TO_ANN, password=None if is_sealed else PASSWORD)
+    assert opened.checked() == LETTER
+    assert "MISSING_PASSPHRASE" not in opened.errors
+
+
+def test_a_parameter_file_gives_the_password_that_it_means(cypher: Cypher) -> None:
+    start = b"Key-Type: default\nSubkey-Type: default\nName-Real: Ann\nPassphrase"
+    as_gpg(cypher, "--generate-key", stdin=start + b": \n").assert_refused(2, "KEY_NOT_CREATED")
+    as_gpg(cypher, "--generate-key", stdin=start + b" : :pw\n").checked()
+    assert opens_letters(cypher, ":pw")
+    assert not opens_letters(cypher, "pw")
+
+
 def test_a_false_secret_does_not_stand_for_an_offline_primary_key(cypher: Cypher) -> None:
     key = cypher.keygen("Ann")
     cypher.export_secret(key)
@@ -105,6 +132,14 @@ def test_a_key_made_with_a_password_keeps_it_for_new_subkeys(cypher: Cypher, gpg
     assert gpg.run("--decrypt", stdin=letter, password=PASSWORD) == LETTER
     cypher.run("import", stdin=cypher.run("export", key, "--revocation"))
     assert cypher.describe(key)["status"] == "revoked"
+
+
+def test_an_export_of_all_secrets_names_what_it_leaves_out(cypher: Cypher, locked: str) -> None:
+    cypher.keygen("Amy")
+    words = ["--secret", *cypher.password(), "-o"]
+    assert f"{locked} was left out" in cypher.notes("export", "--all", *words, "all")
+    assert "left out" not in cypher.notes("export", locked, *words, "one")
+    assert cypher.run("sop", "decrypt", "--with-key-password", cypher.password()[1], "one", stdin=TO_ANN.read_bytes())
 
 
 def test_deleting_takes_the_care_that_a_secret_is_due(cypher: Cypher, locked: str) -> None:

@@ -29,7 +29,8 @@ package struct OptionLine {
             let line: SecretBytes = whole.withoutBlanksAround
             let name: SecretBytes = line.prefix(line.block.prefix { $0 > 0x20 && !(asParameters && $0 == colon) }.count)
             guard !line.isEmpty, name.block.first != UInt8(ascii: "#") else { continue }
-            var value: SecretBytes = line.dropFirst(name.count + 1).withoutBlanksAround
+            var value: SecretBytes = line.dropFirst(name.count).withoutBlanksAround
+            if asParameters, value.block.first == colon { value = value.dropFirst(1).withoutBlanksAround }
             if !asParameters, value.block.first == quote {
                 value = value.dropFirst(1).dropLast(value.block.last == quote ? 1 : 0)
             }

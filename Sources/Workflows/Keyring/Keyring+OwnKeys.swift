@@ -139,9 +139,10 @@ extension Keyring {
     }
 
     /// Returns the secret keys that may be the one named, or all for a hidden recipient. Expired and revoked keys still
-    /// decrypt. None is unsealed until it is tried.
+    /// decrypt. None is unsealed until it is tried, and those that may be false come last.
     package func decryptionKeys(_ handle: KeyHandle?) throws -> [DecryptionKeys.Key] {
-        try (handle.map(keys(holding:)) ?? keysWithSecrets()).flatMap { owner in
+        let owners: [StoredKey] = try handle.map(keys(holding:)) ?? keysWithSecrets()
+        return (owners.filter(\.isOwn) + owners.filter { !$0.isOwn }).flatMap { owner in
             owner.certificate.matchingKeys(handle).filter(owner.hasSecret).map { key in
                 let deferred = DeferredKey(key) {
                     try self.privateKey(key, of: owner, to: "decrypt as \(owner.certificate.name(at: self.now))")

@@ -53,8 +53,8 @@ package struct DecryptionKeys {
 
     private func searchKeys(for message: EncryptedMessage) throws -> KeySearch {
         var search = KeySearch()
-        // A key that several packets lead to is opened once.
-        var used: [Fingerprint: any PrivateKey] = [:]
+        // A key that several packets lead to is opened once. Another owner's copy of it may be false, and is kept apart.
+        var used: [[Fingerprint]: any PrivateKey] = [:]
         var found: [KeyHandle?: [Key]] = [:]
         for packet in message.recipientPackets.sorted(by: { $0.recipient != nil && $1.recipient == nil }) {
             let candidates: [Key] = try found[packet.recipient] ?? keys(packet.recipient)
@@ -64,8 +64,8 @@ package struct DecryptionKeys {
             where packet.couldBe(for: offered.publicKey) && offered.publicKey.isSupported {
                 search.attempts += 1
                 try Limit.secretKeyAttempts.check(search.attempts)
-                let key: any PrivateKey = used[offered.publicKey.fingerprint] ?? offered
-                used[key.publicKey.fingerprint] = key
+                let key: any PrivateKey = used[[owner, offered.publicKey.fingerprint]] ?? offered
+                used[[owner, key.publicKey.fingerprint]] = key
                 let decrypted: SessionKey?
                 do {
                     decrypted = try key.sessionKey(in: packet)

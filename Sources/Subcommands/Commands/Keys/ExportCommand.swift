@@ -93,6 +93,10 @@ private struct Export {
         try output.commit(durably: true)
         keyring.noteBackup(of: keys, to: output.destination)
         for key in keys { report(exported: key) }
+        guard arguments.has(.all) else { return }
+        for key in try keyring.keysWithSecrets() where !key.isOwn && !key.lockedSecrets.isEmpty {
+            Console.warning("\(key.fingerprint) was left out, as it is under a password of its own. Export it by name.")
+        }
     }
 
     private func chosenKeys(named key: (String) throws -> StoredKey, orAll all: () throws -> [StoredKey]) throws

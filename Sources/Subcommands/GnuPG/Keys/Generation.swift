@@ -186,6 +186,10 @@ extension Call {
         if let unknown = parameters.keys.sorted().first(where: { !known.contains($0) }) {
             throw Failure(.unknownOption, "the parameter \"\(unknown)\" is not supported by cypher")
         }
+        // An empty one comes from a variable that is not set, and must not leave the key unprotected.
+        guard parameters["passphrase"]?.value.isEmpty != true else {
+            throw Failure(.missingArgument, "the Passphrase is empty", hint: "%no-protection makes a key without one.")
+        }
         func text(_ name: String) -> String? { parameters[name].map(\.text).flatMap { $0.isEmpty ? nil : $0 } }
         func plan(of part: String, usualUsage: String?) throws -> KeyPlan? {
             guard let type = text("\(part)-type")?.lowercased() else { return nil }
