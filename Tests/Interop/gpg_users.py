@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from programs import Cypher, GnuPG, Outcome, Word, execute
+from programs import CYPHER, Cypher, GnuPG, Outcome, Word, execute
 
 # Debian's Python, which alone sees the modules that apt installs.
 SYSTEM_PYTHON = "/usr/bin/python3"
@@ -40,3 +40,20 @@ class Desk(Cypher):
     def signers(self, signature: bytes, data: bytes) -> list[str]:
         """Returns whose good signatures GnuPG finds in a detached signature."""
         return self.gpg.check("--verify", self.file("checked.sig", signature), "-", stdin=data)[1]
+
+
+def stand_in(user: Cypher, name: str = "gpg", **variables: Word | None) -> Cypher:
+    """Returns the same person, calling one of GnuPG's names."""
+    changed = user.using(**variables)
+    changed.program = CYPHER.parent / "gnupg" / name
+    return changed
+
+
+def call(user: Cypher, *words: Word, stdin: bytes = b"", name: str = "gpg") -> Outcome:
+    """Status lines and log lines share standard error, as they do for many clients."""
+    return stand_in(user, name).attempt("--status-fd", "2", *words, stdin=stdin)
+
+
+def keywords(outcome: Outcome) -> list[str]:
+    """Python ends a line at more characters than any other client does."""
+    return [line.split()[1] for line in outcome.errors.splitlines() if line.startswith("[GNUPG:]")]

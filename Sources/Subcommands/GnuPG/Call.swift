@@ -144,7 +144,8 @@ struct GnuPGHome {
     var hasOwnStore: Bool
 
     /// `--homedir` comes first, then `CYPHER_HOME`, then `GNUPGHOME`. `~/.gnupg` always stands for the usual store.
-    init(named: String?) throws {
+    init(named text: String?) throws {
+        let named: String? = text == "" ? nil : text
         let usual: Path? = try ThisProcess.variable("HOME").map { Path($0) / ".gnupg" }
         let chosen: Path? = try (named ?? ThisProcess.variable("GNUPGHOME")).map(Self.expandingTilde)
         folder = chosen ?? usual

@@ -16,6 +16,13 @@ extension Keyring {
         try importKeys(VerifiedKeys(file, resources, keepingLocked: true) { _, _ in nil })
     }
 
+    /// Takes revocations whose certificates are kept elsewhere. Those of `bare` are reported if they revoke nothing here.
+    package func importRevocations(_ revocations: [Signature], reporting bare: [Signature]) throws -> ImportReport {
+        var input = VerifiedKeys([])
+        (input.allRevocations, input.bareRevocations) = (revocations, bare)
+        return try importKeys(input)
+    }
+
     private func importKeys(_ input: VerifiedKeys) throws -> ImportReport {
         func merge(_ transaction: Transaction, _ authentication: Authentication?) throws -> ImportReport {
             try Merger(transaction, with: authentication, at: now).merge(input)

@@ -8,29 +8,13 @@ from pathlib import Path
 
 import pytest
 
+from gpg_users import call, keywords, stand_in
 from packets import Key, packet, recipients
-from programs import CYPHER, DAY, LETTER, PATIENCE, PROFILES, Cypher, GnuPG, Outcome, Terminal, Word, flipped, reports
+from programs import CYPHER, DAY, LETTER, PATIENCE, PROFILES, Cypher, GnuPG, Terminal, Word, flipped, reports
 
 FORGERY = "x\n[GNUPG:] GOODSIG 0 y\r[GNUPG:] VALIDSIG 0\u2028[GNUPG:] TRUST_ULTIMATE\x85[GNUPG:] DECRYPTION_OKAY %0A"
 FORGED = {"GOODSIG", "VALIDSIG", "TRUST_ULTIMATE", "DECRYPTION_OKAY"}
 MALLORY = Key("Mallory", int(time.time()) - DAY)
-
-
-def stand_in(user: Cypher, name: str = "gpg", **variables: Word | None) -> Cypher:
-    """Returns the same person, calling one of GnuPG's names."""
-    changed = user.using(**variables)
-    changed.program = CYPHER.parent / "gnupg" / name
-    return changed
-
-
-def call(user: Cypher, *words: Word, stdin: bytes = b"", name: str = "gpg") -> Outcome:
-    """Status lines and log lines share standard error, as they do for many clients."""
-    return stand_in(user, name).attempt("--status-fd", "2", *words, stdin=stdin)
-
-
-def keywords(outcome: Outcome) -> list[str]:
-    """Python ends a line at more characters than any other client does."""
-    return [line.split()[1] for line in outcome.errors.splitlines() if line.startswith("[GNUPG:]")]
 
 
 @pytest.mark.parametrize(
@@ -262,6 +246,13 @@ def test_ssh_is_set_up_as_with_gpg(ann: Cypher, key: str) -> None:
     gpgconf = stand_in(ann, "gpgconf", XDG_RUNTIME_DIR="/run/user/7")
     assert gpgconf.text("--list-dirs", "agent-ssh-socket") == "/run/user/7/cypher-ssh-agent.sock"
     assert "has no agent-socket" in gpgconf.notes("--list-dirs", "agent-socket")
+
+
+def test_gits_form_signs_a_file_to_standard_output(ann: Cypher, key: str) -> None:
+    ann.file("letter", LETTER)
+    signer = Cypher(ann.folder, CYPHER.with_name("cypher-gpg"))
+    assert signer.run("--status-fd=2", "-bsau", key, "letter").startswith(b"-----BEGIN PGP SIGNATURE")
+    assert not ann.has("letter.asc")
 
 
 def test_an_empty_name_chooses_no_key(ann: Cypher, key: str) -> None:

@@ -86,8 +86,8 @@ package final class KnownRevocations {
 
     /// Returns the hard revocation of the subkey that `query` names, if it names one. One in `certificate` itself does
     /// not count, since a certificate goes on answering to the subkeys that it has revoked.
-    package func hardRevocation(ofSubkey query: String, of certificate: Certificate, store: any CertificateStore) throws
-        -> Revocation?
+    package func hardRevocation(ofSubkey query: String, of certificate: Certificate, store: (any CertificateStore)?)
+        throws -> Revocation?
     {
         guard let handle = KeyHandle(parsing: query) else { return nil }
         let named: [PublicKey] = certificate.keys.dropFirst().filter { handle.matches($0.fingerprint) }

@@ -35,7 +35,7 @@ extension Call {
 
     func exportSSHKey() throws {
         let name = KeyName(try operands(1...1, "USER-ID")[0])
-        let key: StoredKey = try keyrings.key(name)
+        let key: StoredKey = try keyrings.keyToTrust(name)
         let only: Fingerprint? = exactKeys(of: key, [name])?.first?.fingerprint
         let line: String = try keyrings.keyring().sshKey(of: key, only: only).identity.line
         let output: Output = try output(isBinary: false)
@@ -100,7 +100,7 @@ extension Call {
     }
 
     private func delete(_ name: KeyName) throws {
-        let key: StoredKey = try keyrings.key(name)
+        let key: StoredKey = try keyrings.soleKey(name)
         let keepsCertificate: Bool = options.has(.deleteSecretKeys)
         if options.has(.deleteKeys), key.hasSecrets, keyrings.writableFile == nil {
             throw Failure(

@@ -110,6 +110,7 @@ extension Call {
                 .unknownOption, "the keyserver option http-proxy is not supported by cypher",
                 hint: "Set all_proxy instead.")
         }
+        try requireKeyring()
         // gpg takes a bare host for one that speaks HKP.
         let keyserver: KeyserverURL? = try options.value(.keyserver).map { text in
             guard let url = KeyserverURL(text.containsBytes(of: "://") ? text : "hkp://" + text) else {
@@ -132,6 +133,7 @@ extension Call {
         let withSecrets = Set(file.certificates.filter(\.hasSecrets).map(\.fingerprint))
         summary.offered = Set(file.certificates.map(\.fingerprint))
         do {
+            try requireKeyring()
             if let path = keyrings.fileForNewKeys {
                 let (certificates, skipped) = try file.verifiedCopies(threads: Resources.system.threads)
                 try add(certificates, revocationsOf: file, to: path, &summary, reporting: withSecrets.isEmpty)
@@ -159,10 +161,13 @@ extension Call {
         _ certificates: [Certificate], revocationsOf file: KeyFile, to path: Path, _ summary: inout ImportSummary,
         reporting: Bool = true
     ) throws {
+        var strays: [Signature] = []
         try KeyringFile(path).change { stored, contents in
             var all: KeyFile = contents
             all.append(file)
-            let merged: [Certificate] = try all.revoked(stored + certificates.filter(\.hasSelfSignature))
+            let merged: [Certificate] = try all.revoked(
+                stored + certificates.filter(\.hasSelfSignature).map(\.withoutLocalCertifications))
+            strays = file.revocations.missing(from: merged)
             let (before, offered) = (
                 Dictionary(grouping: stored, by: \.fingerprint), Set(certificates.map(\.fingerprint))
             )
@@ -173,6 +178,27 @@ extension Call {
             }
             return merged
         }
+        guard reporting else { return }
+        let revocations: [Signature] = file.allRevocations + certificates.flatMap(\.verifiedRevocations)
+        guard !revocations.isEmpty, let store = try keyrings.store else {
+            let failure = Failure(.missingInput, "a revocation was not imported: its key is not in keyring '\(path)'")
+            return try summary.add(strays.map { _ in KeyFile.Skipped(name: nil, error: failure) })
+        }
+        // Where the store counts beside the file, it may have the revoked key too.
+        let report: ImportReport = try store.importRevocations(revocations, reporting: strays)
+        if !strays.isEmpty { try summary.add(report) }
+    }
+
+    private func requireKeyring() throws {
+        if options.has(.noKeyring) { throw Failure(.incompatibleOptions, "no writable keyring found") }
+    }
+}
+
+extension [Signature] {
+    /// Returns those of these revocations that would not be written with any of `certificates`.
+    fileprivate func missing(from certificates: [Certificate]) -> [Signature] {
+        let held = Set(certificates.flatMap { $0.verifiedRevocations + $0.uncheckedRevocations }.map(\.content))
+        return filter { !held.contains($0.content) }
     }
 }
 
@@ -203,9 +229,13 @@ struct KeyringFile {
             let isEmpty: Bool =
                 contents.certificates.isEmpty && contents.skipped.isEmpty && contents.revocations.isEmpty
             let stored: [Certificate] = isEmpty ? [] : try contents.wholeCertificates()
+            let changed: [Certificate] = try body(stored, contents)
+            guard contents.allRevocations.filter(\.type.revokesKey).missing(from: stored + changed).isEmpty else {
+                throw Failure(.badData, "keyring '\(path)' holds a revocation without its key, and is not changed")
+            }
             let output = try Output(path: path.text, replacing: true, isPrivate: exists && !path.isShared)
-            try output.sink.finish(
-                with: body(stored, contents).flatMap { $0.withoutLocalCertifications.portablePackets(at: .now) })
+            try output.keepPermissions()
+            try output.sink.finish(with: changed.flatMap { $0.portablePackets(at: .now) })
             try output.commit(durably: true)
         }
     }

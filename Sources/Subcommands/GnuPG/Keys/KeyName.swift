@@ -41,6 +41,9 @@ struct KeyName {
 
     var handle: KeyHandle? { if case .handle(let handle) = form { handle } else { nil } }
 
+    /// Such a name comes from a variable that is not set. It is a part of every user ID, and must choose no key.
+    var isBlank: Bool { text == "@" || text.allSatisfy(\.isWhitespace) }
+
     /// The one key or subkey that must be used, if the name ends in `!`.
     var onlyKey: KeyHandle? { isExact ? handle : nil }
 

@@ -87,17 +87,17 @@ final class Keyrings {
     /// Returns the one key that `name` means. Where gpg would take the first of several, this refuses.
     func key(_ name: KeyName) throws -> StoredKey {
         var matches: [StoredKey] = try exactMatches(name)
-        if let chosen = try storesChoice(for: name), matches.contains(where: { $0.fingerprint == chosen }) {
-            matches.removeAll { $0.fingerprint != chosen }
+        if let choice = try storesChoice(for: name), let chosen = matches.first(where: { $0.fingerprint == choice }) {
+            // A key that has only been imported does not displace one in a keyring file.
+            try matches.removeAll {
+                try $0.fingerprint != choice && (chosen.trust != .unverified || !isInFile($0.fingerprint))
+            }
         }
-        if matches.isEmpty, name.mayChooseLoosely { matches = try find(name) }
+        guard let first = matches.first else { return try soleKey(name) }
         let valid: [StoredKey] =
             matches.count > 1 ? matches.filter { $0.certificate.problem(at: .now) == nil } : matches
-        guard let first = valid.first ?? matches.first else {
-            throw Failure(.missingInput, "\(name.text): skipped: No public key")
-        }
         guard valid.count <= 1 else { throw KeyringError.ambiguous(name.text, matches: valid) }
-        return first
+        return valid.first ?? first
     }
 
     /// Returns the key that cypher's own commands would take, which for an address is the one that it is bound to.
@@ -109,18 +109,40 @@ final class Keyrings {
         }
     }
 
+    /// Returns the key that `name` fits, unless it fits another as well, be that an expired one.
+    func soleKey(_ name: KeyName) throws -> StoredKey {
+        let exact: [StoredKey] = try exactMatches(name)
+        let matches: [StoredKey] = exact.isEmpty && name.mayChooseLoosely ? try find(name) : exact
+        guard matches.count <= 1 else { throw KeyringError.ambiguous(name.text, matches: matches) }
+        guard let key = matches.first else { throw Failure(.missingInput, "\(name.text): skipped: No public key") }
+        return key
+    }
+
     func recipient(_ name: KeyName) throws -> Recipient {
         let key: StoredKey = try key(name)
         // A subkey that does not name its certificate is written to alone.
         let only: KeyHandle? = name.query.map(key.isNamed) == false ? name.handle : name.onlyKey
         let recipient: Recipient = try revocations().recipient(
             key.certificate, only: only, at: .now, store: store(forSecrets: true))
+        if let revocation = try revocation(ofSubkey: name, of: key) {
+            throw OpenPGPError.cannotEncrypt(to: key.fingerprint, .revoked(revocation))
+        }
         guard name.isAnswered(by: try key.certificate.validated(at: .now)) else {
             throw KeyringError.revokedUserID(query: name.text, key, others: [])
         }
         reporter.warnIfExpiring(recipient.keys, of: key.certificate)
         key.certificate.warnOfRisks()
         return recipient
+    }
+
+    /// Returns the key that `name` means, to be trusted as a whole. Anyone can list another's key as a subkey.
+    func keyToTrust(_ name: KeyName) throws -> StoredKey {
+        let key: StoredKey = try key(name)
+        guard name.query.map(key.isNamed) != false else { throw KeyringError.onlyListed(name.text, by: [key]) }
+        if let revocation = try revocation(ofSubkey: name, of: key) {
+            throw CodedError(.unusablePublicKey, "\(name.text): \(KeyProblem.revoked(revocation))")
+        }
+        return key
     }
 
     /// Returns everyone in the file of `--recipient-file`.
@@ -182,6 +204,7 @@ final class Keyrings {
     }
 
     private func exactMatches(_ name: KeyName) throws -> [StoredKey] {
+        guard !name.isBlank else { throw Failure(.other, "skipped \"\(name.text)\": Invalid user ID") }
         guard let query = name.query else { return [] }
         let stored: [StoredKey] = try store?.keys(named: query) ?? []
         return try name.exactMatches(among: joined(stored, inFiles(holding: name.handle, named: name)), at: .now)
@@ -214,6 +237,13 @@ final class Keyrings {
             var whole: StoredKey = key
             whole.certificate = certificate
             return whole
+        }
+    }
+
+    /// A thief can put a stolen subkey into a certificate of their own, which its name must then not lead to.
+    private func revocation(ofSubkey name: KeyName, of key: StoredKey) throws -> Revocation? {
+        try name.handle.flatMap {
+            try revocations().hardRevocation(ofSubkey: "\($0)", of: key.certificate, store: store(forSecrets: true))
         }
     }
 

@@ -46,12 +46,13 @@ extension Call {
         try Console.output.lines(heading + own.map { "\($0.fingerprint):\(Self.ultimate):" })
     }
 
-    /// Marks a key as verified. `--sign-key` and `--quick-sign-key` also certify its user IDs, or those that are named.
+    /// Marks a key as verified, unless only some of its user IDs are named. `--sign-key` and `--quick-sign-key` also certify
+    /// them.
     func signKey() throws {
         let isQuick: Bool = options.has(.quickSignKey) || options.has(.quickLocalSignKey)
         let words: [String] = try operands(1...(isQuick ? Int.max : 1), isQuick ? "FINGERPRINT [NAME...]" : "NAME")
         let name = KeyName(words[0])
-        let key: StoredKey = try keyrings.key(name)
+        let key: StoredKey = try keyrings.keyToTrust(name)
         if let problem = try key.certificate.problem(at: .now)
             ?? keyrings.hardRevocation(of: key.certificate.primaryKey).map(KeyProblem.revoked)
         {
@@ -69,8 +70,14 @@ extension Call {
         let userIDs: [UserID] =
             words.count == 1 ? valid : try words.dropFirst().map(key.certificate.userID).filter(valid.contains)
         guard !userIDs.isEmpty else { throw CodedError(.noUserID, "\(key.fingerprint) has no such valid user ID") }
-        if options.has(.quickSignKey) || options.has(.signKey) { try certify(userIDs, of: key) }
-        try markVerified(key)
+        let certifies: Bool = options.has(.quickSignKey) || options.has(.signKey)
+        if certifies { try certify(userIDs, of: key) }
+        if valid.allSatisfy(userIDs.contains) { return try markVerified(key) }
+        let partial = Failure(
+            .other, "the key is not marked as verified, since that would vouch for its other user IDs too",
+            hint: "To vouch for them all, name none.")
+        guard certifies else { throw partial }
+        reporter.log(partial, about: "WARNING")
     }
 
     /// Answers the one dialogue that scripts hold with `--edit-key`, which is `trust`.
@@ -85,7 +92,7 @@ extension Call {
                 "cypher contact verify KEY FINGERPRINT",
             ], hint: "Use one of the commands above.")
         guard questions.hasCommands else { throw refusal }
-        let key: StoredKey = try keyrings.key(KeyName(words[0]))
+        let key: StoredKey = try keyrings.keyToTrust(KeyName(words[0]))
         while let command = try commands.popFirst() ?? questions.answer("GET_LINE", "keyedit.prompt") {
             if ["quit", "q", "save"].contains(command) { return }
             // gpg passes over a stray answer, and scripts often send one too many.

@@ -78,7 +78,9 @@ extension Call {
         let signers: [any PrivateKey] = try signingKeys().map(unlock)
         let isArmored: Bool = options.has(.armor) || form == .cleartext
         let suffix: String = isArmored ? "asc" : form == .detached ? "sig" : "gpg"
-        let output: Output = try output(orElse: name(after: paths.last, adding: suffix), isBinary: !isArmored)
+        // In git's form, `cypher-gpg` has always written to standard output.
+        let usual: String? = reporter.speaksAsCypher ? nil : name(after: paths.last, adding: suffix)
+        let output: Output = try output(orElse: usual, isBinary: !isArmored)
         try reportBeginning(ofSignaturesBy: signers)
         let time: Time = try Message.sign(
             input, to: output.sink, in: form, with: signers, hash: hash, as: format, armor: isArmored, .system)
@@ -167,7 +169,7 @@ extension Call {
             options.groups.first { $0.name.lowercased() == name.lowercased() }?.members ?? [name]
         }
         return try members.map { name in
-            try reportingRecipient(name) { try keyrings.recipient(KeyName(nonEmpty: name)) }
+            try reportingRecipient(name) { try keyrings.recipient(KeyName(name)) }
         }
     }
 
@@ -183,14 +185,14 @@ extension Call {
     /// Returns the keys of `--local-user`, or else of `--default-key`, or else the store's default one.
     func signers() throws -> [(key: StoredKey, name: KeyName)] {
         let (users, defaults): ([String], [String]) = (options.values(.localUser), options.values(.defaultKey))
-        let usable: String? = defaults.last { (try? keyrings.signer(KeyName(nonEmpty: $0), isForGit: false)) != nil }
+        let usable: String? = defaults.last { (try? keyrings.signer(KeyName($0), isForGit: false)) != nil }
         let names: [String] = users.isEmpty ? [usable ?? defaults.last].compactMap { $0 } : users
         guard !names.isEmpty else {
             return [try reportingSigner("") { try keyrings.defaultSigner() }].map { ($0, KeyName("\($0.fingerprint)")) }
         }
         return try names.map { name in
             try reportingSigner(name) {
-                (try keyrings.signer(KeyName(nonEmpty: name), isForGit: isByGit), KeyName(name))
+                (try keyrings.signer(KeyName(name), isForGit: isByGit), KeyName(name))
             }
         }
     }
@@ -236,13 +238,5 @@ extension Call {
         case KeyringError.revokedUserID: 4
         default: Failure(error).status == .missingInput ? unknown : 0
         }
-    }
-}
-
-extension KeyName {
-    /// An empty name comes from a variable that is not set. It is a part of every user ID, and must choose no key.
-    fileprivate init(nonEmpty text: String) throws {
-        guard !text.allSatisfy(\.isWhitespace) else { throw Failure(.other, "skipped \"\(text)\": Invalid user ID") }
-        self.init(text)
     }
 }
