@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from packets import Key, Tag, packet, recipients, split
-from programs import CYPHER, FIXTURES, LETTER, PASSWORD, Cypher, GnuPG, Outcome, reports, user_id
+from programs import CYPHER, FIXTURES, LETTER, PASSWORD, Cypher, GnuPG, Outcome, Terminal, reports, user_id
 
 ANN = FIXTURES / "gnupg-ed25519/ann.key"
 TO_ANN = FIXTURES / "gnupg-ed25519/to-ann.pgp"
@@ -140,6 +140,16 @@ def test_an_export_of_all_secrets_names_what_it_leaves_out(cypher: Cypher, locke
     assert f"{locked} was left out" in cypher.notes("export", "--all", *words, "all")
     assert "left out" not in cypher.notes("export", locked, *words, "one")
     assert cypher.run("sop", "decrypt", "--with-key-password", cypher.password()[1], "one", stdin=TO_ANN.read_bytes())
+
+
+def test_a_first_key_made_on_a_terminal_is_sealed_instead(cypher: Cypher, terminal: Terminal) -> None:
+    gpg = Cypher(cypher.folder, CYPHER.with_name("cypher-gpg"))
+    with gpg.start("--quick-generate-key", user_id("Ann"), on=terminal) as process:
+        terminal.answer("Choose a passphrase", PASSWORD)
+        terminal.answer("Once more", PASSWORD)
+        process.finish().checked()
+    assert cypher.json("store", "status")["mode"] == "standard"
+    assert opens_letters(cypher)
 
 
 def test_deleting_takes_the_care_that_a_secret_is_due(cypher: Cypher, locked: str) -> None:

@@ -147,14 +147,16 @@ extension Questions: PassphraseProvider {
         }
     }
 
-    /// Only a key without a password of its own sets a store up. The user chooses a passphrase for their usual store, if
-    /// they can be asked. Any other store gets none, as the key had none.
+    /// Whether a new store would get a passphrase. The user chooses one for their usual store, if they can be asked.
+    var givesNewStoreAPassphrase: Bool {
+        let isAttended: Bool = !options.has(.batch) && given == nil && (try? prompt()) != nil
+        return isUsualStore && (isAttended || ThisProcess.keyword(inVariable: "CYPHER_PASSPHRASE_FILE") != nil)
+    }
+
+    /// Any other store gets none, as only a key without a password of its own sets it up.
     func chooseProtection() throws -> Protection {
+        guard !givesNewStoreAPassphrase else { return try usual.chooseProtection() }
         guard isUsualStore else { return .device(newRecoveryCode: false) }
-        let isAttended: Bool = try !options.has(.batch) && given == nil && prompt() != nil
-        if isAttended || ThisProcess.keyword(inVariable: "CYPHER_PASSPHRASE_FILE") != nil {
-            return try usual.chooseProtection()
-        }
         reporter.log("the new store has no passphrase. 'cypher store mode standard' gives it one.")
         return .device(newRecoveryCode: false)
     }

@@ -149,7 +149,9 @@ extension Call {
     /// it is no less protected than the caller asked for.
     private func generate(_ request: KeyRequest) throws {
         let keyring: Keyring = try keyrings.keyring()
-        let isSealed: Bool = try keyring.session.store()?.mode?.needsPassphrase == true
+        let isSealed: Bool =
+            try keyring.session.store()?.mode?.needsPassphrase
+            ?? (request.password == nil && questions.givesNewStoreAPassphrase)
         let password: SecretBytes? = isSealed ? nil : try request.password ?? questions.newPassword(for: "the new key")
         let new = try NewKey(
             request.primary, subkey: request.subkey, userID: request.userID, expires: request.expires, at: .now)
