@@ -97,6 +97,7 @@ def test_a_false_secret_under_a_strangers_key_hides_no_true_one(cypher: Cypher, 
     opened = as_gpg(cypher, "--skip-verify", "--decrypt", TO_ANN, password=None if is_sealed else PASSWORD)
     assert opened.checked() == LETTER
     assert "MISSING_PASSPHRASE" not in opened.errors
+    assert cypher.run("decrypt", TO_ANN, *cypher.password()) == LETTER
 
 
 def test_a_parameter_file_gives_the_password_that_it_means(cypher: Cypher) -> None:

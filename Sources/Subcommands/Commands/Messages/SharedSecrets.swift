@@ -56,12 +56,13 @@ final class SharedDecryptionKeys: Sendable {
     init(_ context: Context) throws {
         thread = context.mainThread
         given = Confined(try context.passwords.decryptionKeys(), to: thread)
-        // One message may name a key that another leaves hidden.
-        var shared: [Fingerprint: SharedKey] = [:]
+        // One message may name a key that another leaves hidden. Another owner's copy of it may be false, and is kept apart.
+        var shared: [[Fingerprint]: SharedKey] = [:]
         stored = ConfinedCache(on: thread) { handle in
             try (context.optionalKeyring()?.decryptionKeys(handle) ?? []).map { key, owner in
-                let sharedKey: SharedKey = shared[key.publicKey.fingerprint] ?? SharedKey(key, on: context.mainThread)
-                shared[key.publicKey.fingerprint] = sharedKey
+                let name: [Fingerprint] = [owner, key.publicKey.fingerprint]
+                let sharedKey: SharedKey = shared[name] ?? SharedKey(key, on: context.mainThread)
+                shared[name] = sharedKey
                 return (sharedKey, owner)
             }
         }
