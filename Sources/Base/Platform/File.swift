@@ -63,6 +63,20 @@ package final class File: Sendable {
         return count <= limit ? SecretBytes(buffer.prefix(count)) : nil
     }
 
+    /// Reads a line into guarded memory, by the byte, so that what follows its line feed stays unread. `hasLineFeed` is false
+    /// if the file has ended first. Returns nil if the line has more than `limit` bytes.
+    package func readSecretLine(limit: Int) throws -> (line: SecretBytes, hasLineFeed: Bool)? {
+        var (count, hasLineFeed) = (0, false)
+        let buffer = try SecretBytes(count: limit + 1) { buffer in
+            while count <= limit, try read(into: buffer.dropFirst(count).prefix(1)) == 1 {
+                hasLineFeed = buffer[count] == UInt8(ascii: "\n")
+                if hasLineFeed { return }
+                count += 1
+            }
+        }
+        return count <= limit ? (buffer.prefix(count), hasLineFeed) : nil
+    }
+
     /// Writes all of `bytes`.
     package func write(_ bytes: some ByteString) throws {
         try bytes.withPointer { bytes in

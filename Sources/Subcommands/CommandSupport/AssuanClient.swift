@@ -83,18 +83,11 @@ final class AssuanClient {
 
     /// Returns the next line without its LF or CR LF.
     private func readLine() throws -> SecretBytes {
-        var count = 0
-        let buffer = try SecretBytes(count: Self.maximumLineSize + 1) { buffer in
-            let byte: MutableBytePointer = buffer.dropFirst(Self.maximumLineSize)
-            while count < Self.maximumLineSize {
-                guard try server.output?.read(into: byte) == 1 else { throw Problem.ended }
-                if byte[0] == UInt8(ascii: "\n") { return }
-                buffer[count] = byte[0]
-                count += 1
-            }
+        guard let output = server.output else { throw Problem.ended }
+        guard let (line, hasLineFeed) = try output.readSecretLine(limit: Self.maximumLineSize - 1) else {
             throw Problem.tooLong
         }
-        let line: SecretBytes = buffer.prefix(count)
+        guard hasLineFeed else { throw Problem.ended }
         return line.block.last == UInt8(ascii: "\r") ? line.dropLast() : line
     }
 

@@ -40,8 +40,9 @@ package enum SecretPrompt {
     /// The pinentry that stands in for a missing terminal, once `allowPinentry` has found a place where it can appear.
     private static let fallback: Locked<Pinentry?> = Locked(nil)
 
-    /// Lets the whole process use the program `pinentry` where it has no terminal, but has a display or `ttyName`.
-    package static func allowPinentry(ttyName: String?) {
+    /// Lets the whole process use the program `pinentry` where it has no terminal, but has a display or `ttyName`. This is
+    /// for the commands that other programs start.
+    package static func allowPinentry(ttyName: String? = nil) {
         let ttyName: String? = ttyName?.isEmpty == false ? ttyName : nil
         guard Pinentry.hasDisplay || ttyName != nil else { return }
         fallback.withLock { $0 = Pinentry(program: "pinentry", ttyName: ttyName) }
@@ -100,5 +101,26 @@ package enum SecretPrompt {
             problem = first.isEmpty ? "It must not be empty." : "The two differ."
         }
         throw Failure(.locked, "nothing was chosen in \(Self.tries) tries", hint: "Run the command again.")
+    }
+}
+
+// The questions about passwords, which cypher's own commands and gpg's ask alike.
+extension SecretPrompt {
+    private static let wrongPassword: DisplayText = "That is not the password."
+
+    package func messagePassword(afterWrong wrong: Int) throws -> SecretBytes {
+        try secret("Password of the message", label: "Password", problem: wrong > 0 ? Self.wrongPassword : nil)
+    }
+
+    /// `subject` completes "a password for".
+    package func newPassword(for subject: String) throws -> SecretBytes {
+        try newSecret("Choose a password for \(subject)", label: "Password")
+    }
+
+    /// Asks for the password of a secret key until `attempt` has a result. Returns nil once the tries are used up.
+    package func password<Value>(of owner: Certificate, attempt: (SecretBytes) throws -> Value?) throws -> Value? {
+        try secret(
+            "Password of the secret key of \(owner.name)", label: "Password", ifWrong: Self.wrongPassword,
+            attempt: attempt)
     }
 }

@@ -53,15 +53,14 @@ final class Questions {
         if let given { return wrong == 0 ? given : nil }
         if isLoopback { return wrong == 0 ? try hidden() : nil }
         guard wrong < SecretPrompt.tries, let prompt = try prompt() else { return nil }
-        return try prompt.secret(
-            "Password of the message", label: "Password", problem: wrong > 0 ? "That is not the password." : nil)
+        return try prompt.messagePassword(afterWrong: wrong)
     }
 
     /// Returns the password to protect something with, which may be empty. `subject` completes "a password for".
     func newPassword(for subject: String) throws -> SecretBytes {
         if let known = try given ?? (isLoopback ? hidden() : nil) { return known }
         guard let prompt = try prompt() else { throw try missing("a password for \(subject)") }
-        return try prompt.newSecret("Choose a password for \(subject)", label: "Password")
+        return try prompt.newPassword(for: subject)
     }
 
     /// Gives `attempt` the password of a key that is kept under one.
@@ -73,9 +72,7 @@ final class Questions {
             opened = try attempt(known)
         } else {
             guard let prompt = try prompt() else { throw try missing("the password of \(owner.name)") }
-            opened = try prompt.secret(
-                "Password of the secret key of \(owner.name)", label: "Password", ifWrong: "That is not the password.",
-                attempt: attempt)
+            opened = try prompt.password(of: owner, attempt: attempt)
         }
         guard let opened else { throw try wrong(for: key.fingerprint.keyID.description) }
         return opened
@@ -125,7 +122,7 @@ final class Questions {
 
 extension Questions: PassphraseProvider {
     /// The key ID by which status lines name the store.
-    private static let storeID: String = "0000000000000000"
+    private static let storeID: String = KeyHandle?.none.keyIDText
 
     func authenticate(_ store: ProtectedStore, to purpose: String) throws -> Authentication {
         let isAtHand: Bool =
@@ -167,18 +164,11 @@ extension Questions: PassphraseProvider {
 }
 
 extension File {
-    /// Reads up to a line feed, by the byte, so that what follows stays unread. Returns nil at the end of the file.
+    /// Returns the next line, or nil at the end of the file.
     fileprivate func secretLine() throws -> SecretBytes? {
-        let limit: Int = Prompt.maximumSize
-        var (count, hasEnded) = (0, false)
-        let buffer = try SecretBytes(count: limit + 1) { buffer in
-            while count <= limit {
-                hasEnded = try read(into: buffer.dropFirst(count).prefix(1)) == 0
-                if hasEnded || buffer[count] == UInt8(ascii: "\n") { return }
-                count += 1
-            }
-            throw Failure(.badData, "a line of \(name) is longer than \(limit) bytes")
+        guard let (line, hasLineFeed) = try readSecretLine(limit: Prompt.maximumSize) else {
+            throw Failure(.badData, "a line of \(name) is longer than \(Prompt.maximumSize) bytes")
         }
-        return hasEnded && count == 0 ? nil : buffer.prefix(count)
+        return line.isEmpty && !hasLineFeed ? nil : line
     }
 }

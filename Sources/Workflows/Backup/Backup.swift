@@ -157,7 +157,8 @@ private final class BackupWriter: Source {
     /// certificate, so that no contact can cost it.
     private func records(of key: StoredKey, isBeforeContacts: Bool) throws -> [BackupRecord] {
         let whole: Certificate = try keyring.wholeCertificate(of: key)
-        let secrets: [SecretKey] = try key.heldKeys.filter { key.sealedSecrets.contains($0.fingerprint) }.map {
+        let sealed = Set(key.sealedSecrets)
+        let secrets: [SecretKey] = try key.heldKeys.filter { sealed.contains($0.fingerprint) }.map {
             try keyring.secretKey($0, to: "make a backup")
         }
         func record(_ packets: [Packet], locked: [SecretKeyPacket]?, isForGnuPG: Bool) throws -> BackupRecord {

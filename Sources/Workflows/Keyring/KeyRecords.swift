@@ -30,7 +30,10 @@ package struct StoredKey: Sendable {
     package var hasPrimarySecret: Bool { secrets.contains(fingerprint) }
     /// The key and the subkeys whose secrets are in the store.
     package var heldKeys: [PublicKey] { certificate.keys.filter(hasSecret) }
-    package var sealedSecrets: [Fingerprint] { secrets.filter { !isLocked($0) } }
+    package var sealedSecrets: [Fingerprint] {
+        let locked = Set(lockedSecrets.map(\.publicKey.fingerprint))
+        return secrets.filter { !locked.contains($0) }
+    }
     /// Whether the user is known to hold a secret of it. One of an unsupported algorithm cannot be checked, and so shows nothing.
     package var isOwn: Bool { hasSecrets && certificate.keys.contains { $0.isSupported && hasProvenSecret($0) } }
     package var isBackedUp: Bool { secrets.allSatisfy(backedUp.contains) }

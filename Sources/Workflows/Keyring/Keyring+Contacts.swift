@@ -10,7 +10,6 @@ import Sealing
 package struct Certification: Sendable {
     package let userID: UserID
     package let certifier: StoredKey
-    package let time: Time
 }
 
 /// What has become of the contacts whom the user had certified in another program.
@@ -90,13 +89,12 @@ extension Keyring {
 extension Certificate {
     func certifications(by certifiers: [StoredKey], checkedOnly: Bool = false, at time: Time) -> [Certification] {
         certifiers.flatMap { certifier in
-            userIDs.compactMap { userID in
-                timeOfCertification(
-                    as: userID, by: certifier.certificate, checkedOnly: checkedOnly, at: time + Policy.clockTolerance,
-                    now: time
-                )
-                .map { Certification(userID: userID, certifier: certifier, time: $0) }
+            userIDs.filter {
+                isCertified(
+                    as: $0, by: certifier.certificate, checkedOnly: checkedOnly, at: time + Policy.clockTolerance,
+                    now: time)
             }
+            .map { Certification(userID: $0, certifier: certifier) }
         }
     }
 }
@@ -115,7 +113,7 @@ extension Snapshot {
     /// A mark covers a whole key, and a certification one user ID. Returns whether a mark would also vouch for another
     /// name, by which the key is shown, or for an address that another key claims too.
     fileprivate func mayPassForAnother(_ valid: ValidCertificate, certifiedAs certified: [UserID]) throws -> Bool {
-        let userIDs: [UserID] = valid.userIDs.filter { !$0.isRevoked }.map(\.userID)
+        let userIDs: [UserID] = valid.validUserIDs
         let addresses: [String] = certified.compactMap(\.address)
         if let shown = userIDs.first, !certified.contains(shown), !addresses.contains(where: { $0 == shown.address }),
             !shown.names.contains(where: certified.flatMap(\.names).contains)

@@ -214,7 +214,7 @@ package struct HashAlgorithm: RegistryID {
         return entry.primitive
     }
 
-    func start() throws -> Hash { try Hash(primitive()) }
+    package func start() throws -> Hash { try Hash(primitive()) }
 }
 
 /// A curve that a key names by its OID (RFC 9580, 9.2). secp256k1 and the three-octet OIDs come from LibrePGP.

@@ -19,6 +19,9 @@ extension ValidCertificate {
         return primaryKey.flags.contains(.certify) ? nil : .noSigningKey
     }
 
+    /// The user IDs that the owner claims, with the primary one first.
+    package var validUserIDs: [UserID] { userIDs.filter { !$0.isRevoked }.map(\.userID) }
+
     /// Whether the owner claims `userID`, and has not taken it back.
     package func binds(_ userID: UserID) -> Bool { userIDs.contains { $0.userID == userID && !$0.isRevoked } }
 
@@ -47,31 +50,26 @@ extension Certificate {
     }
 
     /// Whether the newest signature by `authority` on `userID`, up to `time`, is a good certification. A revocation
-    /// counts whatever its hash and the state of its key, and also if it is pending.
-    package func isCertified(as userID: UserID, by authority: Certificate, at time: Time, now: Time) -> Bool {
-        timeOfCertification(as: userID, by: authority, at: time, now: now) != nil
-    }
-
-    /// Returns when that certification was made, or nil if there is none. `checkedOnly` refuses a Persona Certification,
-    /// by which its maker says that they have checked nothing (RFC 9580, 5.2.1.5).
-    package func timeOfCertification(
+    /// counts whatever its hash and the state of its key, and also if it is pending. `checkedOnly` refuses a Persona
+    /// Certification, by which its maker says that they have checked nothing (RFC 9580, 5.2.1.5).
+    package func isCertified(
         as userID: UserID, by authority: Certificate, checkedOnly: Bool = false, at time: Time, now: Time
-    ) -> Time? {
-        guard let component = components.first(where: { $0.userID == userID }) else { return nil }
+    ) -> Bool {
+        guard let component = components.first(where: { $0.userID == userID }) else { return false }
         func isByAuthority(_ signature: Signature) -> Bool {
             signature.created <= time && signature.mayBeBy(authority.fingerprint)
                 && isValid(signature, over: component, by: authority.primaryKey)
         }
         let onUserID: [Signature] = (component.selfSignatures + component.foreignSignatures).filter(isByAuthority)
-        guard !onUserID.isEmpty else { return nil }
+        guard !onUserID.isEmpty else { return false }
         let all: [Signature] = onUserID + pendingRevocations.filter(isByAuthority)
-        guard let newest = all.max(by: Signature.isOlder), newest.type.isCertification else { return nil }
-        guard !checkedOnly || newest.type != .personaCertification else { return nil }
-        guard newest.bindingProblem == nil, !newest.hasExpired(at: time) else { return nil }
+        guard let newest = all.max(by: Signature.isOlder), newest.type.isCertification else { return false }
+        guard !checkedOnly || newest.type != .personaCertification else { return false }
+        guard newest.bindingProblem == nil, !newest.hasExpired(at: time) else { return false }
         // Collisions in SHA-1 are enough to forge what someone else signs.
         let isSelfSignature: Bool = authority.fingerprint == fingerprint
-        guard isSelfSignature || !newest.hashAlgorithm.isWeak else { return nil }
-        return authority.couldCertify(at: newest.created, now: now) ? newest.created : nil
+        guard isSelfSignature || !newest.hashAlgorithm.isWeak else { return false }
+        return authority.couldCertify(at: newest.created, now: now)
     }
 
     private func couldCertify(at time: Time, now: Time) -> Bool {

@@ -43,7 +43,7 @@ extension Certificate {
     /// Returns the addresses for which `hasValidUserID` holds, each once.
     package func validAddresses(at time: Time) -> [String] {
         guard let valid = try? validated(at: time) else { return [] }
-        return valid.userIDs.filter { !$0.isRevoked }.compactMap(\.userID.address).unique { Array($0.utf8) }
+        return valid.validUserIDs.compactMap(\.address).unique { Array($0.utf8) }
     }
 
     /// Returns whether mail to `address` can be encrypted to this certificate.

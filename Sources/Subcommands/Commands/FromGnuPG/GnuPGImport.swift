@@ -52,7 +52,7 @@ final class GnuPGImport {
     /// An export can succeed and still lack a secret, as it does under an `export-filter`.
     private func checkExpectedSecrets(in keyring: Keyring) throws {
         let arrived: Set<Fingerprint> = Set(
-            try keyring.allKeys().flatMap(\.heldKeys).map(\.fingerprint) + locked.flatMap(\.secrets))
+            try keyring.keysWithSecrets().flatMap(\.heldKeys).map(\.fingerprint) + locked.flatMap(\.secrets))
         let absent: [String] = expected.flatMap { certificate, secrets in
             secrets.filter { !arrived.contains($0) }.map { "\($0)  \(certificate.name)" }
         }

@@ -147,7 +147,7 @@ private func deletePrimarySecret(of key: StoredKey, _ context: Context) throws {
     Console.error.note("Deleted the secret primary key of \(key.name). The store keeps the secrets of:")
     changed.printParts(changed.heldKeys)
     Console.note("later backups and exports lack the primary key, so never let one replace the file that has it")
-    if (try? changed.certificate.signingKey(at: .now, hasSecret: changed.hasSecret)) == nil {
+    if !changed.canSign(at: .now) {
         Console.warning(
             "none of them can sign. Where the primary key is, run 'cypher subkey add \(key.fingerprint) --use sign'.")
     }

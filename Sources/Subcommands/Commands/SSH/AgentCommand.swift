@@ -57,7 +57,7 @@ private final class Agent {
 
     init(_ context: Context) throws {
         (home, passphrases) = (try context.home(), context.passphrases)
-        passphrases.allowPinentry()
+        SecretPrompt.allowPinentry()
         guard let path = passphrases.path else { return }
         guard path != "-", try File(path: path, flags: O_RDONLY | O_NONBLOCK).identity != nil else {
             throw Failure(

@@ -27,10 +27,6 @@ final class Passphrases: PassphraseProvider {
         firstRecoveryCodePath = canSetUp ? arguments.value(.recoveryCodeOut) : nil
     }
 
-    /// From now on, asks through `pinentry` where there is no terminal, but a display or `ttyName`. This is for the
-    /// commands that other programs start, and holds for passwords too.
-    func allowPinentry(ttyName: String? = nil) { SecretPrompt.allowPinentry(ttyName: ttyName) }
-
     /// Refuses `--no-passphrase` where there is one, whether or not the work would have needed it.
     func checkOptions(against store: ProtectedStore?) throws {
         try arguments.exclusive(.noPassphrase, .passphraseFile)

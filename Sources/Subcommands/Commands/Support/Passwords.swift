@@ -6,8 +6,6 @@ import Terminal
 
 /// Gets the passwords of messages and exported keys: from `--password-file`, or else from a prompt.
 final class Passwords {
-    private static let wrong: DisplayText = "That is not the password."
-
     private let paths: [String]
     private let files: Files
     /// The files' passwords, which are read only once, since a file may be a pipe.
@@ -27,7 +25,7 @@ final class Passwords {
         }
         guard given.isEmpty || isAsked else { return given }
         let prompt: SecretPrompt = try .needed(for: "a password for \(subject)", or: .passwordFile)
-        return given + [try prompt.newSecret("Choose a password for \(subject)", label: "Password")]
+        return given + [try prompt.newPassword(for: subject)]
     }
 
     /// Returns the one new password of a command that takes at most one password file. Such a password guards secret
@@ -49,8 +47,7 @@ final class Passwords {
         if keys.passwords.contains(where: \.secret.isEmpty) { Console.warning("the password file is empty") }
         keys.askPassword = { wrong in
             guard wrong < SecretPrompt.tries, let prompt = try SecretPrompt.available() else { return nil }
-            return try prompt.secret(
-                "Password of the message", label: "Password", problem: wrong > 0 ? Self.wrong : nil)
+            return try prompt.messagePassword(afterWrong: wrong)
         }
         return keys
     }
@@ -65,11 +62,11 @@ final class Passwords {
         if let value = try known().first(by: attempt) { return value }
         let wrongPassword = OpenPGPError.wrongKeyPassword(certificate.fingerprint)
         guard paths.isEmpty else { throw wrongPassword }
-        let key: String = "the secret key of \(certificate.name)"
-        let value: Value? = try SecretPrompt.needed(for: "the password of \(key)", or: .passwordFile)
-            .secret("Password of \(key)", label: "Password", ifWrong: Self.wrong) {
-                try known().first(typed: Password(typed: $0), by: attempt)
-            }
+        let prompt: SecretPrompt = try .needed(
+            for: "the password of the secret key of \(certificate.name)", or: .passwordFile)
+        let value: Value? = try prompt.password(of: certificate) {
+            try known().first(typed: Password(typed: $0), by: attempt)
+        }
         guard let value else { throw wrongPassword }
         return value
     }

@@ -98,7 +98,7 @@ extension StoredKey {
     /// Returns the valid user ID that is exactly `given`, or else the key's only one. `query` must not have found the key
     /// by another, revoked one.
     fileprivate func userIDToCertify(_ given: String?, foundBy query: String) throws -> UserID {
-        let valid: [UserID] = try certificate.validated(at: .now).userIDs.filter { !$0.isRevoked }.map(\.userID)
+        let valid: [UserID] = try certificate.validated(at: .now).validUserIDs
         if let given {
             guard let exact = valid.first(where: { $0.text.utf8.elementsEqual(given.utf8) }) else {
                 throw KeyringError.unknownUserID(given, of: fingerprint)

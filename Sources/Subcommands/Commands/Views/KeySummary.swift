@@ -43,7 +43,7 @@ struct KeySummary {
             }
             return Part(key: key, bound: subkey, problem: subkey.problem(at: time) ?? problem)
         }
-        userIDs = (valid?.userIDs.filter { !$0.isRevoked }.map(\.userID) ?? certificate.userIDs).map(\.text)
+        userIDs = (valid?.validUserIDs ?? certificate.userIDs).map(\.text)
         revokedUserIDs = valid?.userIDs.filter(\.isRevoked).map(\.userID.text) ?? []
         reliesOnSHA1 = valid?.reliesOnSHA1 ?? false
     }

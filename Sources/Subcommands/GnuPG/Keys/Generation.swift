@@ -129,10 +129,9 @@ extension Call {
             try keyring.save(editor.adding(UserID(checking: text)))
         } else if options.has(.quickRevokeUserID) {
             let userID: UserID = try key.certificate.userID(text)
-            guard
-                try key.certificate.validated(at: .now).userIDs.contains(where: { !$0.isRevoked && $0.userID != userID }
-                )
-            else { throw CodedError(.noUserID, "cannot revoke the last valid user ID") }
+            guard try key.certificate.validated(at: .now).validUserIDs.contains(where: { $0 != userID }) else {
+                throw CodedError(.noUserID, "cannot revoke the last valid user ID")
+            }
             try keyring.save(editor.revoking(.userID(userID), reason: .userIDNoLongerValid))
         } else {
             try keyring.save(editor.markingPrimary(key.certificate.userID(text)))
@@ -175,7 +174,7 @@ extension Call {
         let output = try OpenPGPOutput(Output(path: path.text, replacing: false, isPrivate: true), isArmored: true)
         let heading: String =
             "This revokes the key \(key.fingerprint). Remove the colon below before importing it.\n\n:"
-        try output.destination.sink.write(Block(Array(heading.utf8)))
+        try output.destination.sink.write(text: heading)
         try output.write(key.revocationCertificate(), of: [key.certificate])
         try output.commit()
         reporter.inform("revocation certificate stored as '\(path)'")

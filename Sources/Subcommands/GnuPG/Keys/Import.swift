@@ -35,7 +35,7 @@ extension Call {
 
     func receiveKeys() throws {
         var summary = ImportSummary(reporter)
-        var firstError: (any Error)?
+        var isWhole = true
         for name in try operands(1..., "KEYID...") {
             do {
                 guard let handle = KeyHandle(parsing: name) else {
@@ -45,11 +45,11 @@ extension Call {
                 try fetch(LookupTarget(handle), via: .keyserver, into: &summary)
             } catch {
                 reporter.log(error, about: "keyserver receive failed")
-                firstError = firstError ?? error
+                isWhole = false
             }
         }
         try summary.finish(isWhole: true)
-        guard firstError != nil else { return }
+        guard !isWhole else { return }
         try reporter.status("FAILURE", "recv-keys", ErrorCode.noData.rawValue)
         throw Reported()
     }
@@ -194,53 +194,6 @@ extension Call {
     }
 }
 
-extension [Signature] {
-    /// Returns those of these revocations that would not be written with any of `certificates`.
-    fileprivate func missing(from certificates: [Certificate]) -> [Signature] {
-        let held = Set(certificates.flatMap { $0.verifiedRevocations + $0.uncheckedRevocations }.map(\.content))
-        return filter { !held.contains($0.content) }
-    }
-}
-
-/// A file of certificates that `--no-default-keyring --keyring` names, as scripts make them for apt.
-struct KeyringFile {
-    private let path: Path
-
-    init(_ path: Path) { self.path = path }
-
-    /// Replaces the file with the certificates that `body` returns, as plain packets. It throws, and changes nothing, if
-    /// the file has anything that would be lost by that.
-    func change(_ body: ([Certificate], KeyFile) throws -> [Certificate]) throws {
-        try path.parent.withLock {
-            let exists: Bool = try path.exists()
-            // GnuPG keeps X.509 certificates too in the keybox of a home.
-            if exists, path.text.hasSuffix("pubring.kbx"),
-                try FileSource(path: path.text).next()?.dropFirst(8).starts(with: "KBXf".utf8) == true
-            {
-                throw Failure(.badData, "keyring '\(path)' is GnuPG's own, and is not changed")
-            }
-            var contents = KeyFile()
-            do {
-                if exists { try contents.read(InputReader(FileSource(path: path.text))) }
-            } catch InputError.empty, OpenPGPError.noKeysInInput {}
-            guard !contents.certificates.contains(where: \.hasSecrets) else {
-                throw Failure(.badData, "keyring '\(path)' holds secret keys, and is not changed")
-            }
-            let isEmpty: Bool =
-                contents.certificates.isEmpty && contents.skipped.isEmpty && contents.revocations.isEmpty
-            let stored: [Certificate] = isEmpty ? [] : try contents.wholeCertificates()
-            let changed: [Certificate] = try body(stored, contents)
-            guard contents.allRevocations.filter(\.type.revokesKey).missing(from: stored + changed).isEmpty else {
-                throw Failure(.badData, "keyring '\(path)' holds a revocation without its key, and is not changed")
-            }
-            let output = try Output(path: path.text, replacing: true, isPrivate: exists && !path.isShared)
-            try output.keepPermissions()
-            try output.sink.finish(with: changed.flatMap { $0.portablePackets(at: .now) })
-            try output.commit(durably: true)
-        }
-    }
-}
-
 /// Writes the status and log lines of an import, and counts for IMPORT_RES.
 private struct ImportSummary {
     private let reporter: Reporter
@@ -291,7 +244,7 @@ private struct ImportSummary {
             (additions.subkeys, 8, "subkey"),
         ].filter { $0.count > 0 }
         for gain in gains {
-            reporter.inform("key \(keyID): \"\(name)\" \(gain.count) new \(gain.noun)\(gain.count == 1 ? "" : "s")")
+            reporter.inform("key \(keyID): \"\(name)\" \(gain.count.counting("new " + gain.noun))")
         }
         if gains.isEmpty {
             unchanged += 1

@@ -93,8 +93,8 @@ struct KeyName {
     func isAnswered(by valid: ValidCertificate) -> Bool {
         switch form {
         case .handle, .shortKeyID: true
-        case .address(let address): valid.userIDs.contains { !$0.isRevoked && $0.userID.hasAddress(address) }
-        case .userID, .part: valid.userIDs.contains { !$0.isRevoked && matches($0.userID) }
+        case .address(let address): valid.validUserIDs.contains { $0.hasAddress(address) }
+        case .userID, .part: valid.validUserIDs.contains(where: matches)
         }
     }
 

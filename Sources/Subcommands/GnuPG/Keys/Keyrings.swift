@@ -258,9 +258,7 @@ final class Keyrings {
         var keys = KeyFile()
         for path in paths where try path.exists() {
             do {
-                try keys.read(InputReader(FileSource(path: path.text)))
-            } catch InputError.empty, OpenPGPError.noKeysInInput {
-                continue
+                try keys.read(keyring: path)
             } catch {
                 throw Failure(.badData, "keyring '\(path)': \(Failure(error).cause)")
             }

@@ -17,7 +17,7 @@ struct ListedSignature {
     private var type: String { standsAlone ? "rvs" : signature.type.isRevocation ? "rev" : "sig" }
     private var signerName: String { signer?.name ?? "[User ID not found]" }
     private var keyID: String {
-        (signer?.fingerprint.keyID ?? signature.issuer?.keyID)?.description ?? String(repeating: "0", count: 16)
+        signer?.fingerprint.keyID.description ?? signature.issuer.keyIDText
     }
 
     var colonFields: [Int: String] {

@@ -66,7 +66,7 @@ extension Call {
             let question: DisplayText = "Is \(key.fingerprint.grouped) the key of \(key.certificate.name)?"
             guard try questions.confirm("sign_uid.okay", question) else { throw Failure.declined }
         }
-        let valid: [UserID] = try key.certificate.validated(at: .now).userIDs.filter { !$0.isRevoked }.map(\.userID)
+        let valid: [UserID] = try key.certificate.validated(at: .now).validUserIDs
         let userIDs: [UserID] =
             words.count == 1 ? valid : try words.dropFirst().map(key.certificate.userID).filter(valid.contains)
         guard !userIDs.isEmpty else { throw CodedError(.noUserID, "\(key.fingerprint) has no such valid user ID") }
@@ -121,10 +121,10 @@ extension Call {
     /// The certifications are stored with the certificate, so that an export hands them on, as gpg's does.
     private func certify(_ userIDs: [UserID], of key: StoredKey) throws {
         let keyring: Keyring = try keyrings.keyring()
-        let whole: Certificate = try keyrings.wholeCertificate(of: key)
+        let whole: Certificate = try keyrings.wholeCertificate(of: key).withoutLocalCertifications
         for (certifier, _) in try signers() {
             let missing: [UserID] = userIDs.filter {
-                !whole.withoutLocalCertifications.isCertified(as: $0, by: certifier.certificate, at: .now, now: .now)
+                !whole.isCertified(as: $0, by: certifier.certificate, at: .now, now: .now)
             }
             guard !missing.isEmpty else {
                 try reporter.status("ALREADY_SIGNED", certifier.fingerprint.keyID)

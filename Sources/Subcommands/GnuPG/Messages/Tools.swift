@@ -29,19 +29,18 @@ extension Call {
     /// Prints the SHA-2 digest of each file.
     func printDigests() throws {
         let words: [String] = try operands(1..., "algo [files]")
-        let known: [UInt8: Hash.Algorithm] = [8: .sha256, 9: .sha384, 10: .sha512, 11: .sha224]
-        guard let id = HashAlgorithm(gnuPGName: words[0])?.id, let algorithm = known[id] else {
+        guard let algorithm = HashAlgorithm(gnuPGName: words[0]), !algorithm.isWeak else {
             throw CodedError(.unknownAlgorithm, "--print-md does not take \"\(words[0])\" in cypher")
         }
         for path in words.count > 1 ? words.dropFirst().map(Optional.some) : [nil] {
-            let (input, hash) = (try source(path), try Hash(algorithm))
+            let (input, hash) = (try source(path), try algorithm.start())
             while let block = try input.next() { hash.update(block) }
             guard options.has(.withColons) else {
                 try Console.output.lines(Self.lines(of: hash.digest(), after: path.map { "\($0): " } ?? ""))
                 continue
             }
             let name: String = path?.escaping(["%", ":"], after: "%") ?? ""
-            try Console.output.line("\(name):\(id):\(hash.digest().hex):")
+            try Console.output.line("\(name):\(algorithm.id):\(hash.digest().hex):")
         }
     }
 

@@ -184,9 +184,8 @@ extension Call {
 
     /// Returns the keys of `--local-user`, or else of `--default-key`, or else the store's default one.
     func signers() throws -> [(key: StoredKey, name: KeyName)] {
-        let (users, defaults): ([String], [String]) = (options.values(.localUser), options.values(.defaultKey))
-        let usable: String? = defaults.last { (try? keyrings.signer(KeyName($0), isForGit: false)) != nil }
-        let names: [String] = users.isEmpty ? [usable ?? defaults.last].compactMap { $0 } : users
+        let names: [String] =
+            options.values(.localUser).isEmpty ? defaultKeyName().map { [$0] } ?? [] : options.values(.localUser)
         guard !names.isEmpty else {
             return [try reportingSigner("") { try keyrings.defaultSigner() }].map { ($0, KeyName("\($0.fingerprint)")) }
         }
@@ -195,6 +194,13 @@ extension Call {
                 (try keyrings.signer(KeyName(name), isForGit: isByGit), KeyName(name))
             }
         }
+    }
+
+    /// Of several `--default-key`, the last whose secret is here counts.
+    private func defaultKeyName() -> String? {
+        let names: [String] = options.values(.defaultKey)
+        guard names.count > 1 else { return names.first }
+        return names.last { (try? keyrings.signer(KeyName($0), isForGit: false)) != nil } ?? names.last
     }
 
     private typealias SigningKey = (owner: StoredKey, key: PublicKey)
