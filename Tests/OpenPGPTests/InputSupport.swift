@@ -27,7 +27,7 @@ struct IntakeOutcome {
                 packets.append(try Self.all(source))
                 labels.append(label)
             case .cleartext(let reader):
-                hashNames += reader.hashNames
+                hashNames += (reader as? CleartextReader)?.hashNames ?? []
                 texts.append(try Self.all(reader.text))
                 packets.append(try Self.all(reader.signatures()))
             }

@@ -105,7 +105,7 @@ import Testing
         let userID = UserID("Ann Lee (work) <Ann@Example.org>")
         #expect(userID.address == "ann@example.org")
         #expect(userID.names == ["Ann Lee (work)", "Ann Lee"])
-        #expect(UserID("<ann@example.org> Eve").address == nil)
+        #expect(UserID("Eve (for <ann@example.org>)").address == nil)
         #expect(UserID(bytes: [0xFC]).text == "ü")
     }
 }

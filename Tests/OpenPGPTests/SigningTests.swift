@@ -61,7 +61,8 @@ import Testing
             throw OpenPGPError.notText
         }
         let output = MemorySink()
-        let signatures = try reader.read(into: Quarantine(output, isProvisional: true, .inline), .inline)
+        let signatures = try SpooledMessage(reader, .inline).read(
+            into: Quarantine(output, isProvisional: true, .inline))
         #expect(try problems(signatures) == [nil, nil])
         #expect(output.contents.text == "- a\nb")
     }

@@ -53,6 +53,8 @@ extension Certificate {
 extension InputReader {
     /// Makes a reader that tells the user of each kind of repair that it makes.
     package convenience init(reporting source: any Source) {
-        self.init(source, threads: Resources.system.threads) { Console.note("\($0)") }
+        self.init(source, threads: Resources.system.threads) {
+            ($0.isWarning ? Console.warning : Console.note)("\($0)")
+        }
     }
 }

@@ -208,7 +208,7 @@ extension OpenPGPError: Explained {
         case .cannotCertify: failure(.cannotCertify, "Use a current key whose secret primary key is at hand.")
         case .damagedSecretKey: failure(.cannotDecrypt, "Import that secret key again, from a backup.")
         case .noKeysInInput: failure(.badData, "Ask its owner for a new copy.")
-        case .severalMessages: failure(.badData, "Put each message in a file of its own.")
+        case .severalMessages: failure(.badData, "Put each message, or each attachment, in a file of its own.")
         case .notText: failure(.badData, "Leave --text out, to sign the bytes as they are.")
         }
     }
@@ -235,6 +235,10 @@ extension KeyProblem {
         switch cause {
         case .expired, .weakSelfSignature: "Ask its owner for the renewed certificate, and import it."
         case .notYetCreated, .notYetBound: "Check this machine's clock."
+        case .noSelfSignature:
+            "Get the whole certificate from its owner. Some keyservers strip it until its address is confirmed."
+        case .tooShort, .outdatedAlgorithm, .noEncryptionKey:
+            "Ask its owner for a current certificate, with a new subkey for encryption."
         default: "Ask its owner for a current certificate."
         }
     }
@@ -264,6 +268,12 @@ extension InputError: Explained {
         case .foreign(.agentKey): failure(.badData, "Use 'cypher import --from-gnupg'.")
         case .foreign: failure(.badData, "OpenPGP text starts with -----BEGIN PGP. Check that this is the right file.")
         case .guardedRevocation: failure(.badData, "To revoke the key, remove that colon and import the file again.")
+        case .armorInHTML:
+            failure(.badData, "Show it in a browser or a mail program, and copy the armor as plain text.")
+        case .missingMailSignature: failure(.badData, "Save the whole mail again, as it came.")
+        case .invalidAutocrypt: failure(.badData, "Ask the sender for the certificate as a file.")
+        case .overLimit(.mailHeader), .overLimit(.mailDepth), .overLimit(.mailParts):
+            failure(.badData, "Save the part that you want from your mail program, and name that file.")
         case .alteredCleartext: failure(.badData, "Use the message as it was first sent.")
         default: failure(.badData, askAgain)
         }

@@ -17,6 +17,16 @@ extension Password {
     }
 }
 
+extension SecretBytes {
+    /// Warns if a new secret from the file at `path` has a line end in it. `noun` says what kind of secret it is.
+    package func warnOfLines(in path: String, asNew noun: String) {
+        guard hasSeveralLines else { return }
+        Console.warning(
+            "\(path) has several lines, and all of them are the \(noun). It cannot be typed, and gpg reads only the "
+                + "first line of such a file.")
+    }
+}
+
 extension Prompt {
     /// Returns the terminal on which to ask for `secret`. Without one, the failure tells the user to pass `option`.
     package static func needed(for secret: String, or option: Option, status: ExitStatus = .locked) throws -> Prompt {

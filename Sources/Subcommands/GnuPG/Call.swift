@@ -42,10 +42,10 @@ struct Call {
         try paths.count > 1 ? JoinedSources(paths.map(source)) : source(paths.first)
     }
 
-    /// Opens an input of OpenPGP data. Text around a signed message is not signed, which even `--quiet` does not hide.
+    /// Opens an input of OpenPGP data. Even `--quiet` hides no warning, such as that of text which is not signed.
     func reader(_ path: String?) throws -> InputReader {
         InputReader(try source(path), threads: Resources.system.threads) { [reporter] repair in
-            if repair == .unsignedText { reporter.log("WARNING: \(repair)") } else { reporter.inform("\(repair)") }
+            if repair.isWarning { reporter.log("WARNING: \(repair)") } else { reporter.inform("\(repair)") }
         }
     }
 

@@ -61,6 +61,7 @@ struct SOPCall {
                     .unreadablePassword, "the password in \(name) is \(password.isEmpty ? "empty" : "not UTF-8")",
                     hint: "Save a password there as UTF-8 text.")
             }
+            password.warnOfLines(in: name, asNew: "password")
             return password
         }
     }

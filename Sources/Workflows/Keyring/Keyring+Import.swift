@@ -158,6 +158,7 @@ package final class Merger {
 
     /// Merges an input. A revocation that revokes nothing yet is kept for later.
     package func merge(_ input: VerifiedKeys) throws -> ImportReport {
+        try transaction.completeIndex()
         let imports: [PendingImport] = input.imports.joined()
         let certificates: [Certificate] = imports.map(\.certificate)
         report.skipped = input.skipped

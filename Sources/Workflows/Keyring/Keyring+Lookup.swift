@@ -53,19 +53,21 @@ extension Keyring {
     /// Returns every key that `text` names. Text that is no address, fingerprint or key ID may be any part of a user
     /// ID.
     package func search(_ text: String) throws -> [StoredKey] {
-        guard case .name(let part) = KeyQuery(text) else {
-            return try read { try $0.keys(matching: text, at: now) } ?? []
+        let query = KeyQuery(text)
+        if case .name(let part) = query, KeyHandle(parsingExact: text) == nil {
+            let found: [StoredKey] = try allKeys().filter {
+                $0.certificate.userIDs.contains { UserID.folded($0.text).containsBytes(of: part) || query.matches($0) }
+            }
+            guard found.isEmpty, ShortKeyID(parsing: text) != nil else { return found }
         }
-        return try allKeys().filter {
-            $0.certificate.userIDs.contains { UserID.folded($0.text).containsBytes(of: part) }
-        }
+        return try read { try $0.keys(matching: text.withoutExactMark, at: now) } ?? []
     }
 
     /// Returns every key that `query` names exactly, or that lists it as an encryption subkey.
     package func keys(named query: String) throws -> [StoredKey] {
         do {
             return try read { try $0.keys(matching: query, at: now) } ?? []
-        } catch KeyringError.onlyListed {
+        } catch KeyringError.onlyListed, KeyringError.shortKeyID, KeyringError.exactName {
             return []
         }
     }
@@ -76,11 +78,12 @@ extension Keyring {
     }
 
     /// Returns the key that `query` names, as someone to encrypt to. No other key ever stands in for one that is
-    /// unusable. An encryption subkey that does not name its certificate is written to alone. The revocations in
-    /// `files` count.
-    package func recipient(_ query: String, beside files: KnownRevocations = KnownRevocations(), at time: Time) throws
+    /// unusable. An encryption subkey that does not name its certificate is written to alone, and so is a key named with
+    /// `!`. The revocations in `files` count.
+    package func recipient(_ name: String, beside files: KnownRevocations = KnownRevocations(), at time: Time) throws
         -> (key: StoredKey, recipient: Recipient)
     {
+        let query: String = name.withoutExactMark
         let (key, others) = try found(query) { snapshot in
             let matches: [StoredKey] = try snapshot.keys(matching: query, at: now)
             var key: StoredKey = try snapshot.choose(among: matches, for: query)
@@ -90,7 +93,7 @@ extension Keyring {
         do {
             let valid: ValidCertificate = try key.certificate.validated(at: time)
             let recipient: Recipient = try valid.recipient(
-                only: key.isNamed(by: query) ? nil : KeyHandle(parsing: query))
+                only: query == name && key.isNamed(by: query) ? nil : KeyHandle(parsing: query))
             if let revocation = try files.hardRevocation(voiding: key.certificate, namedBy: query, store: self) {
                 throw KeyProblem.revoked(revocation)
             }
@@ -106,9 +109,48 @@ extension Keyring {
     }
 
     private func found<Value>(_ query: String, by search: (Snapshot) throws -> Value) throws -> Value {
-        guard let value = try read(search) else { throw KeyringError.unknownKey(query) }
+        guard let value = try read(search) else {
+            throw ShortKeyID(parsing: query) == nil ? KeyringError.unknownKey(query) : .shortKeyID(query, matches: [])
+        }
         return value
     }
+}
+
+/// A stored key that the user has named, as a whole or by `ID!`. Only work that heeds `only` may take such a name.
+package struct NamedKey: Sendable {
+    package let key: StoredKey
+    /// The keys and subkeys that were named with `!`, or nil if the whole certificate was named.
+    package let only: [PublicKey]?
+
+    package init(_ key: StoredKey, only: [PublicKey]? = nil) {
+        self.key = key
+        self.only = only
+    }
+
+    package init(_ name: String, foundBy find: (String) throws -> StoredKey) throws {
+        key = try find(name.withoutExactMark)
+        only = KeyHandle(parsingExact: name).map(key.certificate.matchingKeys)
+    }
+
+    /// The subkeys among `only`.
+    package var subkeys: [PublicKey] { only?.filter { $0.fingerprint != key.fingerprint } ?? [] }
+}
+
+extension [NamedKey] {
+    /// Returns each certificate once, with all that was named of it.
+    package func joined() -> [NamedKey] {
+        let names: [Fingerprint: [NamedKey]] = Dictionary(grouping: self, by: \.key.fingerprint)
+        return unique(by: \.key.fingerprint).map { first in
+            let parts: [[PublicKey]?] = names[first.key.fingerprint, default: []].map(\.only)
+            let isWhole: Bool = parts.contains { $0 == nil }
+            return NamedKey(first.key, only: isWhole ? nil : parts.flatMap { $0 ?? [] }.unique(by: \.fingerprint))
+        }
+    }
+}
+
+extension String {
+    /// A name of a key, without the `!` after a fingerprint or a key ID.
+    package var withoutExactMark: String { KeyHandle(parsingExact: self) == nil ? self : String(dropLast()) }
 }
 
 extension StoredKey {
@@ -128,7 +170,7 @@ extension StoredKey {
 extension Certificate {
     /// Returns the subkey that has this fingerprint or key ID.
     package func subkey(_ query: String) throws -> PublicKey {
-        guard let handle = KeyHandle(parsing: query),
+        guard let handle = KeyHandle(parsing: query.withoutExactMark),
             let subkey = keys.dropFirst().first(where: { handle.matches($0.fingerprint) })
         else { throw KeyringError.unknownSubkey(query, of: fingerprint) }
         return subkey
@@ -149,13 +191,22 @@ extension Snapshot {
     /// A fingerprint or a key ID finds the certificate with that primary key, or else those that the subkey names, or
     /// else those that list it for encryption. Whoever trusts the result as a whole asks `isNamed(by:)` first.
     func keys(matching text: String, at time: Time) throws -> [StoredKey] {
+        guard KeyHandle(parsingExact: text) == nil else { throw KeyringError.exactName(text) }
+        if let short = ShortKeyID(parsing: text) {
+            throw KeyringError.shortKeyID(text, matches: try allKeys().filter { short.isAmong($0.certificate.keys) })
+        }
         let query = KeyQuery(text)
-        switch query {
         // The first release's index has a few signs in place of letters, so what it finds is checked.
+        func matching(_ keys: [StoredKey]) -> [StoredKey] {
+            keys.filter { $0.certificate.userIDs.contains(where: query.matches) }
+        }
+        switch query {
         case .address(let address):
-            return try keys(.address(address)).filter { $0.certificate.userIDs.contains(where: query.matches) }
+            let indexed: [StoredKey] = matching(try keys(.address(address)))
+            return try indexed.isEmpty ? matching(keysLackingTerms() ?? []) : indexed
         case .name(let name):
-            return try keys(.name(name)).filter { $0.certificate.userIDs.contains(where: query.matches) }
+            let indexed: [StoredKey] = matching(try name.hasPrefix("@") ? allKeys() : keys(.name(name)))
+            return try indexed.isEmpty ? matching(keysLackingTerms() ?? []) : indexed
         case .handle(let handle):
             if case .fingerprint(let fingerprint) = handle, let key = try key(fingerprint) { return [key] }
             let holders: [StoredKey] = try keys(holding: handle)
@@ -170,7 +221,7 @@ extension Snapshot {
     /// Returns the one of `matches` that `text` means: the only one, or the one that its address is bound to.
     func choose(among matches: [StoredKey], for text: String) throws -> StoredKey {
         guard let first = matches.first else { throw KeyringError.unknownKey(text) }
-        let holder: Fingerprint? = try KeyQuery(text).address.flatMap(holder)
+        let holder: Fingerprint? = try KeyQuery(String(text.drop { $0 == "@" })).address.flatMap(holder)
         if let holder, !matches.contains(where: { $0.fingerprint == holder }), try key(holder) == nil {
             throw KeyringError.lostHolder(text, holder, others: matches)
         }

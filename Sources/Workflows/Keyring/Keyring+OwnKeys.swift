@@ -130,12 +130,17 @@ extension Keyring {
         return SecretKey(key, fields: fields)
     }
 
-    /// Unseals the signing key of each. All are checked before the user is asked for anything.
-    package func signingKeys(of keys: [StoredKey], only: KeyHandle? = nil) throws -> [any PrivateKey] {
-        let chosen: [PublicKey] = try keys.map {
-            try $0.certificate.signingKey(only: only, at: now, hasSecret: $0.hasSecret)
+    /// Unseals the signing key of each, or those that were named with `!`. All are checked before the user is asked for
+    /// anything.
+    package func signingKeys(of signers: [NamedKey]) throws -> [(key: any PrivateKey, owner: StoredKey)] {
+        let chosen: [(key: PublicKey, owner: StoredKey)] = try signers.flatMap { signer in
+            let handles: [KeyHandle?] = signer.only?.map { .fingerprint($0.fingerprint) } ?? [nil]
+            let owner: StoredKey = signer.key
+            return try handles.map {
+                (try owner.certificate.signingKey(only: $0, at: now, hasSecret: owner.hasSecret), owner)
+            }
         }
-        return try zip(keys, chosen).map { try privateKey($1, of: $0, to: "sign as \($0.certificate.name(at: now))") }
+        return try chosen.map { (try privateKey($0, of: $1, to: "sign as \($1.certificate.name(at: now))"), $1) }
     }
 
     /// Returns the secret keys that may be the one named, or all for a hidden recipient. Expired and revoked keys still

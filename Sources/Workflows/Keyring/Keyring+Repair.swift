@@ -108,3 +108,35 @@ extension StoreSession {
         return try read { try $0.unmigratedCertificates().hasDamage } != true
     }
 }
+
+// The first release saw no address in a user ID that has a comment after it, and so left that out of the index. A store is
+// searched for such keys until its first import has indexed them.
+
+extension Snapshot {
+    fileprivate static var indexMark: [UInt8] { Array("addresses indexed".utf8) }
+
+    /// Returns the keys that the index may not find by their address, or nil if there can be none or damage hides them.
+    func keysLackingTerms() throws -> [StoredKey]? {
+        do {
+            guard try !contains(in: .settings, key: Self.indexMark) else { return nil }
+            return try allKeys().filter { $0.certificate.userIDs.contains(where: \.hasTextAfterAddress) }
+        } catch SealingError.damaged {
+            return nil
+        }
+    }
+}
+
+extension Transaction {
+    /// Adds the missing terms. An address that has led to another key until now goes on doing so.
+    func completeIndex() throws {
+        guard let keys = try keysLackingTerms() else { return }
+        for key in keys {
+            for address in key.certificate.addresses where try holder(of: address) == nil {
+                let claimants: [Fingerprint] = try fingerprints(.address(address))
+                if claimants.count == 1, claimants != [key.fingerprint] { try bind(address, to: claimants[0]) }
+            }
+        }
+        try keys.forEach(save)
+        try put([UInt8](), in: .settings, key: Self.indexMark)
+    }
+}

@@ -3,6 +3,10 @@ import OpenPGP
 /// Why a workflow refused. Queries and names are as they came: escape them before showing them.
 package enum KeyringError: Error, CustomStringConvertible {
     case unknownKey(String)
+    /// The matches are the stored keys whose IDs end so.
+    case shortKeyID(String, matches: [StoredKey])
+    /// The name ends in `!`, and the work would concern more than that one key.
+    case exactName(String)
     /// Certificates list this key as a subkey, but it has not consented to that.
     case onlyListed(String, by: [StoredKey])
     /// The key is stored, but none of its secrets is.
@@ -39,6 +43,8 @@ package enum KeyringError: Error, CustomStringConvertible {
     package var description: String {
         switch self {
         case .unknownKey(let query): "no key matches '\(query)'"
+        case .shortKeyID(let query, _): "\(query) is a short key ID, which anyone can give to a key of their own"
+        case .exactName(let query): "\(query) names one key alone, and this concerns its whole certificate"
         case .onlyListed(let query, _): "\(query) names no stored key: it is listed as a subkey, which anyone can do"
         case .notOwnKey(let name): "there is no secret key for \(name), only the certificate"
         case .noOwnKey: "you have no key of your own"

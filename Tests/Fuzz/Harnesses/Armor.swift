@@ -84,16 +84,19 @@ struct IntakeSection: Equatable {
         let repairs = Locked<[Repair]>([])
         let intake = InputReader(source) { repair in repairs.withLock { $0.append(repair) } }
         var sections: [IntakeSection] = []
-        while let section = try intake.next() {
-            switch section {
-            case .packets(let source, let label):
-                sections.append(IntakeSection(packets: try source.all(), label: label))
-            case .cleartext(let reader):
-                let text = try reader.text.all()
-                sections.append(IntakeSection(packets: try reader.signatures().all(), text: text))
-            }
-        }
+        while let section = try intake.next() { sections.append(try IntakeSection(section)) }
         return (sections, repairs.withLock { $0 })
+    }
+}
+
+extension IntakeSection {
+    init(_ section: InputReader.Section) throws {
+        switch section {
+        case .packets(let source, let label): self.init(packets: try source.all(), label: label)
+        case .cleartext(let reader):
+            let text = try reader.text.all()
+            self.init(packets: try reader.signatures().all(), text: text)
+        }
     }
 }
 

@@ -13,6 +13,7 @@ package struct Harness: Sendable, CustomStringConvertible {
         Harness(name: "messages", run: checkMessage, seeds: messageSeeds),
         Harness(name: "key-files", run: checkKeyFile, seeds: keyFileSeeds),
         Harness(name: "incoming", run: checkIncoming, seeds: incomingSeeds),
+        Harness(name: "mail", run: checkMail, seeds: mailSeeds),
         Harness(name: "links", run: checkLink, seeds: linkSeeds),
         Harness(name: "backups", run: checkBackup, seeds: backupSeeds),
         Harness(name: "relay", run: checkRelayMessage, seeds: relayMessageSeeds),

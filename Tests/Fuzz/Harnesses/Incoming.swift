@@ -13,9 +13,10 @@ func checkIncoming(_ input: [UInt8]) throws {
     try require(
         opened.allSatisfy { $0.report == nil || $0.report?.decryption != nil }, "plain data never passes as decrypted")
     for reading in [plain] + opened where reading.report != nil {
+        try checkSignatures(of: reading)
+        guard !input.hasQuoting else { continue }
         try require(messages.count == 1, "an input is accepted only with exactly one message")
         try require(messages[0].label != .signature, "a block that is labelled as a signature gives no message")
-        try checkSignatures(of: reading)
     }
     if plain.report != nil {
         let chopped = try Reading(input.chopped, with: nil)
@@ -29,6 +30,16 @@ func checkIncoming(_ input: [UInt8]) throws {
     try require(plain.report == nil, "a signed message does not pass for a detached signature")
     try require(!found.contains(where: \.isGood), "a signature holds for no other text")
 
+}
+
+extension [UInt8] {
+    /// Whether a block stands behind the marks of a reply, and so may give way to another.
+    fileprivate var hasQuoting: Bool {
+        var isQuoted = false
+        let note: (Any, Origin) -> Void = { isQuoted = isQuoted || $1.distance > 0 }
+        try? InputReader(whole).visit(InputReader.Visitor(section: note, damage: note))
+        return isQuoted
+    }
 }
 
 /// Messages in binary and in armor, some with a key or a second message beside them, or under a false frame.

@@ -79,8 +79,9 @@ struct Reading {
     let report: MessageReport?
     private(set) var refusal: OpenPGPError?
 
-    init(_ source: any Source, with keys: DecryptionKeys?) throws {
+    init(_ source: any Source, with keys: DecryptionKeys?, readsMail: Bool = false) throws {
         let (input, stream, options) = (InputReader(source), Stream(), ReadingOptions(maxDecompressed: 1 << 20))
+        input.readsMail = readsMail
         let policy = SignaturePolicy(signers: FewSigners(try signers.get()), requiresValidSignature: false)
         let outcome = Result {
             guard let keys else {

@@ -26,6 +26,14 @@ package enum Base64: Sendable {
         return encode(bytes).utf8.elementsEqual(text.utf8) ? [UInt8](revealing: bytes) : nil
     }
 
+    /// Returns URL-safe digits in the standard alphabet.
+    package static func standardDigits(_ text: Block) -> Block {
+        Block(capacity: text.count) { output in
+            for (index, digit) in text.enumerated() { output[index] = inOtherAlphabet(digit) }
+            return text.count
+        }
+    }
+
     private static func inOtherAlphabet(_ digit: UInt8) -> UInt8 {
         switch Unicode.Scalar(digit) {
         case "+": UInt8(ascii: "-")

@@ -117,6 +117,10 @@ struct MarkerSearch {
     private(set) var followsText: Bool = false
     /// Whether a colon on its own stands right before the marker.
     private(set) var isGuarded: Bool = false
+    /// How many marks of a reply's quoting stand at the start of the marker's line.
+    private(set) var quoteDepth: Int = 0
+    /// Whether the search has passed a line that ends a block.
+    private(set) var passedEndLine: Bool = false
     private var isAtWordStart: Bool = true
 
     init(_ input: Lookahead) { self.input = input }
@@ -125,9 +129,12 @@ struct MarkerSearch {
     mutating func next() throws -> ArmorMarker? {
         var steps = 0
         while let symbol = try input.symbol() {
-            if symbol.kind == .dash, let marker = try ArmorMarker(in: input), !marker.kind.isEnd {
-                input.advance(marker.length)
-                return marker
+            if symbol.kind == .dash, let marker = try ArmorMarker(in: input) {
+                passedEndLine = passedEndLine || (marker.kind.isEnd && isAtLineStart)
+                if !marker.kind.isEnd {
+                    input.advance(marker.length)
+                    return marker
+                }
             }
             pass(symbol)
             steps += 1
@@ -142,6 +149,7 @@ struct MarkerSearch {
         passedText = passedText || !symbol.isSpacing || symbol.kind == .finalEquals
         isGuarded = symbol.kind == .colon && isAtWordStart
         isAtWordStart = symbol.isSpacing
+        if symbol.kind == .lineEnd { quoteDepth = 0 } else if symbol.kind == .quote, !followsText { quoteDepth += 1 }
         isAtLineStart = symbol.kind == .finalEquals || symbol.kind == .lineEnd && symbol.repair == nil
         followsText = !isAtLineStart && (followsText || !symbol.isSpacing)
     }
@@ -153,6 +161,7 @@ struct MarkerSearch {
         guard distance > 0 else { return }
         let skipped: Block = input.take(distance)
         passedText = passedText || !skipped.allSatisfy(\.isBlankOrLineEnd)
-        followsText = false
+        passedEndLine = passedEndLine || text.prefix(distance + 16).position(ofText: "\n-----END PGP") != nil
+        (followsText, quoteDepth) = (false, 0)
     }
 }

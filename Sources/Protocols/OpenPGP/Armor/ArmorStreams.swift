@@ -51,6 +51,8 @@ final class ArmorReader: Source {
                 break
             }
             guard symbol.kind == .digit else {
+                // The data before the damage goes out first, since it may name a key or revoke one.
+                if !symbol.isSpacing, written > 0 { break }
                 try pass(symbol)
                 continue
             }

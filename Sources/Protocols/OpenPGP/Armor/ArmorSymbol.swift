@@ -59,11 +59,13 @@ extension Lookahead {
     }
 
     private func isBeforeEndLine(digits: Int, at start: Int) throws -> Bool {
-        var offset: Int = start
-        for index in 0..<256 {
-            guard let symbol = try symbol(at: offset) else { return index >= digits }
-            guard index < digits ? symbol.kind == .digit : symbol.isSpacing else {
-                return index >= digits && symbol.kind == .dash
+        var (offset, missing): (Int, Int) = (start, digits)
+        for _ in 0..<256 {
+            guard let symbol = try symbol(at: offset) else { return missing == 0 }
+            if missing > 0, symbol.kind == .digit {
+                missing -= 1
+            } else if missing > 0 ? !symbol.isHidden : !symbol.isSpacing {
+                return missing == 0 && symbol.kind == .dash
             }
             offset += symbol.length
         }
@@ -150,7 +152,7 @@ extension Lookahead {
     private func hexNumber(at offset: Int, digits: Int) throws -> UInt32? {
         var number: UInt32 = 0
         for index in offset..<offset + digits {
-            guard let value = try byte(at: index).flatMap({ Character(.init($0)).hexDigitValue }) else { return nil }
+            guard let value = try byte(at: index)?.hexValue else { return nil }
             number = number << 4 | UInt32(value)
         }
         return number

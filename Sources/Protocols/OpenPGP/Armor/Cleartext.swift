@@ -2,7 +2,7 @@ import Primitives
 
 /// Reads a cleartext signed message (RFC 9580, 7). Unlike armor, it is never repaired: up to the signature block,
 /// anything irregular is refused or stays in the text.
-package final class CleartextReader {
+final class CleartextReader: ReadableMessage {
     private static let knownHashes: Set<String> = [
         "MD5", "SHA1", "RIPEMD160", "SHA224", "SHA256", "SHA384", "SHA512", "SHA3-256", "SHA3-512",
     ]
@@ -10,7 +10,8 @@ package final class CleartextReader {
     /// The names in the Hash headers. They are a hint that nothing has signed (RFC 9580, 6.2.2.3).
     let hashNames: [String]
     /// The text exactly as it was signed, with line ends as they came.
-    package let text: any Source
+    let text: any Source
+    let metadata: LiteralMetadata = .cleartext
 
     private let input: Lookahead
     private let log: RepairLog
@@ -30,8 +31,7 @@ package final class CleartextReader {
         text = SectionSource(SignedText(input, log: log))
     }
 
-    /// Returns the signature packets. Any of `text` that is still unread is dropped.
-    package func signatures() throws -> any Source {
+    func signatures() throws -> any Source {
         if let signatureBlock { return signatureBlock }
         try text.drain()
         let hasTextOnBeginLine: Bool = try input.blankRestOfLine() == nil

@@ -16,6 +16,9 @@ package final class KeyringReader {
     /// certificate must not cost those.
     private(set) var salvagedRevocations: [Signature] = []
 
+    /// The name of the certificate that was being read when the source threw.
+    private(set) var interrupted: String?
+
     private let reader: PacketReader
     private let isBounded: Bool
     private var looseRevocations: [Signature] = []
@@ -50,6 +53,11 @@ package final class KeyringReader {
             if case .unexpected = error { throw error }
             hasLostFraming = true
             builder.fail(error)
+        } catch {
+            builder.fail(.truncated)
+            salvagedRevocations += builder.salvagedRevocations + builder.looseRevocations
+            interrupted = builder.name
+            throw error
         }
         looseRevocations = builder.looseRevocations.reversed()
         salvagedRevocations += builder.salvagedRevocations
@@ -98,7 +106,7 @@ private struct CertificateBuilder {
 
     init(isBounded: Bool) { self.isBounded = isBounded }
 
-    private var name: String? { certificate?.fingerprint.description ?? firstUserID?.text }
+    var name: String? { certificate?.fingerprint.description ?? firstUserID?.text }
 
     var entry: KeyringReader.Entry {
         if let certificate, failure == nil { return .certificate(certificate) }

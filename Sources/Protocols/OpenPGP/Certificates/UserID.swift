@@ -12,7 +12,7 @@ package struct UserID: Hashable, Sendable {
         String(validating: bytes, as: UTF8.self) ?? String(String.UnicodeScalarView(bytes.map(Unicode.Scalar.init)))
     }
 
-    /// The e-mail address in lower case: what the final angle brackets hold, or the whole of a bare address.
+    /// The e-mail address in lower case: what the angle brackets hold, or a bare address. A comment may follow it.
     package var address: String? {
         let candidate: Substring = parts.address
         return Self.isAddress(candidate) ? Self.folded(candidate) : nil
@@ -31,12 +31,15 @@ package struct UserID: Hashable, Sendable {
         return text.unicodeScalars.map { signs.contains($0) ? String($0) : $0.properties.lowercaseMapping }.joined()
     }
 
-    /// The name before the address, with its comment and without.
+    /// The name before the address, with its comment and without. Where the comment comes last, the whole user ID is a
+    /// name too.
     package var names: [String] {
-        let name: Substring = parts.name
-        guard name.last == ")", let open = Self.last("(", in: name) else { return name.isEmpty ? [] : [String(name)] }
-        return [name, Self.trimmed(name[..<open])].filter { !$0.isEmpty }.map(String.init)
+        let (name, _, comment): Parts = parts
+        return ((comment.isEmpty ? [] : [Self.trimmed(text[...])]) + [name])
+            .flatMap { [$0, Self.withoutComment($0)] }.filter { !$0.isEmpty }.map(String.init).unique
     }
+
+    package var hasTextAfterAddress: Bool { !parts.comment.isEmpty }
 
     package static func isAddress(_ text: some StringProtocol) -> Bool {
         let halves: [some StringProtocol] = text.split(separator: "@", omittingEmptySubsequences: false)
@@ -44,12 +47,28 @@ package struct UserID: Hashable, Sendable {
             && !text.contains { $0.isWhitespace || $0 == "<" || $0 == ">" }
     }
 
-    private var parts: (name: Substring, address: Substring) {
+    private typealias Parts = (name: Substring, address: Substring, comment: Substring)
+
+    /// Angle brackets that do not end the user ID hold its address only if they are the only ones, and in no comment.
+    private var parts: Parts {
         let whole: Substring = Self.trimmed(text[...])
-        guard whole.last == ">", let open = Self.last("<", in: whole) else {
-            return Self.isAddress(whole) ? ("", whole) : (whole, "")
+        if let open = Self.last("<", in: whole), let close = Self.last(">", in: whole), open < close {
+            let inside = Substring(whole.utf8[open..<close].dropFirst())
+            let after = Substring(whole.utf8[close...].dropFirst())
+            let name: Substring = Self.trimmed(whole[..<open])
+            func count(_ mark: Unicode.Scalar) -> Int { name.utf8.count { $0 == UInt8(ascii: mark) } }
+            if after.isEmpty || (Self.isAddress(inside) && count("<") == 0 && count("(") <= count(")")) {
+                return (name, inside, after)
+            }
         }
-        return (Self.trimmed(whole[..<open]), Substring(whole.utf8[open...].dropFirst().dropLast()))
+        let bare: Substring = Self.withoutComment(whole)
+        if Self.isAddress(whole) { return ("", whole, "") }
+        return Self.isAddress(bare) ? ("", bare, whole[bare.endIndex...]) : (whole, "", "")
+    }
+
+    private static func withoutComment(_ text: Substring) -> Substring {
+        guard text.last == ")", let open = last("(", in: text) else { return text }
+        return trimmed(text[..<open])
     }
 
     /// Searches the bytes: going backwards by characters takes quadratic time in a row of flags.
@@ -69,7 +88,7 @@ package struct UserID: Hashable, Sendable {
 package enum KeyQuery {
     case handle(KeyHandle)
     case address(String)
-    /// A whole user ID, or the name in one.
+    /// A whole user ID, or the name in one. After `@`, it may also be an address, or either half of one.
     case name(String)
 
     package init(_ text: String) {
@@ -96,8 +115,20 @@ package enum KeyQuery {
         switch self {
         case .handle: false
         case .address(let address): userID.hasAddress(address)
-        case .name(let name): ([userID.text] + userID.names).contains { UserID.folded($0) == name }
+        case .name(let name):
+            ([userID.text] + userID.names).contains { UserID.folded($0) == name }
+                || (name.hasPrefix("@") && userID.answers(toAtSign: name))
         }
+    }
+}
+
+extension UserID {
+    /// gpg takes what follows `@` for any part of an address, by which `@example.org` would find `eve@example.org.net`.
+    /// Some addresses themselves start with `@`, as those of Matrix do.
+    fileprivate func answers(toAtSign name: String) -> Bool {
+        let halves: [Substring] = address?.split(separator: "@") ?? []
+        return Self.folded(parts.address) == name || hasAddress(String(name.dropFirst()))
+            || halves.contains { $0.utf8.elementsEqual(name.utf8.dropFirst()) }
     }
 }
 

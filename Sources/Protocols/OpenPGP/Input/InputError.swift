@@ -2,7 +2,7 @@ import Primitives
 
 /// A reason why the input cannot be read as OpenPGP.
 package enum InputError: Error, Equatable, CustomStringConvertible {
-    package enum Limit: Sendable { case armorHeaders, encodings, mixedBlanks }
+    package enum Limit: Sendable { case armorHeaders, encodings, mixedBlanks, mailHeader, mailDepth, mailParts }
 
     case empty
     case foreign(ForeignFormat)
@@ -15,7 +15,20 @@ package enum InputError: Error, Equatable, CustomStringConvertible {
     case badCleartextHeader
     /// A cleartext message was quoted, indented or rewrapped, and signed text is never repaired.
     case alteredCleartext
+    case armorInHTML
+    case missingMailSignature
+    case invalidAutocrypt(String)
     case overLimit(Limit)
+
+    /// Whether the rest of the input can still be searched.
+    var concernsOneBlock: Bool {
+        switch self {
+        case .guardedRevocation, .cutOffArmor, .damagedArmor, .badCleartextHeader, .alteredCleartext, .armorInHTML,
+            .missingMailSignature, .invalidAutocrypt, .overLimit(.armorHeaders):
+            true
+        case .empty, .foreign, .damagedKeybox, .damagedUTF16, .overLimit: false
+        }
+    }
 
     package var description: String {
         switch self {
@@ -30,6 +43,12 @@ package enum InputError: Error, Equatable, CustomStringConvertible {
         case .damagedUTF16: "the input starts as UTF-16 text but is damaged further on"
         case .badCleartextHeader: "the signed message has a header other than a well-formed Hash header"
         case .alteredCleartext: "the signed message was quoted, indented or rewrapped, and signed text is not repaired"
+        case .armorInHTML: "the armor stands in HTML, as in a web page or an HTML mail, and its markup has changed it"
+        case .missingMailSignature: "the mail says that it is signed, and its signature part is missing or cut off"
+        case .invalidAutocrypt(let reason): "the mail's Autocrypt header is not valid: \(reason)"
+        case .overLimit(.mailHeader): "a header in the mail passes the limit of \(ByteCount(MIMEHeader.limit))"
+        case .overLimit(.mailDepth): "the mail's parts are nested deeper than the limit of \(MailReader.depthLimit)"
+        case .overLimit(.mailParts): "the mail passes the limit of \(MailReader.partLimit) parts"
         case .overLimit(.armorHeaders): "the armor headers pass the limit of \(ByteCount(ArmorHeaders.limit))"
         case .overLimit(.encodings):
             "the input is nested deeper than the limit of \(InputReader.encodingLimit) encodings"
@@ -41,7 +60,7 @@ package enum InputError: Error, Equatable, CustomStringConvertible {
 
 /// A format that people pass in place of OpenPGP data.
 package enum ForeignFormat: Sendable, CustomStringConvertible {
-    case sshKey, sshSignature, ageFile, ageKey, x509, pem, smime, agentKey, webPage
+    case sshKey, sshSignature, ageFile, ageKey, x509, pem, smime, agentKey, webPage, mail
     case zip, pdf, gzip, image
     case convertedBinary, otherBinary, plainText
 
@@ -89,6 +108,7 @@ package enum ForeignFormat: Sendable, CustomStringConvertible {
         case .smime: "an S/MIME message, not OpenPGP data"
         case .agentKey: "a key file of GnuPG's agent, not an exported OpenPGP key"
         case .webPage: "a web page with no OpenPGP data in it"
+        case .mail: "a mail with no OpenPGP data in it"
         case .zip: "a zip archive, not OpenPGP data"
         case .pdf: "a PDF document, not OpenPGP data"
         case .gzip: "a gzip file, not OpenPGP data"

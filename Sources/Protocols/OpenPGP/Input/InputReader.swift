@@ -6,7 +6,25 @@ package final class InputReader {
     package enum Section {
         /// The label is nil for binary data and for the certificates of a keybox.
         case packets(any Source, label: ArmorLabel?)
-        case cleartext(CleartextReader)
+        case cleartext(any ReadableMessage)
+    }
+
+    /// What is done with each block of an input.
+    package struct Visitor {
+        /// Whether the signed part of a mail is searched like any other, and its signature is handed on alone.
+        let entersSignedParts: Bool
+        let section: (Section, Origin) throws -> Void
+        /// Hears why a block cannot be read, perhaps after `section` has begun on it. Unless it throws, the search goes on.
+        let damage: (InputError, Origin) throws -> Void
+
+        package init(
+            entersSignedParts: Bool = true, section: @escaping (Section, Origin) throws -> Void,
+            damage: @escaping (InputError, Origin) throws -> Void
+        ) {
+            self.entersSignedParts = entersSignedParts
+            self.section = section
+            self.damage = damage
+        }
     }
 
     /// How many layers of UTF-16 and base64 may lie around the data.
@@ -15,9 +33,23 @@ package final class InputReader {
     /// Whether a revocation is read in spite of GnuPG's guarding colon. A caller that sets this must not act on it.
     package var passesGuard: Bool = false
 
+    /// Whether `visit` reads a saved mail by its MIME structure. It suits only a caller whose user sees what comes out: a
+    /// program that goes on to read the input by itself would take the mail's header for signed.
+    package var readsMail: Bool = false
+    /// Whether the input is a mail with content beside any one of its parts. It is known once `visit` has returned.
+    private(set) var hasSeveralParts: Bool = false
+    /// Whether a block has been found, be it a damaged one.
+    private(set) var hasFoundBlock: Bool = false
+    let log: RepairLog
+
     private var input: Lookahead
     private let threads: any Threads
-    private let log: RepairLog
+    /// Where the input stands, if it is a part of a mail.
+    private var partOrigin: Origin?
+    /// Where the latest block stands.
+    private var origin: Origin = Origin()
+    /// Whether the latest block was given up, so that its END line may still be ahead.
+    private var isAfterDamage: Bool = false
     private var encodings: Int = 0
     private var previous: Section?
     /// A section that has been looked at, and not handed out yet.
@@ -33,18 +65,50 @@ package final class InputReader {
         log = RepairLog(repaired)
     }
 
+    init(part: Lookahead, _ origin: Origin, threads: any Threads, log: RepairLog) {
+        input = part
+        partOrigin = origin
+        self.threads = threads
+        self.log = log
+    }
+
     /// Returns the next section, after dropping what is unread of the last. The first call throws if there is none.
     /// Text after the last section is noticed only by the call that returns nil.
     package func next() throws -> Section? {
         if let section = upcoming.take() { return section }
         switch previous {
+        case _ where isAfterDamage: break
         case .packets(let source, _): try source.drain()
         case .cleartext(let reader): try reader.signatures().drain()
         case nil: break
         }
         let section: Section? = try findSection()
         previous = section ?? previous
+        hasFoundBlock = hasFoundBlock || section != nil
+        isAfterDamage = false
         return section
+    }
+
+    /// Hands every section to `visitor`, and throws if there is none.
+    package func visit(_ visitor: Visitor) throws {
+        guard readsMail, try startsMail() else { return try visitSections(visitor) }
+        log.report(.mail)
+        let mail = MailReader(visitor, threads: threads, log: log)
+        try mail.read(input)
+        hasSeveralParts = mail.hasSeveralParts
+    }
+
+    func visitSections(_ visitor: Visitor) throws {
+        while true {
+            do {
+                guard let section = try next() else { return }
+                try visitor.section(section, origin)
+            } catch let error as InputError where error.concernsOneBlock && !input.hasFailed {
+                isAfterDamage = true
+                let isMarkup: Bool = origin.alteration == .html && error != .guardedRevocation
+                try visitor.damage(isMarkup ? .armorInHTML : error, origin)
+            }
+        }
     }
 
     /// Returns whether the next section is a certificate or a secret key. Nothing is used up.
@@ -53,30 +117,55 @@ package final class InputReader {
         return try upcoming?.keyContent() != nil
     }
 
+    private func startsMail() throws -> Bool {
+        guard try input.byte(at: 0) != .dash else { return false }
+        let (_, prefix) = try unwrapEncodings()
+        let margin: Int = prefix.leadingCount { $0.isBlankOrLineEnd }
+        guard try input.byte(at: margin)?.isLetter == true else { return false }
+        input.advance(margin)
+        return try MIMEHeader.ofMail(in: input) != nil
+    }
+
     private func findSection() throws -> Section? {
+        origin = partOrigin ?? Origin()
+        let (shape, prefix) = try unwrapEncodings()
+        switch shape {
+        case .packets: return packets(BinarySource(input, log: log))
+        // An attachment is seldom OpenPGP, so it has to look more like it than a file does.
+        case .unusualPackets where !hasFoundBlock && partOrigin != nil: throw InputError.foreign(.otherBinary)
+        case .unusualPackets where !hasFoundBlock: return packets(BinarySource(input, log: log))
+        case .foreign(let format) where !hasFoundBlock: throw InputError.foreign(format)
+        case .keybox:
+            log.report(.keybox)
+            return packets(KeyboxSource(input))
+        default: return try findArmor(inTextStarting: prefix)
+        }
+    }
+
+    /// Takes off the encodings that lie around the rest of the input, and returns how that then starts.
+    private func unwrapEncodings() throws -> (InputShape, prefix: Block) {
         while true {
             try skipEmptyLines()
             let prefix: Block = try input.peek(InputShape.prefixSize)
-            switch InputShape(prefix) {
-            case .packets: return packets(BinarySource(input))
-            case .unusualPackets where previous == nil: return packets(BinarySource(input))
-            case .foreign(let format) where previous == nil: throw InputError.foreign(format)
-            case .keybox:
-                log.report(.keybox)
-                return packets(KeyboxSource(input))
+            // What is left of a damaged block is no data of its own, however it looks.
+            let shape: InputShape = isAfterDamage ? .text : InputShape(prefix)
+            switch shape {
             case .byteOrderMark:
                 if !log.has(.utf16) { log.report(.byteOrderMark) }
                 input.advance(3)
             case .utf16(let isBigEndian): try unwrap(.utf16, with: UTF16Source(input, isBigEndian: isBigEndian))
             case .base64: try unwrap(.extraBase64, with: ArmorReader(input, label: nil, log: log))
-            case .text, .unusualPackets, .foreign: return try findArmor(inTextStarting: prefix)
+            case .urlSafeBase64:
+                let digits = Lookahead(MappedSource(input, transform: Base64.standardDigits))
+                try unwrap(.urlSafeBase64, with: ArmorReader(digits, label: nil, log: log))
+            default: return (shape, prefix)
             }
         }
     }
 
     /// Skips the line ends that a block leaves before whatever follows it.
     private func skipEmptyLines() throws {
-        while previous != nil, let length = try input.lineEndLength(at: 0) { input.advance(length) }
+        while hasFoundBlock, let length = try input.lineEndLength(at: 0) { input.advance(length) }
     }
 
     private func packets(_ source: any Source) -> Section { .packets(SectionSource(source), label: nil) }
@@ -84,7 +173,7 @@ package final class InputReader {
     private func unwrap(_ encoding: Repair, with decoder: any Source) throws {
         encodings += 1
         guard encodings <= Self.encodingLimit else { throw InputError.overLimit(.encodings) }
-        log.report(encoding)
+        if partOrigin == nil { log.report(encoding) }
         input = Lookahead(decoder)
     }
 
@@ -92,8 +181,12 @@ package final class InputReader {
         var search = MarkerSearch(input)
         var passedMention = false
         var passedSignatureLine = false
+        defer { if search.passedEndLine, hasFoundBlock, !isAfterDamage, !passedMention { log.report(.lostBeginLine) } }
         while let marker = try search.next() {
             let isSignatureLine: Bool = !search.followsText && marker.kind == .begin(.signature)
+            let hadFoundBlock: Bool = hasFoundBlock
+            hasFoundBlock = true
+            try locate(marker, foundBy: search, after: prefix)
             if var section = try open(marker, foundBy: search) {
                 // A reader goes by the first BEGIN line, and takes a second for one of its headers.
                 if passedSignatureLine, case .packets(let source, _) = section {
@@ -102,12 +195,28 @@ package final class InputReader {
                 if search.passedText || passedMention { reportText(before: section) }
                 return section
             }
+            hasFoundBlock = hadFoundBlock
             passedMention = true
             passedSignatureLine = passedSignatureLine || isSignatureLine
         }
-        guard previous != nil else { throw search.passedText ? InputError.foreign(.init(text: prefix)) : .empty }
+        if passedMention, !hasFoundBlock, origin.alteration == .html {
+            hasFoundBlock = true
+            throw InputError.armorInHTML
+        }
+        guard hasFoundBlock else { throw search.passedText ? InputError.foreign(.init(text: prefix)) : .empty }
         if search.passedText { reportText(before: nil) }
         return nil
+    }
+
+    /// Notes where the block of `marker` stands. Only text before the block and on its BEGIN line can show HTML: a signed
+    /// text is free to have tags.
+    private func locate(_ marker: ArmorMarker, foundBy search: MarkerSearch, after prefix: Block) throws {
+        origin = partOrigin ?? Origin()
+        origin.distance += search.quoteDepth
+        if case .begin(let label) = marker.kind { origin.label = label }
+        let before: Block = search.passedText ? prefix.prefix(prefix.position(ofText: "BEGIN") ?? prefix.count) : []
+        let after: Block = try input.lineEndLength(at: 0) == nil ? input.peek(16) : []
+        if [before, after].contains(where: { !$0.isEmpty && $0.hasHTMLTags }) { origin.alteration = .html }
     }
 
     private func open(_ marker: ArmorMarker, foundBy search: MarkerSearch) throws -> Section? {
@@ -125,6 +234,17 @@ package final class InputReader {
         let adjoinsCleartext: Bool = [previous, section].contains { if case .cleartext = $0 { true } else { false } }
         log.report(adjoinsCleartext ? .unsignedText : .surroundingText)
     }
+}
+
+/// A message whose text stands readable before its signatures: a cleartext signed message, or a signed mail.
+package protocol ReadableMessage {
+    /// The text exactly as it was signed.
+    var text: any Source { get }
+    /// What a LibrePGP signature covers beside the text.
+    var metadata: LiteralMetadata { get }
+
+    /// Returns the signature packets. Any of `text` that is still unread is dropped.
+    func signatures() throws -> any Source
 }
 
 /// A section's data as its reader sees it. An error is thrown again on each later call, so that damaged input never
@@ -151,53 +271,5 @@ final class SectionSource: Source {
             outcome = .failure(error)
             throw error
         }
-    }
-}
-
-/// Something irregular in the input that was read in the only way it can be meant. The user should hear of it.
-package enum Repair: Sendable, CustomStringConvertible {
-    case byteOrderMark, utf16, extraBase64, keybox
-    case lineEnds, joinedLines, escapes, indentation, quoting, quotedPrintable, oddSpaces, blankLines
-    case typographicDashes, dashEscapes, markerLine, headers, missingPadding, wrongChecksum
-    case surroundingText, unsignedText, unescapedDash
-
-    package var description: String {
-        switch self {
-        case .byteOrderMark: "skipped a byte-order mark"
-        case .utf16: "converted the input from UTF-16"
-        case .extraBase64: "decoded an extra layer of base64"
-        case .keybox: "read the certificates out of a GnuPG keybox"
-        case .lineEnds: "repaired unusual line ends in the armor"
-        case .joinedLines: "repaired armor whose lines were joined"
-        case .escapes: "undid backslash escapes in the armor"
-        case .indentation: "removed indentation from the armor"
-        case .quoting: "removed reply quoting from the armor"
-        case .quotedPrintable: "undid quoted-printable encoding in the armor"
-        case .oddSpaces: "removed no-break or invisible spaces from the armor"
-        case .blankLines: "skipped blank lines in the armor"
-        case .typographicDashes: "read typographic dashes in the armor as hyphens"
-        case .dashEscapes: "undid the dash-escaping of the armor"
-        case .markerLine: "repaired a malformed BEGIN or END line"
-        case .headers: "skipped malformed armor headers"
-        case .missingPadding: "restored the missing base64 padding"
-        case .wrongChecksum: "ignored an armor checksum that does not match"
-        case .surroundingText: "ignored text around the OpenPGP data"
-        case .unsignedText: "ignored text outside the signed message, which is not signed"
-        case .unescapedDash: "kept a line of the signed text whose leading dash is not escaped"
-        }
-    }
-}
-
-/// Passes on each kind of repair once.
-struct RepairLog: Sendable {
-    private let seen: Locked<Set<Repair>> = Locked([])
-    private let listener: @Sendable (Repair) -> Void
-
-    init(_ listener: @escaping @Sendable (Repair) -> Void = { _ in }) { self.listener = listener }
-
-    func has(_ repair: Repair) -> Bool { seen.withLock { $0.contains(repair) } }
-
-    func report(_ repair: Repair?) {
-        if let repair, seen.withLock({ $0.insert(repair).inserted }) { listener(repair) }
     }
 }

@@ -9,6 +9,7 @@ enum InputShape: Equatable {
     case byteOrderMark
     case utf16(isBigEndian: Bool)
     case base64
+    case urlSafeBase64
     case text
     case foreign(ForeignFormat)
 
@@ -28,6 +29,8 @@ enum InputShape: Equatable {
             self = .foreign(format)
         } else if prefix.leadingCount(while: { !$0.isControl }) < prefix.count {
             self = Self.binary(prefix)
+        } else if prefix.isURLSafeBase64 {
+            self = Self.wrapsOpenPGP(Base64.standardDigits(prefix)) ? .urlSafeBase64 : .text
         } else {
             self = Self.wrapsOpenPGP(prefix) ? .base64 : .text
         }
@@ -54,7 +57,7 @@ enum InputShape: Equatable {
     /// Whether there is positive evidence of OpenPGP, under whatever encodings.
     static func holdsOpenPGP(_ prefix: Block) -> Bool {
         switch InputShape(prefix) {
-        case .packets, .keybox, .base64: return true
+        case .packets, .keybox, .base64, .urlSafeBase64: return true
         case .unusualPackets, .foreign: return false
         case .text: return prefix.mentionsArmor
         case .byteOrderMark:
@@ -82,6 +85,17 @@ extension Block {
             if rest.prefix(12).position(ofText: "PGP") != nil { return true }
         }
         return false
+    }
+
+    /// Whether the bytes are digits of base64 with the `-` and `_` of its URL-safe alphabet (RFC 4648, 5). The dashes of an
+    /// END line are not those.
+    fileprivate var isURLSafeBase64: Bool {
+        func isOwnDigit(_ byte: UInt8) -> Bool { byte == .dash || byte == UInt8(ascii: "_") }
+        func isShared(_ byte: UInt8) -> Bool {
+            byte.isLetter || (0x30...0x39).contains(byte) || byte == .equals || byte.isBlankOrLineEnd
+        }
+        return leadingCount { isShared($0) || isOwnDigit($0) } == count && contains(where: isOwnDigit)
+            && position(ofText: "-----") == nil
     }
 
     /// Whether UTF-16 without a byte-order mark is big-endian, or nil if the bytes are not UTF-16. Most of its

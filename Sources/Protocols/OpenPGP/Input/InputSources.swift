@@ -6,6 +6,8 @@ final class Lookahead: Source {
     private var buffer: Block = []
     private var position: Int = 0
     private var hasEnded: Bool = false
+    /// Whether the stream itself has thrown, after which there is no going on.
+    private(set) var hasFailed: Bool = false
 
     init(_ upstream: any Source) { self.upstream = upstream }
 
@@ -53,7 +55,9 @@ final class Lookahead: Source {
         var parts: [Block] = isDrained ? [] : [buffer.dropFirst(position)]
         var count: Int = parts.totalSize
         while count <= 2 * offset, !hasEnded {
+            hasFailed = true
             let block: Block? = try upstream.next()
+            hasFailed = false
             hasEnded = block == nil
             parts += block.map { [$0] } ?? []
             count += block?.count ?? 0
@@ -67,11 +71,23 @@ extension UInt8 {
     static let carriageReturn: UInt8 = 0x0D
     static let dash: UInt8 = UInt8(ascii: "-")
     static let equals: UInt8 = UInt8(ascii: "=")
+    static let colon: UInt8 = UInt8(ascii: ":")
     static let backslash: UInt8 = UInt8(ascii: "\\")
 
     var isBlank: Bool { self == 0x20 || self == 0x09 }
     var isTrailingBlank: Bool { isBlank || self == .carriageReturn }
     var isBlankOrLineEnd: Bool { isTrailingBlank || self == .lineFeed }
+    var isLetter: Bool { (0x61...0x7A).contains(self | 0x20) }
+    /// The value of a hexadecimal digit in either case.
+    var hexValue: UInt8? {
+        if (0x30...0x39).contains(self) {
+            self - 0x30
+        } else if (0x61...0x66).contains(self | 0x20) {
+            self & 7 + 9
+        } else {
+            nil
+        }
+    }
 }
 
 extension Block {
@@ -92,19 +108,23 @@ extension Block {
     }
 }
 
-/// Passes binary packets on untouched. It follows their lengths only to stop where armor or a last line end was
-/// appended to them. Anything else that is no packet goes on to the parser, which names the fault.
+/// Passes binary packets on untouched. It follows their lengths only to stop where armor, a last line end or
+/// padding was appended to them. Anything else that is no packet goes on to the parser, which names the fault.
 final class BinarySource: Source {
     private let input: Lookahead
+    private let log: RepairLog
     /// The distance to the next header, or nil once all the rest of the input is to be passed on.
     private var boundary: Int? = 0
     private var isInPartialBody: Bool = false
 
-    init(_ input: Lookahead) { self.input = input }
+    init(_ input: Lookahead, log: RepairLog) {
+        self.input = input
+        self.log = log
+    }
 
     func next() throws -> Block? {
         if boundary == 0 {
-            guard try isInPartialBody || !isAtText() else { return nil }
+            guard try isInPartialBody || !(isAtText() || skipPadding()) else { return nil }
             boundary = step(over: try input.peek(PacketOutline.longestHeader))
         }
         let bytes: Block = try input.available()
@@ -129,6 +149,19 @@ final class BinarySource: Source {
         }
         let prefix: Block = try input.peek(InputShape.prefixSize)
         return prefix.mentionsArmor || prefix.allSatisfy(\.isBlankOrLineEnd) || InputShape.holdsOpenPGP(prefix)
+    }
+
+    /// Skips the zeros, or the SUB characters of DOS, that fill a file up to a size. They must last to its end: a hole in
+    /// the middle must not hide the packets after it.
+    private func skipPadding() throws -> Bool {
+        guard let first = try input.byte(at: 0), first == 0 || first == 0x1A else { return false }
+        while let block = try input.next() {
+            guard block.leadingCount(while: { $0 == first || $0.isBlankOrLineEnd }) == block.count else {
+                throw OpenPGPError.malformed("padding where a packet should be, and then more data")
+            }
+        }
+        log.report(.padding)
+        return true
     }
 
     /// Returns the distance from the header in `bytes` to the next one.

@@ -14,7 +14,7 @@ package struct KeyFile: Sendable {
         }
 
         /// Whether it was a key, and not a message or a signature beside the keys.
-        fileprivate var isKey: Bool { if case OpenPGPError.unexpected = error { false } else { true } }
+        package var isKey: Bool { if case OpenPGPError.unexpected = error { false } else { true } }
     }
 
     package private(set) var certificates: [ParsedCertificate] = []
@@ -43,21 +43,32 @@ package struct KeyFile: Sendable {
     private var usableCount: Int { certificates.count + revocations.count + salvagedRevocations.count }
 
     /// Adds what the input holds. A bad certificate, or a block of another kind, is skipped; an input with nothing
-    /// else throws the reason.
-    package mutating func read(_ input: InputReader) throws {
-        let before: (usable: Int, skipped: Int) = (usableCount, skipped.count)
-        while let section = try input.next() {
+    /// else throws the reason. Damaged armor is skipped only for a caller that tells the user of all that was.
+    package mutating func read(_ input: InputReader, skippingDamagedArmor: Bool = false) throws {
+        var found = KeyFile(isBounded: isBounded)
+        defer { append(found) }
+        var latest: KeyringReader?
+        let visitor = InputReader.Visitor { section, origin in
+            guard !origin.signsMail else { return }
             do {
                 guard case .packets(let source, _) = section else {
                     throw OpenPGPError.unexpected(.signedMessage, wanted: .key)
                 }
-                try read(KeyringReader(source, isBounded: isBounded))
+                let reader = KeyringReader(source, isBounded: found.isBounded)
+                latest = reader
+                try found.read(reader)
             } catch let error as OpenPGPError {
-                skipped.append(Skipped(name: nil, error: error))
+                found.skipped.append(Skipped(name: nil, error: error))
             }
+        } damage: { error, origin in
+            guard skippingDamagedArmor, error != .guardedRevocation else { throw error }
+            if !origin.signsMail { found.skipped.append(Skipped(name: latest.take()?.interrupted, error: error)) }
         }
-        guard usableCount > before.usable else {
-            throw skipped.dropFirst(before.skipped).first?.error ?? OpenPGPError.noKeysInInput
+        try input.visit(visitor)
+        guard found.usableCount > 0 else {
+            // Damaged armor is the cause of whatever else is wrong in its block.
+            let cause: Skipped? = found.skipped.first { $0.error is InputError } ?? found.skipped.first
+            throw cause?.error ?? OpenPGPError.noKeysInInput
         }
     }
 

@@ -37,10 +37,7 @@ package enum KeyHandle: Hashable, Sendable, CustomStringConvertible {
 
     /// Reads a fingerprint or a long key ID: in any case, with spaces, with or without `0x`.
     package init?(parsing text: String) {
-        let digits: String = text.filter { !$0.isWhitespace }
-        guard let bytes = [UInt8](hex: digits.dropFirst(digits.lowercased().hasPrefix("0x") ? 2 : 0)) else {
-            return nil
-        }
+        guard let bytes = [UInt8](typedHex: text) else { return nil }
         if let fingerprint = Fingerprint(bytes) {
             self = .fingerprint(fingerprint)
         } else if bytes.count == 8 {
@@ -48,6 +45,12 @@ package enum KeyHandle: Hashable, Sendable, CustomStringConvertible {
         } else {
             return nil
         }
+    }
+
+    /// Reads GnuPG's `ID!`, which names one key or subkey alone.
+    package init?(parsingExact text: String) {
+        guard text.hasSuffix("!") else { return nil }
+        self.init(parsing: String(text.dropLast()))
     }
 
     package var keyID: KeyID {
@@ -69,6 +72,28 @@ package enum KeyHandle: Hashable, Sendable, CustomStringConvertible {
         case .keyID(let keyID): keyID.description
         case .fingerprint(let fingerprint): fingerprint.description
         }
+    }
+}
+
+/// The last four bytes of a key ID. Anyone can make a key that has them within seconds.
+package struct ShortKeyID: Sendable {
+    private let bytes: [UInt8]
+
+    package init?(parsing text: String) {
+        let digits = String(text.dropLast(text.hasSuffix("!") ? 1 : 0))
+        guard !digits.contains(" "), let bytes = [UInt8](typedHex: digits), bytes.count == 4 else { return nil }
+        self.bytes = bytes
+    }
+
+    package func isAmong(_ keys: [PublicKey]) -> Bool {
+        keys.contains { $0.fingerprint.keyID.bytes.suffix(4).elementsEqual(bytes) }
+    }
+}
+
+extension [UInt8] {
+    fileprivate init?(typedHex text: String) {
+        let digits: String = text.filter { !$0.isWhitespace }
+        self.init(hex: digits.dropFirst(digits.lowercased().hasPrefix("0x") ? 2 : 0))
     }
 }
 

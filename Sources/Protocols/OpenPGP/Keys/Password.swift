@@ -37,6 +37,7 @@ package struct Password {
             // The attempts on a message are limited, so the readings of the caller's own kind of program come first.
             readings = (trimsWhitespace ? asWhole + asLine : asLine + asWhole).compactMap { $0 }
         }
+        readings += [secret.asSetupCode].compactMap { $0 }
         // Older programs took Latin-1 from the terminal.
         return readings.flatMap { reading in
             let trimmed: SecretBytes = reading.withoutTrailingBlanks
@@ -84,6 +85,19 @@ extension SecretBytes {
     }
 
     fileprivate var firstLine: SecretBytes { prefix(block.position(of: 0x0A) ?? count) }
+
+    package var hasSeveralLines: Bool { firstLine.count < count }
+
+    /// The text as nine groups of four digits with hyphens between them, or nil unless it is 36 digits however they are
+    /// parted. The hyphens belong to the password of a backup from a mail program (Autocrypt Level 1, 4.4.2).
+    fileprivate var asSetupCode: SecretBytes? {
+        let digits: some Collection<UInt8> = block.lazy.filter { (0x30...0x39).contains($0) }
+        guard digits.count == 36, !block.contains(where: \.isLetter) else { return nil }
+        return SecretBytes(count: 44) { output in
+            for (index, digit) in digits.enumerated() { output[index + index / 4] = digit }
+            for group in 1...8 { output[5 * group - 1] = .dash }
+        }
+    }
 
     /// The contents of a file in UTF-8, without a byte-order mark.
     package var asText: SecretBytes {

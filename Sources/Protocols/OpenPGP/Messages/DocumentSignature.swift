@@ -92,15 +92,23 @@ package struct DetachedSignatures {
     }
 }
 
-extension CleartextReader {
-    /// Writes the signed text to `output`, and returns its signatures. The text waits in a spool, because how to
-    /// hash it is known only from the signatures after it (RFC 9580, 7.3).
-    func read(into output: Quarantine, _ resources: Resources) throws -> [DocumentSignature] {
-        let spool: any Spool = resources.makeSpool()
-        try text.copy(to: spool)
-        var detached = DetachedSignatures()
-        try detached.read(signatures())
-        return try detached.over(spool.replay(), metadata: .cleartext, copyTo: output)
+/// A readable message that has been read to its end. Its text waits in a spool, because how to hash it is known only from
+/// the signatures after it (RFC 9580, 7.3).
+struct SpooledMessage {
+    private let text: any Spool
+    private let metadata: LiteralMetadata
+    private var detached: DetachedSignatures = DetachedSignatures()
+
+    init(_ message: any ReadableMessage, _ resources: Resources) throws {
+        text = resources.makeSpool()
+        metadata = message.metadata
+        try message.text.copy(to: text)
+        try detached.read(message.signatures())
+    }
+
+    /// Writes the signed text to `output`, and returns its signatures.
+    func read(into output: Quarantine) throws -> [DocumentSignature] {
+        try detached.over(text.replay(), metadata: metadata, copyTo: output)
     }
 }
 

@@ -103,10 +103,10 @@ package enum Message {
         try Quarantine.releasing(to: output, resources) { quarantine in
             // The reader itself holds what encryption has not authenticated. A signature is known only at the end.
             if keys == nil || policy.requiresValidSignature { quarantine.hold() }
-            let reader = MessageReader(into: quarantine, resources)
-            reader.keys = keys
-            reader.options = options
-            return try check(reader.read(input), policy, options, resources)
+            let finder = MessageFinder(
+                in: input, into: quarantine, keys: keys, requiresSignature: policy.requiresValidSignature, options,
+                resources)
+            return try check(finder.read(), policy, options, resources)
         }
     }
 
@@ -118,7 +118,7 @@ package enum Message {
         let report = MessageReport(
             verdicts: try found.signatures.map { try verifier.verdict(on: $0, decryption: found.decryption) },
             signaturePackets: found.signatures.map(\.packet), decryption: found.decryption, literal: found.literal,
-            time: verifier.now)
+            alteration: found.alteration, time: verifier.now)
         try options.observer(.checked(report))
         guard report.hasValidSignature || !policy.requiresValidSignature else { throw NoValidSignature(report: report) }
         return report
@@ -190,6 +190,8 @@ package struct MessageReport: Sendable {
     package let decryption: DecryptionResult?
     /// What the Literal Data packet says of the data, or nil if there is none.
     package let literal: LiteralMetadata?
+    /// What may have changed a readable text since it was signed.
+    package let alteration: Alteration?
     /// The time as of which the signatures were checked.
     package let time: Time
 

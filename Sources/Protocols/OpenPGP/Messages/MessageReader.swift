@@ -10,6 +10,9 @@ final class MessageReader {
         /// How the message was opened, or nil if it was not encrypted.
         var decryption: DecryptionResult?
         var literal: LiteralMetadata?
+        /// What has to be said of binary data that is marked as text.
+        var lineEnds: Repair?
+        var alteration: Alteration?
     }
 
     /// With keys, only encrypted messages are read, unless the options say otherwise. Without, only those that are not encrypted are.
@@ -36,27 +39,9 @@ final class MessageReader {
         self.resources = resources
     }
 
-    /// Reads the one message of an input. Keys that were sent along with it are passed over.
-    func read(_ input: InputReader) throws -> Report {
-        var found: Report?
-        var passed: Content?
-        while var section = try input.next() {
-            if let content = try section.keyContent() {
-                passed = passed ?? content
-                continue
-            }
-            guard found == nil else { throw OpenPGPError.severalMessages }
-            switch section {
-            case .cleartext(let reader):
-                try admitUnencrypted(isSigned: true)
-                found = Report(signatures: try reader.read(into: output, resources))
-            case .packets(let source, let label):
-                self.label = label
-                found = try read(source)
-            }
-        }
-        guard let found else { throw OpenPGPError.unexpected(passed ?? .key, wanted: .message) }
-        return found
+    func read(_ message: SpooledMessage) throws -> Report {
+        try admitUnencrypted(isSigned: true)
+        return Report(signatures: try message.read(into: output))
     }
 
     func read(_ source: any Source) throws -> Report {
@@ -91,9 +76,13 @@ final class MessageReader {
             report.signatures.append(
                 try DocumentSignature(signature, hashedBy: isAsAnnounced ? document?.hasher : nil, document?.metadata))
         }
-        if let type = try reader.peekSignificant() {
-            throw OpenPGPError.malformed("a \(type) packet after the end of the message")
+        let trailing: String?
+        do {
+            trailing = try reader.peekSignificant().map { "a \($0) packet" }
+        } catch OpenPGPError.malformed(let what) {
+            trailing = what
         }
+        if let trailing { throw OpenPGPError.malformed("\(trailing) after the end of the message") }
     }
 
     private func readData(_ reader: PacketReader, depth: Int) throws {
@@ -138,12 +127,14 @@ final class MessageReader {
         // No signature covers the mark, so it must not be able to change data that was signed as binary.
         let isText: Bool = options.restoresLineEnds && metadata.isText && methods.allSatisfy(\.isText)
         let sink: any Sink = UnfinishedSink(output)
-        let hasher = try DocumentHasher(methods, to: isText ? sink.withNativeLineEnds() : sink)
+        let text: LiteralText? = isText ? LiteralText(metadata, to: sink) : nil
+        let hasher = try DocumentHasher(methods, to: text ?? sink)
         let input: any Sink = methods.isEmpty ? hasher : resources.threads.behind(hasher)
         try body.copy(to: input)
         try input.finish()
         document = (hasher, metadata)
         report.literal = metadata
+        report.lineEnds = text?.remark
     }
 
     /// Reads a Compressed Data packet (RFC 9580, 5.6).
@@ -195,18 +186,6 @@ private final class SharedSource: Source {
             try $0.copy(to: spool)
             $0 = try spool.replay()
         }
-    }
-}
-
-extension InputReader.Section {
-    /// Returns the kind of key that this section starts with, whatever its label says. Nothing is used up.
-    package mutating func keyContent() throws -> Content? {
-        guard case .packets(let source, let label) = self else { return nil }
-        let buffered = BufferedSource(source)
-        self = .packets(buffered, label: label)
-        let start: Block = try buffered.peek(16)
-        let type: PacketType? = try? PacketReader(MemorySource(start)).peekSignificant()
-        return type == .publicKey ? .publicKey : type == .secretKey ? .secretKey : nil
     }
 }
 

@@ -27,6 +27,58 @@ final class MappedSource: Source {
     func next() throws -> Block? { try upstream.next().map(transform) }
 }
 
+/// Gives data that is marked as text LF line ends, unless its start shows that it is binary and was sent as it is.
+final class LiteralText: Sink {
+    /// How much of the data decides.
+    static let sampleSize: Int = 1 << 20
+
+    private let declaresUTF8: Bool
+    private let next: any Sink
+    private var sample: [Block] = []
+    private var sampled: Int = 0
+    /// Where the data goes, once that is decided.
+    private var output: (any Sink)?
+    private var isBinary: Bool = false
+    private var hasZero: Bool = false
+    private var hasReturn: Bool = false
+
+    init(_ metadata: LiteralMetadata, to next: any Sink) {
+        declaresUTF8 = metadata.format == LiteralMetadata.text.format
+        self.next = next
+    }
+
+    /// What the user should hear once the data has ended. Without a CR, the decision has made no difference.
+    var remark: Repair? {
+        if !hasReturn { nil } else if isBinary { .keptBinary } else if hasZero { .changedBinary } else { nil }
+    }
+
+    func write(_ block: Block) throws {
+        hasZero = hasZero || block.position(of: 0) != nil
+        hasReturn = hasReturn || block.position(of: .carriageReturn) != nil
+        if let output { return try output.write(block) }
+        sample.append(block)
+        sampled += block.count
+        if sampled >= Self.sampleSize { _ = try decide() }
+    }
+
+    func finish() throws { try (output ?? decide()).finish() }
+
+    /// A sender that has treated the data as text has left no bare LF, and then only undoing that gives the file back.
+    private func decide() throws -> any Sink {
+        let data: Block = sample.joinedBlock
+        let start: Block = data.prefix(Self.sampleSize)
+        var text = UTF8Stream()
+        var lineEnds = CanonicalLineEnds()
+        isBinary =
+            (declaresUTF8 && text.characters(adding: start) == nil)
+            || (start.position(of: 0) != nil && lineEnds.convert(start).count > start.count)
+        let chosen: any Sink = isBinary ? next : next.withNativeLineEnds()
+        (output, sample) = (chosen, [])
+        if !data.isEmpty { try chosen.write(data) }
+        return chosen
+    }
+}
+
 extension Sink {
     /// Returns a stage before this one that gives text the CRLF line ends of a Literal Data packet.
     func withCanonicalLineEnds() -> any Sink {
@@ -35,7 +87,7 @@ extension Sink {
     }
 
     /// Returns a stage before this one that turns each CRLF back into LF, as a reader of text should (RFC 9580, 5.9).
-    func withNativeLineEnds() -> any Sink {
+    fileprivate func withNativeLineEnds() -> any Sink {
         // A CR at the end of a block waits here, since the next block decides its fate.
         var held: Block = []
         return ClosureSink { incoming in

@@ -5,7 +5,7 @@ package struct SecretKeyPacket: Sendable {
     package enum Protection: Sendable {
         case none
         /// GnuPG's mark for a secret that is offline or on a card.
-        case stub
+        case stub(isOnCard: Bool)
         case aead(Ciphersuite, StringToKey, nonce: [UInt8])
         /// A malleable secret is checked by a 16-bit sum instead of SHA-1.
         case cfb(SymmetricAlgorithm, StringToKey, iv: [UInt8], isMalleable: Bool)
@@ -39,6 +39,8 @@ package struct SecretKeyPacket: Sendable {
     }
 
     package var isStub: Bool { if case .stub = protection { true } else { false } }
+
+    package var isOnCard: Bool { if case .stub(isOnCard: true) = protection { true } else { false } }
 
     /// Why no password could open it: its protection is damaged, forbidden or of an unknown kind.
     var protectionProblem: OpenPGPError? {
@@ -138,7 +140,7 @@ package struct SecretKeyPacket: Sendable {
             var counted = Cursor(try cursor.field(lengthWidth: 1))
             protection = try parameters(usage, from: &counted, version: version)
         }
-        if case .stub = protection { return .stub }
+        if case .stub = protection { return protection }
         if version == 5 { _ = try cursor.length(width: 4) }
         return protection
     }
@@ -151,7 +153,10 @@ package struct SecretKeyPacket: Sendable {
         if version == 6, usage == Usage.aead || usage == Usage.cfb { _ = try cursor.byte() }
         if hasSpecifier, cursor.remaining.first == StringToKey.gnuExtension {
             // Mode 3 is no stub: it holds the secret, as GnuPG writes that of a Kyber key.
-            guard cursor.remaining.dropFirst(2).starts(with: Array("GNU".utf8) + [3]) else { return .stub }
+            func hasMode(_ mode: UInt8) -> Bool {
+                cursor.remaining.dropFirst(2).starts(with: Array("GNU".utf8) + [mode])
+            }
+            guard hasMode(3) else { return .stub(isOnCard: hasMode(2)) }
             throw OpenPGPError.unsupportedAlgorithm("GnuPG's internal form of a secret")
         }
         let stringToKey: StringToKey = hasSpecifier ? try StringToKey(from: &cursor) : .simple(.md5)

@@ -35,6 +35,7 @@ final class GnuPGImport {
             secrets.map { KeyFile.Skipped(name: "a secret of \(certificate.name)", error: OpenPGPError.lockedKey($0)) }
         }
         report.printSummary()
+        keys.warnOfStubs()
         marks.printSummary()
         try GnuPGSettings(gnupg: gnupg, keyring: keyring).carryOver()
         if context.arguments.has(.json) { try Console.output.json(report.json) }

@@ -32,10 +32,11 @@ extension Command<Context> {
         guard try program.exists() else {
             throw Failure(.missingInput, "\(program) is missing", hint: "Make it a link to cypher, or install again.")
         }
-        let key: StoredKey? = try arguments.value(.gitKey).map { try context.keyring().ownKey($0) }
+        let key: NamedKey? = try arguments.value(.gitKey).map { try NamedKey($0, foundBy: context.keyring().ownKey) }
+        let signingKey: String? = key.map { $0.only?.first.map { "\($0.fingerprint)!" } ?? "\($0.key.fingerprint)" }
         let settings: [(name: String, value: String)] =
             [("gpg.program", program.text), ("gpg.format", "openpgp")]
-            + (key.map { [("user.signingkey", $0.fingerprint.description)] } ?? [])
+            + (signingKey.map { [("user.signingkey", $0)] } ?? [])
         for (name, value) in settings {
             try setInGit(name, to: value, globally: arguments.has(.global))
             Console.error.note("Set \(name) to \(value).")

@@ -59,9 +59,10 @@ private struct Export {
     private var arguments: Arguments { context.arguments }
 
     func writeCertificates() throws {
-        let keys: [StoredKey] = try chosenKeys(named: keyring.keyToExport, orAll: keyring.allKeys)
+        let named: [NamedKey] = try chosenKeys(named: keyring.keyToExport, orAll: keyring.allKeys)
+        let keys: [StoredKey] = named.map(\.key)
         let output = try context.openPGPOutput()
-        try output.write(keys.flatMap { try packets(of: $0) }, of: keys.map(\.certificate))
+        try output.write(named.flatMap { try packets(of: $0.key, only: $0.only) }, of: keys.map(\.certificate))
         try output.commit()
         for key in keys where key.isOwn && key.spareRevocation != nil && key.certificate.needsRenewalForRPM {
             Console.note("rpm refuses \(key.fingerprint) until 'cypher expire' has renewed it once")
@@ -72,9 +73,12 @@ private struct Export {
     }
 
     func writeRevocations() throws {
+        if let exact = arguments.values(.keys).first(where: { $0 != $0.withoutExactMark }) {
+            throw KeyringError.exactName(exact)
+        }
         let keys: [StoredKey] = try chosenKeys(named: keyring.ownKey) {
             try keyring.ownKeys().filter { $0.spareRevocation != nil }
-        }
+        }.map(\.key)
         let output = try context.openPGPOutput(isPrivate: true)
         try output.write(keys.flatMap { try $0.revocationCertificate() }, of: keys.map(\.certificate))
         try output.commit(durably: true)
@@ -100,17 +104,27 @@ private struct Export {
     }
 
     private func chosenKeys(named key: (String) throws -> StoredKey, orAll all: () throws -> [StoredKey]) throws
-        -> [StoredKey]
+        -> [NamedKey]
     {
-        let keys: [StoredKey] = try arguments.has(.all) ? all() : arguments.values(.keys).map(key)
+        let keys: [NamedKey] =
+            try arguments.has(.all)
+            ? all().map { NamedKey($0) } : arguments.values(.keys).map { try NamedKey($0, foundBy: key) }
         guard !keys.isEmpty else {
             throw Failure(.missingInput, "the store has nothing of that kind to export", hint: "See 'cypher list'.")
         }
-        return keys.unique(by: \.fingerprint)
+        return keys.joined()
     }
 
-    /// Returns the keys with only the secrets that the options choose. Each `--subkey` must belong to one of them.
-    private func withChosenSecrets(_ keys: [StoredKey]) throws -> [StoredKey] {
+    /// Returns the keys with only the secrets that `!` and the options choose. Each `--subkey` must belong to one of them.
+    private func withChosenSecrets(_ named: [NamedKey]) throws -> [StoredKey] {
+        let keys: [StoredKey] = try named.map { name in
+            guard let only = name.only else { return name.key }
+            guard only.count > name.subkeys.count else { return try name.key.withSecrets(ofSubkeys: only) }
+            if let missing = only.first(where: { !name.key.hasSecret($0) }) {
+                throw KeyringError.notOwnKey(missing.fingerprint.description)
+            }
+            return name.key.withSecrets(of: only)
+        }
         if arguments.has(.subkeysOnly) { return try keys.map { try $0.withSecrets(ofSubkeys: nil) } }
         guard arguments.has(.subkey) else { return keys }
         guard let key = keys.first, keys.count == 1 else {
@@ -119,12 +133,16 @@ private struct Export {
         return [try key.withSecrets(ofSubkeys: arguments.values(.subkey).map(key.certificate.subkey))]
     }
 
-    private func packets(of key: StoredKey, keeping isWanted: (PublicKey) -> Bool = { _ in false }) throws -> [Packet] {
-        guard !arguments.has(.minimal) else {
-            return key.certificate.minimal(at: .now).packetsToPublish(keeping: isWanted)
+    /// With `only`, the other subkeys are left out.
+    private func packets(
+        of key: StoredKey, only: [PublicKey]? = nil, keeping isWanted: (PublicKey) -> Bool = { _ in false }
+    ) throws -> [Packet] {
+        var certificate: Certificate =
+            try arguments.has(.minimal) ? key.certificate.minimal(at: .now) : keyring.wholeCertificate(of: key)
+        if let named = only?.map(\.fingerprint) {
+            certificate = certificate.filtered { $0.key.map { named.contains($0.fingerprint) } ?? true }
         }
-        let whole: Certificate = try keyring.wholeCertificate(of: key)
-        return arguments.has(.allSignatures) ? whole.packets : whole.packetsToPublish(keeping: isWanted)
+        return arguments.has(.allSignatures) ? certificate.packets : certificate.packetsToPublish(keeping: isWanted)
     }
 
     /// Says which secrets were written, since naming a subkey as the key exports far more than that subkey.
@@ -133,7 +151,8 @@ private struct Export {
         Console.error.note("Exported these secrets of \(key.name), \(extent) that of the primary key:")
         key.printParts(key.heldKeys)
         guard !arguments.has(.subkey), !arguments.has(.subkeysOnly) else { return }
-        for subkey in arguments.values(.keys).compactMap({ try? key.certificate.subkey($0) }) {
+        let queries: [String] = arguments.values(.keys).filter { $0 == $0.withoutExactMark }
+        for subkey in queries.compactMap({ try? key.certificate.subkey($0) }) {
             Console.warning(
                 "a subkey was named, but this is the whole key. For that subkey alone, run "
                     + "'cypher export \(key.fingerprint) --secret --subkey \(subkey.fingerprint)'.")
@@ -148,8 +167,9 @@ private func exportSSHKeys(_ context: Context) throws {
     }
     let keyring = try context.keyring()
     let lines: [String] = try arguments.values(.keys).flatMap { query in
-        let key: StoredKey = try keyring.keyToExport(query)
-        let named: [PublicKey] = try arguments.values(.subkey).map(key.certificate.subkey)
+        let name = try NamedKey(query, foundBy: keyring.keyToExport)
+        let key: StoredKey = name.key
+        let named: [PublicKey] = try (name.only ?? []) + arguments.values(.subkey).map(key.certificate.subkey)
         let chosen: [PublicKey?] = named.isEmpty ? [try? key.certificate.subkey(query)] : named
         return try chosen.map { try keyring.authorizedKeysLine(of: key, only: $0?.fingerprint) }
     }

@@ -10,8 +10,9 @@ extension Command<Context> {
         name: "import",
         summary: "Add certificates, secret keys or revocations to the store",
         details: """
-            What is already stored is merged with what comes, and nothing is lost. A bad certificate among good \
-            ones is named and skipped.
+            What is already stored is merged with what comes, and nothing is lost. A bad certificate or a \
+            damaged block among good ones is named and skipped. A saved mail gives the keys in its text, its \
+            attachments and its Autocrypt headers.
 
             --from-gnupg also brings your default key, an encrypt-to of your own key, and whom you have certified. \
             A secret whose password you do not give stays behind: all else is imported, and the exit status is 67.
@@ -34,6 +35,7 @@ extension Command<Context> {
         let keys: KeyFile = try ImportReader(context: context).keys(in: paths)
         let report: ImportReport = try context.keyring().importKeys(keys, unlock: context.passwords.unlock)
         report.printSummary()
+        keys.warnOfStubs()
         if arguments.has(.json) { try Console.output.json(report.json) }
     }
 }
@@ -47,7 +49,7 @@ private struct ImportReader {
         var keys = KeyFile()
         for operand in operands.isEmpty ? ["-"] : operands {
             switch try LinkOrData(operand, context.files) {
-            case .data(let reader): try namingFile(operand) { try keys.read(reader) }
+            case .data(let reader): try namingFile(operand) { try keys.read(reader, skippingDamagedArmor: true) }
             case .link(let link): keys.append(try confirmedKeys(in: link))
             }
         }
@@ -85,7 +87,7 @@ enum LinkOrData {
             guard let link = try source.collect(limit: ImportLink.limit) else { throw ImportLink.Problem.damaged }
             self = .link(String(decoding: link, as: UTF8.self))
         } else {
-            self = .data(InputReader(reporting: source))
+            self = .data(InputReader(source, Remarks(), .system))
         }
     }
 

@@ -35,7 +35,9 @@ extension Command<Context> {
         func emit(_ inspection: Inspection) throws {
             if arguments.has(.json) { objects.append(inspection.json) } else { try paragraph(inspection.lines) }
         }
-        while var section = try input.next() {
+        var (ownDamage, quotedDamage): (InputError?, InputError?) = (nil, nil)
+        let visitor = InputReader.Visitor { section, origin in
+            var section: InputReader.Section = section
             let holdsKeys: Bool = try section.keyContent() != nil
             let (source, textSize) = try section.packets()
             if arguments.has(.packets) {
@@ -45,9 +47,15 @@ extension Command<Context> {
                 let reader = KeyringReader(source)
                 while let entry = try reader.next() { try emit(inspector.inspect(entry)) }
             } else {
-                try emit(inspector.inspectMessage(source, cleartextSize: textSize))
+                try emit(inspector.inspectMessage(source, cleartextSize: textSize, origin))
             }
+        } damage: { error, origin in
+            // A reply often quotes only the start of a message, which is no fault of the input.
+            if origin.distance > 0 { quotedDamage = error } else { ownDamage = ownDamage ?? error }
         }
+        try input.visit(visitor)
+        if let error = ownDamage ?? (objects.isEmpty && gap.isEmpty ? quotedDamage : nil) { throw error }
+        if let quotedDamage { Console.note("skipped a block that is only quoted or a copy: \(quotedDamage)") }
         if arguments.has(.json) { try Console.output.json(.array(objects)) }
     }
 }
@@ -100,9 +108,9 @@ private struct Inspector {
         }
     }
 
-    func inspectMessage(_ source: any Source, cleartextSize: Int?) throws -> Inspection {
+    func inspectMessage(_ source: any Source, cleartextSize: Int?, _ origin: Origin) throws -> Inspection {
         var entries: [PacketSurvey.Entry] = []
-        var types: Set<PacketType> = cleartextSize == nil ? [] : [.literalData]
+        var types: Set<PacketType> = cleartextSize != nil || origin.signsMail ? [.literalData] : []
         try PacketSurvey.walk(source) { entry in
             types.insert(entry.type)
             if entry.detail != nil, entries.count < Limit.recipients.maximum { entries.append(entry) }
@@ -112,7 +120,9 @@ private struct Inspector {
         }
         var inspection: Inspection = Self.outline(types, signatures.map(\.type))
         let text: [DisplayText] = cleartextSize.map { ["\(ByteCount($0)) of readable text"] } ?? []
-        inspection.details = text + entries.compactMap(fact).map { DisplayText($0) }
+        let place: [DisplayText] =
+            (origin.signsMail ? ["a PGP/MIME mail"] : []) + (origin.distance > 0 ? ["quoted, forwarded or a copy"] : [])
+        inspection.details = place + text + entries.compactMap(fact).map { DisplayText($0) }
         inspection.signers = signatures.map(\.issuer)
         for entry in entries {
             if case .recipient(let packet)? = entry.detail { inspection.recipients.append(packet.recipient) }
@@ -182,6 +192,7 @@ private struct Inspector {
         if !secrets.isEmpty, !secrets.contains(where: { $0.publicKey.fingerprint == parsed.fingerprint }) {
             inspection.advice = "It holds the secrets of subkeys only, not that of the primary key."
         }
+        inspection.advice = parsed.stubAdvice ?? inspection.advice
         do {
             let certificate: Certificate = try parsed.verified()
             certificate.warnOfUncheckedRevocations()
@@ -247,7 +258,7 @@ extension SecretKeyPacket.Protection {
     fileprivate var summary: String {
         switch self {
         case .none: "not protected"
-        case .stub: "offline or on a card"
+        case .stub(let isOnCard): isOnCard ? "on a smart card" : "offline"
         case .aead(let suite, let stringToKey, _): "\(suite), \(stringToKey)"
         case .cfb(let cipher, let stringToKey, _, _): "\(cipher) CFB, \(stringToKey)"
         case .unreadable(let error): error.description

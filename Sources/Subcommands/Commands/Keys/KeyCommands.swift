@@ -86,7 +86,7 @@ extension Command<Context> {
         options: [.json],
         section: Section.keys
     ) { arguments, context in
-        let key: StoredKey = try context.keyring().listedKey(arguments.required(.key))
+        let key: StoredKey = try context.keyring().listedKey(arguments.required(.key).withoutExactMark)
         var summary = KeySummary(key, at: .now)
         summary.certifications = try context.keyring().certifications(on: key)
         let output = Console.output

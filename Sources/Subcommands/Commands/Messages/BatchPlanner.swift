@@ -5,7 +5,7 @@ import Terminal
 /// The files that belong to one argument of `--each`.
 struct FileNames: Sendable {
     static let messageSuffixes: [String] = [".gpg", ".pgp", ".asc"]
-    static let signatureSuffixes: [String] = [".sig", ".asc"]
+    static let signatureSuffixes: [String] = [".sig", ".asc", ".sign"]
 
     let input: String
     var output: String?

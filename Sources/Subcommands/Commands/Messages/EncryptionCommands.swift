@@ -158,7 +158,7 @@ private func findRecipients(_ arguments: Arguments, _ context: Context) throws -
     var queries: [String] = arguments.values(.recipient)
     let (fromFiles, revocations) = try readRecipients(from: arguments.values(.recipientFile), at: now, context)
     if queries.count + fromFiles.count > 0, let keyring = try context.optionalKeyring() {
-        queries += try keyring.ownRecipients { try keyring.signers(named: arguments.values(.signingKey)) }
+        queries += try keyring.ownRecipients { try keyring.signers(named: arguments.values(.signingKey)).map(\.key) }
             .map(\.description)
     }
     let given: Set<Fingerprint> = Set(fromFiles.map(\.primaryKey.fingerprint))

@@ -56,8 +56,9 @@ final class Remarks: Sendable {
 }
 
 extension InputReader {
-    /// Makes a reader that remarks on each kind of repair that it makes.
+    /// Makes a reader that also takes a saved mail, and remarks on each kind of repair that it makes.
     convenience init(_ source: any Source, _ remarks: Remarks, _ resources: Resources) {
-        self.init(source, threads: resources.threads) { remarks.note("\($0)") }
+        self.init(source, threads: resources.threads) { ($0.isWarning ? remarks.warning : remarks.note)("\($0)") }
+        readsMail = true
     }
 }

@@ -5,12 +5,19 @@ import Platform
 import Primitives
 import Terminal
 
+/// An innocent reason for which data may not match its signature. The data is refused all the same.
+struct Doubt {
+    let cause: String
+    let hint: String
+}
+
 /// What became of a document's signatures, in words and as JSON.
 struct VerificationReport {
     let message: MessageReport
     /// The trust in each signer that is stored. The other signers came from a file.
     let trustByKey: [Fingerprint: Trust]
     let namesSigners: Bool
+    let doubt: Doubt?
 
     var verdicts: [Verdict] { message.verdicts }
     var isGood: Bool { message.hasValidSignature }
@@ -60,6 +67,7 @@ struct VerificationReport {
         return [
             "status": .string(status),
             "problem": JSON(verdict.problem?.description),
+            "mismatch": .bool(verdict.problem == .doesNotMatch),
             "fingerprint": JSON(certificate?.fingerprint.description),
             "signingKey": JSON(verdict.signer?.key.fingerprint.description ?? verdict.signature?.issuer?.description),
             "userID": JSON(certificate?.name),
@@ -71,7 +79,13 @@ struct VerificationReport {
     private func complaint(about verdict: Verdict) -> String {
         let issuer: String = verdict.signature?.issuer.map { "the key \($0)" } ?? "an unnamed key"
         let problem: String = verdict.problem?.description ?? ""
-        if let signer = verdict.signer { return "BAD signature in the name of \(signer.certificate.name): \(problem)" }
+        if let name = verdict.signer?.certificate.name {
+            guard verdict.problem == .doesNotMatch else {
+                return "a signature in the name of \(name) does not count: \(problem)"
+            }
+            guard let doubt else { return "BAD signature in the name of \(name): \(problem)" }
+            return "a signature in the name of \(name) does not match, perhaps because \(doubt.cause)"
+        }
         guard verdict.problem == .unknownKey else { return "a signature cannot be checked: \(problem)" }
         return "signed by \(issuer), which is " + (namesSigners ? "not a named signer" : "not in the store")
     }
@@ -80,10 +94,29 @@ struct VerificationReport {
         switch verdict.problem {
         case .unknownKey where namesSigners: "Check whom the data comes from, and that their certificate is current."
         case .unknownKey: "Import the signer's certificate, or pass it with --signer-file CERTFILE."
-        case .doesNotMatch: "Do not rely on the data: it is not what was signed."
-        case .inFuture: "Check this machine's clock, and the signer's."
-        case .key(let problem) where KeyStatus(problem) == .expired: "If the key was renewed, import it again."
+        case .doesNotMatch:
+            doubt.map { "Do not rely on the data as it is. \($0.hint)" }
+                ?? "Do not rely on the data: it is not what was signed."
+        case .inFuture, .olderThanKey: "Check this machine's clock, and the signer's."
+        case .key(let problem): problem.signerHint
+        case .furtherRule: "To accept every key of that certificate, leave the ! out."
+        case .meantForOthers: "Ask the signer whether it is meant for you too."
         default: "Ask the signer for a new signature."
+        }
+    }
+}
+
+extension KeyProblem {
+    /// The advice for someone who has a signature by such a key. Another signature by it would fail in the same way.
+    fileprivate var signerHint: String {
+        switch cause {
+        case .expired: "If the key was renewed, import it again."
+        case .noSelfSignature: recipientHint
+        case .weakSelfSignature, .noBackSignature, .unknownCriticalSubpacket:
+            "Its owner has to renew the certificate, with a current program. Then import it again."
+        case .notYetCreated, .notYetBound: "Check this machine's clock, and the signer's."
+        case .noSigningKey: "The key is not meant for signing. Ask its owner for a current certificate."
+        default: "Ask the signer for a signature by another key, and for its certificate."
         }
     }
 }
@@ -101,29 +134,41 @@ extension Verdict {
 /// Any thread may use it.
 struct SignatureCheck: Sendable {
     let namesSigners: Bool
+    /// The only keys that count, of each signer that was named only with `!`.
+    private let exactKeys: [Fingerprint: [Fingerprint]]
     private let signers: Confined<AcceptedSigners>
     private let revocations: ConfinedCache<KeyByFingerprint, Revocation?>
 
     init(_ context: Context) throws {
         let accepted = try AcceptedSigners(context)
         namesSigners = accepted.areNamed
+        exactKeys = accepted.exactKeys
         signers = Confined(accepted, to: context.mainThread)
         revocations = ConfinedCache(on: context.mainThread) { try accepted.provider.hardRevocation(of: $0.key) }
     }
 
     /// `publish` gets the verdicts whatever they are. If a required signature is then lacking, this throws.
     func run(
-        requiringValidSignature isRequired: Bool, remarks: Remarks = Remarks(),
+        requiringValidSignature isRequired: Bool, remarks: Remarks = Remarks(), doubt: Doubt? = nil,
         _ operation: (SignaturePolicy) throws -> MessageReport, publish: (VerificationReport) throws -> Void = { _ in }
     ) throws -> VerificationReport {
+        var policy = SignaturePolicy(signers: self, requiresValidSignature: isRequired)
+        policy.furtherRule = { _, signer, _ in
+            let isOther: Bool = exactKeys[signer.certificate.fingerprint]?.contains(signer.key.fingerprint) == false
+            return isOther ? "it was made by \(signer.key.fingerprint), which is not the key that was named" : nil
+        }
         let message: MessageReport
         do {
-            message = try operation(SignaturePolicy(signers: self, requiresValidSignature: isRequired))
+            message = try operation(policy)
         } catch let refusal as NoValidSignature {
             message = refusal.report
         }
         let trust: [Fingerprint: Trust] = message.verdicts.isEmpty ? [:] : try signers.use(\.trust)
-        let report = VerificationReport(message: message, trustByKey: trust, namesSigners: namesSigners)
+        let altered: Doubt? = message.alteration.map {
+            Doubt(cause: "\($0)", hint: "Get the text as it was sent: the whole saved mail, or a plain file.")
+        }
+        let report = VerificationReport(
+            message: message, trustByKey: trust, namesSigners: namesSigners, doubt: doubt ?? altered)
         if namesSigners, !report.isGood {
             let withdrawn: [NamedSigners.Named]? = try signers.use { $0.named?.withdrawnNames(at: message.time) }
             for (query, certificate) in withdrawn ?? [] {
@@ -160,6 +205,7 @@ private struct AcceptedSigners {
     let areNamed: Bool
     let provider: any CertificateProvider
     private(set) var named: NamedSigners?
+    private(set) var exactKeys: [Fingerprint: [Fingerprint]] = [:]
     private var stored: StoredSigners?
     private var trustInNamed: [Fingerprint: Trust] = [:]
 
@@ -167,16 +213,20 @@ private struct AcceptedSigners {
 
     /// Finds the signers now, so that a slip shows before any long work.
     init(_ context: Context) throws {
-        let keys: [(query: String, key: StoredKey)] = try context.arguments.values(.signer).map {
-            ($0, try context.keyring().key($0))
-        }
+        let queries: [String] = context.arguments.values(.signer)
+        let keys: [NamedKey] = try queries.map { try NamedKey($0, foundBy: context.keyring().key(_:)) }
         let paths: [String] = context.arguments.values(.signerFile)
         areNamed = !keys.isEmpty || !paths.isEmpty
         let file: KeyFile? = paths.isEmpty ? nil : try context.files.keys(in: paths)
+        file?.skipped.filter(\.isKey).warn()
         if !keys.isEmpty {
             let named = try NamedSigners(
-                keys.map { ($0.query, $0.key.certificate) }, in: context.keyring(), beside: file)
-            for (_, key) in keys { trustInNamed[key.fingerprint] = key.trust }
+                zip(queries, keys).map { ($0.withoutExactMark, $1.key.certificate) }, in: context.keyring(),
+                beside: file)
+            for signer in keys.joined() {
+                trustInNamed[signer.key.fingerprint] = signer.key.trust
+                exactKeys[signer.key.fingerprint] = signer.only?.map(\.fingerprint)
+            }
             self.named = named
             provider = named
         } else if let file {

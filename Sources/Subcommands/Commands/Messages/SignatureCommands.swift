@@ -53,11 +53,11 @@ extension Command<Context> {
             One good signature is enough: by a named signer, or by any stored key if none is named. The text of a \
             signed message is written only once its signature holds.
 
-            Given x.sig or x.asc where x exists, cypher checks x, and accepts only a detached signature. So does \
-            'cypher verify SIGFILE FILE'.
+            Given x.sig, x.sign or x.asc where x exists, cypher checks x, and accepts only a detached signature. So \
+            does 'cypher verify SIGFILE FILE'. Of a saved mail, only the signed part is written.
 
-            With --each, name the signatures, or the files that have a FILE.sig or FILE.asc. All must be good, and no \
-            text is written.
+            With --each, name the signatures, or the files that have one of those beside them. All must be good, and \
+            no text is written.
             """,
         examples: [
             Example("Check release.tar", "cypher verify release.tar.sig --signer ann@example.org"),
@@ -84,6 +84,7 @@ extension Command<Context> {
         } else if let path, let signed = signedFile(beside: path), try Path(signed).exists() {
             try command.verify(signed, detached: path)
         } else {
+            try path.map(refuseIfOnlyPacked)
             try command.verifyMessage(path)
         }
     }
@@ -104,25 +105,34 @@ private struct Signing: Sendable {
 
 extension Keyring {
     /// Returns the user's keys that `queries` name, or the default key if there is no query.
-    func signers(named queries: [String]) throws -> [StoredKey] {
-        let named = try queries.map(ownKey).unique(by: \.fingerprint)
-        return named.isEmpty ? [try defaultKey()] : named
+    func signers(named queries: [String]) throws -> [NamedKey] {
+        let named: [NamedKey] = try queries.map { try NamedKey($0, foundBy: ownKey) }.joined()
+        return named.isEmpty ? [NamedKey(try defaultKey())] : named
     }
 
     /// Returns a private key for each of those signers, and warns of any that expires soon or is risky to use.
     func signingKeys(named queries: [String]) throws -> [any PrivateKey] {
-        let keys = try signers(named: queries)
-        let privateKeys = try signingKeys(of: keys)
-        for (key, privateKey) in zip(keys, privateKeys) {
-            key.warnIfExpiring([privateKey.publicKey], at: .now)
-            key.certificate.warnOfRisks()
+        try signingKeys(of: signers(named: queries)).map { key, owner in
+            owner.warnIfExpiring([key.publicKey], at: .now)
+            owner.certificate.warnOfRisks()
+            return key
         }
-        return privateKeys
     }
 }
 
 /// Returns the name of the file that a detached signature at `path` would be over.
 private func signedFile(beside path: String) -> String? { path.removingSuffix(among: FileNames.signatureSuffixes) }
+
+/// Throws if `path` is named as the signature of a file that is there only in packed form. A signed message under that name
+/// must not seem to vouch for it.
+private func refuseIfOnlyPacked(_ path: String) throws {
+    guard let signed = signedFile(beside: path), try !Path(signed).exists(),
+        let packing = try Packing.all.first(where: { try Path(signed + $0.suffix).exists() })
+    else { return }
+    throw Failure(
+        .missingInput, "\(signed) is not there, only the compressed \(signed + packing.suffix)",
+        hint: "Check the unpacked file: \(packing.command(checking: signed + packing.suffix, against: path))")
+}
 
 /// Runs `cypher verify --each`.
 private func verifyEach(_ context: Context) throws {
@@ -161,7 +171,8 @@ private func verifyEach(_ context: Context) throws {
 /// Pairs a signature with its file, or a file with its signature. Only what is named like a message may be one:
 /// otherwise, whoever could remove a signature could hide a signed message in its file.
 private func namesForVerifying(_ path: String) throws -> FileNames {
-    if let signed = signedFile(beside: path), try path.removingSuffix(among: [".sig"]) != nil || Path(signed).exists() {
+    try refuseIfOnlyPacked(path)
+    if let signed = signedFile(beside: path), try !path.hasSuffix(".asc") || Path(signed).exists() {
         return FileNames(input: signed, signature: path)
     }
     if let signature = try FileNames.signatureSuffixes.map({ path + $0 }).first(where: { try Path($0).exists() }) {
@@ -169,7 +180,7 @@ private func namesForVerifying(_ path: String) throws -> FileNames {
     }
     guard path.removingSuffix(among: FileNames.messageSuffixes) != nil else {
         throw Failure(
-            .missingInput, "it has no signature, as .sig or .asc, beside it",
+            .missingInput, "it has no signature, as .sig, .sign or .asc, beside it",
             hint: "For a signature under another name, run 'cypher verify SIGFILE FILE'.")
     }
     return FileNames(input: path)
@@ -199,7 +210,7 @@ private func explainingDetachedSignature(at path: String?, _ body: () throws -> 
             .missingInput,
             "this is a detached signature, and "
                 + (path.flatMap(signedFile).map { "\($0) is not there" } ?? "the signed file is not named"),
-            hint: "Run 'cypher verify FILE --signature SIGFILE'.")
+            hint: "Run 'cypher verify FILE --signature \(path == "-" ? "SIGFILE" : path?.shellQuoted ?? "SIGFILE")'.")
     }
 }
 
@@ -235,7 +246,10 @@ private struct VerifyCommand {
         if let path, !arguments.has(.signature), arguments.values(.inputs).count == 1 {
             Console.note("checking \(path)")
         }
-        try run { try Message.verify(input, against: signatures, policy: $0, .system) }
+        let data = BufferedSource(input)
+        try run(doubt: Packing.doubt(about: data, at: path, signature: signaturePath)) {
+            try Message.verify(data, against: signatures, policy: $0, .system)
+        }
     }
 
     func verifyMessage(_ path: String?) throws {
@@ -246,14 +260,15 @@ private struct VerifyCommand {
         let options = ReadingOptions(maxDecompressed: try arguments.bytes(.maxDecompressed))
         try run { policy in
             try explainingDetachedSignature(at: path) {
-                try Message.verify(InputReader(reporting: input), to: output, policy: policy, options: options, .system)
+                try Message.verify(
+                    InputReader(input, Remarks(), .system), to: output, policy: policy, options: options, .system)
             }
         }
     }
 
     /// Prints the JSON whatever the verdict.
-    private func run(_ operation: (SignaturePolicy) throws -> MessageReport) throws {
-        let report: VerificationReport = try check.run(requiringValidSignature: true, operation) {
+    private func run(doubt: Doubt? = nil, _ operation: (SignaturePolicy) throws -> MessageReport) throws {
+        let report: VerificationReport = try check.run(requiringValidSignature: true, doubt: doubt, operation) {
             if arguments.has(.json) { try Console.output.json($0.json) }
         }
         if !arguments.has(.json) { report.printVerdicts() }

@@ -26,9 +26,10 @@ final class Files {
     /// Opens a file of OpenPGP data, and repairs what damage it took on the way.
     func reader(_ path: String?) throws -> InputReader { InputReader(reporting: try source(path)) }
 
+    /// Reads files of keys. The caller must refuse what was skipped, or name it.
     func keys(in paths: [String]) throws -> KeyFile {
         var keys = KeyFile()
-        for path in paths { try namingFile(path) { try keys.read(reader(path)) } }
+        for path in paths { try namingFile(path) { try keys.read(reader(path), skippingDamagedArmor: true) } }
         return keys
     }
 

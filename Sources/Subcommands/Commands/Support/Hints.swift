@@ -15,6 +15,11 @@ extension KeyringError: Explained {
     package var failure: Failure {
         switch self {
         case .unknownKey: failure(.missingInput, "'cypher list' shows the stored keys, and 'cypher import' adds one.")
+        case .shortKeyID(_, let matches):
+            failure(
+                .missingInput, choices: matches.prefix(Console.mostListed).map(\.choice),
+                "Name the key by its fingerprint, or by its long key ID of 16 digits.")
+        case .exactName: failure(.missingInput, "If you mean the whole certificate, leave the ! out.")
         case .onlyListed(_, let holders):
             failure(
                 .missingInput, choices: holders.map(\.choice),
@@ -48,7 +53,8 @@ extension KeyringError: Explained {
         case .revocationOfUnknownKey: failure(.missingInput, Self.keptRevocation)
         case .revocationWithoutSubject: failure(.badData, Self.keptRevocation)
         case .unheededRevocation: failure(.other, "Run any command once where the store can be written to.")
-        case .badRevocation, .noSelfSignature: failure(.badData, "Ask its owner for a new copy.")
+        case .badRevocation: failure(.badData, "Ask its owner for a new copy.")
+        case .noSelfSignature: failure(.badData, KeyProblem.noSelfSignature.recipientHint)
         case .changedMeanwhile: failure(.other, "Look at it again with 'cypher show'.")
         case .otherFingerprint(_, let matches):
             failure(.other, choices: matches.map(\.choice), "Do not use it until its owner has confirmed it.")

@@ -107,7 +107,7 @@ final class Passphrases: PassphraseProvider {
     /// Returns the protection of `mode`, with a new passphrase from the file at `path` or else from a prompt.
     func newProtection(_ mode: Mode, passphraseIn path: String?, newRecoveryCode: Bool = false) throws -> Protection {
         let new: SecretBytes =
-            try path.map(secret)
+            try path.map(newSecret)
             ?? SecretPrompt.needed(for: "a new passphrase", or: .newPassphraseFile).newSecret(
                 "New passphrase", label: "Passphrase")
         warnIfWeak(new)
@@ -142,7 +142,7 @@ final class Passphrases: PassphraseProvider {
     }
 
     private func firstPassphrase() throws -> SecretBytes {
-        if let path { return try secret(in: path) }
+        if let path { return try newSecret(in: path) }
         guard let prompt = try SecretPrompt.available() else {
             throw Failure(
                 .locked, "the new store needs a passphrase, and there is no terminal on which to ask for one",
@@ -150,6 +150,12 @@ final class Passphrases: PassphraseProvider {
         }
         return try prompt.newSecret(
             "One passphrase will protect all the secret keys in your store.\nChoose a passphrase", label: "Passphrase")
+    }
+
+    private func newSecret(in path: String) throws -> SecretBytes {
+        let passphrase: SecretBytes = try secret(in: path)
+        passphrase.warnOfLines(in: path, asNew: "passphrase")
+        return passphrase
     }
 
     private func secret(in path: String) throws -> SecretBytes {

@@ -23,6 +23,7 @@ final class Passwords {
         guard !given.contains(where: \.isEmpty) else {
             throw Failure(.badData, "the password file is empty", hint: "Put a password in it.")
         }
+        for (path, password) in zip(paths, given) { password.warnOfLines(in: path, asNew: "password") }
         guard given.isEmpty || isAsked else { return given }
         let prompt: SecretPrompt = try .needed(for: "a password for \(subject)", or: .passwordFile)
         return given + [try prompt.newPassword(for: subject)]

@@ -25,8 +25,13 @@ extension Command<Context> {
     ) { arguments, context in
         let expiry: Expiry = try arguments.required(.when, expected: Expiry.expected) { Expiry($0, now: .now) }
         let keyring = try context.keyring()
-        let old: StoredKey = try keyring.ownKey(arguments.required(.key))
-        let subkeys: [PublicKey] = try arguments.values(.subkeysToRenew).map(old.certificate.subkey)
+        let named = try NamedKey(arguments.required(.key), foundBy: keyring.ownKey)
+        guard named.only == nil || !named.subkeys.isEmpty else {
+            throw KeyringError.exactName(try arguments.required(.key))
+        }
+        let old: StoredKey = named.key
+        let subkeys: [PublicKey] = try (named.subkeys + arguments.values(.subkeysToRenew).map(old.certificate.subkey))
+            .unique(by: \.fingerprint)
         let editor: KeyEditor = keyring.editor(of: old, to: "renew")
         let (renewed, replaced): (Certificate, [PublicKey]) =
             subkeys.isEmpty
@@ -175,8 +180,9 @@ extension Command<Context> {
         section: Section.upkeep
     ) { arguments, context in
         let keyring = try context.keyring()
-        let key: StoredKey = try keyring.ownKey(arguments.required(.key))
-        let (subject, name) = try arguments.subject(in: key)
+        let named = try NamedKey(arguments.required(.key), foundBy: keyring.ownKey)
+        let key: StoredKey = named.key
+        let (subject, name) = try arguments.subject(in: named)
         let given: Reason? = try arguments.choice(.reason)
         let reason: RevocationReason = arguments.has(.userID) ? .userIDNoLongerValid : given?.code ?? .unspecified
         let output = try context.openPGPOutput()
@@ -206,9 +212,12 @@ private enum Reason: String, CaseIterable {
 }
 
 extension Arguments {
-    fileprivate func subject(in key: StoredKey) throws -> (Component.Subject, name: String) {
-        try exclusive(.subkey, .userID)
-        if let subkey = try value(.subkey).map(key.certificate.subkey) {
+    fileprivate func subject(in named: NamedKey) throws -> (Component.Subject, name: String) {
+        let key: StoredKey = named.key
+        if let option = try exclusive(.subkey, .userID), named.only != nil {
+            throw error(.incompatibleOptions([option.spelling, "ID!"]))
+        }
+        if let subkey = try named.subkeys.first ?? value(.subkey).map(key.certificate.subkey) {
             return (.subkey(subkey), "the subkey \(subkey.fingerprint) of \(key.name)")
         }
         if let userID = try value(.userID).map(key.certificate.userID) {

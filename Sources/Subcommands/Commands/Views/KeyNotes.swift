@@ -168,6 +168,29 @@ extension ImportReport.Entry {
     }
 }
 
+extension ParsedCertificate {
+    /// Says what a file of secret keys has in place of secrets, if that is more than an offline primary key.
+    var stubAdvice: String? {
+        let onCard: Int = secrets.count(where: \.isOnCard)
+        if onCard > 0 {
+            return "In place of \(onCard.counting("secret")) it points to a smart card, which cypher cannot use. "
+                + "Keep GnuPG for that card."
+        }
+        return !secrets.isEmpty && secrets.allSatisfy(\.isStub)
+            ? "Its secrets are kept offline, and none is in it." : nil
+    }
+}
+
+extension KeyFile {
+    func warnOfStubs() {
+        for parsed in certificates {
+            if let advice = parsed.stubAdvice {
+                Console.warning("the secret key \(parsed.fingerprint) is incomplete. \(advice)")
+            }
+        }
+    }
+}
+
 extension [KeyFile.Skipped] {
     func warn() {
         for item in self { Console.warning("skipped \(item.name ?? "part of the input"): \(item.error)") }

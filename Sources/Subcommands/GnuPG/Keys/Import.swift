@@ -86,7 +86,7 @@ extension Call {
         var (keys, isWhole) = (KeyFile(), true)
         for path in options.operands.isEmpty ? ["-"] : options.operands {
             do {
-                try keys.read(reader(path))
+                try keys.read(reader(path), skippingDamagedArmor: true)
             } catch {
                 reporter.log(error, about: path == "-" ? nil : path)
                 isWhole = false

@@ -6,7 +6,7 @@ import Primitives
 struct KeyName {
     private enum Form {
         case handle(KeyHandle)
-        case shortKeyID([UInt8])
+        case shortKeyID(ShortKeyID)
         /// An address, bare or in angle brackets.
         case address(String)
         /// A whole user ID, after `=`.
@@ -17,19 +17,16 @@ struct KeyName {
 
     let text: String
     private let form: Form
-    /// Whether `!` follows a fingerprint or a key ID.
-    private let isExact: Bool
+    /// The one key or subkey that must be used, if the name ends in `!`.
+    let onlyKey: KeyHandle?
 
     init(_ text: String) {
         self.text = text
-        let bare: String = text.hasSuffix("!") ? String(text.dropLast()) : text
-        let digits: Substring = bare.dropFirst(bare.lowercased().hasPrefix("0x") ? 2 : 0)
-        let handle: KeyHandle? = KeyHandle(parsing: bare)
-        isExact = handle != nil && bare != text
-        if let handle {
+        onlyKey = KeyHandle(parsingExact: text)
+        if let handle = onlyKey ?? KeyHandle(parsing: text) {
             form = .handle(handle)
-        } else if digits.utf8.count == 8, let bytes = [UInt8](hex: digits) {
-            form = .shortKeyID(bytes)
+        } else if let short = ShortKeyID(parsing: text) {
+            form = .shortKeyID(short)
         } else if text.hasPrefix("=") {
             form = .userID(String(text.dropFirst()))
         } else if case .address(let address) = KeyQuery(text), !text.hasPrefix("*") {
@@ -43,9 +40,6 @@ struct KeyName {
 
     /// Such a name comes from a variable that is not set. It is a part of every user ID, and must choose no key.
     var isBlank: Bool { text == "@" || text.allSatisfy(\.isWhitespace) }
-
-    /// The one key or subkey that must be used, if the name ends in `!`.
-    var onlyKey: KeyHandle? { isExact ? handle : nil }
 
     /// The query by which cypher's own commands would find the keys that this names exactly.
     var query: String? {
@@ -81,8 +75,7 @@ struct KeyName {
     /// Returns whether gpg would find the certificate, by a part of a user ID or by a short key ID.
     func matchesLoosely(_ certificate: Certificate) -> Bool {
         switch form {
-        case .shortKeyID(let bytes):
-            certificate.keys.contains { $0.fingerprint.keyID.bytes.suffix(4).elementsEqual(bytes) }
+        case .shortKeyID(let short): short.isAmong(certificate.keys)
         case .address where text.hasPrefix("<"): false
         case .part, .address: certificate.userIDs.contains(where: matches)
         case .handle, .userID: false

@@ -194,7 +194,8 @@ struct SignatureLines {
             reporter.log("Good signature from \(description(of: name, trust))")
             signer.certificate.warnOfRisks()
         } else {
-            reporter.log("BAD signature from \"\(name)\": \(problem)")
+            let finding: String = verdict.problem == .doesNotMatch ? "BAD" : "Refused"
+            reporter.log("\(finding) signature from \"\(name)\": \(problem)")
         }
         // gpg writes VALIDSIG for a revoked or expired key too, but pass and others take that line for "good".
         if verdict.isGood || (call.isByGit && verdict.problem != .doesNotMatch) {
