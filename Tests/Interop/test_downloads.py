@@ -89,13 +89,15 @@ def test_one_damaged_block_is_named_and_costs_no_other(cypher: Cypher, damage: D
     report = cypher.json("import", keys)
     assert [key["fingerprint"] for key in report["imported"]] == [ANN.fingerprint, BOB.fingerprint]
     assert report["skipped"][0]["name"] == EVE.fingerprint
+    assert "BEGIN line" not in notes
 
 
-def test_a_block_without_its_begin_line_is_not_passed_in_silence(cypher: Cypher) -> None:
-    notes = cypher.notes("import", stdin=keys_file(cypher, lambda lines: lines[1:]))
-    assert "BEGIN line is missing" in notes
-    assert len(cypher.json("list")) == 2
-    assert "BEGIN line" not in cypher.notes("import", stdin=keys_file(cypher, DAMAGES["a stray character"]))
+@pytest.mark.parametrize("kept", [slice(1, None), slice(0, 1), None], ids=["no BEGIN line", "only that", "no data"])
+def test_the_remains_of_a_block_are_not_passed_in_silence(cypher: Cypher, kept: slice | None) -> None:
+    keys = cypher.file("KEYS", keys_file(cypher, lambda lines: lines[kept] if kept else [*lines[:2], lines[-1]]))
+    report = cypher.json("import", keys)
+    assert (len(report["imported"]), len(report["skipped"])) == (2, 1)
+    cypher.attempt("encrypt", "-R", keys, stdin=LETTER).assert_error(41)
 
 
 def test_a_revocation_in_a_damaged_block_counts(user: Cypher) -> None:

@@ -27,7 +27,7 @@ def test_an_exclamation_mark_chooses_the_key_that_is_written_to(cypher: Cypher) 
         message = cypher.run("encrypt", "--binary", "-r", name, stdin=LETTER)
         assert recipients(message) == [second[-16:]]
         assert cypher.run("decrypt", stdin=message) == LETTER
-    cypher.attempt("encrypt", "-r", f"{key}!", stdin=LETTER).assert_error(17, "no key for encryption")
+    cypher.attempt("encrypt", "-r", f"{key}!", stdin=LETTER).assert_error(17, "not meant for encryption")
     assert chosen(cypher, f"{second}!") == cypher.json("list", f"{second}!")[0]["fingerprint"] == key
 
 
@@ -40,7 +40,9 @@ def test_an_exclamation_mark_chooses_the_key_that_signs_and_that_counts(cypher: 
         statuses = [cypher.attempt("verify", "--signer", f"{name}!", stdin=message).status for name in keys]
         assert statuses == [0 if name == signer else 3 for name in keys]
     assert cypher.run("verify", "--signer", f"{key}!", "--signer", "Ann", stdin=message) == LETTER
-    cypher.attempt("sign", "--key", f"{subkey(cypher, key, 'encrypt')}!", stdin=LETTER).assert_error(79)
+    cypher.attempt("sign", "--key", f"{subkey(cypher, key, 'encrypt')}!", stdin=LETTER).assert_error(
+        79, "not meant for signing"
+    )
 
 
 def test_an_exclamation_mark_never_reaches_more_than_its_key(cypher: Cypher) -> None:
@@ -56,6 +58,7 @@ def test_an_exclamation_mark_never_reaches_more_than_its_key(cypher: Cypher) -> 
     for words in [["delete", "--secret", "--yes"], ["rotate"], ["export", "--revocation"]]:
         cypher.attempt(*words, f"{signing}!").assert_error(61, "one key alone")
     cypher.attempt("expire", f"{key}!", "1y").assert_error(61, "one key alone")
+    cypher.attempt("revoke", "--yes", f"{key}!").assert_error(61, "one key alone")
 
     before = cypher.describe(key)
     cypher.run("expire", f"{signing}!", "1y")
@@ -74,10 +77,20 @@ def test_a_short_key_id_is_refused_as_that_and_matches_no_user_id(cypher: Cypher
         cypher.attempt(*words, stdin=LETTER).assert_error(61, "short key ID", BOB.fingerprint)
     cypher.attempt("list", f"0x{short}").assert_error(61, "short key ID")
     assert chosen(cypher, f"{BOB.key_id}!") == BOB.fingerprint
+    cypher.run("delete", "--yes", BOB.fingerprint)
+    cypher.attempt("show", short).assert_error(61, "short key ID")
+    own = cypher.keygen("20240101")
+    assert chosen(cypher, "20240101") == own
 
 
 @pytest.mark.parametrize(
-    "user_id", ["Bob <bob@example.org> (work)", "Bob (B) <Bob@example.org> signing key", "bob@example.org (Bob)"]
+    "user_id",
+    [
+        "Bob <bob@example.org> (work)",
+        "Bob <bob@example.org> (was <b@example.net>)",
+        "Bob (B) <Bob@example.org> signing key",
+        "bob@example.org (Bob)",
+    ],
 )
 def test_a_comment_may_follow_the_address(cypher: Cypher, user_id: str) -> None:
     cypher.run("import", stdin=BOB.certificate(user_id))
@@ -106,7 +119,7 @@ def test_an_at_sign_takes_a_whole_address_or_a_whole_half(cypher: Cypher) -> Non
     carol, dave = Key("Carol", MADE), Key("Dave", MADE)
     names = {
         BOB: "Bob <bob@example.org>",
-        EVE: "<eve@example.org.example>",
+        EVE: "<example.org@example.org.example>",
         carol: "Carol <@carol:example.net>",
         dave: "@dave@example.com",
     }

@@ -18,6 +18,7 @@ FORGED = b"Pay Eve instead.\n"
 OTHER_PARTS = "warning: ignored the other parts of the mail"
 ENCODERS = {"8bit": bytes, "base64": base64.encodebytes, "quoted-printable": quopri.encodestring}
 SIGNED = 'signed; micalg=pgp-sha512;\n\tprotocol="application/pgp-signature"'
+MBOX_LINE = b"From bob@example.org Tue Dec 29 10:00:00 2026\n"
 CAROL = Key("Carol", 1_700_000_000)
 
 
@@ -94,8 +95,7 @@ def desk(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Desk]:
 
 def test_encrypted_mail_opens_however_it_was_saved(desk: Desk) -> None:
     saved = mail(desk.pgp_encrypted(), "Received: from far away\n" * 2000)
-    mbox_line = b"From bob@example.org Tue Dec 29 10:00:00 2026\n"
-    for form in [saved, crlf(saved), mbox_line + saved, b"\n" + saved, saved.decode().encode("utf-16"), saved[:-9]]:
+    for form in [saved, crlf(saved), MBOX_LINE + saved, b"\n" + saved, saved.decode().encode("utf-16"), saved[:-9]]:
         outcome = desk.ann.attempt("decrypt", stdin=form)
         assert outcome.checked() == LETTER
         assert "headers are neither signed nor encrypted" in outcome.errors
@@ -181,6 +181,10 @@ def test_what_stands_beside_a_signed_part_is_left_out_with_a_warning(desk: Desk)
         multipart("mixed", part(FORGED), part(mail(signed), "message/rfc822")),
         multipart(SIGNED, content, desk.signature(content), part(FORGED)),
         signed + FORGED,
+        multipart(SIGNED, content, desk.signature(content) + FORGED),
+        multipart("mixed", signed, part(b"Version: 1\n" + FORGED, "application/pgp-encrypted")),
+        multipart("digest", part(FORGED), b"\n" + mail(signed)),
+        multipart("mixed", part(FORGED), part(mail(signed), "application/octet-stream", "base64")),
     ]:
         outcome = desk.ann.attempt("verify", stdin=mail(body))
         assert outcome.checked() == crlf(content)
@@ -222,6 +226,7 @@ def test_mail_that_is_signed_and_encrypted_has_its_signer_in_both_forms(desk: De
     inner = crlf(desk.pgp_signed(content) + FORGED)
     nested = mail(desk.pgp_encrypted(inner))
     assert desk.ann.run("decrypt", "--signer", desk.bob, stdin=nested) == crlf(content)
+    assert OTHER_PARTS in desk.ann.notes("decrypt", "--signer", desk.bob, stdin=nested)
     desk.ann.attempt("decrypt", "--signer", "Ann", stdin=nested).assert_error(3, "not a named signer")
     changed = mail(desk.pgp_encrypted(inner.replace(b"Meet", b"Miss")))
     desk.ann.attempt("decrypt", "--signer", desk.bob, stdin=changed).assert_error(3, "BAD")
@@ -281,6 +286,47 @@ def test_a_mail_without_the_wanted_data_says_what_it_is(desk: Desk) -> None:
         ("import", desk.pgp_signed(part(LETTER)), "no key"),
     ]:
         desk.ann.attempt(command, stdin=mail(body)).assert_error(41, cause)
+    rebuilt = multipart("mixed", part(LETTER), desk.signature(part(LETTER)))
+    desk.ann.attempt("verify", stdin=mail(rebuilt)).assert_error(61, "mere attachment")
+
+
+def test_html_never_gives_way_to_an_older_message(desk: Desk) -> None:
+    forwarded = part(mail(part(desk.encrypted(FORGED))), "message/rfc822")
+    intact, spoilt = (part(page, "text/html") for page in [b"<pre>" + desk.encrypted(), as_html(desk.encrypted())])
+    assert desk.ann.run("decrypt", stdin=mail(multipart("mixed", intact, forwarded))) == LETTER
+    desk.ann.attempt("decrypt", stdin=mail(multipart("mixed", spoilt, forwarded))).assert_error(41, "HTML")
+
+
+@pytest.mark.parametrize("padding", range(3))
+def test_no_mail_of_several_loses_its_revocation(cypher: Cypher, padding: int) -> None:
+    revocation = cypher.run("sop", "armor", stdin=CAROL.revocation(CAROL.created + 1, None))
+    first = mail(part(LETTER + b"." * padding, encoding="base64"), autocrypt(CAROL.certificate("Carol"))) + b"\n"
+    for number, saved in enumerate(
+        [
+            MBOX_LINE + first + MBOX_LINE + mail(part(revocation, encoding="base64")),
+            first + mail(part(revocation)),
+            mail(
+                multipart(
+                    "mixed",
+                    part(CAROL.certificate("Carol"), encoding="base64"),
+                    part(b"<pre>" + revocation, "text/html"),
+                )
+            ),
+        ]
+    ):
+        user = Cypher(cypher.folder / str(number))
+        user.run("import", stdin=saved)
+        assert user.describe(CAROL.fingerprint)["status"] == "revoked"
+
+
+def test_a_mail_in_an_mbox_is_read_without_the_files_escapes(desk: Desk) -> None:
+    content = part(b"From now on,\n>From Ann\n")
+    escaped = re.sub(rb"(?m)^(>*From )", rb">\1", mail(desk.pgp_signed(content)))
+    other = mail(part(LETTER, encoding="quoted-printable"))
+    outcome = desk.ann.attempt("verify", stdin=MBOX_LINE + other + b"\n" + MBOX_LINE + escaped)
+    assert outcome.checked() == crlf(content)
+    assert OTHER_PARTS in outcome.errors
+    desk.ann.attempt("verify", stdin=(MBOX_LINE + escaped) * 2).assert_error(41, "more than one")
 
 
 def test_import_takes_keys_from_headers_text_and_attachments(desk: Desk, cypher: Cypher) -> None:
@@ -309,9 +355,17 @@ def test_import_takes_keys_from_headers_text_and_attachments(desk: Desk, cypher:
         autocrypt(CAROL.certificate("Carol"), "addr=bob@example.org; critical=1"),
         autocrypt(CAROL.certificate("Carol", secret=True)),
         autocrypt(CAROL.certificate("Carol") + CAROL.certificate("Carol", secret=True)),
+        autocrypt(CAROL.certificate("Carol") + b"\xcb\xe9" + bytes(513) + CAROL.certificate("Carol", secret=True)),
         autocrypt(b""),
     ],
-    ids=["another address", "critical attribute", "secret", "secret after a certificate", "empty"],
+    ids=[
+        "another address",
+        "critical attribute",
+        "secret",
+        "secret after a certificate",
+        "secret after partial lengths",
+        "empty",
+    ],
 )
 def test_an_invalid_autocrypt_header_is_named_and_stops_nothing_else(desk: Desk, cypher: Cypher, header: str) -> None:
     cypher.attempt("import", "--no-passphrase", stdin=mail(part(LETTER), header)).assert_error(41, "Autocrypt")

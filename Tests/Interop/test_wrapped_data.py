@@ -19,6 +19,7 @@ LITERAL_DATA = 11
     [
         (b"u", PICTURE, PICTURE, "left as they are"),
         (b"t", PICTURE + LONG_TEXT, PICTURE + LONG_TEXT, "left as they are"),
+        (b"t", b"%PDF\r\n\xe2\n", b"%PDF\r\n\xe2\n", "left as they are"),
         (b"u", b"\xff\xd8\r\n", b"\xff\xd8\r\n", "left as they are"),
         (b"u", "Grüße\r\n".encode(), "Grüße\n".encode(), ""),
         (b"t", b"Gr\xfc\xdfe\r\n", b"Gr\xfc\xdfe\n", ""),
@@ -26,7 +27,7 @@ LITERAL_DATA = 11
         (b"t", b"\0\r\n\1\r\n", b"\0\n\1\n", "became LF"),
         (b"u", LONG_TEXT + PICTURE, (LONG_TEXT + PICTURE).replace(b"\r\n", b"\n"), "became LF"),
     ],
-    ids=["picture", "long picture", "not UTF-8", "text", "Latin-1", "widened", "binary too late"],
+    ids=["picture", "long picture", "no zero", "not UTF-8", "text", "Latin-1", "widened", "binary too late"],
 )
 def test_data_marked_as_text_never_changes_in_silence(
     cypher: Cypher, gpg: GnuPG, mark: bytes, data: bytes, expected: bytes, remark: str
@@ -45,7 +46,7 @@ def test_data_marked_as_text_never_changes_in_silence(
 
 def test_padding_after_a_message_is_passed_over_and_anything_else_is_named(cypher: Cypher, ann: str) -> None:
     message = cypher.run("encrypt", "--binary", "-r", ann, stdin=LETTER)
-    for padding in [b"\0", bytes(1 << 20), b"\x1a" * 100, bytes(30) + b"\r\n"]:
+    for padding in [b"\0", bytes(1 << 20), b"\x1a" * 100 + bytes(9), b"\xff" * 99, bytes(30) + b"\r\n"]:
         outcome = cypher.attempt("decrypt", stdin=message + padding)
         assert outcome.checked() == LETTER
         assert "padding" in outcome.errors
@@ -70,6 +71,15 @@ def test_url_safe_base64_is_read(cypher: Cypher, ann: str) -> None:
         outcome = cypher.attempt("decrypt", stdin=form)
         assert outcome.checked() == data
         assert "URL-safe" in outcome.errors
+
+
+def test_url_safe_armor_gets_a_command_that_works(cypher: Cypher, ann: str) -> None:
+    data = random.Random(2).randbytes(100_000)
+    begin, *lines, end = cypher.run("encrypt", "-r", ann, stdin=data).splitlines(keepends=True)
+    cypher.file("FILE", begin + b"".join(lines).translate(bytes.maketrans(b"+/", b"-_")) + end)
+    outcome = cypher.attempt("decrypt", "FILE")
+    outcome.assert_error(41, "URL-safe")
+    assert cypher.shell(outcome.errors.rpartition(": ")[2].strip() + " | cypher decrypt").checked() == data
 
 
 def test_a_setup_code_opens_its_backup_however_its_digits_are_parted(cypher: Cypher, gpg: GnuPG) -> None:

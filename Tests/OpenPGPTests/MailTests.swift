@@ -45,11 +45,23 @@ import Testing
         arguments: [
             ("quoted-printable", "Gr=C3=bc=\r\n=C3=9Fe =\n=3D41 \t\r\nb=20\nc= \nd=", "Grüße =41\r\nb \ncd"),
             ("quoted-printable", "a=b =G1 ==41=4", "a=b =G1 =A=4"),
-            ("base64", "R3LD\r\nvM O*f\n\nZQ==\nfooter", "Grüße"), ("8bit", "a=3D", "a=3D"),
+            ("base64", "\n\nR3LD\r\nvM O*f\nZQ==\nfooter", "Grüße"), ("base64", "R3LD\r\nvMOf\r\n\r\nfooter", "Grüß"),
+            ("8bit", "a=3D", "a=3D"),
         ], [1, 2, 1000])
     func transferEncodingsAreUndone(sample: (encoding: String, body: String, text: String), largest: Int) throws {
-        let body = ChoppedSource(sample.body.bytes, largest: largest).decoded(from: sample.encoding)
+        let body = Lookahead(ChoppedSource(sample.body.bytes, largest: largest)).decoded(from: sample.encoding)
         #expect(try body.collect(limit: .max)?.text == sample.text)
+    }
+
+    @Test(arguments: [1, 3, 1000])
+    func anMboxIsSplitOnlyAtItsSeparators(largest: Int) throws {
+        let first = "From ann 10:00\nTo: bob\n\nFrom 10:00 on\nwe meet.\n> From\n"
+        let second = "From bob 11:00\r\nTo: ann\r\n\r\n"
+        let input = Lookahead(ChoppedSource((first + ">From a\n>>From b\n" + second).bytes, largest: largest))
+        let mailbox = try #require(try Mailbox(input))
+        var mails: [String?] = []
+        repeat { mails.append(try mailbox.collect(limit: .max)?.text) } while try mailbox.nextMail()
+        #expect(mails == [first + "From a\n>From b\n", second])
     }
 
     @Test func parametersAreReadThroughQuotesAndComments() {

@@ -270,7 +270,11 @@ extension InputError: Explained {
         case .guardedRevocation: failure(.badData, "To revoke the key, remove that colon and import the file again.")
         case .armorInHTML:
             failure(.badData, "Show it in a browser or a mail program, and copy the armor as plain text.")
+        case .urlSafeArmor: failure(.badData, "Convert it first: sed '/^-----/!y|-_|+/|' FILE")
         case .missingMailSignature: failure(.badData, "Save the whole mail again, as it came.")
+        case .looseMailSignature:
+            failure(
+                .missingInput, "If the signed file is attached too, save both and run 'cypher verify SIGFILE FILE'.")
         case .invalidAutocrypt: failure(.badData, "Ask the sender for the certificate as a file.")
         case .overLimit(.mailHeader), .overLimit(.mailDepth), .overLimit(.mailParts):
             failure(.badData, "Save the part that you want from your mail program, and name that file.")

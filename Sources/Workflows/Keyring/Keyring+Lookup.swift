@@ -54,7 +54,7 @@ extension Keyring {
     /// ID.
     package func search(_ text: String) throws -> [StoredKey] {
         let query = KeyQuery(text)
-        if case .name(let part) = query, KeyHandle(parsingExact: text) == nil {
+        if case .name(let part) = query, !text.isExactName {
             let found: [StoredKey] = try allKeys().filter {
                 $0.certificate.userIDs.contains { UserID.folded($0.text).containsBytes(of: part) || query.matches($0) }
             }
@@ -93,7 +93,7 @@ extension Keyring {
         do {
             let valid: ValidCertificate = try key.certificate.validated(at: time)
             let recipient: Recipient = try valid.recipient(
-                only: query == name && key.isNamed(by: query) ? nil : KeyHandle(parsing: query))
+                only: !name.isExactName && key.isNamed(by: query) ? nil : KeyHandle(parsing: query))
             if let revocation = try files.hardRevocation(voiding: key.certificate, namedBy: query, store: self) {
                 throw KeyProblem.revoked(revocation)
             }
@@ -103,6 +103,8 @@ extension Keyring {
                 throw KeyringError.revokedUserID(query: query, key, others: others)
             }
             return (key, recipient)
+        } catch KeyProblem.noEncryptionKey where name.isExactName {
+            throw KeyringError.wrongUse(query, .encrypt)
         } catch let problem as KeyProblem {
             throw KeyringError.unusableRecipient(query: query, key, problem, others: others)
         }
@@ -132,6 +134,12 @@ package struct NamedKey: Sendable {
         only = KeyHandle(parsingExact: name).map(key.certificate.matchingKeys)
     }
 
+    /// Finds a key for work that is about subkeys or else about the whole certificate, and never about its primary key alone.
+    package init(subkeyOrWhole name: String, foundBy find: (String) throws -> StoredKey) throws {
+        try self.init(name, foundBy: find)
+        guard only == nil || !subkeys.isEmpty else { throw KeyringError.exactName(name) }
+    }
+
     /// The subkeys among `only`.
     package var subkeys: [PublicKey] { only?.filter { $0.fingerprint != key.fingerprint } ?? [] }
 }
@@ -149,8 +157,9 @@ extension [NamedKey] {
 }
 
 extension String {
-    /// A name of a key, without the `!` after a fingerprint or a key ID.
-    package var withoutExactMark: String { KeyHandle(parsingExact: self) == nil ? self : String(dropLast()) }
+    /// Whether this is a fingerprint or a key ID with `!` after it.
+    package var isExactName: Bool { KeyHandle(parsingExact: self) != nil }
+    package var withoutExactMark: String { isExactName ? String(dropLast()) : self }
 }
 
 extension StoredKey {
@@ -191,9 +200,13 @@ extension Snapshot {
     /// A fingerprint or a key ID finds the certificate with that primary key, or else those that the subkey names, or
     /// else those that list it for encryption. Whoever trusts the result as a whole asks `isNamed(by:)` first.
     func keys(matching text: String, at time: Time) throws -> [StoredKey] {
-        guard KeyHandle(parsingExact: text) == nil else { throw KeyringError.exactName(text) }
+        guard !text.isExactName else { throw KeyringError.exactName(text) }
         if let short = ShortKeyID(parsing: text) {
-            throw KeyringError.shortKeyID(text, matches: try allKeys().filter { short.isAmong($0.certificate.keys) })
+            // A name can have this shape too. A stranger's may have been chosen for that.
+            let holders: [StoredKey] = try allKeys().filter { short.isAmong($0.certificate.keys) }
+            let named: [StoredKey] = try keys(.name(text)).filter { $0.trust != .unverified }
+            guard holders.isEmpty, !named.isEmpty else { throw KeyringError.shortKeyID(text, matches: holders) }
+            return named
         }
         let query = KeyQuery(text)
         // The first release's index has a few signs in place of letters, so what it finds is checked.

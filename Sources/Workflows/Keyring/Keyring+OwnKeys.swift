@@ -136,6 +136,10 @@ extension Keyring {
         let chosen: [(key: PublicKey, owner: StoredKey)] = try signers.flatMap { signer in
             let handles: [KeyHandle?] = signer.only?.map { .fingerprint($0.fingerprint) } ?? [nil]
             let owner: StoredKey = signer.key
+            for key in signer.only ?? []
+            where (try? owner.certificate.validated(at: now))?.bound(key)?.flags.contains(.sign) == false {
+                throw KeyringError.wrongUse(key.fingerprint.description, .sign)
+            }
             return try handles.map {
                 (try owner.certificate.signingKey(only: $0, at: now, hasSecret: owner.hasSecret), owner)
             }

@@ -7,6 +7,8 @@ package enum KeyringError: Error, CustomStringConvertible {
     case shortKeyID(String, matches: [StoredKey])
     /// The name ends in `!`, and the work would concern more than that one key.
     case exactName(String)
+    /// The key that was named with `!` is not meant for this.
+    case wrongUse(String, KeyFlags)
     /// Certificates list this key as a subkey, but it has not consented to that.
     case onlyListed(String, by: [StoredKey])
     /// The key is stored, but none of its secrets is.
@@ -45,6 +47,7 @@ package enum KeyringError: Error, CustomStringConvertible {
         case .unknownKey(let query): "no key matches '\(query)'"
         case .shortKeyID(let query, _): "\(query) is a short key ID, which anyone can give to a key of their own"
         case .exactName(let query): "\(query) names one key alone, and this concerns its whole certificate"
+        case .wrongUse(let key, let use): "the key \(key) is not meant for \(use == .sign ? "signing" : "encryption")"
         case .onlyListed(let query, _): "\(query) names no stored key: it is listed as a subkey, which anyone can do"
         case .notOwnKey(let name): "there is no secret key for \(name), only the certificate"
         case .noOwnKey: "you have no key of your own"

@@ -63,5 +63,6 @@ func mailSeeds(files _: [[UInt8]]) throws -> [[UInt8]] {
         "From: <ann@example.org>\r\nAutocrypt: addr=ann@example.org; keydata=\r\n \(key)\r\n\r\n".bytes,
     ]
     let beside = ["mixed", "alternative"].flatMap { kind in parts.map { multipart(kind, [letterPart, $0]) } }
-    return parts + beside + [multipart("digest", parts)]
+    let mbox = parts.prefix(4).flatMap { "From ann 10:00\n".bytes + $0 + "\n>From here\n".bytes }
+    return parts + beside + [multipart("digest", parts.map { "\r\n".bytes + $0 }), mbox]
 }

@@ -46,7 +46,8 @@ struct ArmorHeaders {
             guard marker == nil else { return }
             if !symbol.isSpacing { entries.append(Entry(offset: end, kind: symbol.kind, place: place)) }
             end += symbol.length
-            if !symbol.isSpacing { dataRun = symbol.kind == .digit ? dataRun + 1 : 0 }
+            let mayBeData: Bool = symbol.kind == .digit || "-_".utf8.contains(symbol.byte)
+            if !symbol.isSpacing { dataRun = mayBeData ? dataRun + 1 : 0 }
             switch symbol.kind {
             case .lineEnd:
                 place = place == .lineEnd || place == .blankLine ? .blankLine : .lineEnd

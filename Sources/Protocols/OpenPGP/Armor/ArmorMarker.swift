@@ -24,6 +24,19 @@ struct ArmorMarker {
         case cleartext
 
         var isEnd: Bool { if case .end = self { true } else { false } }
+
+        /// What the line says that its block is.
+        var claim: Content {
+            switch self {
+            case .cleartext: .signedMessage
+            case .begin(let label), .end(let label):
+                switch label {
+                case .publicKey, .privateKey: .key
+                case .signature: .detachedSignature
+                case .message, .file: .message
+                }
+            }
+        }
     }
 
     let kind: Kind
@@ -119,8 +132,8 @@ struct MarkerSearch {
     private(set) var isGuarded: Bool = false
     /// How many marks of a reply's quoting stand at the start of the marker's line.
     private(set) var quoteDepth: Int = 0
-    /// Whether the search has passed a line that ends a block.
-    private(set) var passedEndLine: Bool = false
+    /// How many lines the search has passed that end a block of keys.
+    private(set) var passedEndLines: Int = 0
     private var isAtWordStart: Bool = true
 
     init(_ input: Lookahead) { self.input = input }
@@ -130,11 +143,11 @@ struct MarkerSearch {
         var steps = 0
         while let symbol = try input.symbol() {
             if symbol.kind == .dash, let marker = try ArmorMarker(in: input) {
-                passedEndLine = passedEndLine || (marker.kind.isEnd && isAtLineStart)
                 if !marker.kind.isEnd {
                     input.advance(marker.length)
                     return marker
                 }
+                if isAtLineStart, marker.kind.claim == .key { passedEndLines += 1 }
             }
             pass(symbol)
             steps += 1
@@ -157,11 +170,10 @@ struct MarkerSearch {
     /// Crosses long prose at the speed of a byte search, and lands well before the next marker.
     private mutating func skipProse() throws {
         let text: Block = try input.available()
-        let distance: Int = (text.position(ofText: "BEGIN") ?? text.count) - 256
+        let distance: Int = (text.position(ofText: "PGP") ?? text.count) - 256
         guard distance > 0 else { return }
         let skipped: Block = input.take(distance)
         passedText = passedText || !skipped.allSatisfy(\.isBlankOrLineEnd)
-        passedEndLine = passedEndLine || text.prefix(distance + 16).position(ofText: "\n-----END PGP") != nil
         (followsText, quoteDepth) = (false, 0)
     }
 }

@@ -73,13 +73,19 @@ final class ArmorReader: Source {
     }
 
     private func pass(_ symbol: ArmorSymbol) throws {
-        guard symbol.isSpacing else { throw InputError.damagedArmor }
+        guard symbol.isSpacing else { throw try damage() }
         log.report(symbol.repair)
         input.advance(symbol.length)
         if symbol.kind == .lineEnd { gap.lineEnds += 1 }
         if symbol.kind == .finalEquals { gap.finalEquals += 1 }
         if symbol.kind == .quote { gap = Gap(lineEnds: max(gap.lineEnds, 1), finalEquals: gap.finalEquals) }
         gap.endsInBlank = symbol.kind == .blank && symbol.repair == nil && !log.has(.quoting)
+    }
+
+    /// Returns the error for a symbol that does not belong where `input` stands.
+    private func damage() throws -> InputError {
+        let next: Block = try input.peek(128)
+        return next.prefix(next.position(ofText: "-----") ?? next.count).isURLSafeBase64 ? .urlSafeArmor : .damagedArmor
     }
 
     private func closeGap(before digit: ArmorSymbol) {
@@ -119,7 +125,7 @@ final class ArmorReader: Source {
         guard let label else { return }
         guard let marker = try ArmorMarker(in: input) else {
             let isNearEnd: Bool = try input.byte(at: label.tailLine.utf8.count) == nil
-            throw isNearEnd ? InputError.cutOffArmor : InputError.damagedArmor
+            throw try isNearEnd ? InputError.cutOffArmor : damage()
         }
         guard marker.kind.isEnd else { throw InputError.cutOffArmor }
         for repair in marker.repairs { log.report(repair) }

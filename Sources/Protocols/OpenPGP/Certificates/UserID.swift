@@ -52,18 +52,18 @@ package struct UserID: Hashable, Sendable {
     /// Angle brackets that do not end the user ID hold its address only if they are the only ones, and in no comment.
     private var parts: Parts {
         let whole: Substring = Self.trimmed(text[...])
-        if let open = Self.last("<", in: whole), let close = Self.last(">", in: whole), open < close {
-            let inside = Substring(whole.utf8[open..<close].dropFirst())
-            let after = Substring(whole.utf8[close...].dropFirst())
-            let name: Substring = Self.trimmed(whole[..<open])
-            func count(_ mark: Unicode.Scalar) -> Int { name.utf8.count { $0 == UInt8(ascii: mark) } }
-            if after.isEmpty || (Self.isAddress(inside) && count("<") == 0 && count("(") <= count(")")) {
-                return (name, inside, after)
-            }
+        guard !Self.isAddress(whole) else { return ("", whole, "") }
+        let head: Substring = Self.withoutComment(whole)
+        guard !Self.isAddress(head) else { return ("", head, whole[head.endIndex...]) }
+        guard let open = Self.last("<", in: head), let close = Self.last(">", in: head), open < close else {
+            return (whole, "", "")
         }
-        let bare: Substring = Self.withoutComment(whole)
-        if Self.isAddress(whole) { return ("", whole, "") }
-        return Self.isAddress(bare) ? ("", bare, whole[bare.endIndex...]) : (whole, "", "")
+        let name: Substring = Self.trimmed(whole[..<open])
+        let inside = Substring(whole.utf8[open..<close].dropFirst())
+        let after = Substring(whole.utf8[close...].dropFirst())
+        func count(_ mark: Unicode.Scalar) -> Int { name.utf8.count { $0 == UInt8(ascii: mark) } }
+        let isPlain: Bool = after.isEmpty || (Self.isAddress(inside) && count("<") == 0 && count("(") <= count(")"))
+        return isPlain ? (name, inside, after) : (whole, "", "")
     }
 
     private static func withoutComment(_ text: Substring) -> Substring {
@@ -127,8 +127,10 @@ extension UserID {
     /// Some addresses themselves start with `@`, as those of Matrix do.
     fileprivate func answers(toAtSign name: String) -> Bool {
         let halves: [Substring] = address?.split(separator: "@") ?? []
+        // Anyone can have another's domain before their own @.
+        let half: Substring? = name.contains(".") ? halves.last : halves.first
         return Self.folded(parts.address) == name || hasAddress(String(name.dropFirst()))
-            || halves.contains { $0.utf8.elementsEqual(name.utf8.dropFirst()) }
+            || half?.utf8.elementsEqual(name.utf8.dropFirst()) == true
     }
 }
 

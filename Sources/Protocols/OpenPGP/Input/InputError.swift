@@ -16,7 +16,12 @@ package enum InputError: Error, Equatable, CustomStringConvertible {
     /// A cleartext message was quoted, indented or rewrapped, and signed text is never repaired.
     case alteredCleartext
     case armorInHTML
+    case urlSafeArmor
+    /// Only the BEGIN or the END line of a block of keys is there. That may be mere prose, so it stops no other work.
+    case incompleteBlock
     case missingMailSignature
+    /// A mail has a detached signature outside the structure of PGP/MIME.
+    case looseMailSignature
     case invalidAutocrypt(String)
     case overLimit(Limit)
 
@@ -24,9 +29,9 @@ package enum InputError: Error, Equatable, CustomStringConvertible {
     var concernsOneBlock: Bool {
         switch self {
         case .guardedRevocation, .cutOffArmor, .damagedArmor, .badCleartextHeader, .alteredCleartext, .armorInHTML,
-            .missingMailSignature, .invalidAutocrypt, .overLimit(.armorHeaders):
+            .urlSafeArmor, .incompleteBlock, .missingMailSignature, .invalidAutocrypt, .overLimit(.armorHeaders):
             true
-        case .empty, .foreign, .damagedKeybox, .damagedUTF16, .overLimit: false
+        case .empty, .foreign, .looseMailSignature, .damagedKeybox, .damagedUTF16, .overLimit: false
         }
     }
 
@@ -44,7 +49,11 @@ package enum InputError: Error, Equatable, CustomStringConvertible {
         case .badCleartextHeader: "the signed message has a header other than a well-formed Hash header"
         case .alteredCleartext: "the signed message was quoted, indented or rewrapped, and signed text is not repaired"
         case .armorInHTML: "the armor stands in HTML, as in a web page or an HTML mail, and its markup has changed it"
+        case .urlSafeArmor: "the armor's data is in URL-safe base64, with - and _ in place of + and /"
+        case .incompleteBlock: "a block of keys has lost its BEGIN line or its data"
         case .missingMailSignature: "the mail says that it is signed, and its signature part is missing or cut off"
+        case .looseMailSignature:
+            "the mail's signature is a mere attachment: it is over another file, or a mail server has rebuilt the mail"
         case .invalidAutocrypt(let reason): "the mail's Autocrypt header is not valid: \(reason)"
         case .overLimit(.mailHeader): "a header in the mail passes the limit of \(ByteCount(MIMEHeader.limit))"
         case .overLimit(.mailDepth): "the mail's parts are nested deeper than the limit of \(MailReader.depthLimit)"

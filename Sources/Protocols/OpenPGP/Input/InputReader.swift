@@ -50,6 +50,8 @@ package final class InputReader {
     private var origin: Origin = Origin()
     /// Whether the latest block was given up, so that its END line may still be ahead.
     private var isAfterDamage: Bool = false
+    /// How many blocks of keys have shown only by their first or last line.
+    private var incompleteBlocks: Int = 0
     private var encodings: Int = 0
     private var previous: Section?
     /// A section that has been looked at, and not handed out yet.
@@ -98,17 +100,19 @@ package final class InputReader {
         hasSeveralParts = mail.hasSeveralParts
     }
 
+    /// Damage to a copy is of no interest.
     func visitSections(_ visitor: Visitor) throws {
-        while true {
+        var hasEnded = false
+        while !hasEnded {
             do {
-                guard let section = try next() else { return }
-                try visitor.section(section, origin)
+                if let section = try next() { try visitor.section(section, origin) } else { hasEnded = true }
             } catch let error as InputError where error.concernsOneBlock && !input.hasFailed {
                 isAfterDamage = true
                 let isMarkup: Bool = origin.alteration == .html && error != .guardedRevocation
-                try visitor.damage(isMarkup ? .armorInHTML : error, origin)
+                if !origin.isCopy { try visitor.damage(isMarkup ? .armorInHTML : error, origin) }
             }
         }
+        for _ in 0..<incompleteBlocks where !origin.isCopy { try visitor.damage(.incompleteBlock, origin) }
     }
 
     /// Returns whether the next section is a certificate or a secret key. Nothing is used up.
@@ -181,7 +185,8 @@ package final class InputReader {
         var search = MarkerSearch(input)
         var passedMention = false
         var passedSignatureLine = false
-        defer { if search.passedEndLine, hasFoundBlock, !isAfterDamage, !passedMention { log.report(.lostBeginLine) } }
+        var loneBeginLines = 0
+        defer { incompleteBlocks += max(loneBeginLines, search.passedEndLines - (isAfterDamage ? 1 : 0)) }
         while let marker = try search.next() {
             let isSignatureLine: Bool = !search.followsText && marker.kind == .begin(.signature)
             let hadFoundBlock: Bool = hasFoundBlock
@@ -196,6 +201,7 @@ package final class InputReader {
                 return section
             }
             hasFoundBlock = hadFoundBlock
+            if search.isAtLineStart, origin.claim == .key, try input.lineEndLength(at: 0) != nil { loneBeginLines += 1 }
             passedMention = true
             passedSignatureLine = passedSignatureLine || isSignatureLine
         }
@@ -213,7 +219,7 @@ package final class InputReader {
     private func locate(_ marker: ArmorMarker, foundBy search: MarkerSearch, after prefix: Block) throws {
         origin = partOrigin ?? Origin()
         origin.distance += search.quoteDepth
-        if case .begin(let label) = marker.kind { origin.label = label }
+        origin.claim = marker.kind.claim
         let before: Block = search.passedText ? prefix.prefix(prefix.position(ofText: "BEGIN") ?? prefix.count) : []
         let after: Block = try input.lineEndLength(at: 0) == nil ? input.peek(16) : []
         if [before, after].contains(where: { !$0.isEmpty && $0.hasHTMLTags }) { origin.alteration = .html }

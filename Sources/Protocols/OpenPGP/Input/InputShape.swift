@@ -89,7 +89,7 @@ extension Block {
 
     /// Whether the bytes are digits of base64 with the `-` and `_` of its URL-safe alphabet (RFC 4648, 5). The dashes of an
     /// END line are not those.
-    fileprivate var isURLSafeBase64: Bool {
+    var isURLSafeBase64: Bool {
         func isOwnDigit(_ byte: UInt8) -> Bool { byte == .dash || byte == UInt8(ascii: "_") }
         func isShared(_ byte: UInt8) -> Bool {
             byte.isLetter || (0x30...0x39).contains(byte) || byte == .equals || byte.isBlankOrLineEnd

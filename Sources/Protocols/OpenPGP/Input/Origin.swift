@@ -7,15 +7,11 @@ package struct Origin: Sendable {
     package var isInMail: Bool = false
     /// Whether the block is the signature of a PGP/MIME mail, or the signed part with that signature.
     package var signsMail: Bool = false
-    /// What the block claims to be, or nil if it is binary data or a cleartext signed message.
-    package var label: ArmorLabel?
+    /// Whether the block is in a later alternative of a mail, whose earlier one has had OpenPGP data.
+    package var isCopy: Bool = false
+    /// What the block says that it is, or nil if it is binary data.
+    var claim: Content?
     var alteration: Alteration?
-
-    /// An HTML copy counts only if there is no other, however deeply that is quoted.
-    mutating func markAsHTML() {
-        alteration = .html
-        distance += 1 << 20
-    }
 }
 
 /// A form that changes text, and that is not undone. Signed text in such a form can fail to match and still be honest.
@@ -35,7 +31,10 @@ extension Block {
     /// Whether the text has one of the tags that web pages and HTML mail put around or into armor.
     var hasHTMLTags: Bool {
         let lowered = Block(map { $0.isLetter ? $0 | 0x20 : $0 })
-        let tags: [String] = ["<html", "<!doctype html", "<br>", "<br/", "<br ", "<p>", "<pre>", "<pre ", "<div", "</"]
+        let tags: [String] = [
+            "<html", "<!doctype html", "<br>", "<br/", "<br ", "<p>", "<pre>", "<pre ", "<div", "</p>", "</div",
+            "<span",
+        ]
         return tags.contains { lowered.position(ofText: $0) != nil }
     }
 }

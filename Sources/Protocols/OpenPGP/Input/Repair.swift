@@ -5,12 +5,12 @@ package enum Repair: Sendable, CustomStringConvertible {
     case byteOrderMark, utf16, extraBase64, urlSafeBase64, keybox, padding
     case lineEnds, joinedLines, escapes, indentation, quoting, quotedPrintable, oddSpaces, blankLines
     case typographicDashes, dashEscapes, markerLine, headers, missingPadding, wrongChecksum
-    case surroundingText, unsignedText, unescapedDash, lostBeginLine
+    case surroundingText, unsignedText, unescapedDash
     case mail, otherParts, olderMessage, signedInside
     case keptBinary, changedBinary
 
     /// Whether the user could be misled about what is protected or whole, were they not told.
-    package var isWarning: Bool { [.unsignedText, .lostBeginLine, .otherParts, .changedBinary].contains(self) }
+    package var isWarning: Bool { [.unsignedText, .otherParts, .changedBinary].contains(self) }
 
     package var description: String {
         switch self {
@@ -37,10 +37,9 @@ package enum Repair: Sendable, CustomStringConvertible {
         case .surroundingText: "ignored text around the OpenPGP data"
         case .unsignedText: "ignored text outside the signed message, which is not signed"
         case .unescapedDash: "kept a line of the signed text whose leading dash is not escaped"
-        case .lostBeginLine: "skipped a block of armor whose BEGIN line is missing or damaged"
         case .mail: "read the input as a mail, whose headers are neither signed nor encrypted"
         case .otherParts: "ignored the other parts of the mail, which this signature or encryption does not cover"
-        case .olderMessage: "ignored a message that is only quoted, forwarded or a copy"
+        case .olderMessage: "ignored a message that is only quoted or forwarded"
         case .signedInside:
             "the decrypted mail has a signature inside, which was not checked: name a signer, or pass it on to verify"
         case .keptBinary: "the data is marked as text and is binary, so its line ends were left as they are"

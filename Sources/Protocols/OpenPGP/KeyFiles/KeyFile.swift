@@ -56,11 +56,15 @@ package struct KeyFile: Sendable {
                 }
                 let reader = KeyringReader(source, isBounded: found.isBounded)
                 latest = reader
-                try found.read(reader)
+                let isEmpty: Bool = try !found.read(reader)
+                if isEmpty, skippingDamagedArmor {
+                    found.skipped.append(Skipped(name: nil, error: OpenPGPError.noKeysInInput))
+                }
             } catch let error as OpenPGPError {
                 found.skipped.append(Skipped(name: nil, error: error))
             }
         } damage: { error, origin in
+            guard skippingDamagedArmor || error != .incompleteBlock else { return }
             guard skippingDamagedArmor, error != .guardedRevocation else { throw error }
             if !origin.signsMail { found.skipped.append(Skipped(name: latest.take()?.interrupted, error: error)) }
         }
@@ -72,15 +76,19 @@ package struct KeyFile: Sendable {
         }
     }
 
-    private mutating func read(_ reader: KeyringReader) throws {
+    /// Returns whether the reader had anything.
+    private mutating func read(_ reader: KeyringReader) throws -> Bool {
         defer { salvagedRevocations += reader.salvagedRevocations }
+        var hasEntries = false
         while let entry = try reader.next() {
+            hasEntries = true
             switch entry {
             case .certificate(let certificate): certificates.append(certificate)
             case .revocation(let revocation): revocations.append(revocation)
             case .unreadable(let name, let error): skipped.append(Skipped(name: name, error: error))
             }
         }
+        return hasEntries
     }
 
     package mutating func append(_ other: KeyFile) {

@@ -62,41 +62,101 @@ final class Multipart: Source {
     }
 }
 
-extension Source {
-    /// Returns a body with its Content-Transfer-Encoding undone (RFC 2045, 6).
-    func decoded(from transferEncoding: String) -> any Source {
+/// Splits an mbox file (RFC 4155). As a source, it gives one mail at a time, without the `>` that the file has put before
+/// lines which start with "From ".
+final class Mailbox: Source {
+    /// The most that is looked at to tell what a line is.
+    private static let lineLimit: Int = 1024
+
+    private let input: Lookahead
+    private var isAtLineStart: Bool = false
+
+    /// Fails unless `input` starts with the line that comes before each mail.
+    init?(_ input: Lookahead) throws {
+        self.input = input
+        guard try isAtSeparator() else { return nil }
+    }
+
+    /// Drops the rest of the current mail, and returns whether there is another.
+    func nextMail() throws -> Bool {
+        try drain()
+        isAtLineStart = false
+        return try input.byte(at: 0) != nil
+    }
+
+    func next() throws -> Block? {
+        if isAtLineStart {
+            guard try !isAtSeparator() else { return nil }
+            let marks: Int = try input.peek(Self.lineLimit).leadingCount { $0 == UInt8(ascii: ">") }
+            if marks > 0, try input.matches("From ", at: marks) { input.advance(1) }
+        }
+        let text: Block = try input.available()
+        var end = 0
+        repeat {
+            end = text.position(of: .lineFeed, from: end).map { $0 + 1 } ?? text.count
+        } while end < text.count && !"F>".utf8.contains(text[end])
+        isAtLineStart = text.prefix(end).last == .lineFeed
+        return text.isEmpty ? nil : input.take(end)
+    }
+
+    /// Not every program escapes "From ", so a separator must also have the colon of a time, and a field after it.
+    private func isAtSeparator() throws -> Bool {
+        guard try input.matches("From ") else { return false }
+        let text: Block = try input.peek(Self.lineLimit)
+        guard let end = text.position(of: .lineFeed), text.prefix(end).position(of: .colon) != nil else { return false }
+        return MIMEHeader.endOfName(in: text, from: end + 1) != nil
+    }
+}
+
+extension Lookahead {
+    /// Returns a body with its Content-Transfer-Encoding undone (RFC 2045, 6). What follows base64 stays unread.
+    func decoded(from transferEncoding: String) -> Lookahead {
         switch transferEncoding {
-        case "base64": Base64Source(self)
-        case "quoted-printable": QuotedPrintableSource(self)
+        case "base64": Lookahead(Base64Source(self))
+        case "quoted-printable": Lookahead(QuotedPrintableSource(self))
         default: self
         }
     }
 }
 
-/// Decodes MIME's base64 (RFC 2045, 6.8), which ends at its padding and ignores all that is no digit.
+/// Decodes MIME's base64 (RFC 2045, 6.8), and ignores all that is no digit. It ends with its padding, or at an empty line,
+/// after which a mailing list may have put its footer.
 final class Base64Source: Source {
     private let input: Lookahead
     private var decoder: Base64Decoder = Base64Decoder()
+    private var hasData: Bool = false
+    private var hasEnded: Bool = false
 
-    init(_ text: any Source) { input = Lookahead(text) }
+    init(_ text: Lookahead) { input = text }
 
     func next() throws -> Block? {
-        while true {
-            var text: Block = try input.available()
-            text = input.take(text.position(of: .equals) ?? text.count)
-            guard !text.isEmpty else { return nil }
-            let block = Block(capacity: text.count + Base64Decoder.slack) { output in
-                var written = 0
-                while !text.isEmpty {
-                    text = text.dropFirst(text.leadingCount { !Base64.isDigit($0) })
-                    let progress: (read: Int, written: Int) = decoder.decode(text, into: output.dropFirst(written))
-                    text = text.dropFirst(progress.read)
-                    written += progress.written
-                }
-                return written
+        while !hasEnded, let first = try input.byte(at: 0) {
+            if Base64.isDigit(first) {
+                hasData = true
+                let block: Block = try decodeLines()
+                if !block.isEmpty { return block }
+            } else if first == .equals {
+                hasEnded = true
+                input.advance(try input.matches("==") ? 2 : 1)
+            } else {
+                hasEnded = try hasData && first == .lineFeed && input.lineEndLength(at: 1) != nil
+                input.advance(1)
             }
-            if !block.isEmpty { return block }
         }
+        return nil
+    }
+
+    /// The decoder passes single line ends. One at the end of its run is left unread, since an empty line may follow.
+    private func decodeLines() throws -> Block {
+        let text: Block = try input.available().prefix(16 << 10)
+        var read = 0
+        let block = Block(capacity: text.count + Base64Decoder.slack) { output in
+            let progress: (read: Int, written: Int) = decoder.decode(text, into: output)
+            read = progress.read
+            return progress.written
+        }
+        input.advance(text.prefix(read).lastIndex(where: Base64.isDigit).map { $0 + 1 } ?? read)
+        return block
     }
 }
 

@@ -15,7 +15,9 @@ struct MIMEHeader {
     /// Reads the header at the start of `input`, and uses nothing up. A line that is no field ends it too.
     init(peeking input: Lookahead) throws {
         let text: Block = try input.peek(Self.limit)
-        if text.starts(with: "From ".utf8) { size = Self.endOfLine(in: text, from: 0) }
+        for envelope in ["From ", ">From "] where text.dropFirst(size).starts(with: envelope.utf8) {
+            size = Self.endOfLine(in: text, from: size)
+        }
         while let colon = Self.endOfName(in: text, from: size) {
             var end: Int = Self.endOfLine(in: text, from: colon)
             while text.dropFirst(end).first?.isBlank == true { end = Self.endOfLine(in: text, from: end) }
@@ -41,8 +43,8 @@ struct MIMEHeader {
 
     var isOverLimit: Bool { size >= Self.limit }
 
-    /// The media type in lower case, and its parameters (RFC 2045, 5.1).
-    var contentType: FieldValue { FieldValue(self["content-type"].first ?? "text/plain") }
+    /// The media type in lower case, which is empty if none is stated, and its parameters (RFC 2045, 5.1).
+    var contentType: FieldValue { FieldValue(self["content-type"].first ?? "") }
 
     var transferEncoding: String { FieldValue(self["content-transfer-encoding"].first ?? "").token }
 
@@ -54,7 +56,7 @@ struct MIMEHeader {
     }
 
     /// Returns the position of the colon after a field's name, or nil if no field starts here.
-    private static func endOfName(in text: Block, from start: Int) -> Int? {
+    static func endOfName(in text: Block, from start: Int) -> Int? {
         let end: Int = start + text.dropFirst(start).leadingCount { (0x21...0x7E).contains($0) && $0 != .colon }
         return end > start && (end == limit || text.dropFirst(end).first == .colon) ? end : nil
     }
@@ -99,51 +101,5 @@ struct FieldValue {
             }
         }
         return items + [item]
-    }
-}
-
-/// A certificate that came in an Autocrypt or Autocrypt-Gossip field (Autocrypt Level 1, 2.1 and 3.6).
-struct AutocryptField {
-    private static let knownAttributes: Set<String> = ["addr", "prefer-encrypt", "keydata"]
-
-    private let attributes: [String: String]
-    /// The addresses for which the field may speak.
-    private let mailboxes: [String]
-
-    static func all(in header: MIMEHeader) -> [AutocryptField] {
-        func fields(_ name: String, for addressFields: [String]) -> [AutocryptField] {
-            let mailboxes: [String] = header[name].isEmpty ? [] : addressFields.flatMap { header[$0] }
-            let addresses: [String] = mailboxes.flatMap { $0.split(separator: ",") }.compactMap {
-                UserID(String($0)).address
-            }
-            return header[name].map { AutocryptField(attributes: FieldValue($0).parameters, mailboxes: addresses) }
-        }
-        return fields("autocrypt", for: ["from"]) + fields("autocrypt-gossip", for: ["to", "cc", "reply-to"])
-    }
-
-    /// Returns the packets of the certificate, or throws if the field is not valid.
-    func packets() throws -> Block {
-        guard attributes.keys.allSatisfy({ Self.knownAttributes.contains($0) || $0.hasPrefix("_") }) else {
-            throw InputError.invalidAutocrypt("it has a critical attribute that is not known")
-        }
-        guard let address = attributes["addr"], mailboxes.contains(UserID.folded(address)) else {
-            throw InputError.invalidAutocrypt("its address is not the one in the mail's other headers")
-        }
-        let digits = MemorySource(Array(attributes["keydata", default: ""].utf8))
-        guard let packets = try Base64Source(digits).collect(limit: .max), Self.isCertificate(packets) else {
-            throw InputError.invalidAutocrypt("it holds no certificate")
-        }
-        return packets
-    }
-
-    /// A secret key must not come in through a header, which nobody looks at.
-    private static func isCertificate(_ packets: Block) -> Bool {
-        guard PacketOutline(packets)?.type == .publicKey else { return false }
-        var rest: Block = packets
-        while let outline = PacketOutline(rest) {
-            guard outline.type != .secretKey, outline.type != .secretSubkey else { return false }
-            rest = rest.dropFirst(outline.headerSize).dropFirst(outline.bodySize ?? rest.count)
-        }
-        return true
     }
 }

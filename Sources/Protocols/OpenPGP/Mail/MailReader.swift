@@ -13,7 +13,8 @@ final class MailReader {
     /// The parts that a mail program would show or offer to save, and any others that held OpenPGP data.
     private var contentCount: Int = 0
     private var hasFoundData: Bool = false
-    private var hasFoundAutocrypt: Bool = false
+    /// How many parts other than HTML have held OpenPGP data.
+    private var plainFindings: Int = 0
     private var isSMIME: Bool = false
 
     init(_ visitor: InputReader.Visitor, threads: any Threads, log: RepairLog) {
@@ -25,10 +26,14 @@ final class MailReader {
     /// Whether the mail has content beside any one of its parts.
     var hasSeveralParts: Bool { contentCount > 1 }
 
-    /// Reads a whole mail, and throws if it holds no OpenPGP data.
+    /// Reads a whole mail, or each of an mbox file, and throws if there is no OpenPGP data.
     func read(_ input: Lookahead) throws {
-        try readEntity(input, Origin(isInMail: true), depth: 0)
-        guard hasFoundData || hasFoundAutocrypt else { throw InputError.foreign(isSMIME ? .smime : .mail) }
+        let mailbox: Mailbox? = try Mailbox(input)
+        repeat {
+            partCount = 0
+            try readEntity(mailbox.map(Lookahead.init) ?? input, Origin(isInMail: true), depth: 0)
+        } while try mailbox?.nextMail() == true
+        guard hasFoundData else { throw InputError.foreign(isSMIME ? .smime : .mail) }
     }
 
     private func readEntity(_ input: Lookahead, _ origin: Origin, depth: Int) throws {
@@ -38,18 +43,29 @@ final class MailReader {
         let header: MIMEHeader = try input.takeHeader()
         try readAutocrypt(in: header, origin)
         let type: FieldValue = header.contentType
-        let body = Lookahead(input.decoded(from: header.transferEncoding))
+        // A multipart entity has no transfer encoding, whatever its header says (RFC 2045, 6.4).
+        if let parts = Multipart(input, of: type) { return try readParts(parts, of: type, origin, depth: depth) }
+        let body: Lookahead = input.decoded(from: header.transferEncoding)
+        try readBody(body, of: type, origin, depth: depth)
+        try body.drain()
+        try search(input, origin)
+    }
+
+    private func readBody(_ body: Lookahead, of type: FieldValue, _ origin: Origin, depth: Int) throws {
         var origin: Origin = origin
-        if let parts = Multipart(body, of: type) { return try readParts(parts, of: type, origin, depth: depth) }
-        switch type.token {
-        case "message/rfc822", "message/global":
+        let mayBeMail: Bool = ["", "application/octet-stream"].contains(type.token)
+        if try ["message/rfc822", "message/global"].contains(type.token)
+            || (mayBeMail && MIMEHeader.ofMail(in: body) != nil)
+        {
             origin.distance += 1
             return try readEntity(body, origin, depth: depth + 1)
-        case "application/pgp-encrypted" where try body.matches("Version: 1"): return
-        case "text/html": origin.markAsHTML()
-        case "text/plain" where type.parameters["format"]?.lowercased() == "flowed": origin.alteration = .flowedText
-        case let other: isSMIME = isSMIME || other.containsBytes(of: "pkcs7")
         }
+        if type.token == "application/pgp-encrypted" {
+            guard try !body.peek(64).filter({ !$0.isBlankOrLineEnd }).elementsEqual("Version:1".utf8) else { return }
+        }
+        if type.parameters["format"]?.lowercased() == "flowed" { origin.alteration = .flowedText }
+        if type.token == "text/html" { origin.alteration = .html }
+        isSMIME = isSMIME || type.token.containsBytes(of: "pkcs7")
         try search(body, origin)
     }
 
@@ -57,12 +73,11 @@ final class MailReader {
         try search(Lookahead(parts), origin, isShown: false)
         if type.isPGPSigned { try readSigned(parts, origin, depth: depth) }
         var origin: Origin = origin
-        let ownDistance: Int = origin.distance
+        let findingsBefore: Int = plainFindings
         while let piece = try parts.nextPiece() {
             guard piece == .part else { return try search(Lookahead(parts), origin) }
+            if type.token == "multipart/alternative", plainFindings > findingsBefore { origin.isCopy = true }
             try readEntity(Lookahead(parts), origin, depth: depth + 1)
-            // The later alternatives repeat the first, which is the plainest.
-            if type.token == "multipart/alternative" { origin.distance = ownDistance + 1 }
         }
     }
 
@@ -70,50 +85,51 @@ final class MailReader {
     private func readSigned(_ parts: Multipart, _ origin: Origin, depth: Int) throws {
         guard try parts.nextPiece() == .part else { return }
         let signed = SignedPart(parts, log: log)
-        var origin: Origin = origin
-        if visitor.entersSignedParts { try readEntity(Lookahead(parts), origin, depth: depth + 1) }
-        origin.label = .signature
-        origin.signsMail = true
-        do {
-            if visitor.entersSignedParts {
-                try visitor.section(.packets(signed.signatures(), label: .signature), origin)
-            } else {
-                contentCount += 1
-                try visitor.section(.cleartext(signed), origin)
-            }
-            try signed.signatures().drain()
-        } catch let error as InputError where error.concernsOneBlock {
-            try visitor.damage(error, origin)
+        if visitor.entersSignedParts {
+            try readEntity(Lookahead(parts), origin, depth: depth + 1)
+        } else {
+            contentCount += 1
         }
-        hasFoundData = true
+        plainFindings += 1
+        var origin: Origin = origin
+        origin.signsMail = true
+        try handOn(.signedMessage, origin) { origin in
+            try visitor.section(
+                visitor.entersSignedParts ? .packets(signed.signatures(), label: .signature) : .cleartext(signed),
+                origin)
+            if try signed.hasMoreBesideSignature() { contentCount += 1 }
+        }
     }
 
     private func readAutocrypt(in header: MIMEHeader, _ origin: Origin) throws {
-        var origin: Origin = origin
-        origin.label = .publicKey
         for field in AutocryptField.all(in: header) {
-            hasFoundAutocrypt = true
-            do {
-                try visitor.section(.packets(MemorySource(field.packets()), label: nil), origin)
-            } catch let error as InputError {
-                try visitor.damage(error, origin)
-            }
+            try handOn(.key, origin) { try visitor.section(.packets(MemorySource(field.packets()), label: nil), $0) }
         }
     }
 
-    /// Looks for OpenPGP data in one part, as in a file of its own. HTML is looked into only for want of anything else.
+    /// Runs `body` on data that the structure of the mail gives, and tells the visitor if that is damaged.
+    private func handOn(_ claim: Content, _ origin: Origin, _ body: (Origin) throws -> Void) throws {
+        var origin: Origin = origin
+        origin.claim = claim
+        hasFoundData = true
+        do {
+            try body(origin)
+        } catch let error as InputError where error.concernsOneBlock {
+            try visitor.damage(error, origin)
+        }
+    }
+
+    /// Looks for OpenPGP data in one part, as in a file of its own.
     private func search(_ body: Lookahead, _ origin: Origin, isShown: Bool = true) throws {
-        let start: Block = try body.peek(InputShape.prefixSize)
-        guard start.count == InputShape.prefixSize || !start.allSatisfy(\.isBlankOrLineEnd) else { return }
+        guard try !body.isBlank() else { return }
         let reader = InputReader(part: body, origin, threads: threads, log: log)
-        if origin.alteration != .html || !hasFoundData {
-            do {
-                try reader.visitSections(visitor)
-            } catch is InputError where !reader.hasFoundBlock {
-                // Most parts are something other than OpenPGP.
-            }
+        do {
+            try reader.visitSections(visitor)
+        } catch is InputError where !reader.hasFoundBlock {
+            // Most parts are something other than OpenPGP.
         }
         hasFoundData = hasFoundData || reader.hasFoundBlock
+        if reader.hasFoundBlock, origin.alteration != .html { plainFindings += 1 }
         if isShown || reader.hasFoundBlock { contentCount += 1 }
     }
 }
@@ -126,12 +142,13 @@ final class SignedPart: ReadableMessage {
 
     private let parts: Multipart
     private let log: RepairLog
-    private var signatureBlock: Result<any Source, any Error>?
+    private var signaturePart: Result<(reader: InputReader, packets: any Source), any Error>?
 
     /// `parts` stands at the start of its first part.
     init(_ parts: Multipart, log: RepairLog) {
         self.parts = parts
-        self.log = log
+        // Text beside the signature is as little signed as another part.
+        self.log = RepairLog { log.report($0 == .surroundingText ? .otherParts : $0) }
         var lineEnds = CanonicalLineEnds()
         text = SectionSource(MappedSource(parts) { lineEnds.convert($0) })
     }
@@ -148,25 +165,31 @@ final class SignedPart: ReadableMessage {
         try MIMEHeader.ofMail(in: input)?.contentType.isPGPSigned == true
     }
 
-    func signatures() throws -> any Source {
-        let block: Result<any Source, any Error> = signatureBlock ?? Result(catching: openSignaturePart)
-        signatureBlock = block
-        return try block.get()
+    func signatures() throws -> any Source { try openedSignaturePart().packets }
+
+    /// Reads the second part to its end, and returns whether it has another block.
+    func hasMoreBesideSignature() throws -> Bool { try openedSignaturePart().reader.next() != nil }
+
+    /// Reads on after the signatures, and returns whether anything is there.
+    func hasMore() throws -> Bool {
+        guard try !hasMoreBesideSignature() else { return true }
+        guard let piece = try parts.nextPiece() else { return false }
+        return try piece == .part || !Lookahead(parts).isBlank()
     }
 
-    /// Whether a third part follows, which nobody has signed. Ask only once the signatures have been read.
-    func hasFurtherPart() throws -> Bool { try parts.nextPiece() == .part }
-
-    private func openSignaturePart() throws -> any Source {
+    private func openedSignaturePart() throws -> (reader: InputReader, packets: any Source) {
+        if let signaturePart { return try signaturePart.get() }
+        signaturePart = .failure(InputError.missingMailSignature)
         try text.drain()
-        guard try parts.nextPiece() == .part else { throw InputError.missingMailSignature }
-        let part = Lookahead(parts)
-        let body = Lookahead(part.decoded(from: try part.takeHeader().transferEncoding))
-        do {
+        if try parts.nextPiece() == .part {
+            let part = Lookahead(parts)
+            let body: Lookahead = part.decoded(from: try part.takeHeader().transferEncoding)
             let reader = InputReader(part: body, Origin(), threads: SingleThread(), log: log)
-            if case .packets(let source, _)? = try reader.next() { return source }
-        } catch InputError.empty, InputError.foreign {}
-        throw InputError.missingMailSignature
+            do {
+                if case .packets(let source, _)? = try reader.next() { signaturePart = .success((reader, source)) }
+            } catch InputError.empty, InputError.foreign {}
+        }
+        return try openedSignaturePart()
     }
 }
 
@@ -177,6 +200,12 @@ extension Lookahead {
         guard !header.isOverLimit else { throw InputError.overLimit(.mailHeader) }
         advance(header.size)
         return header
+    }
+
+    /// Returns whether nothing but a little white space is left.
+    fileprivate func isBlank() throws -> Bool {
+        let start: Block = try peek(InputShape.prefixSize)
+        return start.count < InputShape.prefixSize && start.allSatisfy(\.isBlankOrLineEnd)
     }
 }
 
@@ -192,6 +221,7 @@ extension Multipart {
 
 extension FieldValue {
     fileprivate var isPGPSigned: Bool {
-        token == "multipart/signed" && parameters["protocol"]?.lowercased() == "application/pgp-signature"
+        token == "multipart/signed"
+            && [nil, "application/pgp-signature"].contains(parameters["protocol"]?.lowercased())
     }
 }

@@ -57,23 +57,31 @@ final class MessageFinder {
     }
 
     private func take(_ section: InputReader.Section, _ origin: Origin) throws {
+        guard !origin.isCopy else { return }
         var section: InputReader.Section = section
         let content: Content? = try origin.signsMail ? .signedMessage : section.content()
         if content == .publicKey || content == .secretKey {
             passedKey = passedKey ?? content
         } else if origin.isInMail, let content, !isWanted(content) {
-            passedMessage = OpenPGPError.unexpected(content, wanted: wanted)
+            let isLoose: Bool = content == .detachedSignature && keys == nil
+            passedMessage = isLoose ? InputError.looseMailSignature : OpenPGPError.unexpected(content, wanted: wanted)
         } else {
             try offer(at: origin) { try candidate(section, origin) }
         }
     }
 
     private func take(damage: InputError, _ origin: Origin) throws {
+        guard damage != .incompleteBlock, !origin.isCopy else { return }
         guard origin.isInMail || origin.distance > 0 else { throw damage }
-        switch origin.label {
-        case .publicKey, .privateKey: passedKey = passedKey ?? .key
-        case .signature where !origin.signsMail || keys != nil: passedMessage = passedMessage ?? damage
-        default: try offer(at: origin) { .failure(damage) }
+        let claim: Content = origin.claim ?? .message
+        if claim == .key {
+            passedKey = passedKey ?? claim
+        } else if claim != .message, !isWanted(claim) {
+            passedMessage = passedMessage ?? damage
+        } else if damage != .armorInHTML || nearest?.origin.distance != origin.distance
+            || nearest?.origin.alteration == .html
+        {
+            try offer(at: origin) { .failure(damage) }
         }
     }
 
@@ -82,7 +90,7 @@ final class MessageFinder {
         content == wanted || (keys == nil && content == .unencryptedMessage)
     }
 
-    /// Makes the candidate only if it is the nearest so far.
+    /// Makes the candidate only if it is the nearest so far. Armor that HTML has spoilt gives way to an attachment.
     private func offer(at origin: Origin, _ make: () throws -> Candidate) throws {
         guard let (earlier, candidate) = nearest else {
             nearest = (origin, try make())
@@ -92,7 +100,11 @@ final class MessageFinder {
             if origin.distance < earlier.distance { nearest = (origin, try make()) }
             return input.log.report(.olderMessage)
         }
-        if case .message = candidate { nearest = (origin, .failure(OpenPGPError.severalMessages)) }
+        switch candidate {
+        case .message: nearest = (origin, .failure(OpenPGPError.severalMessages))
+        case .failure(InputError.armorInHTML) where origin.alteration != .html: nearest = (origin, try make())
+        case .failure: break
+        }
     }
 
     /// An unquoted message outside a mail cannot lose to another, so it is read as it comes. Any other has to wait.
@@ -126,7 +138,7 @@ final class MessageFinder {
             if requiresSignature {
                 let signed = try SignedPart(entity: plaintext, log: input.log)
                 report.signatures = try SpooledMessage(signed, resources).read(into: output)
-                if try signed.hasFurtherPart() { input.log.report(.otherParts) }
+                if try signed.hasMore() { input.log.report(.otherParts) }
                 return report
             }
             input.log.report(.signedInside)

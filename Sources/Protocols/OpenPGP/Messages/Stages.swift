@@ -69,9 +69,9 @@ final class LiteralText: Sink {
         let start: Block = data.prefix(Self.sampleSize)
         var text = UTF8Stream()
         var lineEnds = CanonicalLineEnds()
-        isBinary =
-            (declaresUTF8 && text.characters(adding: start) == nil)
-            || (start.position(of: 0) != nil && lineEnds.convert(start).count > start.count)
+        let isUTF8: Bool = text.characters(adding: start) != nil
+        let looksBinary: Bool = !isUTF8 || start.position(of: 0) != nil
+        isBinary = (declaresUTF8 && !isUTF8) || (looksBinary && lineEnds.convert(start).count > start.count)
         let chosen: any Sink = isBinary ? next : next.withNativeLineEnds()
         (output, sample) = (chosen, [])
         if !data.isEmpty { try chosen.write(data) }

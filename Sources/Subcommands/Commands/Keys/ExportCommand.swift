@@ -73,7 +73,7 @@ private struct Export {
     }
 
     func writeRevocations() throws {
-        if let exact = arguments.values(.keys).first(where: { $0 != $0.withoutExactMark }) {
+        if let exact = arguments.values(.keys).first(where: \.isExactName) {
             throw KeyringError.exactName(exact)
         }
         let keys: [StoredKey] = try chosenKeys(named: keyring.ownKey) {
@@ -151,7 +151,7 @@ private struct Export {
         Console.error.note("Exported these secrets of \(key.name), \(extent) that of the primary key:")
         key.printParts(key.heldKeys)
         guard !arguments.has(.subkey), !arguments.has(.subkeysOnly) else { return }
-        let queries: [String] = arguments.values(.keys).filter { $0 == $0.withoutExactMark }
+        let queries: [String] = arguments.values(.keys).filter { !$0.isExactName }
         for subkey in queries.compactMap({ try? key.certificate.subkey($0) }) {
             Console.warning(
                 "a subkey was named, but this is the whole key. For that subkey alone, run "

@@ -35,7 +35,7 @@ extension Command<Context> {
         func emit(_ inspection: Inspection) throws {
             if arguments.has(.json) { objects.append(inspection.json) } else { try paragraph(inspection.lines) }
         }
-        var (ownDamage, quotedDamage): (InputError?, InputError?) = (nil, nil)
+        var (ownDamage, otherDamage): (InputError?, InputError?) = (nil, nil)
         let visitor = InputReader.Visitor { section, origin in
             var section: InputReader.Section = section
             let holdsKeys: Bool = try section.keyContent() != nil
@@ -51,11 +51,15 @@ extension Command<Context> {
             }
         } damage: { error, origin in
             // A reply often quotes only the start of a message, which is no fault of the input.
-            if origin.distance > 0 { quotedDamage = error } else { ownDamage = ownDamage ?? error }
+            if origin.distance > 0 || error == .incompleteBlock {
+                otherDamage = error
+            } else {
+                ownDamage = ownDamage ?? error
+            }
         }
         try input.visit(visitor)
-        if let error = ownDamage ?? (objects.isEmpty && gap.isEmpty ? quotedDamage : nil) { throw error }
-        if let quotedDamage { Console.note("skipped a block that is only quoted or a copy: \(quotedDamage)") }
+        if let error = ownDamage ?? (objects.isEmpty && gap.isEmpty ? otherDamage : nil) { throw error }
+        if let otherDamage { Console.note("skipped part of the input: \(otherDamage)") }
         if arguments.has(.json) { try Console.output.json(.array(objects)) }
     }
 }
@@ -121,7 +125,8 @@ private struct Inspector {
         var inspection: Inspection = Self.outline(types, signatures.map(\.type))
         let text: [DisplayText] = cleartextSize.map { ["\(ByteCount($0)) of readable text"] } ?? []
         let place: [DisplayText] =
-            (origin.signsMail ? ["a PGP/MIME mail"] : []) + (origin.distance > 0 ? ["quoted, forwarded or a copy"] : [])
+            (origin.signsMail ? ["a PGP/MIME mail"] : [])
+            + (origin.distance > 0 || origin.isCopy ? ["quoted, forwarded or a copy"] : [])
         inspection.details = place + text + entries.compactMap(fact).map { DisplayText($0) }
         inspection.signers = signatures.map(\.issuer)
         for entry in entries {

@@ -26,7 +26,10 @@ struct VerificationReport {
         guard !isGood else { return }
         // A signature that was checked says more than one that could not be.
         guard let decisive = verdicts.first(where: { $0.signer != nil }) ?? verdicts.first else {
-            throw Failure(.noGoodSignature, "the message is not signed", hint: "Ask the sender to sign it.")
+            let inside = " If it is a mail with a signature inside, 'cypher decrypt FILE | cypher verify' checks that."
+            throw Failure(
+                .noGoodSignature, "the message is not signed",
+                hint: "Ask the sender to sign it." + (message.decryption == nil ? "" : inside))
         }
         throw Failure(
             verdicts.allSatisfy(\.isUnsupported) ? .unsupportedAlgorithm : .noGoodSignature,

@@ -124,9 +124,10 @@ extension Keyring {
 private func signedFile(beside path: String) -> String? { path.removingSuffix(among: FileNames.signatureSuffixes) }
 
 /// Throws if `path` is named as the signature of a file that is there only in packed form. A signed message under that name
-/// must not seem to vouch for it.
+/// must not seem to vouch for it. Other than for an archive, .asc is as often such a message.
 private func refuseIfOnlyPacked(_ path: String) throws {
-    guard let signed = signedFile(beside: path), try !Path(signed).exists(),
+    guard let signed = signedFile(beside: path), !path.hasSuffix(".asc") || signed.hasSuffix(".tar"),
+        try !Path(signed).exists(),
         let packing = try Packing.all.first(where: { try Path(signed + $0.suffix).exists() })
     else { return }
     throw Failure(

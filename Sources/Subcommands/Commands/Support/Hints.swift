@@ -20,6 +20,10 @@ extension KeyringError: Explained {
                 .missingInput, choices: matches.prefix(Console.mostListed).map(\.choice),
                 "Name the key by its fingerprint, or by its long key ID of 16 digits.")
         case .exactName: failure(.missingInput, "If you mean the whole certificate, leave the ! out.")
+        case .wrongUse(_, let use):
+            failure(
+                use == .sign ? .cannotSign : .cannotEncrypt, "Leave the ! out, to use a key of its certificate that is."
+            )
         case .onlyListed(_, let holders):
             failure(
                 .missingInput, choices: holders.map(\.choice),

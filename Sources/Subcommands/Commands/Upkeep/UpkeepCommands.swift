@@ -25,10 +25,7 @@ extension Command<Context> {
     ) { arguments, context in
         let expiry: Expiry = try arguments.required(.when, expected: Expiry.expected) { Expiry($0, now: .now) }
         let keyring = try context.keyring()
-        let named = try NamedKey(arguments.required(.key), foundBy: keyring.ownKey)
-        guard named.only == nil || !named.subkeys.isEmpty else {
-            throw KeyringError.exactName(try arguments.required(.key))
-        }
+        let named = try NamedKey(subkeyOrWhole: arguments.required(.key), foundBy: keyring.ownKey)
         let old: StoredKey = named.key
         let subkeys: [PublicKey] = try (named.subkeys + arguments.values(.subkeysToRenew).map(old.certificate.subkey))
             .unique(by: \.fingerprint)
@@ -180,7 +177,7 @@ extension Command<Context> {
         section: Section.upkeep
     ) { arguments, context in
         let keyring = try context.keyring()
-        let named = try NamedKey(arguments.required(.key), foundBy: keyring.ownKey)
+        let named = try NamedKey(subkeyOrWhole: arguments.required(.key), foundBy: keyring.ownKey)
         let key: StoredKey = named.key
         let (subject, name) = try arguments.subject(in: named)
         let given: Reason? = try arguments.choice(.reason)
