@@ -45,7 +45,7 @@ package enum Libraries {
             ("libargon2", "for Argon2 \(ARGON2_VERSION_NUMBER.rawValue >> 4).\(ARGON2_VERSION_NUMBER.rawValue & 15)"),
             ("zlib", String(cString: zlibVersion())),
             ("libbz2", String(String(cString: BZ2_bzlibVersion()).prefix { $0 != "," })),
-        ]
+        ] + (Libcrypto.version.map { [("libcrypto", $0)] } ?? [])
     }
 
     static func startSodium() { precondition(sodium, "libsodium did not start") }
@@ -129,6 +129,8 @@ package enum CryptoError: Error, Equatable, CustomStringConvertible {
 package enum UnrecoverableError: Error, Equatable, CustomStringConvertible {
     /// libgcrypt is in FIPS mode, and refuses the algorithm of this name.
     case disabledAlgorithm(String)
+    /// No libcrypto was found that has the post-quantum algorithm of this name.
+    case missingAlgorithm(String)
     /// libgcrypt is in FIPS mode, and may not lock this many bytes.
     case noLockedMemory(Int)
     case outOfMemory
@@ -146,6 +148,8 @@ package enum UnrecoverableError: Error, Equatable, CustomStringConvertible {
     package var description: String {
         switch self {
         case .disabledAlgorithm(let name): "\(name) is unavailable, because libgcrypt is in FIPS mode"
+        case .missingAlgorithm(let name):
+            "\(name) is unavailable, because no libcrypto of OpenSSL 3.5 or later was found"
         case .noLockedMemory(let count): "libgcrypt is in FIPS mode, and cannot lock \(ByteCount(count)) of memory"
         case .outOfMemory: "out of memory"
         case .outOfDescriptors: "cannot start libgcrypt: too many open files"

@@ -9,6 +9,10 @@ package enum OpenPGPError: Error, Equatable, CustomStringConvertible {
     /// Good OpenPGP, but of another kind than was wanted.
     case unexpected(Content, wanted: Content)
     case unsupportedAlgorithm(String)
+    /// A post-quantum algorithm whose library this machine lacks.
+    case unavailableAlgorithm(String)
+    /// The secret of a Kyber key was offered, or would be needed.
+    case kyberSecret
     case unsupportedVersion(String)
     case overLimit(Limit)
     /// A Symmetrically Encrypted Data packet, which anyone could have changed (RFC 9580, 5.7).
@@ -39,6 +43,8 @@ package enum OpenPGPError: Error, Equatable, CustomStringConvertible {
         case .truncated: "the data is cut off: it ends inside a packet"
         case .unexpected(let found, let wanted): "this is \(found), not \(wanted)"
         case .unsupportedAlgorithm(let name): "unsupported algorithm: \(name)"
+        case .unavailableAlgorithm(let name): UnrecoverableError.missingAlgorithm(name).description
+        case .kyberSecret: "unsupported algorithm: the secret of a Kyber (LibrePGP) key cannot be imported or used"
         case .unsupportedVersion(let name): "unsupported version: \(name)"
         case .overLimit(let limit): "over the limit of \(limit)"
         case .noIntegrityProtection: "the message has no integrity protection, so anyone could have changed it"

@@ -50,6 +50,27 @@ extension Certificate {
     }
 }
 
+extension [Recipient] {
+    /// Tells the user if a message to these would be post-quantum but for some of them.
+    package func noteIfPartlyPostQuantum() {
+        let classical: [Fingerprint] = filter { !$0.isPostQuantum }.map(\.primaryKey.fingerprint).unique
+        guard let first = classical.first, contains(where: \.isPostQuantum) else { return }
+        let others: String = classical.count > 1 ? " and \(classical.count - 1) more" : ""
+        Console.note("the message is not post-quantum: it is only as strong as the classical key \(first)\(others)")
+    }
+}
+
+extension Recipient {
+    /// Warns the owner of a key if a message to it cannot be opened here, because it goes only to post-quantum subkeys.
+    package func warnIfUnreadable(holding held: [PublicKey]) {
+        let readable: [Fingerprint] = held.filter { $0.algorithm != .kyber }.map(\.fingerprint)
+        guard isPostQuantum, !held.isEmpty, !keys.contains(where: { readable.contains($0.fingerprint) }) else { return }
+        Console.warning(
+            "you cannot decrypt this here: it goes only to the post-quantum subkey of \(primaryKey.fingerprint), whose secret is elsewhere"
+        )
+    }
+}
+
 extension InputReader {
     /// Makes a reader that tells the user of each kind of repair that it makes.
     package convenience init(reporting source: any Source) {

@@ -149,6 +149,7 @@ extension UnrecoverableError: Explained {
         switch self {
         case .disabledAlgorithm:
             failure(.unsupportedAlgorithm, "The data was not judged. Use a machine without FIPS mode for it.")
+        case .missingAlgorithm: failure(.unsupportedAlgorithm, Hint.libcrypto)
         case .noLockedMemory: failure(.other, "Raise the limit that 'ulimit -l' shows.")
         case .outOfMemory: failure(.other, Hint.memory)
         case .outOfDescriptors: failure(.other, Hint.descriptors)
@@ -159,6 +160,8 @@ extension UnrecoverableError: Explained {
 private enum Hint {
     /// A thread also fails to start when there is no memory for its stack.
     static let processes: String = "End some processes, or raise the limits that 'ulimit -u' and 'ulimit -v' show."
+    static let libcrypto: String =
+        "Install OpenSSL 3.5 or later. On Debian 12, build and install cypher again where apt reaches its mirror."
     static let descriptors: String = "Raise the limit that 'ulimit -n' shows."
     static let memory: String = "Free some memory, or raise the limits that 'ulimit -v' and 'ulimit -d' show."
 }
@@ -191,6 +194,8 @@ extension OpenPGPError: Explained {
         case .unexpected(let found, _): failure(.badData, found.hint)
         case .unsupportedAlgorithm, .unsupportedVersion:
             failure(.unsupportedAlgorithm, "Ask the sender for one that follows RFC 9580.")
+        case .unavailableAlgorithm: failure(.unsupportedAlgorithm, Hint.libcrypto)
+        case .kyberSecret: failure(.unsupportedAlgorithm, "Keep that key in GnuPG 2.5, and decrypt there.")
         case .overLimit(.decompressedSize): failure(.badData, "If you expect that much, pass --max-decompressed SIZE.")
         case .overLimit(.intendedRecipients):
             failure(.badData, "Sign the data first and encrypt that, or write to fewer at once.")
@@ -302,6 +307,10 @@ extension KeyChangeError: Explained {
         case .noUserIDLeft(let key): failure(.other, "Add one with 'cypher userid add \(key) USERID'.")
         case .userIDExists(_, let key): failure(.other, "'cypher show \(key)' lists them.")
         case .certifyingOwnKey: failure(.incompatibleOptions, "Choose another of your keys with --key.")
+        case .needsVersion6:
+            failure(
+                .unsupportedAlgorithm,
+                "A version 4 key can take mlkem768. Or use 'cypher keygen --profile post-quantum'.")
         case .cannotUpdate: failure(.badPrimaryKey, "Make a new key with generate-key.")
         }
     }

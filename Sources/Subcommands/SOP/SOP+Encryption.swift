@@ -32,6 +32,7 @@ extension SOP {
             try revocations.recipient($0, for: use, at: .now, store: nil)
         }
         for certificate in certificates { certificate.warnOfUncheckedRevocations() }
+        recipients.noteIfPartlyPostQuantum()
         let signers: [any PrivateKey] = try call.signers(arguments.values(.signWith))
         let report: EncryptionReport = try Message.encrypt(
             call.input(), to: call.output().sink, for: recipients,

@@ -225,6 +225,12 @@ extension Verdict.Signer {
 extension Failure {
     /// The reasons name no key, which would invite the user to go and fetch it (13.1.1).
     init(refusing refusal: NoValidSignature) {
+        // A signature that this machine cannot check may well be good.
+        for case .unreadable(let error)? in refusal.report.verdicts.map(\.problem) {
+            guard case .unavailableAlgorithm = error else { continue }
+            self.init(error)
+            return
+        }
         let problems: [String] = refusal.report.verdicts.compactMap(\.problem?.description).unique
         let reason: String = problems.isEmpty ? "the message is not signed" : problems.joined(separator: "; ")
         self.init(.noGoodSignature, "no good signature: \(reason)", hint: "Do not rely on the data.")

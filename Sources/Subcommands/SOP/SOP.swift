@@ -77,7 +77,8 @@ enum SOP {
             })
     }
 
-    /// The profiles, with the default first. The reserved names must all lead somewhere (6.4).
+    /// The profiles, with the default first. The reserved names must all lead somewhere (6.4). No more than four may be
+    /// listed, so `post-quantum-high` is only mentioned.
     private static let profiles: [(profile: Profile, aliases: [String], keys: String, passwords: String)] = [
         (
             .universal, ["default", "compatibility", "performance"], "version 4 Ed25519 and Curve25519",
@@ -85,6 +86,10 @@ enum SOP {
         ),
         (.advanced, ["security", "rfc9580"], "version 6 Ed448 and X448", "passwords with Argon2id and SEIPDv2"),
         (.rsa, ["rfc4880"], "version 4 RSA-4096", "passwords as in universal"),
+        (
+            .postQuantum, ["rfc9980"], "version 6 ML-DSA-65 and ML-KEM-768; post-quantum-high has 87 and 1024",
+            "passwords as in advanced"
+        ),
     ]
 
     static func profile(in arguments: Arguments) throws -> Profile {

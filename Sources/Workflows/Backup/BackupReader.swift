@@ -225,6 +225,10 @@ package struct BackupHead {
                 }
             }
         }
+        // Such a key is not damaged, so neither a backup nor a restore goes on without it.
+        for skipped in keys.skipped {
+            if case OpenPGPError.unavailableAlgorithm = skipped.error { throw skipped.error }
+        }
         falseSecrets = mismatched
         let certificates: [Fingerprint: [Certificate]] = Dictionary(
             grouping: keys.imports.map(\.certificate), by: \.fingerprint)

@@ -14,6 +14,8 @@ package struct StoredKey: Sendable {
     }
     /// The secrets that are kept under a password of their own, instead of being sealed. There may be several copies of one.
     package internal(set) var lockedSecrets: [SecretKeyPacket] = []
+    /// The sealed secrets that `needsCheck` applies to, and that have been checked against their keys.
+    var checkedSecrets: [Fingerprint] = []
     /// Those of `secrets` that are known to exist outside the store as well.
     package internal(set) var backedUp: [Fingerprint] = []
     /// A revocation that was made in advance, for the day on which the secret or the passphrase is lost.
@@ -34,8 +36,8 @@ package struct StoredKey: Sendable {
         let locked = Set(lockedSecrets.map(\.publicKey.fingerprint))
         return secrets.filter { !locked.contains($0) }
     }
-    /// Whether the user is known to hold a secret of it. One of an unsupported algorithm cannot be checked, and so shows nothing.
-    package var isOwn: Bool { hasSecrets && certificate.keys.contains { $0.isSupported && hasProvenSecret($0) } }
+    /// Whether the user is known to hold a secret of it.
+    package var isOwn: Bool { hasSecrets && certificate.keys.contains(where: hasProvenSecret) }
     package var isBackedUp: Bool { secrets.allSatisfy(backedUp.contains) }
     package var trust: Trust { isOwn ? .own : isVerified ? .verified : .unverified }
 
@@ -45,10 +47,16 @@ package struct StoredKey: Sendable {
     func isLocked(_ key: Fingerprint) -> Bool { lockedSecrets.contains { $0.publicKey.fingerprint == key } }
 
     /// Anyone can add a false locked secret to another's certificate. It counts only if the key was made here, which the
-    /// spare revocation shows.
+    /// spare revocation shows. A secret that could not be checked shows nothing either.
     func hasProvenSecret(_ key: PublicKey) -> Bool {
-        hasSecret(key) && (spareRevocation != nil || !isLocked(key.fingerprint))
+        guard hasSecret(key), key.isSupported else { return false }
+        if isLocked(key.fingerprint) { return spareRevocation != nil }
+        return !needsCheck(key) || checkedSecrets.contains(key.fingerprint)
     }
+
+    /// The first release sealed the secret of a post-quantum subkey unchecked, and so does a machine that lacks the
+    /// algorithm. Neither takes a certificate whose primary key is post-quantum.
+    func needsCheck(_ key: PublicKey) -> Bool { key.isPostQuantum && !certificate.primaryKey.isPostQuantum }
 }
 
 extension SecretKey {
@@ -80,6 +88,8 @@ extension StoredKey: FieldCodable {
         guard !fields.isAtEnd else { return }
         lockedSecrets = try fields.list().map { try SecretKeyPacket(identity: Block($0)) }
         secrets += lockedSecrets.map(\.publicKey.fingerprint).unique
+        guard !fields.isAtEnd else { return }
+        checkedSecrets = try fields.list().compactMap(Fingerprint.init)
     }
 
     package var fields: [[UInt8]] {
@@ -93,12 +103,14 @@ extension StoredKey: FieldCodable {
         ] + rareFields
     }
 
-    /// The designated revocations, the unchecked ones and the locked secrets. Most keys have none, and their rows lack these
-    /// fields.
+    /// The designated revocations, the unchecked ones, the locked secrets and the checked ones. Most keys have none, and their
+    /// rows lack these fields.
     private var rareFields: [[UInt8]] {
         let designated: [[UInt8]] = certificate.designatedRevocations.map(\.encoded)
         let unchecked: [[UInt8]] = certificate.pendingRevocations.map { [UInt8](revealing: $0.packet.body) }
         let locked: [[UInt8]] = lockedSecrets.map(\.packet.identity)
+        let checked: [[UInt8]] = checkedSecrets.filter(secrets.contains).map(\.bytes)
+        guard checked.isEmpty else { return [designated, unchecked, locked, checked].map(Fields.join) }
         guard locked.isEmpty else { return [designated, unchecked, locked].map(Fields.join) }
         return designated.isEmpty && unchecked.isEmpty ? [] : [designated, unchecked].map(Fields.join)
     }
@@ -219,7 +231,7 @@ extension Transaction {
         try put(fingerprint.bytes, in: .addresses, key: Array(address.utf8))
     }
 
-    /// Seals secrets of `key`, and notes them in it. With the primary key comes a spare revocation.
+    /// Seals secrets of `key`, which must be consistent, and notes them in it. With the primary key comes a spare revocation.
     func seal(_ secrets: [SecretKey], into key: inout StoredKey, with authentication: Authentication, at time: Time)
         throws
     {
@@ -229,6 +241,9 @@ extension Transaction {
                 try seal(secret.fields, as: fingerprint.bytes, with: authentication)
             }
             if !key.secrets.contains(fingerprint) { key.secrets.append(fingerprint) }
+            if key.needsCheck(secret.publicKey), secret.publicKey.canCheckSecret {
+                key.checkedSecrets = (key.checkedSecrets + [fingerprint]).unique
+            }
             key.lockedSecrets.removeAll { $0.publicKey.fingerprint == fingerprint }
             if fingerprint == key.fingerprint, key.spareRevocation == nil {
                 key.spareRevocation = secret.spareRevocation(at: time)

@@ -56,13 +56,13 @@ extension Keyring {
         try write { try $0.merge(PendingImport(certificate: certificate), at: now) }
     }
 
-    /// Merges a change that has added a subkey. That is sealed, unless all the key's other secrets are locked.
-    package func save(_ new: NewSubkey) throws -> StoredKey {
+    /// Merges a change that has added subkeys. They are sealed, unless all the key's other secrets are locked.
+    package func save(_ new: NewSubkeys) throws -> StoredKey {
         let old: StoredKey? = try read { try $0.key(new.certificate.fingerprint) }
         let password: SecretBytes? = try old.flatMap {
             $0.sealedSecrets.isEmpty ? try self.password(ofLocked: $0) : nil
         }
-        return try write([new.subkey], of: new.certificate, lockedBy: password, to: "seal the new subkey") { $1 }
+        return try write(new.subkeys, of: new.certificate, lockedBy: password, to: "seal the new subkey") { $1 }
     }
 
     /// Merges a certificate with secrets that have just been generated, and goes on with `body` in the same transaction.

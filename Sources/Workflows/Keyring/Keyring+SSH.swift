@@ -76,6 +76,7 @@ extension Keyring {
         switch try key.sign(message: data, hashedWith: algorithm.hash) {
         case .rsa(let value), .edDSA(let value): return algorithm.signature(value)
         case .ecdsa(let r, let s): return algorithm.signature(r: r, s: s)
+        case .postQuantum: return nil
         }
     }
 

@@ -60,27 +60,34 @@ package struct KeyEditor {
     }
 
     /// Adds a subkey beside those that are there. Without an `algorithm`, it is of the kind that the key already uses.
-    package func addingSubkey(for use: SubkeyUse, algorithm: SubkeyAlgorithm? = nil, expires: Time?) throws -> NewSubkey
+    package func addingSubkey(for use: SubkeyUse, algorithm: SubkeyAlgorithm? = nil, expires: Time?) throws
+        -> NewSubkeys
     {
         let valid: ValidCertificate = try validForChange(mayBeExpired: false)
         let kind: SecretKey.Kind =
-            try algorithm?.kind(for: use, under: certificate.primaryKey) ?? valid.usualKind(for: use)
+            try algorithm?.kind(for: use, under: certificate.primaryKey) ?? valid.usualKinds(for: use)[0]
+        if let algorithm = kind.postQuantumAlgorithm,
+            !algorithm.isAllowed(inVersion: kind.version(under: certificate.primaryKey))
+        {
+            throw KeyChangeError.needsVersion6(algorithm, certificate.fingerprint)
+        }
         let (certifier, time) = try certifierForRenewal()
-        return try addingSubkey(kind, for: use.flags, expires: expires, to: certificate, by: certifier, at: time)
+        return try addingSubkeys([kind], for: use.flags, expires: expires, to: certificate, by: certifier, at: time)
     }
 
-    package func addingSubkey(_ plan: KeyPlan, expires: Time?) throws -> NewSubkey {
+    package func addingSubkey(_ plan: KeyPlan, expires: Time?) throws -> NewSubkeys {
         _ = try validForChange(mayBeExpired: false)
         let (certifier, time) = try certifierForRenewal()
         let kind: SecretKey.Kind = plan.kind(under: certificate.primaryKey)
-        return try addingSubkey(kind, for: plan.uses, expires: expires, to: certificate, by: certifier, at: time)
+        return try addingSubkeys([kind], for: plan.uses, expires: expires, to: certificate, by: certifier, at: time)
     }
 
     /// Adds an encryption subkey of the kind that the key already uses, which expires with the key, and ends the use of
-    /// all others for encryption. One that also signs or authenticates goes on doing that.
-    package func rotating() throws -> NewSubkey {
+    /// all others for encryption. One that also signs or authenticates goes on doing that. A key with both a
+    /// post-quantum and a classical subkey gets a new one of each, so that all who could write to it still can.
+    package func rotating() throws -> NewSubkeys {
         let valid: ValidCertificate = try validForChange(mayBeExpired: false)
-        let kind: SecretKey.Kind = try valid.usualKind(for: .encrypt)
+        let kinds: [SecretKey.Kind] = try valid.usualKinds(for: .encrypt)
         let (certifier, time) = try certifierForRenewal()
         var rotated = certificate
         for old in valid.subkeys where old.canEncrypt && old.problem(at: time) == nil {
@@ -93,8 +100,8 @@ package struct KeyEditor {
                 rotated, expires: valid.primaryKey.expires, withdrawing: .encrypt,
                 where: { $0.userID != nil || $0.isComponent(of: valid.primaryKey) }, secret: { _ in nil })
         }
-        return try addingSubkey(
-            kind, for: .encrypt, expires: valid.primaryKey.expires, to: rotated, by: certifier, at: time)
+        return try addingSubkeys(
+            kinds, for: .encrypt, expires: valid.primaryKey.expires, to: rotated, by: certifier, at: time)
     }
 
     /// Adds a user ID, or takes a revoked one up again.
@@ -139,13 +146,17 @@ package struct KeyEditor {
         return certified
     }
 
-    private func addingSubkey(
-        _ kind: SecretKey.Kind, for uses: KeyFlags, expires: Time?, to old: Certificate, by certifier: Certifier,
+    private func addingSubkeys(
+        _ kinds: [SecretKey.Kind], for uses: KeyFlags, expires: Time?, to old: Certificate, by certifier: Certifier,
         at time: Time
-    ) throws -> NewSubkey {
-        let subkey = try SecretKey(generating: kind, version: kind.version(under: old.primaryKey), at: time)
-        let bound: Certificate = try certifier.adding(subkey, for: uses, expires: expires, to: old)
-        return (try certifier.withoutCriticalExpiries(bound), subkey)
+    ) throws -> NewSubkeys {
+        let subkeys: [SecretKey] = try kinds.map {
+            try SecretKey(generating: $0, version: $0.version(under: old.primaryKey), at: time)
+        }
+        let bound: Certificate = try subkeys.reduce(old) {
+            try certifier.adding($1, for: uses, expires: expires, to: $0)
+        }
+        return (try certifier.withoutCriticalExpiries(bound), subkeys)
     }
 
     private func primaryKey() throws -> any PrivateKey {
@@ -186,8 +197,8 @@ package struct KeyEditor {
     }
 }
 
-/// A certificate with a subkey that has just been generated, and is stored nowhere yet.
-package typealias NewSubkey = (certificate: Certificate, subkey: SecretKey)
+/// A certificate with at least one subkey that has just been generated, and is stored nowhere yet.
+package typealias NewSubkeys = (certificate: Certificate, subkeys: [SecretKey])
 
 /// Why the owner's change to a key was refused.
 package enum KeyChangeError: Error, CustomStringConvertible {
@@ -202,6 +213,7 @@ package enum KeyChangeError: Error, CustomStringConvertible {
     case userIDExists(String, on: Fingerprint)
     case userIDNotValid(String, on: Fingerprint)
     case certifyingOwnKey
+    case needsVersion6(PublicKeyAlgorithm, Fingerprint)
 
     package var description: String {
         switch self {
@@ -214,6 +226,7 @@ package enum KeyChangeError: Error, CustomStringConvertible {
         case .noUserIDLeft(let key): "cannot change when \(key) expires: it has no valid user ID"
         case .userIDExists(let userID, let key): "\(key) already has the user ID '\(userID)'"
         case .certifyingOwnKey: "a key cannot certify itself"
+        case .needsVersion6(let algorithm, let key): "\(algorithm) needs a version 6 key, and \(key) is older"
         }
     }
 }

@@ -53,20 +53,25 @@ package struct KeyUpdate {
     private mutating func addMissingSubkeys(signingOnly: Bool) throws {
         let valid: ValidCertificate = try key.certificate.validated(at: time)
         if let problem = valid.primaryKey.problem(at: time) { throw problem }
-        let profile = try Profile.of([], in: key.certificate)
+        let profile = Profile.of(key.certificate.primaryKey)
         let expires: Time? = valid.primaryKey.expires
         // A stub stands for a secret on a card. Without the primary key's secret, nothing could be added anyway.
         let held: Set<Fingerprint> = Set(key.secrets.map(\.publicKey.fingerprint))
         let canAdd: Bool = key.secret(of: valid.primaryKey.key) != nil && key.omitted.isEmpty
         func isHeld(_ key: PublicKey) -> Bool { !canAdd || held.contains(key.fingerprint) }
+        // A post-quantum subkey is never replaced by a classical one.
+        func make(for use: SubkeyUse, else ofProfile: SecretKey.Kind) throws -> SecretKey {
+            let usual: SecretKey.Kind? = try? valid.usualKinds(for: use).first { $0.postQuantumAlgorithm != nil }
+            return try SecretKey(generating: usual ?? ofProfile, version: profile.version, at: time)
+        }
         var added: [SecretKey] = []
         if (try? valid.signingKey(hasSecret: isHeld)) == nil {
-            let subkey = try SecretKey(generating: profile.primaryKey, version: profile.version, at: time)
+            let subkey: SecretKey = try make(for: .sign, else: profile.primaryKey)
             key.certificate = try certifier().adding(signingKey: subkey, expires: expires, to: key.certificate)
             added.append(subkey)
         }
         if !signingOnly, (try? valid.recipient())?.keys.contains(where: isHeld) != true {
-            let subkey: SecretKey = try profile.makeEncryptionKey(at: time)
+            let subkey: SecretKey = try make(for: .encrypt, else: profile.encryptionKey)
             key.certificate = try certifier()
                 .adding(encryptionKey: subkey.publicKey, expires: expires, to: key.certificate)
             added.append(subkey)

@@ -8,8 +8,6 @@ package struct Profile: Sendable {
     let version: UInt8
     let primaryKey: SecretKey.Kind
     let encryptionKey: SecretKey.Kind
-    /// The algorithms that its keys can take the place of.
-    let replaces: [PublicKeyAlgorithm]
     package let preferences: Preferences
     /// How hard a password is made to guess, for exported secret keys and for password messages.
     package let passwordCost: PasswordCost
@@ -17,13 +15,12 @@ package struct Profile: Sendable {
 
     package static let universal: Profile = Profile(
         name: "universal", aliases: ["a", "v4"], version: 4, primaryKey: .ed25519Legacy,
-        encryptionKey: .curve25519Legacy, replaces: PublicKeyAlgorithm.classical,
+        encryptionKey: .curve25519Legacy,
         preferences: Preferences(ciphers: [.aes256], ciphersuites: nil),
         passwordCost: .iterated(codedCount: 255), isReadByGnuPG: true)
 
     package static let advanced: Profile = Profile(
         name: "advanced", aliases: ["b", "v6"], version: 6, primaryKey: .ed448, encryptionKey: .x448,
-        replaces: PublicKeyAlgorithm.classical,
         preferences: Preferences(
             ciphers: [.aes256], ciphersuites: [Ciphersuite(.aes256, .ocb), Ciphersuite(.aes256, .gcm)]),
         passwordCost: .argon2(passes: 3, lanes: 4, memoryExponent: 19), isReadByGnuPG: false)
@@ -31,36 +28,36 @@ package struct Profile: Sendable {
     /// For programs that know no elliptic curve.
     package static let rsa: Profile = Profile(
         name: "rsa", aliases: [], version: 4, primaryKey: .rsa(bitCount: 4096), encryptionKey: .rsa(bitCount: 4096),
-        replaces: PublicKeyAlgorithm.classical, preferences: universal.preferences,
+        preferences: universal.preferences,
         passwordCost: universal.passwordCost, isReadByGnuPG: true)
 
+    package static let postQuantum: Profile = Profile(
+        name: "post-quantum", aliases: [], version: 6, primaryKey: .mlDSA65, encryptionKey: .mlKEM768,
+        preferences: advanced.preferences, passwordCost: advanced.passwordCost, isReadByGnuPG: false)
+
+    package static let postQuantumHigh: Profile = Profile(
+        name: "post-quantum-high", aliases: [], version: 6, primaryKey: .mlDSA87, encryptionKey: .mlKEM1024,
+        preferences: advanced.preferences, passwordCost: advanced.passwordCost, isReadByGnuPG: false)
+
     /// Every profile, with the default first.
-    package static let all: [Profile] = [universal, advanced, rsa]
+    package static let all: [Profile] = [universal, advanced, rsa, postQuantum, postQuantumHigh]
+
+    /// Why this machine cannot make the profile's keys, or nil if it can.
+    package var unavailability: OpenPGPError? { primaryKey.postQuantumAlgorithm?.unavailability }
 
     package static func named(_ name: String) -> Profile? {
         all.first { ([$0.name] + $0.aliases).contains(name.lowercased()) }
     }
 
-    /// Returns the first profile whose keys can take the place of `keys` in `certificate`. It goes by their algorithms, so
-    /// that a post-quantum key is never replaced by a classical one.
-    static func of(_ keys: [PublicKey], in certificate: Certificate) throws(KeyChangeError) -> Profile {
-        var fitting: [Profile] = all.filter { ($0.version == 6) == (certificate.primaryKey.version == 6) }
-        for key in [certificate.primaryKey] + keys {
-            fitting.removeAll { !$0.replaces.contains(key.algorithm) }
-            if fitting.isEmpty {
-                throw .cannotChange(certificate.fingerprint, .unsupportedAlgorithm(key.algorithmName))
-            }
-        }
-        return fitting.first ?? universal
+    /// Returns the profile whose keys go with this primary key.
+    static func of(_ key: PublicKey) -> Profile {
+        guard key.version == 6 else { return universal }
+        return [postQuantum, postQuantumHigh].first { $0.primaryKey == SecretKey.Kind(of: key) } ?? advanced
     }
 
     /// Returns how the secrets of a key are protected outside a store. Whoever reads version 6 also reads Argon2.
     package static func passwordCost(for key: PublicKey) -> PasswordCost {
-        (key.version == advanced.version ? advanced : universal).passwordCost
-    }
-
-    func makeEncryptionKey(at time: Time) throws -> SecretKey {
-        try SecretKey(generating: encryptionKey, version: version, at: time)
+        of(key).passwordCost
     }
 
     package func passwords(_ secrets: [SecretBytes]) -> EncryptionPasswords {
@@ -76,7 +73,8 @@ package struct NewKey: Sendable {
 
     package init(_ profile: Profile, userIDs: [UserID], expires: Time?, at time: Time, canEncrypt: Bool = true) throws {
         let primary = try SecretKey(generating: profile.primaryKey, version: profile.version, at: time)
-        let subkeys: [SecretKey] = canEncrypt ? [try profile.makeEncryptionKey(at: time)] : []
+        let subkeys: [SecretKey] =
+            canEncrypt ? [try SecretKey(generating: profile.encryptionKey, version: profile.version, at: time)] : []
         certificate = try Certifier(primaryKey: primary, at: time).makeCertificate(
             userIDs: userIDs, subkeys: subkeys.map(\.publicKey), preferences: profile.preferences, expires: expires)
         secrets = [primary] + subkeys

@@ -21,12 +21,13 @@ package enum SubkeyUse: String, CaseIterable, Sendable {
 
 /// The algorithms that can be asked for by name.
 package enum SubkeyAlgorithm: String, CaseIterable, Sendable {
-    case ed25519, x25519, ed448, x448, p256, p384, p521, rsa3072, rsa4096
+    case ed25519, x25519, ed448, x448, p256, p384, p521, rsa3072, rsa4096, mlkem768, mlkem1024, mldsa65, mldsa87
 
     package func serves(_ use: SubkeyUse) -> Bool {
         switch self {
         case .ed25519, .ed448: use != .encrypt
-        case .x25519, .x448: use == .encrypt
+        case .x25519, .x448, .mlkem768, .mlkem1024: use == .encrypt
+        case .mldsa65, .mldsa87: use == .sign
         case .p256, .p384, .p521, .rsa3072, .rsa4096: true
         }
     }
@@ -42,6 +43,8 @@ package enum SubkeyAlgorithm: String, CaseIterable, Sendable {
             case .p521: .ecdsa(.p521)
             case .rsa3072: .rsa(bitCount: 3072)
             case .rsa4096: .rsa(bitCount: 4096)
+            case .mlkem768, .mldsa65: .mlDSA65
+            case .mlkem1024, .mldsa87: .mlDSA87
             }
         return use.kind(like: kind)
     }
@@ -84,18 +87,28 @@ extension PublicKey {
 }
 
 extension ValidCertificate {
-    /// Returns the kind of key that this certificate already has for `use`: that of its newest key in use, or else of
-    /// its newest former one, or else of its primary key. The profile's kind stands in for one that is outdated or too
-    /// short, and Ed25519 for one with which SSH cannot authenticate.
-    func usualKind(for use: SubkeyUse) throws -> SecretKey.Kind {
+    /// Returns the kinds of key that this certificate already has for `use`, of which there is at least one: that of its
+    /// newest post-quantum key, and then that of its newest classical one. The keys in use count, or else the former ones,
+    /// or else the primary key. The profile's kind stands in for one that is outdated or too short, and Ed25519 for one
+    /// with which SSH cannot authenticate.
+    func usualKinds(for use: SubkeyUse) throws(KeyChangeError) -> [SecretKey.Kind] {
         let flagged: [BoundKey] = keys.filter { !$0.flags.isDisjoint(with: use.flags) }
         let inUse: [PublicKey] = flagged.filter { $0.problem(at: time) == nil }.map(\.key)
-        let profile = try Profile.of(inUse, in: certificate)
-        let models: [PublicKey] = inUse.isEmpty ? flagged.map(\.key) : inUse
-        let model: PublicKey = models.reversed().max { $0.created < $1.created } ?? primaryKey.key
-        let kind: SecretKey.Kind = use.kind(like: SecretKey.Kind(of: model) ?? profile.primaryKey)
-        guard use == .authenticate, !kind.isKnownToSSH else { return kind }
-        return SubkeyAlgorithm.ed25519.kind(for: use, under: primaryKey.key)
+        // A key that cannot be made here may be post-quantum, and a classical one must not take its place.
+        if let unknown = inUse.first(where: {
+            !$0.algorithm.isSupported || $0.algorithm.isPostQuantum && SecretKey.Kind(of: $0) == nil
+        }) {
+            throw .cannotChange(certificate.fingerprint, .unsupportedAlgorithm(unknown.algorithmName))
+        }
+        let models: [PublicKey] = [inUse, flagged.map(\.key)].first { !$0.isEmpty } ?? [primaryKey.key]
+        return [true, false].compactMap { isPostQuantum -> SecretKey.Kind? in
+            let alike: [PublicKey] = models.filter { $0.isPostQuantum == isPostQuantum }
+            guard let model = alike.reversed().max(by: { $0.created < $1.created }) else { return nil }
+            let kind: SecretKey.Kind = use.kind(
+                like: SecretKey.Kind(of: model) ?? Profile.of(primaryKey.key).primaryKey)
+            guard use == .authenticate, !kind.isKnownToSSH else { return kind }
+            return SubkeyAlgorithm.ed25519.kind(for: use, under: primaryKey.key)
+        }.unique
     }
 }
 

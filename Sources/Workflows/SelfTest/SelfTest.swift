@@ -15,9 +15,10 @@ package struct SelfTest {
     package let name: String
     let run: () throws -> Void
 
-    /// Returns the known answers, and then the round trips, which keep their stores in `folder`.
+    /// Returns the known answers, and then the round trips, which keep their stores in `folder`. The post-quantum ones are
+    /// left out on a machine that lacks their library.
     package static func all(in folder: Path) -> [SelfTest] {
-        let profiles: [SelfTest] = Profile.all.map { profile in
+        let profiles: [SelfTest] = Profile.all.filter { $0.unavailability == nil }.map { profile in
             SelfTest(name: "round trip: the \(profile.name) profile") { try exchangeMessage(in: profile) }
         }
         let sealing = SelfTest(name: "round trip: sealing") { try sealKey(in: Home(folder: folder.text)) }
@@ -91,7 +92,7 @@ package struct SelfTest {
 
     /// Each algorithm that the profiles and the sealing use. Where no document is named, the answer was computed
     /// with Python's `cryptography`.
-    static var knownAnswers: [SelfTest] { hashes + ciphers + curves + [rsa] }
+    static var knownAnswers: [SelfTest] { hashes + ciphers + curves + [rsa] + postQuantum }
 
     private static var hashes: [SelfTest] {
         let abc: [UInt8] = Array("abc".utf8)
@@ -108,6 +109,9 @@ package struct SelfTest {
                 2192992a274fc1a836ba3c23a3feebbd454d4423643ce80e2a9ac94fa54ca49f
                 """
             ) { try Hash(.sha512).update(abc).digest() },
+            answer("SHA3-256", "3a985da74fe225b2045c172d6bd390bd855f086e3e9d525b46bfe24511431532") {
+                try Hash(.sha3x256).update(abc).digest()
+            },
             // RFC 5869, A.3
             answer("HKDF-SHA256", "8da4e775a563c18f715f802a063c5a31b8a11f5c5ee1879ec3454e5f3c738d2d") {
                 try HKDF.derive(from: [UInt8](repeating: 0x0B, count: 22), info: [], count: 32)
@@ -210,6 +214,47 @@ package struct SelfTest {
             return try ["abc", "abd"].map { text -> UInt8 in
                 let digest: [UInt8] = try Hash(.sha512).update(Array(text.utf8)).digest()
                 return key.verify([UInt8](revealing: secret(signature)), digest: digest, hash: .sha512) ? 1 : 0
+            }
+        }
+    }
+
+    /// The SHA-256 digests of the public keys in RFC 9980, A.3 to A.5, which are derived from their secret keys here.
+    private static var postQuantum: [SelfTest] {
+        let keys: [(scheme: any PostQuantumScheme, digest: String, secretKey: String)] = [
+            (
+                MLKEM.mlKEM768, "2dfe32fb69768b605c8d0da87f7a41f81fe1824b405957222f0b92caf161f5fe",
+                """
+                2b8b3ff98c0bc74a7e7e9be3353fdf69348d63bd941a09048f7788a00bdc8dfc
+                bd4bc60ef0f3aac43e691c84df411ad6f08c85c9273abf0d5d7a74a7da6b3380
+                """
+            ),
+            (
+                MLKEM.mlKEM1024, "c0e5fa122c0d05d5ad7eb3a843630e4836a4f2a609e4457a5e639de466306e94",
+                """
+                ec2014a6a29bb5f6624ff1bccef14cd1372244c698b688269c160414ec75089b
+                3ab9cd9a22632a09c45e4778998c8f8b835396700cbfa4f4067fdb3c96cf02b7
+                """
+            ),
+            (
+                PostQuantumSignatureScheme.mlDSA65, "7a2b4e933ca2e627880bef585f9fa6ae19723ebf98bf23703b95f80110d4f3c8",
+                "f0bec69e4fafce3ccbfdbe53ce8e63e1a8a399f7c85615fd368695487363317c"
+            ),
+            (
+                PostQuantumSignatureScheme.mlDSA87, "ac5ff19b1afa5b708c2d2fb5c0687be7204a4467b0bc0eb80684b675f247c854",
+                "acf991e95957882af6196e33bb4e38d1042171289ff763f7764e321793f17fdc"
+            ),
+            (
+                PostQuantumSignatureScheme.slhDSA128s,
+                "33916abb7d7ab98fa00b4832c7a1666478ac948b88a1f869d20a10ca0a77703d",
+                """
+                bf4cb70066e1856e697ba3ce84cc91f1576fd7f9c7836c3a9af0cc5c79e0fadd
+                40f0cd1cd872cc9d8f3f0d1e934016d1bcb6c9e969cbb1f15b4385ea7dcd86ba
+                """
+            ),
+        ]
+        return keys.filter(\.scheme.isAvailable).map { scheme, digest, secretKey in
+            answer(scheme.rawValue, digest) {
+                try Hash(.sha256).update(scheme.publicKey(secretKey: secret(secretKey))).digest()
             }
         }
     }

@@ -28,8 +28,14 @@ package enum WeierstrassCurve: Sendable, CaseIterable {
 
     /// Returns the X coordinate of the shared point. Refuses a public key that is not on the curve.
     package func sharedSecret(secretKey: SecretBytes, publicKey: [UInt8]) throws -> SecretBytes {
+        try sharedPoint(secretKey: secretKey, publicKey: publicKey).dropFirst().prefix(fieldSize)
+    }
+
+    /// Returns the whole shared point, encoded as a public key is.
+    package func sharedPoint(secretKey: SecretBytes, publicKey: [UInt8]) throws -> SecretBytes {
         let group = CurveGroup(self)
-        return try group.multiply(group.point(publicKey), by: group.scalar(secretKey)).x.secret(width: fieldSize)
+        let (x, y): (BigNumber, BigNumber) = try group.multiply(group.point(publicKey), by: group.scalar(secretKey))
+        return SecretBytes(joining: [[4] as [UInt8], x.secret(width: fieldSize), y.secret(width: fieldSize)])
     }
 
     /// The nonce is derived from the key and the digest (RFC 6979).

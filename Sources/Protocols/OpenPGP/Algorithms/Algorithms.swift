@@ -26,22 +26,46 @@ package struct PublicKeyAlgorithm: RegistryID {
     package static let x448: Self = Self(26)
     package static let ed25519: Self = Self(27)
     package static let ed448: Self = Self(28)
-    /// The one post-quantum algorithm that a version 4 key may use (RFC 9980).
     static let mlKEM768X25519: Self = Self(35)
+    static let mlKEM1024X448: Self = Self(36)
+    /// LibrePGP's composite of ML-KEM and a curve.
+    package static let kyber: Self = Self(8)
 
-    /// The algorithms of RFC 9580, none of which withstands a quantum computer.
-    package static let classical: [Self] = [
-        .rsa, .rsaEncryptOnly, .rsaSignOnly, .elGamal, .dsa, .ecdh, .ecdsa, .elGamalEncryptOrSign, .edDSALegacy,
-        .x25519, .x448, .ed25519, .ed448,
-    ]
+    /// The post-quantum part of one of RFC 9980's signature algorithms.
+    var signatureScheme: PostQuantumSignatureScheme? {
+        (30...34).contains(id) ? .allCases.first { $0.algorithm == self } : nil
+    }
+
+    /// The post-quantum part of one of RFC 9980's encryption algorithms.
+    var kem: MLKEM? { self == .mlKEM768X25519 ? .mlKEM768 : self == .mlKEM1024X448 ? .mlKEM1024 : nil }
+
+    /// Whether the algorithm is meant to withstand a quantum computer.
+    package var isPostQuantum: Bool { signatureScheme != nil || kem != nil || self == .kyber }
+
+    /// RFC 9980, 3.5 confines its algorithms to version 6, but for one. Kyber takes in a version 5 fingerprint.
+    package func isAllowed(inVersion version: UInt8) -> Bool {
+        if self == .kyber { return version == 5 }
+        return !isPostQuantum || version == 6 || (self == .mlKEM768X25519 && version == 4)
+    }
+
+    /// Why this machine cannot use a supported algorithm, or nil if it can. Asking about a post-quantum one opens its
+    /// library.
+    package var unavailability: OpenPGPError? {
+        let scheme: (any PostQuantumScheme)? = self == .kyber ? MLKEM.mlKEM768 : signatureScheme ?? kem
+        return scheme?.isAvailable == false ? .unavailableAlgorithm(description) : nil
+    }
 
     var isRSA: Bool { self == .rsa || self == .rsaEncryptOnly || self == .rsaSignOnly }
     /// Whether a session key has only padding and a checksum to guard it, where the curves have a key wrap.
     var usesPKCS1Padding: Bool { isRSA || self == .elGamal || self == .elGamalEncryptOrSign }
-    package var canSign: Bool { [.rsa, .rsaSignOnly, .dsa, .ecdsa, .edDSALegacy, .ed25519, .ed448].contains(self) }
+
+    package var canSign: Bool {
+        [.rsa, .rsaSignOnly, .dsa, .ecdsa, .edDSALegacy, .ed25519, .ed448].contains(self) || signatureScheme != nil
+    }
 
     package var canEncrypt: Bool {
-        [.rsa, .rsaEncryptOnly, .elGamal, .elGamalEncryptOrSign, .ecdh, .x25519, .x448].contains(self)
+        [.rsa, .rsaEncryptOnly, .elGamal, .elGamalEncryptOrSign, .ecdh, .x25519, .x448, .kyber].contains(self)
+            || kem != nil
     }
 
     package var isSupported: Bool { canSign || canEncrypt }
@@ -265,6 +289,15 @@ package enum Curve: Sendable, Equatable {
         case .weierstrass(.brainpoolP384): "brainpoolP384r1"
         case .weierstrass(.brainpoolP512): "brainpoolP512r1"
         case .weierstrass(.secp256k1): "secp256k1"
+        }
+    }
+
+    /// The size of the curve's field.
+    package var bitCount: Int {
+        switch self {
+        case .weierstrass(let curve): curve == .p521 ? 521 : 8 * curve.fieldSize
+        case .edwards(.ed25519), .montgomery(.x25519): 255
+        case .edwards(.ed448), .montgomery(.x448): 448
         }
     }
 

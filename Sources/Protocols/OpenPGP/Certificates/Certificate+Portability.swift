@@ -125,7 +125,7 @@ extension PublicKey {
         case .ecdsa(_, let point): numbers = [point]
         case .edDSA(_, let point) where algorithm == .edDSALegacy: numbers = [point]
         case .ecdh(let key): numbers = [key.point]
-        case .edDSA, .montgomery, .unsupported: return false
+        case .edDSA, .montgomery, .compositeKEM, .postQuantumSigning, .kyber, .unsupported: return false
         }
         return version == 4 && numbers.allSatisfy { (1...Signature.longestNumber).contains($0.count) }
     }
@@ -139,7 +139,7 @@ extension Signature {
     var hasCriticalExpiry: Bool { hashed.contains { $0.kind == .keyExpirationTime && $0.isCritical } }
 
     fileprivate var isReadByGnuPG: Bool {
-        guard [3, 4].contains(packet.body.first) else { return false }
+        guard [3, 4].contains(packet.body.first), !publicKeyAlgorithm.isPostQuantum else { return false }
         guard hashedFields.count <= Self.largestArea, unhashedSize <= Self.largestArea else { return false }
         guard (hashed + unhashed).allSatisfy(\.isReadByGnuPG), !hasMalformedUnhashedSubpacket else { return false }
         if hasNativeValue { return value.count <= Self.longestNumber }
@@ -180,7 +180,7 @@ extension Signature {
     var plainValue: [UInt8] { numbers?.flatMap(MPI.encode) ?? [UInt8](revealing: value) }
 
     /// Whether the algorithm-specific fields are one octet string, and no MPIs.
-    var hasNativeValue: Bool { publicKeyAlgorithm == .ed25519 || publicKeyAlgorithm == .ed448 }
+    var hasNativeValue: Bool { [.ed25519, .ed448].contains(publicKeyAlgorithm) || publicKeyAlgorithm.isPostQuantum }
 
     /// The MPIs of the algorithm-specific fields, or nil if those fields are anything else.
     var numbers: [[UInt8]]? {

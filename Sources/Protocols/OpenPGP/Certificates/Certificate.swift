@@ -205,7 +205,7 @@ package struct Certificate: Sendable {
         try Limit.certificateSize.check(ownSize)
         try Limit.selfSignatures.check(own.reduce(0) { $0 + $1.selfSignatures.count })
         let hashedSize: Int = own.reduce(0) { total, component in
-            let subjectSize: Int = component.signedBytes(under: primaryKey).count
+            let subjectSize: Int = component.signedBytes(under: primaryKey).count + primaryKey.verificationWork
             return component.selfSignatures.reduce(total) { $0 + subjectSize + $1.hashedFields.count }
         }
         try Limit.selfSignatureWork.check(hashedSize)
@@ -248,6 +248,15 @@ package struct Certificate: Sendable {
 extension Packet {
     /// The packet's share of `Limit.certificateSize`. A tiny packet takes far more memory than its bytes.
     var footprint: Int { max(body.count, 256) }
+}
+
+extension PublicKey {
+    /// The share of `Limit.selfSignatureWork` that the post-quantum algorithms take for the hashing inside one
+    /// verification.
+    var verificationWork: Int { algorithm.signatureScheme.map { $0.isHashBased ? 512 << 10 : 64 << 10 } ?? 0 }
+
+    /// The share of that limit that checking the secret takes. SLH-DSA computes a whole tree of hashes for it.
+    var secretCheckWork: Int { algorithm.signatureScheme?.isHashBased == true ? 16 << 20 : 0 }
 }
 
 extension [Packet] {

@@ -31,6 +31,8 @@ package struct ParsedCertificate: Sendable {
     /// Merges what verifies into `known`, which has the same primary key and whose signatures need no second check.
     func verified(beside known: Certificate) throws -> Certificate {
         guard primaryKey.isSupported else { throw OpenPGPError.unsupportedAlgorithm(primaryKey.algorithmName) }
+        if !known.hasSelfSignature, let error = primaryKey.algorithm.unavailability { throw error }
+        if isBounded { try Limit.selfSignatureWork.check(secrets.reduce(0) { $0 + $1.publicKey.secretCheckWork }) }
         let verifiedBefore: Set<[UInt8]> = Set(known.components.flatMap(\.selfSignatures).map(\.packet.identity))
         var checked: [Component] = components.map { Component(subject: $0.subject, foreignPackets: $0.foreignPackets) }
         var checker = SelfSignatureChecker(primaryKey: primaryKey, isBounded: isBounded)
@@ -90,7 +92,7 @@ private struct SelfSignatureChecker {
     mutating func verified(_ signature: Signature, over component: Component) throws -> Signature? {
         guard component.canBeSubject(of: signature.type) else { return nil }
         let subject: [UInt8] = component.signedBytes(under: primaryKey, signatureVersion: signature.version)
-        hashedSize += subject.count + signature.hashedFields.count
+        hashedSize += subject.count + signature.hashedFields.count + primaryKey.verificationWork
         verifications += 1
         if isBounded {
             try Limit.selfSignatureWork.check(hashedSize)

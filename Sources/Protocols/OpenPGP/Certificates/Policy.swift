@@ -77,9 +77,14 @@ extension Component {
     func binding(under primary: PublicKey, at time: Time, now: Time) throws(KeyProblem) -> Signature {
         let boundKey: PublicKey = key ?? primary
         let all: [Signature] = bindings
-        let allowed: [Signature] = all.filter { $0.bindingProblem == nil }.withoutCorrected(on: boundKey)
+        // No SHA-1 signature binds a post-quantum subkey, whatever its date (RFC 9980, 7.2).
+        func problem(_ signature: Signature) -> KeyProblem? {
+            let isTooWeak: Bool = boundKey.algorithm.isPostQuantum && signature.hashAlgorithm.isWeak
+            return isTooWeak ? .weakSelfSignature(signature.hashAlgorithm) : signature.bindingProblem
+        }
+        let allowed: [Signature] = all.filter { problem($0) == nil }.withoutCorrected(on: boundKey)
         if let inForce = allowed.last(where: { !$0.created.isInFuture(at: time) }) { return inForce }
-        guard let oldest = allowed.first else { throw all.last?.bindingProblem ?? .noSelfSignature }
+        guard let oldest = allowed.first else { throw all.last.flatMap(problem) ?? .noSelfSignature }
         guard oldest.created.isInFuture(at: now) else { return oldest }
         if boundKey.created.isInFuture(at: now) { throw .notYetCreated(boundKey.created, now: now) }
         throw .notYetBound(oldest.created, now: now)

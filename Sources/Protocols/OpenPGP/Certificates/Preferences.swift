@@ -32,6 +32,13 @@ package struct Preferences: Sendable {
         cipher == .aes128 || ciphers.contains(cipher) || (ciphersuites ?? []).contains { $0.cipher == cipher }
     }
 
+    /// The owner of a post-quantum key reads AES-256, with OCB too, and should get it (RFC 9980, 7.1).
+    var withAES256First: Preferences {
+        Preferences(
+            ciphers: [.aes256] + ciphers,
+            ciphersuites: ciphersuites.map { $0.filter { $0.cipher == .aes256 } + [Ciphersuite(.aes256, .ocb)] + $0 })
+    }
+
     var subpackets: [Subpacket] {
         [
             Subpacket(.preferredCiphers, ciphers.map(\.id)),
@@ -48,6 +55,8 @@ package struct Recipient: Sendable {
     package let keys: [PublicKey]
     package let preferences: Preferences
     private(set) var isHidden: Bool = false
+
+    package var isPostQuantum: Bool { keys.allSatisfy(\.isPostQuantum) }
 
     /// The same recipient, whom the message does not name (RFC 9580, 5.1.8).
     package var hidden: Recipient {

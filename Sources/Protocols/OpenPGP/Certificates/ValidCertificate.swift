@@ -16,7 +16,11 @@ package struct ValidCertificate: Sendable {
 
     var fingerprint: Fingerprint { certificate.fingerprint }
     package var keys: [BoundKey] { [primaryKey] + subkeys }
-    package var preferences: Preferences { Preferences(statedIn: primaryBindings, version: primaryKey.key.version) }
+
+    package var preferences: Preferences {
+        let stated = Preferences(statedIn: primaryBindings, version: primaryKey.key.version)
+        return keys.contains(where: \.key.isPostQuantum) ? stated.withAES256First : stated
+    }
 
     /// Whether a self-signature in force uses SHA-1.
     package var reliesOnSHA1: Bool {
@@ -75,12 +79,18 @@ package struct ValidCertificate: Sendable {
     }
 
     /// Returns the keys that a message should be encrypted to: the one that `only` names, or else every usable one,
-    /// since each may live on another device.
+    /// since each may live on another device. Beside a post-quantum key the classical ones are left out, because a message
+    /// is only as strong as the weakest key that opens it.
     package func recipient(for use: KeyFlags = .encrypt, only: KeyHandle? = nil) throws(KeyProblem) -> Recipient {
         let usable: [BoundKey] = try usableKeys(for: use, only: only, else: .noEncryptionKey) {
             $0.key.encryptingProblem
         }
-        return Recipient(primaryKey: primaryKey.key, keys: usable.map(\.key), preferences: preferences)
+        let postQuantum: [PublicKey] = usable.map(\.key).filter(\.isPostQuantum)
+        // Kyber has no session key packet for version 2 SEIPD.
+        let hasKyber: Bool = postQuantum.contains { $0.algorithm == .kyber }
+        return Recipient(
+            primaryKey: primaryKey.key, keys: postQuantum.isEmpty ? usable.map(\.key) : postQuantum,
+            preferences: hasKyber ? Preferences(ciphers: preferences.ciphers, ciphersuites: nil) : preferences)
     }
 
     /// Returns the newest key that may sign and for which `hasSecret` holds. `only` restricts the choice to one key.

@@ -333,8 +333,12 @@ extension Certificate {
         skipping skip: (OpenPGPError) -> Void
     ) throws -> [SecretKey] {
         guard !packets.isEmpty else { return [] }
-        let proving: Set<Fingerprint> = Set(signedKeys.filter(\.isSupported).map(\.fingerprint))
-        let unproven: OpenPGPError = .malformed("no secret that came with \(fingerprint) can be shown to belong to it")
+        let proving: Set<Fingerprint> = Set(signedKeys.filter(\.canCheckSecret).map(\.fingerprint))
+        let unproven: OpenPGPError =
+            packets.lazy.compactMap {
+                $0.publicKey.algorithm == .kyber ? .kyberSecret : $0.publicKey.algorithm.unavailability
+            }.first
+            ?? .malformed("no secret that came with \(fingerprint) can be shown to belong to it")
         guard packets.contains(where: { proving.contains($0.publicKey.fingerprint) }) else { throw unproven }
 
         var secrets: [SecretKey] = []

@@ -1,7 +1,8 @@
 import Primitives
 
 extension PublicKey {
-    /// The digest of the bare numbers, by which GnuPG's agent knows a key. It is nil for an unsupported key.
+    /// The digest of the bare numbers, by which GnuPG's agent knows a key. It is nil for a post-quantum key and for
+    /// an unsupported one.
     package var keygrip: [UInt8]? {
         switch material {
         case .rsa(let n, let e): Keygrip.of("rsa", integers: ["n": n, "e": e])
@@ -9,7 +10,7 @@ extension PublicKey {
         case .elGamal(let p, let g, let y): Keygrip.of("elg", integers: ["p": p, "g": g, "y": y])
         case .ecdsa(_, let point), .edDSA(_, let point), .montgomery(_, let point): curve?.keygrip(of: point)
         case .ecdh(let key): key.curve.keygrip(of: key.point)
-        case .unsupported: nil
+        case .compositeKEM, .postQuantumSigning, .kyber, .unsupported: nil
         }
     }
 }

@@ -34,13 +34,13 @@ package struct PublicKey: Sendable {
         algorithm = PublicKeyAlgorithm(try cursor.byte())
         if version == 4 {
             // Nothing says where the public fields of an unknown algorithm end, and the secret ones begin.
-            guard isWholePacket || algorithm.isSupported || algorithm == .mlKEM768X25519 else {
+            guard isWholePacket || (algorithm.isSupported && algorithm.isAllowed(inVersion: version)) else {
                 throw OpenPGPError.unsupportedAlgorithm(algorithm.description)
             }
-            material = try KeyMaterial(algorithm, from: &cursor, version: version)
+            material = try KeyMaterial(algorithm, from: &cursor, version: version, fillsCursor: isWholePacket)
         } else {
             var counted = Cursor(try cursor.field(lengthWidth: 4))
-            material = try KeyMaterial(algorithm, from: &counted, version: version)
+            material = try KeyMaterial(algorithm, from: &counted, version: version, fillsCursor: true)
         }
         body = [UInt8](revealing: isWholePacket ? start : start.dropLast(cursor.remaining.count))
         guard body.count <= UInt16.max else { throw OpenPGPError.malformed("a public key of more than 64 KiB") }
@@ -62,33 +62,43 @@ package struct PublicKey: Sendable {
         case .edDSA(let curve, _): Curve.edwards(curve).name
         case .montgomery(let curve, _): Curve.montgomery(curve).name
         case .ecdh(let key): if case .weierstrass = key.curve { "ECDH " + key.curve.name } else { key.curve.name }
+        case .compositeKEM, .postQuantumSigning: algorithm.description
+        case .kyber(let key): "\(key.kem.rawValue)+\(key.curve.name) (Kyber)"
         case .unsupported(let name): name
         }
     }
 
+    /// The curve, which for a composite key is that of its classical half.
     package var curve: Curve? {
         switch material {
         case .ecdsa(let curve, _): .weierstrass(curve)
         case .edDSA(let curve, _): .edwards(curve)
         case .montgomery(let curve, _): .montgomery(curve)
         case .ecdh(let key): key.curve
+        case .compositeKEM(let key): .montgomery(key.curve)
+        case .postQuantumSigning(let key): key.scheme.curve.map(Curve.edwards)
+        case .kyber(let key): key.curve
         case .rsa, .dsa, .elGamal, .unsupported: nil
         }
     }
 
-    /// The size of the modulus or of the curve's field, or zero for an unsupported key.
+    /// The size of the modulus or of the curve's field, or ML-KEM's number, as GnuPG lists it. It is zero for a key that
+    /// has none of those.
     package var bitCount: Int {
-        switch (material, curve) {
-        case (.rsa(let modulus, _), _), (.dsa(let modulus, _, _, _), _), (.elGamal(let modulus, _, _), _):
-            MPI.bitCount(modulus)
-        case (_, .weierstrass(let curve)?): curve == .p521 ? 521 : 8 * curve.fieldSize
-        case (_, .edwards(.ed25519)?), (_, .montgomery(.x25519)?): 255
-        case (_, .edwards(.ed448)?), (_, .montgomery(.x448)?): 448
-        case (_, nil): 0
+        switch material {
+        case .rsa(let modulus, _), .dsa(let modulus, _, _, _), .elGamal(let modulus, _, _): MPI.bitCount(modulus)
+        case .compositeKEM(let key): key.kem.number
+        case .kyber(let key): key.kem.number
+        default: curve?.bitCount ?? 0
         }
     }
 
     package var isSupported: Bool { if case .unsupported = material { false } else { true } }
+
+    package var isPostQuantum: Bool { algorithm.isPostQuantum && isSupported }
+
+    /// Whether `SecretKey.isConsistent` can tell the key's true secret from a false one on this machine.
+    package var canCheckSecret: Bool { isSupported && algorithm != .kyber && algorithm.unavailability == nil }
 
     package var isElGamal: Bool { if case .elGamal = material { true } else { false } }
 
@@ -108,6 +118,7 @@ package struct PublicKey: Sendable {
             (.dsa(_, _, _, let mine), .dsa(_, _, _, let theirs)), (.ecdsa(_, let mine), .ecdsa(_, let theirs)):
             mine.leftPadded(to: theirs.count) == theirs.leftPadded(to: mine.count)
         case (.ecdsa(_, let point), .ecdh(let key)), (.ecdh(let key), .ecdsa(_, let point)): key.point == point
+        case (.postQuantumSigning(let mine), .postQuantumSigning(let theirs)): mine.schemeKey == theirs.schemeKey
         default: fingerprint == other.fingerprint
         }
     }
@@ -128,9 +139,14 @@ enum KeyMaterial: Sendable {
     case ecdh(ECDHKey)
     /// X25519 and X448.
     case montgomery(MontgomeryCurve, point: [UInt8])
+    case compositeKEM(CompositeKEMKey)
+    /// ML-DSA with EdDSA, and SLH-DSA.
+    case postQuantumSigning(PostQuantumSigningKey)
+    case kyber(KyberKey)
     case unsupported(name: String)
 
-    init(_ algorithm: PublicKeyAlgorithm, from cursor: inout Cursor, version: UInt8) throws {
+    /// `fillsCursor` says that nothing should follow the fields.
+    init(_ algorithm: PublicKeyAlgorithm, from cursor: inout Cursor, version: UInt8, fillsCursor: Bool) throws {
         switch algorithm {
         case _ where algorithm.isRSA: self = try .rsa(n: cursor.mpi(), e: cursor.mpi())
         case .dsa: self = try .dsa(p: cursor.mpi(), q: cursor.mpi(), g: cursor.mpi(), y: cursor.mpi())
@@ -140,9 +156,25 @@ enum KeyMaterial: Sendable {
         case .ed448: self = .edDSA(.ed448, point: try cursor.bytes(57))
         case .x25519: self = .montgomery(.x25519, point: try cursor.bytes(32))
         case .x448: self = .montgomery(.x448, point: try cursor.bytes(56))
-        default:
-            if algorithm == .mlKEM768X25519 { _ = try cursor.block(32 + 1184) }
-            self = .unsupported(name: algorithm.description)
+        case _ where !algorithm.isAllowed(inVersion: version):
+            self = .unsupported(name: "\(algorithm) in a version \(version) key")
+        case _ where algorithm.isPostQuantum && fillsCursor:
+            // A malformed key stays readable, because a release that did not know its algorithm may have stored it.
+            let material: KeyMaterial? = try? KeyMaterial(postQuantum: algorithm, from: &cursor)
+            self = (cursor.isAtEnd ? material : nil) ?? .unsupported(name: "\(algorithm) with unknown parameters")
+        default: self = try KeyMaterial(postQuantum: algorithm, from: &cursor) ?? .unsupported(name: "\(algorithm)")
+        }
+    }
+
+    private init?(postQuantum algorithm: PublicKeyAlgorithm, from cursor: inout Cursor) throws {
+        if let kem = algorithm.kem {
+            self = .compositeKEM(try CompositeKEMKey(kem, from: &cursor))
+        } else if let scheme = algorithm.signatureScheme {
+            self = .postQuantumSigning(try PostQuantumSigningKey(scheme, from: &cursor))
+        } else if algorithm == .kyber, let key = try KyberKey(from: &cursor) {
+            self = .kyber(key)
+        } else {
+            return nil
         }
     }
 

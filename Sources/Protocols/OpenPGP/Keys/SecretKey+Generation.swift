@@ -2,7 +2,7 @@ import Primitives
 
 extension SecretKey {
     /// The kinds of key that can be generated.
-    package enum Kind: Sendable, Equatable {
+    package enum Kind: Sendable, Hashable {
         case ed25519, x25519, ed448, x448
         /// The forms of Curve25519 that GnuPG reads, which version 6 forbids.
         case ed25519Legacy, curve25519Legacy
@@ -11,9 +11,12 @@ extension SecretKey {
         case ecdsa(WeierstrassCurve)
         case ecdh(WeierstrassCurve)
         case rsa(bitCount: Int)
+        /// The composite keys of RFC 9980.
+        case mlDSA65, mlKEM768, mlDSA87, mlKEM1024
 
         /// Returns the kind of `key`, or nil if the policy allows no new key of that kind. An RSA key is taken for one of
-        /// the next usual size, and of no fewer than the 3072 bits that RFC 9580, 12.4 demands of a new one.
+        /// the next usual size, and of no fewer than the 3072 bits that RFC 9580, 12.4 demands of a new one. An SLH-DSA
+        /// key is taken for ML-DSA of at least its strength.
         package init?(of key: PublicKey) {
             switch key.material {
             case .edDSA(.ed25519, _): self = key.algorithm == .edDSALegacy ? .ed25519Legacy : .ed25519
@@ -28,7 +31,10 @@ extension SecretKey {
                 }
             case .rsa(let n, _) where !key.isTooShort:
                 self = .rsa(bitCount: max(3072, (MPI.bitCount(n) + 1023) / 1024 * 1024))
-            case .rsa, .dsa, .elGamal, .unsupported: return nil
+            case .compositeKEM(let key): self = key.kem == .mlKEM768 ? .mlKEM768 : .mlKEM1024
+            case .postQuantumSigning(let key):
+                self = [.mlDSA87, .slhDSA256s].contains(key.scheme) ? .mlDSA87 : .mlDSA65
+            case .rsa, .dsa, .elGamal, .kyber, .unsupported: return nil
             }
         }
 
@@ -41,6 +47,19 @@ extension SecretKey {
             case .ed448LibrePGP, .x448LibrePGP: (.ed448LibrePGP, .x448LibrePGP)
             case .ecdsa(let curve), .ecdh(let curve): (.ecdsa(curve), .ecdh(curve))
             case .rsa: (self, self)
+            case .mlDSA65, .mlKEM768: (.mlDSA65, .mlKEM768)
+            case .mlDSA87, .mlKEM1024: (.mlDSA87, .mlKEM1024)
+            }
+        }
+
+        /// The algorithm of a post-quantum kind, or nil for a classical one.
+        package var postQuantumAlgorithm: PublicKeyAlgorithm? {
+            switch self {
+            case .mlDSA65: PostQuantumSignatureScheme.mlDSA65.algorithm
+            case .mlDSA87: PostQuantumSignatureScheme.mlDSA87.algorithm
+            case .mlKEM768: .mlKEM768X25519
+            case .mlKEM1024: .mlKEM1024X448
+            default: nil
             }
         }
 
@@ -51,13 +70,14 @@ extension SecretKey {
     }
 
     package init(generating kind: Kind, version: UInt8, at time: Time) throws {
+        if let error = kind.postQuantumAlgorithm?.unavailability { throw error }
         let (algorithm, publicFields, secretFields) = try Self.generate(kind)
         self.init(
             try PublicKey(version: version, created: time, algorithm: algorithm, fields: publicFields),
             fields: secretFields)
     }
 
-    /// Returns the algorithm-specific fields of a new key (RFC 9580, 5.5.5).
+    /// Returns the algorithm-specific fields of a new key (RFC 9580, 5.5.5; RFC 9980, 4.3.2 and 5.3.2).
     private static func generate(_ kind: Kind) throws -> (PublicKeyAlgorithm, public: [UInt8], secret: SecretBytes) {
         switch kind {
         case .ed25519, .ed448:
@@ -88,6 +108,14 @@ extension SecretKey {
         case .rsa(let bitCount):
             let (n, e, secret) = try RSA.generateKey(bitCount: bitCount)
             return (.rsa, MPI.encode(n) + MPI.encode(e), SecretBytes(joining: secret.map(MPI.encodeSecret)))
+        case .mlDSA65, .mlDSA87:
+            let scheme: PostQuantumSignatureScheme = kind == .mlDSA65 ? .mlDSA65 : .mlDSA87
+            let seeds: SecretBytes = Random.secret(scheme.curveKeySize + scheme.secretKeySize)
+            return (scheme.algorithm, try scheme.publicFields(of: seeds), seeds)
+        case .mlKEM768, .mlKEM1024:
+            let kem: MLKEM = kind == .mlKEM768 ? .mlKEM768 : .mlKEM1024
+            let secret = SecretBytes(joining: [kem.curve.generateSecretKey(), Random.secret(kem.secretKeySize)])
+            return (kem.algorithm, try kem.publicFields(of: secret), secret)
         }
     }
 

@@ -9,7 +9,7 @@ package protocol PrivateKey {
 
     func sign(digest: [UInt8], hash: HashAlgorithm) throws -> RawSignature
 
-    /// Returns the padded message of RSA or ElGamal, or the shared secret of a key agreement. Returns nil for a bad
+    /// Returns the padded message of RSA or ElGamal, or the shared secrets of a key agreement. Returns nil for a bad
     /// ciphertext, and throws only if the key cannot be used now, for instance because it is locked.
     func decrypt(_ ciphertext: RawCiphertext) throws -> SecretBytes?
 }
@@ -19,6 +19,8 @@ package enum RawSignature {
     case rsa([UInt8])
     case ecdsa(r: [UInt8], s: [UInt8])
     case edDSA([UInt8])
+    /// An SLH-DSA signature, or the two halves of a composite one.
+    case postQuantum([UInt8])
 }
 
 /// The part of an encrypted session key that the secret key works on.
@@ -27,6 +29,8 @@ package enum RawCiphertext {
     case elGamal(a: [UInt8], b: [UInt8])
     /// The sender's ephemeral public key, in the form that its curve's primitive takes.
     case ephemeralPoint([UInt8])
+    /// The ciphertexts of a composite key. Their result is ML-KEM's shared secret followed by the curve's.
+    case composite(ephemeralPoint: [UInt8], kem: [UInt8])
 }
 
 /// A private key that is opened when it is first used, so that the user is not asked for a key that goes unused.
@@ -62,10 +66,11 @@ package struct SecretKey: Sendable {
         self.fields = fields
     }
 
-    /// Whether the secret belongs to the public key. The secret of an unsupported algorithm cannot be checked,
-    /// and passes: see `PublicKey.isSupported`.
+    /// Whether the secret belongs to the public key. One that cannot be checked passes: see
+    /// `PublicKey.canCheckSecret`.
     package var isConsistent: Bool {
         switch publicKey.material {
+        case _ where !publicKey.canCheckSecret, .kyber, .unsupported: true
         case .rsa: (try? rsa()) != nil
         case .elGamal: (try? elGamal()) != nil
         case .ecdsa(let curve, let point): (try? curve.publicKey(secretKey: scalar())) == point
@@ -74,7 +79,8 @@ package struct SecretKey: Sendable {
         case .ecdh(let key): (try? key.publicPoint(of: scalar())) == key.point
         case .dsa(let p, let q, let g, let y):
             (try? DSA.PublicKey(p: p, q: q, g: g, y: y).belongs(to: numbers(1)[0])) == true
-        case .unsupported: true
+        case .compositeKEM(let key): (try? key.kem.publicFields(of: fields)) == key.point + key.kemKey
+        case .postQuantumSigning(let key): (try? key.scheme.publicFields(of: fields)) == key.point + key.schemeKey
         }
     }
 
@@ -120,6 +126,7 @@ extension SecretKey: PrivateKey {
             let (r, s) = try curve.sign(digest: digest, hash: hash.primitive(), secretKey: scalar())
             return .ecdsa(r: r, s: s)
         case .edDSA(let curve, _): return .edDSA(try curve.sign(digest, seed: scalar()))
+        case .postQuantumSigning(let key): return .postQuantum(try key.sign(digest, secret: fields))
         default: throw OpenPGPError.cannotSign(with: publicKey.fingerprint, publicKey.signingProblem ?? .noSigningKey)
         }
     }
@@ -136,6 +143,8 @@ extension SecretKey: PrivateKey {
                 operation = { [scalar = try scalar()] in try key.sharedSecret(of: scalar, with: point) }
             case (.montgomery(let curve, _), .ephemeralPoint(let point)):
                 operation = { try curve.sharedSecret(secretKey: fields, publicKey: point) }
+            case (.compositeKEM(let key), .composite(let point, let ciphertext)):
+                operation = { try key.decapsulate(ephemeral: point, ciphertext: ciphertext, secret: fields) }
             default: return nil
             }
         } catch {

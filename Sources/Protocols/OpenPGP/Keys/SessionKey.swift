@@ -20,12 +20,19 @@ package struct SessionKey: Sendable {
     /// The cipher's ID, if there is one, and the key.
     var encoded: SecretBytes { SecretBytes(joining: [cipherOctets, key]) }
 
-    fileprivate var cipherOctets: [UInt8] { cipher.map { [$0.id] } ?? [] }
+    private var cipherOctets: [UInt8] { cipher.map { [$0.id] } ?? [] }
+
+    /// Returns the field that ends the packet of X25519, X448 and the composite keys: its length, the cipher's ID if there
+    /// is one, and the wrapped key (RFC 9580, 5.1.6; RFC 9980, 4.3.1).
+    fileprivate func field(wrappedUnder wrappingKey: SecretBytes) throws -> [UInt8] {
+        (cipherOctets + (try KeyWrap.wrap(key, under: wrappingKey))).prefixed(lengthWidth: 1)
+    }
 }
 
 extension PublicKey {
-    /// Returns the algorithm-specific fields of a session key packet (RFC 9580, 5.1.3 to 5.1.7).
+    /// Returns the algorithm-specific fields of a session key packet (RFC 9580, 5.1.3 to 5.1.7; RFC 9980, 4.3.1).
     func encrypt(_ sessionKey: SessionKey) throws -> [UInt8] {
+        if let error = algorithm.unavailability { throw error }
         let message = SecretBytes(joining: [sessionKey.encoded, sessionKey.key.checksum])
         switch material {
         case .rsa(let n, let e): return MPI.encode(try RSA.PublicKey(n: n, e: e).encrypt(message))
@@ -34,8 +41,11 @@ extension PublicKey {
             let secret: SecretBytes = curve.generateSecretKey()
             let ephemeral: [UInt8] = try curve.publicKey(secretKey: secret)
             let shared: SecretBytes = try curve.sharedSecret(secretKey: secret, publicKey: point)
-            let wrapped: [UInt8] = try KeyWrap.wrap(sessionKey.key, under: curve.wrappingKey(ephemeral, point, shared))
-            return ephemeral + (sessionKey.cipherOctets + wrapped).prefixed(lengthWidth: 1)
+            return ephemeral + (try sessionKey.field(wrappedUnder: curve.wrappingKey(ephemeral, point, shared)))
+        case .compositeKEM(let key):
+            let (ciphertexts, wrappingKey) = try key.encapsulate()
+            return ciphertexts + (try sessionKey.field(wrappedUnder: wrappingKey))
+        case .kyber(let key): return try key.wrap(sessionKey, for: fingerprint)
         default: throw OpenPGPError.unsupportedAlgorithm("encrypting to \(algorithmName)")
         }
     }
@@ -46,7 +56,9 @@ extension PublicKey {
         case .elGamal: try .elGamal(a: fields.mpi(), b: fields.mpi())
         case .ecdh(let key): .ephemeralPoint(key.curve.nativePoint(try fields.mpi()))
         case .montgomery(let curve, _): .ephemeralPoint(try fields.bytes(curve.keySize))
-        case .dsa, .ecdsa, .edDSA, .unsupported: nil
+        case .compositeKEM(let key):
+            try .composite(ephemeralPoint: fields.bytes(key.curve.keySize), kem: fields.bytes(key.kem.ciphertextSize))
+        case .dsa, .ecdsa, .edDSA, .postQuantumSigning, .kyber, .unsupported: nil
         }
     }
 
@@ -56,6 +68,14 @@ extension PublicKey {
     ) throws -> SessionKey? {
         func decoded(_ message: SecretBytes) -> SessionKey? {
             namesCipher ? SessionKey(encoded: message) : SessionKey(cipher: nil, key: message)
+        }
+        func unwrapped(under wrappingKey: SecretBytes) throws -> SessionKey? {
+            var rest = Cursor(try fields.field(lengthWidth: 1))
+            let cipher: [UInt8] = try rest.bytes(namesCipher ? 1 : 0)
+            // The cipher's ID travels unprotected here, so only AES may be named (RFC 9580, 5.1.6; RFC 9980, 4.3.1).
+            guard cipher.allSatisfy({ SymmetricAlgorithm($0).isAES }) else { return nil }
+            let key: SecretBytes = try KeyWrap.unwrap([UInt8](revealing: rest.rest()), under: wrappingKey)
+            return decoded(SecretBytes(joining: [cipher, key]))
         }
 
         switch (material, ciphertext) {
@@ -70,13 +90,10 @@ extension PublicKey {
             guard let found = decoded(message.dropLast(2)), found.key.checksum == message.suffix(2) else { return nil }
             return found
         case (.montgomery(let curve, let point), .ephemeralPoint(let ephemeral)):
-            var rest = Cursor(try fields.field(lengthWidth: 1))
-            let cipher: [UInt8] = try rest.bytes(namesCipher ? 1 : 0)
-            // The cipher's ID travels unprotected here, so only AES may be named (RFC 9580, 5.1.6).
-            guard cipher.allSatisfy({ SymmetricAlgorithm($0).isAES }) else { return nil }
-            let key: SecretBytes = try KeyWrap.unwrap(
-                [UInt8](revealing: rest.rest()), under: curve.wrappingKey(ephemeral, point, result))
-            return decoded(SecretBytes(joining: [cipher, key]))
+            return try unwrapped(under: curve.wrappingKey(ephemeral, point, result))
+        case (.compositeKEM(let key), .composite(let ephemeral, _)):
+            let found: SessionKey? = try unwrapped(under: key.wrappingKey(from: result, ephemeral: ephemeral))
+            return fields.isAtEnd ? found : nil
         default: return nil
         }
     }
@@ -86,6 +103,7 @@ extension PrivateKey {
     /// Decrypts a session key (RFC 9580, 5.1.3 to 5.1.7). Returns nil for every fault of the ciphertext alike, since
     /// telling them apart would make an oracle (13.5). Throws only if the key cannot be used now.
     func sessionKey(in packet: PublicKeyEncryptedSessionKey) throws -> SessionKey? {
+        if let error = publicKey.algorithm.unavailability { throw error }
         var fields = Cursor(packet.fields)
         guard let ciphertext = try? publicKey.ciphertext(from: &fields), let result = try decrypt(ciphertext) else {
             return nil

@@ -62,13 +62,14 @@ extension PrivateKey {
         guard !publicKey.isTooShort else {
             throw OpenPGPError.cannotSign(with: publicKey.fingerprint, publicKey.signingProblem ?? .noSigningKey)
         }
+        if let error = publicKey.algorithm.unavailability { throw error }
         switch try sign(digest: digest, hash: hash) {
         case .rsa(let value): return MPI.encode(value)
         case .ecdsa(let r, let s): return MPI.encode(r) + MPI.encode(s)
         case .edDSA(let native) where publicKey.algorithm == .edDSALegacy:
             return MPI.encode(Array(native.prefix(native.count / 2)))
                 + MPI.encode(Array(native.suffix(native.count / 2)))
-        case .edDSA(let native): return native
+        case .edDSA(let native), .postQuantum(let native): return native
         }
     }
 }
@@ -129,8 +130,8 @@ extension Signature {
         return try Signature(Block(joining: [start, Array(digest.prefix(2)), value]))
     }
 
-    /// The digest must be as long as the group is large (RFC 9580, 5.2.3.2 to 5.2.3.5). A revocation is exempt, since
-    /// to overlook one is worse than to believe a forged one.
+    /// The digest must be as long as the group is large (RFC 9580, 5.2.3.2 to 5.2.3.5), and 256 bits for a
+    /// post-quantum key (RFC 9980, 9.4). A revocation is exempt, since to overlook one is worse than to believe a forged one.
     private func verify(_ digest: [UInt8], _ key: PublicKey, fields: inout Cursor) throws -> Bool {
         func hasDigest(ofBits bits: Int) -> Bool { type.isRevocation || 8 * digest.count >= bits }
 
@@ -149,7 +150,9 @@ extension Signature {
                 key.algorithm == .edDSALegacy
                 ? try fields.mpi().leftPadded(to: half) + fields.mpi().leftPadded(to: half) : try fields.bytes(2 * half)
             return hasDigest(ofBits: curve == .ed448 ? 512 : 256) && curve.verify(native, of: digest, publicKey: point)
-        case .elGamal, .ecdh, .montgomery, .unsupported: return false
+        case .postQuantumSigning(let key):
+            return try hasDigest(ofBits: 256) && key.verify(fields: &fields, digest: digest)
+        case .elGamal, .ecdh, .montgomery, .compositeKEM, .kyber, .unsupported: return false
         }
     }
 }

@@ -61,7 +61,8 @@ package struct DecryptionKeys {
             found[packet.recipient] = candidates
             var isDecisive = false
             for (offered, owner) in candidates
-            where packet.couldBe(for: offered.publicKey) && offered.publicKey.isSupported {
+            where packet.couldBe(for: offered.publicKey) && offered.publicKey.isSupported && packet.algorithm != .kyber
+            {
                 search.attempts += 1
                 try Limit.secretKeyAttempts.check(search.attempts)
                 let key: any PrivateKey = used[[owner, offered.publicKey.fingerprint]] ?? offered
@@ -91,9 +92,10 @@ package struct DecryptionKeys {
     private static func reasonForNoKey(in message: EncryptedMessage) -> OpenPGPError {
         let recipients: [PublicKeyEncryptedSessionKey] = message.recipientPackets
         if !message.passwordPackets.isEmpty { return .passwordNeeded }
-        if recipients.contains(where: \.algorithm.isSupported) {
+        if recipients.contains(where: { $0.algorithm.isSupported && $0.algorithm != .kyber }) {
             return .noSecretKey(recipients: recipients.map(\.recipient))
         }
+        if recipients.contains(where: { $0.algorithm == .kyber }) { return .kyberSecret }
         return recipients.first.map { .unsupportedAlgorithm($0.algorithm.description) } ?? message.skipped
             ?? .malformed("the message has no session key packet that goes with its encrypted data")
     }

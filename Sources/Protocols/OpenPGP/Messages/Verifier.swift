@@ -109,6 +109,9 @@ struct Verifier {
                 signature.hashAlgorithm.isSupported ? "\(signature.publicKeyAlgorithm)" : "\(signature.hashAlgorithm)"
             return Verdict(signature: signature, signer: nil, problem: .unreadable(.unsupportedAlgorithm(name)))
         }
+        if let error = signature.publicKeyAlgorithm.unavailability {
+            return Verdict(signature: signature, signer: nil, problem: .unreadable(error))
+        }
         // A key ID proves nothing and a subkey can be in several certificates, so all are tried.
         var verdicts: [Verdict] = []
         for certificate in try policy.signers.certificates(

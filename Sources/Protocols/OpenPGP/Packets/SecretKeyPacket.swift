@@ -34,7 +34,7 @@ package struct SecretKeyPacket: Sendable {
                 (try Self.protection(from: &$0, version: key.version), $0.rest())
             }
         } catch let error as OpenPGPError {
-            (protection, payload) = (.unreadable(error), [])
+            (protection, payload) = (.unreadable(key.algorithm == .kyber ? .kyberSecret : error), [])
         }
     }
 

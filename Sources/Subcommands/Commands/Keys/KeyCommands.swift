@@ -17,6 +17,8 @@ extension Command<Context> {
             """,
         examples: [
             Example("Make a key that every OpenPGP program reads", #"cypher keygen "Ann <ann@example.org>""#),
+            Example(
+                "Make one against quantum computers", #"cypher keygen "Ann <ann@example.org>" --profile post-quantum"#),
             Example("Make one on a server", #"cypher keygen "Builds <ci@example.org>" --no-passphrase --expires 1y"#),
         ],
         operands: [.userIDs],

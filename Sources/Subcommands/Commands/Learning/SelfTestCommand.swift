@@ -1,6 +1,7 @@
 import CommandSupport
 import Keyring
 import Platform
+import Profiles
 import SelfTest
 import Terminal
 
@@ -44,6 +45,9 @@ extension Command<Context> {
                     problem.map { "\(style.red("FAILED"))  \(test.name): \($0)" }
                         ?? "\(style.green("ok"))      \(test.name)"
                 } + libraries.map { "\(style.green("ok"))      \($0.title)" })
+        }
+        if let error = Profile.postQuantum.unavailability {
+            Console.warning("the post-quantum profiles were not tested: \(error)")
         }
         let failed: Int = results.count { $0.problem != nil }
         guard failed == 0 else {

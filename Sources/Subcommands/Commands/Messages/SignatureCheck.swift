@@ -127,7 +127,7 @@ extension KeyProblem {
 extension Verdict {
     fileprivate var isUnsupported: Bool {
         switch problem {
-        case .unreadable(.unsupportedAlgorithm), .key(.unsupportedAlgorithm): true
+        case .unreadable(.unsupportedAlgorithm), .unreadable(.unavailableAlgorithm), .key(.unsupportedAlgorithm): true
         default: false
         }
     }

@@ -62,7 +62,8 @@ extension Command<Context> {
         summary: "Add a subkey",
         details: """
             Prints its fingerprint. The other subkeys stay in use: the newest signing subkey whose secret is here \
-            signs, and a message goes to every encryption subkey. No earlier backup holds the new one.
+            signs, and a message goes to every encryption subkey, or only to the post-quantum ones if there are any. \
+            No earlier backup holds the new one.
             """,
         examples: [
             Example("Add a subkey for a CI job", "cypher subkey add ann@example.org --use sign --expires 1y"),
@@ -83,11 +84,11 @@ extension Command<Context> {
         let keyring = try context.keyring()
         let old: StoredKey = try keyring.ownKey(arguments.required(.key))
         let expires: Time? = if let expiry { expiry.time } else { old.expires }
-        let new: NewSubkey = try keyring.editor(of: old, to: "add a subkey to")
+        let new: NewSubkeys = try keyring.editor(of: old, to: "add a subkey to")
             .addingSubkey(for: use, algorithm: algorithm, expires: expires)
         let key: StoredKey = try keyring.save(new)
 
-        let subkey: PublicKey = new.subkey.publicKey
+        let subkey: PublicKey = new.subkeys[0].publicKey
         try Console.output.line("\(subkey.fingerprint)")
         Console.error.note(
             "Added a subkey to \(key.name): \(subkey.algorithmName), to \(use). It \(Expiry.phrase(expires)), and is in no backup yet."
@@ -95,6 +96,9 @@ extension Command<Context> {
         key.noteIfEnding(before: expires)
         if key.certificate.primaryKey.isReadByGnuPG, !subkey.isReadByGnuPG {
             Console.note("GnuPG cannot use this subkey")
+        }
+        if use == .encrypt, (try? key.certificate.validated(at: .now).recipient().isPostQuantum) == true {
+            key.noteClassicalSubkeys()
         }
         key.suggestPublishing(andBackingUp: true)
     }
@@ -105,19 +109,20 @@ extension Command<Context> {
         details: """
             The new subkey has the old one's algorithm, unless that is ElGamal or too short. The old one expires now, \
             and its secret stays, so old messages still open. The fingerprint does not change. An old key that also \
-            signs only stops encrypting. No earlier backup holds the new subkey.
+            signs only stops encrypting. A key with a post-quantum and a classical subkey gets a new one of each. \
+            No earlier backup holds the new subkey.
             """,
         examples: [Example("Rotate your key", "cypher rotate ann@example.org")],
         operands: [.key],
         section: Section.upkeep
     ) { arguments, context in
         let keyring = try context.keyring()
-        let new: NewSubkey = try keyring.editor(of: keyring.ownKey(arguments.required(.key)), to: "rotate").rotating()
+        let new: NewSubkeys = try keyring.editor(of: keyring.ownKey(arguments.required(.key)), to: "rotate").rotating()
         let key: StoredKey = try keyring.save(new)
-        let subkey: PublicKey = new.subkey.publicKey
-        Console.error.note(
-            "New messages to \(key.name) go to the subkey \(subkey.fingerprint) (\(subkey.algorithmName)).")
-        Console.error.note("It is in no backup yet.")
+        let names: [String] = new.subkeys.map { "\($0.publicKey.fingerprint) (\($0.publicKey.algorithmName))" }
+        Console.error.note("New messages to \(key.name) go to the subkey \(names[0]).")
+        for name in names.dropFirst() { Console.error.note("Programs that lack its algorithm write to \(name).") }
+        Console.error.note(names.count == 1 ? "It is in no backup yet." : "They are in no backup yet.")
         key.suggestPublishing(andBackingUp: true)
     }
 

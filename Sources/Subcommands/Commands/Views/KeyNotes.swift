@@ -63,6 +63,16 @@ extension StoredKey {
         warnIfExpiring((try? certificate.validated(at: now).recipient().keys) ?? [], at: now)
     }
 
+    /// Tells the owner of a post-quantum subkey what becomes of the classical ones that are in use beside it.
+    func noteClassicalSubkeys() {
+        guard let valid = try? certificate.validated(at: .now),
+            valid.keys.contains(where: { $0.canEncrypt && !$0.key.isPostQuantum && $0.problem(at: valid.time) == nil })
+        else { return }
+        Console.note(
+            "cypher now encrypts only to the post-quantum subkey, so each of your devices needs its secret. Other "
+                + "programs may go on using the classical one, and their messages are then not post-quantum.")
+    }
+
     /// Tells the user to publish a key that they have changed, and perhaps to back it up.
     func suggestPublishing(andBackingUp needsBackup: Bool = false) {
         let export: DisplayText = "cypher export \(fingerprint.keyID)"

@@ -58,6 +58,7 @@ struct KeySummary {
                 ("backedUp", JSON(stored.hasSecrets ? stored.isBackedUp : nil)),
                 ("trust", .string(stored.trust.rawValue)),
                 ("reliesOnSHA1", .bool(reliesOnSHA1)),
+                postQuantumMember,
                 ("subkeys", .array(subkeys.map(json))),
             ] + (certifications.map { [("certifications", .array($0.map(json)))] } ?? []))
     }
@@ -70,8 +71,22 @@ struct KeySummary {
                 ("userIDs", JSON(userIDs)),
                 ("hasSecret", .bool(!secrets.isEmpty)),
                 ("hasPrimarySecret", .bool(hasSecret(primary))),
+                postQuantumMember,
                 ("subkeys", .array(parts)),
             ])
+    }
+
+    /// Whether messages to the key are post-quantum, and whether all that it signs is. The subkeys in use decide, or all
+    /// of them once the key itself is out of use.
+    private var postQuantum: (encryption: Bool, signatures: Bool) {
+        let bound: [BoundKey] = subkeys.filter { $0.problem == nil || primary.problem != nil }.compactMap(\.bound)
+        let signers: [PublicKey] = [primary.key] + bound.filter { $0.flags.contains(.sign) }.map(\.key)
+        return (bound.contains { $0.canEncrypt && $0.key.isPostQuantum }, signers.allSatisfy(\.isPostQuantum))
+    }
+
+    private var postQuantumMember: (key: String, value: JSON) {
+        let (encryption, signatures) = postQuantum
+        return ("postQuantum", ["encryption": .bool(encryption), "signatures": .bool(signatures)])
     }
 
     private var secrets: [Fingerprint] { secretsInFile ?? stored.secrets }
@@ -129,6 +144,14 @@ struct KeySummary {
             (certifications ?? []).map {
                 "\($0.userID.text), by \($0.certifier.name) (\($0.certifier.trust.label(style)))"
             })
+        let strength: DisplayText =
+            switch postQuantum {
+            case (true, true): "post-quantum, for encryption and signatures"
+            case (true, false): "post-quantum for encryption, classical for signatures"
+            case (false, true): "post-quantum for signatures only"
+            case (false, false): "classical, not post-quantum"
+            }
+        add("Algorithms", [strength])
         for part in [primary] + subkeys {
             table.add("")
             add(part.key.fingerprint == stored.fingerprint ? "Primary key" : "Subkey", lines(of: part, style))

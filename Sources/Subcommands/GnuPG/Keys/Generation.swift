@@ -94,7 +94,7 @@ extension Call {
         let (keyring, expires) = (try keyrings.keyring(), try expiry(words[3] ?? "never"))
         let editor: KeyEditor = keyring.editor(of: key, to: "add a subkey to")
         let flags: KeyFlags? = KeyFlags(gnuPGUsage: words[2] ?? "encr")
-        let new: NewSubkey =
+        let new: NewSubkeys =
             if words[1] == nil, let use = SubkeyUse.allCases.first(where: { $0.flags == flags }) {
                 try editor.addingSubkey(for: use, expires: expires)
             } else {
@@ -102,7 +102,7 @@ extension Call {
                     Self.plan(words[1] ?? "default", usage: words[2], isPrimary: false), expires: expires)
             }
         _ = try keyring.save(new)
-        try reporter.status("KEY_CREATED", "S", new.subkey.publicKey.fingerprint)
+        try reporter.status("KEY_CREATED", "S", new.subkeys[0].publicKey.fingerprint)
     }
 
     /// Moves the expiry of the primary key, or of the subkeys that follow. `*` stands for all that are in use.

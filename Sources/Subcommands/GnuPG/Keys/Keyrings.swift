@@ -131,6 +131,7 @@ final class Keyrings {
             throw KeyringError.revokedUserID(query: name.text, key, others: [])
         }
         reporter.warnIfExpiring(recipient.keys, of: key.certificate)
+        recipient.warnIfUnreadable(holding: key.heldKeys)
         key.certificate.warnOfRisks()
         return recipient
     }

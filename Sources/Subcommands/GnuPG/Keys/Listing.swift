@@ -176,7 +176,7 @@ extension ListedKey {
                 3: "\(part.key.bitCount)", 4: "\(part.key.algorithm.id)", 5: "\(part.key.fingerprint.keyID)",
                 6: "\(part.key.created.seconds)", 7: part.expires.map { "\($0.seconds)" } ?? "",
                 12: part.flags.letters("esca") + (isPrimary ? usable.letters("esca").uppercased() : ""),
-                15: part.hasSecret.map { $0 ? "+" : "#" } ?? "", 17: part.key.curve?.gnuPGName ?? "", 18: "",
+                15: part.hasSecret.map { $0 ? "+" : "#" } ?? "", 17: part.key.gnuPGCurveName ?? "", 18: "",
             ]
             if isPrimary { (record[9], record[20]) = (trust == .own ? "u" : "-", "0") }
             let fingerprint: [Int: String] = [1: "fpr", 10: "\(part.key.fingerprint)"]

@@ -236,9 +236,10 @@ struct SignatureLines {
     }
 
     /// Some clients file each signature under its SIG_ID. This one is made from the end of the signature's value, so that
-    /// a change to the unsigned subpackets leaves it as it is.
+    /// a change to the unsigned subpackets leaves it as it is. An ML-DSA signature ends mostly in zeros, so more is taken.
     private static func identifier(of signature: Signature) -> String {
-        let digest: [UInt8] = Hash.Algorithm.sha256.digest(of: Array(signature.packet.body.suffix(20)))
+        let count: Int = signature.publicKeyAlgorithm.isPostQuantum ? 256 : 20
+        let digest: [UInt8] = Hash.Algorithm.sha256.digest(of: Array(signature.packet.body.suffix(count)))
         return String(Base64.standard.encode(digest).prefix(27))
     }
 

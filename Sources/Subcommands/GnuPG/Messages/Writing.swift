@@ -156,6 +156,7 @@ extension Call {
             all += try recipients(options.values(.encryptTo) + own.map(\.description))
             all += try recipients(options.values(.hiddenEncryptTo)).map(\.hidden)
         }
+        if !reporter.isQuiet { all.noteIfPartlyPostQuantum() }
         if let cipher { all = all.map { $0.preferring(cipher) } }
         return options.has(.throwKeyIDs) ? all.map(\.hidden) : all
     }

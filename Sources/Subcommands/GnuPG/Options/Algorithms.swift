@@ -58,7 +58,19 @@ extension WeierstrassCurve {
 extension PublicKey {
     /// The curve, or the algorithm and the size, as in `rsa3072`.
     var gnuPGName: String {
-        curve?.gnuPGName ?? (isSupported ? algorithm.gnuPGName.lowercased() + "\(bitCount)" : "unknown_\(algorithm.id)")
+        gnuPGCurveName ?? (isSupported ? algorithm.gnuPGName.lowercased() + "\(bitCount)" : "unknown_\(algorithm.id)")
+    }
+
+    /// What GnuPG lists as the curve, which for Kyber names both halves, as in `ky768_bp256`. It has no names for the keys
+    /// of RFC 9980, which get such as `mlkem768_x25519`.
+    var gnuPGCurveName: String? {
+        guard isPostQuantum else { return curve?.gnuPGName }
+        guard algorithm == .kyber, let curve else {
+            return algorithmName.lowercased().split(separator: "+").map { $0.filter { $0 != "-" } }.joined(
+                separator: "_")
+        }
+        let isBrainpool: Bool = curve.name.hasPrefix("brainpool")
+        return "ky\(bitCount)_" + (isBrainpool ? "bp\(curve.bitCount)" : curve.gnuPGName)
     }
 }
 
