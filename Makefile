@@ -23,6 +23,10 @@ UNIT := $(if $(filter /usr /usr/ /usr/local /usr/local/,$(PREFIX)),lib,share)/sy
 RELEASE := .build/release
 VENV := .build/venv
 REQUIRE := Sources/Packaging/require
+# The private copy of OpenSSL's libcrypto, where the system's lacks the post-quantum algorithms.
+LIBCRYPTO := .build/libcrypto
+# Lets the programs in the build folder $(1), and in its sibling of the other configuration, find that copy.
+lend_libcrypto = mkdir -p $(1)/../libexec && ln -sfn "$(abspath $(LIBCRYPTO))" $(1)/../libexec/cypher
 
 # Libraries to link in, where the system has their archives: loading shared ones is a third of a short run.
 # `make STATIC=` keeps them all shared. libsodium must stay shared, as its archive has symbols of libargon2's.
@@ -50,7 +54,7 @@ THREAD_FLAGS := --scratch-path .build/threads --sanitize thread
 
 SWIFT_FILES := Package.swift Sources Tests
 SHELL_FILES := Tests/run-swift Tests/Fuzz/run Tests/Tor/run .ci/run $(REQUIRE) Sources/Packaging/deb \
-	Sources/Packaging/outdated docs/demo
+	Sources/Packaging/outdated Sources/Packaging/libcrypto docs/demo
 PYTHON_FILES := Tests Fixtures/generate
 
 export PYTHONDONTWRITEBYTECODE := 1
@@ -58,9 +62,9 @@ export PYTHONDONTWRITEBYTECODE := 1
 # Swift builds in parallel by itself, and two of its builds cannot share a folder.
 .NOTPARALLEL:
 .PHONY: build demo test swift-test interop bench bench-log bench-relay test-clients test-tor test-threads \
-	bench-scaling fuzz lint format fixtures install uninstall deb clean help
+	bench-scaling libcrypto fuzz lint format fixtures install uninstall deb clean help
 
-build: need-build ## Build .build/release/cypher
+build: need-build need-libcrypto ## Build .build/release/cypher
 	@mkdir -p $(ARCHIVES) && rm -f $(ARCHIVES)/*.a
 	@for name in $(STATIC); do archive=$$(gcc -print-file-name=lib$$name.a); \
 		[ ! -e "$$archive" ] || ln -s "$$archive" $(ARCHIVES) || exit; done
@@ -72,22 +76,28 @@ build: need-build ## Build .build/release/cypher
 		swift build --quiet $(RELEASE_FLAGS) --product $$product || exit; done
 	@for link in $(LINKS); do ln -sf cypher $(RELEASE)/$$link || exit; done
 	@mkdir -p $(RELEASE)/gnupg && for link in $(GNUPG_LINKS); do ln -sf ../cypher $(RELEASE)/gnupg/$$link || exit; done
+	@$(call lend_libcrypto,$(RELEASE))
 	@Sources/Packaging/outdated $(ARCHIVES)
+
+libcrypto: need-build ## Fetch and link the private libcrypto again, to get its fixes
+	@Sources/Packaging/libcrypto $(LIBCRYPTO) --again
 
 demo: build ## Make a key, encrypt, sign and revoke in a throwaway home
 	@docs/demo $(RELEASE)
 
 test: swift-test interop ## Run all tests
 
-swift-test: need-build ## Run the Swift tests; ONLY=PATTERN picks some
+swift-test: need-build need-libcrypto ## Run the Swift tests; ONLY=PATTERN picks some
 	swift build --quiet --build-tests
+	@$(call lend_libcrypto,.build/debug)
 	Tests/run-swift $(if $(ONLY),--filter '$(ONLY)')
 
-interop: build need-interop need-ssh need-tpm need-shells need-deb $(VENV)/ready ## Test the release build; ONLY=PATTERN picks some
+interop: build need-interop need-kyber need-ssh need-tpm need-shells need-deb $(VENV)/ready ## Test the release build; ONLY=PATTERN picks some
 	$(VENV)/bin/pytest Tests/Interop $(if $(ONLY),-k '$(ONLY)')
 
-fuzz: need-build ## Fuzz the parsers for SECONDS (60) each; HARNESS=NAME picks one
+fuzz: need-build need-libcrypto ## Fuzz the parsers for SECONDS (60) each; HARNESS=NAME picks one
 	swift build $(FUZZ_FLAGS) --scratch-path $(FUZZ_BUILD) --product fuzzer
+	@$(call lend_libcrypto,$(FUZZ_BUILD)/release)
 	Tests/Fuzz/run $(FUZZ_BUILD)/release/fuzzer $(SECONDS) $(HARNESS)
 
 bench: build need-interop need-bench $(VENV)/ready ## Measure beside GnuPG and age; ONLY=GROUP picks some
@@ -134,6 +144,9 @@ IS_PREBUILT := $(if $(shell command -v swift),,$(wildcard $(RELEASE)/cypher))
 install: $(if $(IS_PREBUILT),,build) ## Install into PREFIX (/usr/local), under DESTDIR if given
 	install -D --strip --target-directory "$(ROOT)/bin" $(RELEASE)/cypher
 	install -D --strip --target-directory "$(ROOT)/libexec/cypher" $(addprefix $(RELEASE)/,$(HELPERS))
+	@rm -f "$(ROOT)"/libexec/cypher/libcypher-crypto.*
+	@for file in $(LIBCRYPTO)/libcypher-crypto.*; do \
+		[ ! -e "$$file" ] || install --mode 644 "$$file" "$(ROOT)/libexec/cypher" || exit; done
 	@for link in $(LINKS); do ln -sf cypher "$(ROOT)/bin/$$link" || exit; done
 	@install -d "$(ROOT)/libexec/cypher/gnupg"
 	@for link in $(GNUPG_LINKS); do ln -sf ../../../bin/cypher "$(ROOT)/libexec/cypher/gnupg/$$link" || exit; done
@@ -164,6 +177,14 @@ clean: ## Remove everything that was built or downloaded
 
 help: ## Show this list
 	@awk -F ':.* ## ' '/^[a-z-]+:.* ## / { printf "make %-12s %s\n", $$1, $$2 }' Makefile
+
+need-libcrypto:
+	@Sources/Packaging/libcrypto $(LIBCRYPTO)
+
+# No Debian release has GnuPG 2.5. Without micromamba, pytest names the tests that could not run.
+need-kyber:
+	@[ -x .build/gnupg-2.5/bin/gpg ] || ! command -v micromamba >/dev/null \
+		|| micromamba create --quiet --yes --prefix "$(abspath .build/gnupg-2.5)" --channel conda-forge 'gnupg>=2.5.18' >/dev/null
 
 # One group of Sources/Packaging/packages.
 need-%:
