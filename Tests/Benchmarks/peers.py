@@ -93,6 +93,24 @@ def small(bench: Bench) -> None:
     bench.compare("verify 1 KiB / GnuPG", 100, "{cypher} verify small -s our.sig", "{gpg} --verify their.sig small")
 
 
+def quantum(bench: Bench) -> None:
+    """The profile `post-quantum` beside the default one. Each side has a store with its one key."""
+    Path("small").write_bytes(os.urandom(1024))
+    ours, theirs = (f"{shlex.quote(str(CYPHER))} --home {profile}" for profile in ["post-quantum", "universal"])
+    for cypher in [ours, theirs]:
+        profile = cypher.split()[-1]
+        bench.run(f"{cypher} keygen Ann --no-passphrase --profile {profile}")
+        bench.run(f"{cypher} encrypt -r Ann small -o {profile}.asc", f"{cypher} sign small -o {profile}.sig")
+    for verb, words in [
+        ("encrypt", "-r Ann small -o out"),
+        ("decrypt", "PROFILE.asc -o out"),
+        ("sign", "small -o out"),
+        ("verify", "PROFILE.sig small"),
+    ]:
+        lines = (f"{cypher} {verb} {words.replace('PROFILE', cypher.split()[-1])}" for cypher in [ours, theirs])
+        bench.compare(f"{verb} 1 KiB, `post-quantum` / the default profile", 300, *lines)
+
+
 def many(bench: Bench) -> None:
     names = [f"{n}.txt" for n in range(1000)]
     for side in ["our", "their"]:
@@ -166,7 +184,7 @@ def memory(bench: Bench) -> None:
 
 
 GROUPS: dict[str, Callable[[Bench], None]] = {
-    group.__name__: group for group in [large, small, many, gpg, keyring, memory]
+    group.__name__: group for group in [large, small, quantum, many, gpg, keyring, memory]
 }
 
 if __name__ == "__main__":

@@ -263,6 +263,9 @@ class Cypher:
 class GnuPG:
     """A GnuPG home that never uses the network. Leaving the `with` block ends its agent and removes it."""
 
+    def __init__(self, program: Path = Path("gpg")) -> None:
+        self.program = program
+
     def __enter__(self) -> "GnuPG":
         # The agent's socket lies in the home, and a socket's path must be short.
         self.home = Path(tempfile.mkdtemp(prefix="cypher-gpg-"))
@@ -272,13 +275,13 @@ class GnuPG:
         return self
 
     def __exit__(self, *_: object) -> None:
-        execute(["gpgconf", "--homedir", self.home, "--kill", "gpg-agent"]).checked()
+        execute([self.program.with_name("gpgconf"), "--homedir", self.home, "--kill", "gpg-agent"]).checked()
         shutil.rmtree(self.home, ignore_errors=True)
 
     def attempt(self, *words: Word, stdin: bytes = b"", password: str = "", age: int = 0) -> Outcome:
         """Runs gpg as if it were `age` seconds ago."""
         clock = ["--faked-system-time", f"{int(time.time()) - age}!"] if age else []
-        return execute(["gpg", "--homedir", self.home, "--passphrase", password, *clock, *words], stdin)
+        return execute([self.program, "--homedir", self.home, "--passphrase", password, *clock, *words], stdin)
 
     def run(self, *words: Word, stdin: bytes = b"", password: str = "", age: int = 0) -> bytes:
         return self.attempt(*words, stdin=stdin, password=password, age=age).checked()

@@ -39,7 +39,7 @@ def repository(cypher: Cypher) -> Repository:
     return Repository(cypher)
 
 
-@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("profile", [*PROFILES, "post-quantum"])
 def test_own_commits_and_tags(cypher: Cypher, repository: Repository, profile: str) -> None:
     cypher.keygen("Amy")
     key = cypher.keygen("Ann", "--profile", profile)

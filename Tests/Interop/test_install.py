@@ -61,6 +61,16 @@ def test_the_main_job_the_links_and_the_helpers_run(variables: dict[str, Word]) 
     assert "no TPM" in shell("CYPHER_TPM_TCTI=device:absent cypher store enclave tpm --yes", variables).errors
 
 
+def test_the_post_quantum_library_comes_along_with_its_licence(prefix: Path, variables: dict[str, Word]) -> None:
+    script = "cypher keygen Pat --profile post-quantum; echo hi | cypher encrypt -r Pat --key Pat | cypher decrypt"
+    assert shell(script, variables).checked().endswith(b"hi\n")
+    # Where the system's libcrypto has the algorithms, there is no private copy.
+    for built in (PROJECT / ".build/libcrypto").glob("libcypher-crypto.so"):
+        assert (prefix / "libexec/cypher" / built.name).read_bytes() == built.read_bytes()
+        assert "OpenSSL" in (prefix / "libexec/cypher/libcypher-crypto.copyright").read_text()
+        assert prefix.name != "usr" or "OpenSSL" in (prefix / "share/doc/cypher-openpgp/copyright").read_text()
+
+
 def test_gnupgs_names_lead_to_cypher_from_their_own_folder(prefix: Path, variables: dict[str, Word]) -> None:
     folder = prefix / "libexec/cypher/gnupg"
     assert shell("cypher gpg path", variables).checked().decode() == f"{folder}\n"

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from conditions import Conditioned, library, unprivileged
+from packets import split
 from programs import LETTER, PROFILES, Process, execute, user_id
 
 PASSPHRASE = b"nine egrets stood in the shallows, all of them grey"
@@ -144,6 +145,27 @@ def test_work_with_key_files_leaves_no_secret(user: Conditioned, profile: str) -
         secrets["scalar"] = hashlib.shake_256(seed).digest(57)
         secrets["shared"] = x448(decrypting, next(packet_bodies(message))[1][36:92])
     assert is_guarded(runs["sign locked"].holding(signing, "input"))
+    left = {
+        (run, name): memory.holding(secret, "exit") for run, memory in runs.items() for name, secret in secrets.items()
+    }
+    assert {place: mappings for place, mappings in left.items() if mappings} == {}
+
+
+def test_post_quantum_seeds_and_what_they_expand_to_do_not_outlast_their_use(user: Conditioned) -> None:
+    runs = {"generate": Memory(user, "sop", "generate-key", "--no-armor", "--profile", "post-quantum")}
+    key = runs["generate"].output
+    runs["import"] = Memory(user, "import", stdin=key)
+    runs["sign"] = Memory(user, "sign", stdin=LETTER)
+    (ann,) = user.json("list")
+    runs["decrypt"] = Memory(user, "decrypt", stdin=user.run("encrypt", "-r", ann["fingerprint"], stdin=LETTER))
+    assert runs["decrypt"].output == LETTER
+
+    signing, decrypting = (body[-64:] for kind, body in split(key) if kind in (5, 7))
+    assert is_guarded(runs["sign"].holding(signing[32:], "input"))
+    # The seeds of the secret vectors, and ML-DSA's key for signing (FIPS 203, algorithm 13; FIPS 204, algorithm 6).
+    sigma = hashlib.sha3_512(decrypting[:32] + bytes([3])).digest()[32:]
+    rho_and_k = hashlib.shake_256(signing[32:] + bytes([6, 5])).digest(128)[32:]
+    secrets = {"signing": signing, "decrypting": decrypting, "sigma": sigma, "rho and K": rho_and_k}
     left = {
         (run, name): memory.holding(secret, "exit") for run, memory in runs.items() for name, secret in secrets.items()
     }

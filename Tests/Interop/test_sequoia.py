@@ -121,8 +121,3 @@ def test_we_honour_sequoias_revocation(cypher: Cypher, version: str) -> None:
     cypher.run("import", stdin=bytes(bob))
     cypher.run("import", stdin=bytes(bob.revoke(secret.certifier())))
     cypher.attempt("encrypt", "-r", bob.fingerprint, stdin=LETTER).assert_refused(17, "revoked")
-
-
-def test_a_post_quantum_key_is_refused_by_name(cypher: Cypher) -> None:
-    bob = make_bob("RFC9580", "MLDSA65_Ed25519").extract_certificate()
-    cypher.attempt("encrypt", "-R", cypher.file("bob", bytes(bob)), stdin=LETTER).assert_refused(13, "ML-DSA")

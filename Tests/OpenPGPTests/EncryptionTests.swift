@@ -103,9 +103,9 @@ import Testing
         #expect(try Reading(message, with: DecryptionKeys([secret], of: publicKey.fingerprint)).plaintext() == text)
     }
 
-    @Test func namesAPostQuantumRecipient() throws {
-        let packet = Packet(.publicKeyEncryptedSessionKey, [3] + repeated([1], 8) + [35])
+    @Test func namesAnUnknownAlgorithmOfARecipient() throws {
+        let packet = Packet(.publicKeyEncryptedSessionKey, [3] + repeated([1], 8) + [99])
         let message = try packet.bytes + SessionKey.random().container([])
-        #expect(Reading(message, with: DecryptionKeys()).error == .unsupportedAlgorithm("ML-KEM-768+X25519"))
+        #expect(Reading(message, with: DecryptionKeys()).error == .unsupportedAlgorithm("public-key algorithm 99"))
     }
 }

@@ -10,6 +10,7 @@ struct Person {
         case curve25519(version: UInt8)
         case rsa(version: UInt8)
         case prime(oid: String, version: UInt8)
+        case postQuantum(SecretKey.Kind)
 
         static let all: [Kind] = [
             .universal, .advanced, .curve25519(version: 4), .curve25519(version: 6), .rsa(version: 4), .rsa(version: 6),
@@ -17,7 +18,7 @@ struct Person {
             .prime(oid: "2B81040022", version: 4), .prime(oid: "2B81040023", version: 6),
             .prime(oid: "2B8104000A", version: 4), .prime(oid: "2B2403030208010107", version: 4),
             .prime(oid: "2B240303020801010B", version: 6), .prime(oid: "2B240303020801010D", version: 4),
-            .prime(oid: "2A8648CE3D030107", version: 5),
+            .prime(oid: "2A8648CE3D030107", version: 5), .postQuantum(.mlDSA65), .postQuantum(.mlDSA87),
         ]
     }
 
@@ -37,6 +38,8 @@ struct Person {
             (primary, subkey) = try (.sampleRSA(version: version), .sampleRSA(version: version, at: day(0) + 1))
         case .prime(let oid, let version):
             (primary, subkey) = try (.new(.ecdsa, hex(oid), version: version), .new(.ecdh, hex(oid), version: version))
+        case .postQuantum(let kind):
+            (primary, subkey) = try (.new(kind, version: 6), .new(kind.pair.encrypting, version: 6))
         }
         certificate = try Certifier(primaryKey: primary, at: day(0)).makeCertificate(
             userIDs: [Self.userID], subkeys: [subkey.publicKey],

@@ -68,11 +68,11 @@ import Testing
 
 extension ImportTests {
     @Test func aSecretThatCannotBeCheckedIsKeptOnlyBesideOneThatCan() throws {
-        let quantum = try PublicKey(
-            Block([4] + ann.certificate.primaryKey.created.octets + [35] + Array(repeating: 1, count: 1216)))
-        let certificate = try ann.certifier.adding(encryptionKey: quantum, expires: nil, to: ann.certificate)
+        let unknown = try PublicKey(
+            version: 5, created: ann.certificate.primaryKey.created, algorithm: PublicKeyAlgorithm(99), fields: [1])
+        let certificate = try ann.certifier.adding(encryptionKey: unknown, expires: nil, to: ann.certificate)
         func packets(_ secrets: [SecretKey], _ filler: UInt8) throws -> [Packet] {
-            let unchecked = SecretKey(quantum, fields: SecretBytes([UInt8](repeating: filler, count: 96)))
+            let unchecked = SecretKey(unknown, fields: SecretBytes([UInt8](repeating: filler, count: 96)))
             return try certificate.secretPackets(
                 secrets + [unchecked], password: nil, cost: .iterated(codedCount: 0), .system)
         }
@@ -81,7 +81,7 @@ extension ImportTests {
         #expect(try home.keyring.key("Ann").trust == .unverified)
 
         for filler: UInt8 in [2, 3] { try home.receive(packets(ann.secrets, filler)) }
-        #expect(try home.keyring.secretKey(quantum, to: "compare").fields.block.first == 2)
+        #expect(try home.keyring.secretKey(unknown, to: "compare").fields.block.first == 2)
     }
 
     @Test func aSubkeyOfUnknownProtectionCostsOnlyItsOwnSecret() throws {

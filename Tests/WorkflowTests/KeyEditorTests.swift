@@ -21,7 +21,8 @@ struct KeyEditorTests {
 
     @Test(arguments: Profile.all) func rotatingKeepsTheAlgorithmAndWaitsOutTheSecond(profile: Profile) throws {
         let key = try newKey(profile)
-        let (rotated, subkey) = try editor(key.certificate, key).rotating()
+        let (rotated, subkeys) = try editor(key.certificate, key).rotating()
+        let subkey = try #require(subkeys.first)
         #expect(clock.now == Self.start + 1 && subkey.publicKey.algorithm == key.secrets[1].publicKey.algorithm)
         #expect(
             try rotated.validated(at: clock.now).recipient().keys.map(\.fingerprint) == [subkey.publicKey.fingerprint])
@@ -31,12 +32,18 @@ struct KeyEditorTests {
     func eachNewSubkeyIsBoundAndSetsTheKindOfTheNext(profile: Profile, algorithm: SubkeyAlgorithm) throws {
         let key = try newKey(profile)
         for use in [SubkeyUse.sign, .encrypt] where algorithm.serves(use) {
-            let (added, subkey) = try editor(key.certificate, key).addingSubkey(
-                for: use, algorithm: algorithm, expires: nil)
+            let add = { try editor(key.certificate, key).addingSubkey(for: use, algorithm: algorithm, expires: nil) }
+            if profile.version == 4, [.mlkem1024, .mldsa65, .mldsa87].contains(algorithm) {
+                #expect(
+                    #expect(throws: KeyChangeError.self, performing: add)?.description.contains("version 6") == true)
+                continue
+            }
+            let (added, subkeys) = try add()
+            let subkey = try #require(subkeys.first)
             let valid = try ParsedCertificate(stored: added.packets.encoded).verified().validated(at: clock.now)
             #expect(subkey.isConsistent && valid.bound(subkey.publicKey)?.flags == use.flags)
             #expect(valid.certificate.hasConsent(of: subkey.publicKey) == (use == .sign))
-            #expect(try valid.usualKind(for: use) == algorithm.kind(for: use, under: added.primaryKey))
+            #expect(try valid.usualKinds(for: use).first == algorithm.kind(for: use, under: added.primaryKey))
         }
     }
 
@@ -52,14 +59,28 @@ struct KeyEditorTests {
         }
     }
 
-    @Test func aPostQuantumSubkeyIsNotReplacedByAClassicalOne() throws {
-        let key = try newKey(.advanced)
+    @Test func rotatingKeepsAPostQuantumSubkeyBesideAClassicalOne() throws {
+        let key = try newKey(.universal)
+        var certificate = key.certificate
+        for algorithm in [SubkeyAlgorithm.mlkem768, .p256] {
+            certificate = try editor(certificate, key).addingSubkey(for: .encrypt, algorithm: algorithm, expires: nil)
+                .certificate
+        }
+        let (rotated, subkeys) = try editor(certificate, key).rotating()
+        #expect(subkeys.map { SecretKey.Kind(of: $0.publicKey) } == [.mlKEM768, .ecdh(.p256)])
+        let inUse = try rotated.validated(at: clock.now).subkeys.filter { $0.problem(at: clock.now) == nil }
+        #expect(inUse.map(\.key.fingerprint) == subkeys.map(\.publicKey.fingerprint))
+    }
+
+    @Test(arguments: [8, 36, 99] as [UInt8])
+    func aSubkeyThatCannotBeMadeIsNotReplacedByAClassicalOne(algorithm: UInt8) throws {
+        let key = try newKey(.universal)
         let subkey = try PublicKey(
-            version: 6, created: Self.start, algorithm: .mlKEM768X25519, fields: [UInt8](repeating: 1, count: 1216))
+            version: 4, created: Self.start, algorithm: PublicKeyAlgorithm(algorithm), fields: [1])
         let certificate = try Certifier(primaryKey: key.secrets[0], at: Self.start).adding(
             encryptionKey: subkey, expires: nil, to: key.certificate)
         let error = #expect(throws: KeyChangeError.self) { try editor(certificate, key).rotating() }
-        #expect(error?.description.contains("ML-KEM-768+X25519") == true)
+        #expect(error?.description.contains(subkey.algorithmName) == true)
     }
 
     @Test func aChangeNeedsThePrimaryKey() throws {

@@ -36,7 +36,7 @@ def failed(outcome: Outcome) -> list[str]:
     return names
 
 
-@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("profile", [*PROFILES, "post-quantum"])
 def test_a_damaged_file_leaves_nothing_and_stops_no_other(ann: Cypher, profile: str) -> None:
     ann.keygen("Ann", "--profile", profile)
     names, large = notes(ann, 12), os.urandom(3 * MEBIBYTE)

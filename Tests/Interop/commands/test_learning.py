@@ -39,7 +39,7 @@ def test_the_tutorial_cleans_up_after_a_signal(newcomer: Cypher, terminal: Termi
 def test_the_self_test_passes_and_leaves_nothing(newcomer: Cypher) -> None:
     results = newcomer.json("selftest")
     assert all(result["passed"] is True for result in results)
-    for part in ["Ed448", "RSA", "Argon2id", "universal", "advanced", "rsa", "sealing"]:
+    for part in ["Ed448", "RSA", "Argon2id", "universal", "advanced", "rsa", "sealing", "ML-KEM", "post-quantum-high"]:
         assert any(part in result["name"] for result in results), part
     assert newcomer.entries() == ["home"]
 

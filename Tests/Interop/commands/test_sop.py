@@ -48,7 +48,7 @@ def test_it_answers_to_its_own_name(sop: Shell) -> None:
     assert version == sop.run("cypher --version") == sop.run("sop version --backend")
     assert sop.run("sop version --extended").startswith(version)
     assert sop.run("sop version --sop-spec; sop version --sopv") == "draft-dkg-openpgp-stateless-cli-16\n1.2\n"
-    assert sop.run("sop list-profiles encrypt | cut -d: -f1") == "universal\nadvanced\nrsa\n"
+    assert sop.run("sop list-profiles encrypt | cut -d: -f1") == "universal\nadvanced\nrsa\npost-quantum\n"
     sop.refuses("./cypher-sop keygen", 69)
 
 
