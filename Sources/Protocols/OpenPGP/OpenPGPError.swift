@@ -65,6 +65,8 @@ package enum OpenPGPError: Error, Equatable, CustomStringConvertible {
         }
     }
 
+    package var isUnavailable: Bool { if case .unavailableAlgorithm = self { true } else { false } }
+
     private static func list(_ recipients: [KeyHandle?]) -> String {
         let names: [String] = recipients.prefix(8).map { $0?.description ?? "a hidden recipient" }
         return names.joined(separator: ", ") + (recipients.count > 8 ? " and \(recipients.count - 8) more" : "")

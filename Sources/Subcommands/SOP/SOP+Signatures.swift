@@ -226,8 +226,7 @@ extension Failure {
     /// The reasons name no key, which would invite the user to go and fetch it (13.1.1).
     init(refusing refusal: NoValidSignature) {
         // A signature that this machine cannot check may well be good.
-        for case .unreadable(let error)? in refusal.report.verdicts.map(\.problem) {
-            guard case .unavailableAlgorithm = error else { continue }
+        for case .unreadable(let error)? in refusal.report.verdicts.map(\.problem) where error.isUnavailable {
             self.init(error)
             return
         }

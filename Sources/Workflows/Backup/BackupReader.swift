@@ -226,9 +226,7 @@ package struct BackupHead {
             }
         }
         // Such a key is not damaged, so neither a backup nor a restore goes on without it.
-        for skipped in keys.skipped {
-            if case OpenPGPError.unavailableAlgorithm = skipped.error { throw skipped.error }
-        }
+        for case let error as OpenPGPError in keys.skipped.map(\.error) where error.isUnavailable { throw error }
         falseSecrets = mismatched
         let certificates: [Fingerprint: [Certificate]] = Dictionary(
             grouping: keys.imports.map(\.certificate), by: \.fingerprint)

@@ -80,6 +80,8 @@ private struct Inspection {
     var passwordCount: Int = 0
     /// The issuers that its signatures name. No signature has been checked.
     var signers: [KeyHandle?] = []
+    /// Whether every recipient's key is post-quantum, or else every signature. It is nil where there are none.
+    var isPostQuantum: Bool?
 
     var lines: [DisplayText] {
         [DisplayText(title)] + details.map { $0.isEmpty ? "" : "  " + $0 } + (advice.map { [DisplayText($0)] } ?? [])
@@ -89,7 +91,7 @@ private struct Inspection {
         [
             "kind": .string(kind.rawValue), "description": .string(title), "key": key?.fileJSON ?? .null,
             "recipients": .array(recipients.map { JSON($0?.description) }), "passwords": .number(passwordCount),
-            "claimedSigners": .array(signers.map { JSON($0?.description) }),
+            "claimedSigners": .array(signers.map { JSON($0?.description) }), "postQuantum": JSON(isPostQuantum),
         ]
     }
 }
@@ -132,6 +134,15 @@ private struct Inspector {
         for entry in entries {
             if case .recipient(let packet)? = entry.detail { inspection.recipients.append(packet.recipient) }
             if case .password? = entry.detail { inspection.passwordCount += 1 }
+        }
+        let toKeys: [Bool] = entries.filter { $0.type == .publicKeyEncryptedSessionKey }.map {
+            if case .recipient(let packet)? = $0.detail { packet.algorithm.isPostQuantum } else { false }
+        }
+        let parts: [Bool] = toKeys.isEmpty ? signatures.map(\.publicKeyAlgorithm.isPostQuantum) : toKeys
+        if !parts.isEmpty {
+            inspection.isPostQuantum = !parts.contains(false)
+            let reason: DisplayText = parts.contains(true) ? ": it is only as strong as its classical keys" : ""
+            inspection.details.append(parts.contains(false) ? "not post-quantum" + reason : "post-quantum")
         }
         return inspection
     }

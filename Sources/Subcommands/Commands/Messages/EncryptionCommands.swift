@@ -93,6 +93,7 @@ private struct Encryption: Sendable {
     init(_ context: Context, _ profile: Profile) throws {
         let arguments: Arguments = context.arguments
         recipients = try findRecipients(arguments, context)
+        recipients.noteIfPartlyPostQuantum()
         signers = arguments.has(.sign) || arguments.has(.signingKey) ? try context.signingKeys() : []
         let isAsked: Bool = arguments.has(.askPassword)
         passwords =
@@ -167,6 +168,7 @@ private func findRecipients(_ arguments: Arguments, _ context: Context) throws -
             let (key, recipient) = try context.keyring().recipient(query, beside: revocations, at: now)
             guard !given.contains(key.fingerprint) else { return nil }
             key.warnIfExpiring(recipient.keys, at: now)
+            recipient.warnIfUnreadable(holding: key.heldKeys)
             key.certificate.warnOfRisks()
             return recipient
         }

@@ -93,7 +93,7 @@ struct VerificationReport {
         return "signed by \(issuer), which is " + (namesSigners ? "not a named signer" : "not in the store")
     }
 
-    private func hint(for verdict: Verdict) -> String {
+    private func hint(for verdict: Verdict) -> String? {
         switch verdict.problem {
         case .unknownKey where namesSigners: "Check whom the data comes from, and that their certificate is current."
         case .unknownKey: "Import the signer's certificate, or pass it with --signer-file CERTFILE."
@@ -104,6 +104,7 @@ struct VerificationReport {
         case .key(let problem): problem.signerHint
         case .furtherRule: "To accept every key of that certificate, leave the ! out."
         case .meantForOthers: "Ask the signer whether it is meant for you too."
+        case .unreadable(let error) where error.isUnavailable: error.failure.hint
         default: "Ask the signer for a new signature."
         }
     }
