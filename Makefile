@@ -92,7 +92,7 @@ swift-test: need-build need-libcrypto ## Run the Swift tests; ONLY=PATTERN picks
 	@$(call lend_libcrypto,.build/debug)
 	Tests/run-swift $(if $(ONLY),--filter '$(ONLY)')
 
-interop: build need-interop need-kyber need-ssh need-tpm need-shells need-deb $(VENV)/ready ## Test the release build; ONLY=PATTERN picks some
+interop: build need-interop need-conda need-ssh need-tpm need-shells need-deb $(VENV)/ready ## Test the release build; ONLY=PATTERN picks some
 	$(VENV)/bin/pytest Tests/Interop $(if $(ONLY),-k '$(ONLY)')
 
 fuzz: need-build need-libcrypto ## Fuzz the parsers for SECONDS (60) each; HARNESS=NAME picks one
@@ -120,8 +120,9 @@ test-tor: build $(VENV)/ready ## Hold a room and a chat over a private Tor netwo
 
 # SwiftPM links all test targets into one program, so Package.swift leaves out those that this variable does not name.
 test-threads: export CYPHER_TEST_TARGETS := PrimitivesTests PlatformTests OpenPGPTests
-test-threads: need-build ## Run the tests of the threaded stages under the thread sanitizer
+test-threads: need-build need-libcrypto ## Run the tests of the threaded stages under the thread sanitizer
 	swift build --quiet $(THREAD_FLAGS) --product cypherPackageTests
+	@$(call lend_libcrypto,.build/threads/debug)
 	Tests/run-swift $(THREAD_FLAGS) --filter 'Thread|Concurrency'
 
 lint: need-lint $(VENV)/ready ## Check the style of all Swift, shell and Python
@@ -181,10 +182,11 @@ help: ## Show this list
 need-libcrypto:
 	@Sources/Packaging/libcrypto $(LIBCRYPTO)
 
-# No Debian release has GnuPG 2.5. Without micromamba, pytest names the tests that could not run.
-need-kyber:
-	@[ -x .build/gnupg-2.5/bin/gpg ] || ! command -v micromamba >/dev/null \
-		|| micromamba create --quiet --yes --prefix "$(abspath .build/gnupg-2.5)" --channel conda-forge 'gnupg>=2.5.18' >/dev/null
+# Peers that Debian 12 lacks: GnuPG 2.5, and OpenSSL 3.5 as a shared library. Without micromamba, pytest names the tests that could not run.
+need-conda:
+	@[ -x .build/conda/bin/gpg ] || ! command -v micromamba >/dev/null \
+		|| micromamba create --quiet --yes --prefix "$(abspath .build/conda)" --channel conda-forge \
+			'gnupg>=2.5.18' 'openssl>=3.5,<4' >/dev/null
 
 # One group of Sources/Packaging/packages.
 need-%:

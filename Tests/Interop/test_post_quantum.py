@@ -44,11 +44,16 @@ def exchange(cypher: Cypher, secret: sq.Tsk, *password: str) -> None:
 
 
 @pytest.fixture
-def new_gpg() -> Iterator[GnuPG]:
-    program = PROJECT / ".build/gnupg-2.5/bin/gpg"
-    if not shutil.which("micromamba") and not program.exists():
-        pytest.skip("GnuPG 2.5 comes from conda-forge, and micromamba is not installed")
-    with GnuPG(program) as home:
+def conda() -> Path:
+    """The prefix in which `make` puts GnuPG 2.5 and OpenSSL 3.5."""
+    if not shutil.which("micromamba") and not (PROJECT / ".build/conda").exists():
+        pytest.skip("its peer comes from conda-forge, and micromamba is not installed")
+    return PROJECT / ".build/conda"
+
+
+@pytest.fixture
+def new_gpg(conda: Path) -> Iterator[GnuPG]:
+    with GnuPG(conda / "bin/gpg") as home:
         yield home
 
 
@@ -133,9 +138,11 @@ def test_a_default_key_gains_a_subkey_and_stays_usable_by_gnupg(
     cypher.run("rotate", key)
     assert recipient_algorithms(cypher.run("encrypt", "-r", key, "--binary", stdin=LETTER)) == [ML_KEM_768]
     gpg.run("--import", stdin=cypher.export_secret(key), password=PASSWORD)
+    assert cypher.run("verify", stdin=gpg.run("--sign", stdin=LETTER, password=PASSWORD)) == LETTER
     gpg.run("--import", stdin=cypher.run("export", key))
-    theirs = gpg.run("--encrypt", "--sign", "-r", key, stdin=LETTER, password=PASSWORD)
-    assert (recipient_algorithms(theirs), cypher.run("decrypt", "--signer", key, stdin=theirs)) == ([ECDH], LETTER)
+    theirs = gpg.run("--encrypt", "-r", key, stdin=LETTER)
+    assert (recipient_algorithms(theirs), cypher.run("decrypt", stdin=theirs)) == ([ECDH], LETTER)
+    assert gpg.check("--decrypt", stdin=cypher.run("sign", "--clear", stdin=LETTER))[1] == [key]
     refusal = cypher.attempt("subkey", "add", key, "--use", "encrypt", "--algorithm", "mlkem1024")
     refusal.assert_error(13, "ML-KEM-1024", "version 6")
 
@@ -197,7 +204,7 @@ def test_each_front_end_says_whether_it_is_post_quantum(stored: Cypher) -> None:
 
 def test_a_qr_code_and_ssh_say_what_to_do_instead(stored: Cypher) -> None:
     stored.attempt("export", "Pat", "--qr").assert_error(1, "too large for a QR code", "as a file")
-    stored.attempt("export", "Pat", "--ssh").assert_error(61, "--use authenticate")
+    stored.attempt("export", "Pat", "--ssh").assert_error(79, "--use authenticate")
     stored.run("subkey", "add", "Pat", "--use", "authenticate")
     assert stored.run("export", "Pat", "--ssh").startswith(b"ssh-ed25519 ")
 
@@ -232,6 +239,14 @@ def test_it_works_beside_the_systems_libcrypto(stored: Cypher) -> None:
     sent = helper.attempt("encrypt", "-r", "Pat", "--key", "Pat", stdin=LETTER, LD_DEBUG="files")
     assert "libcrypto.so.3" in sent.errors
     assert helper.run("decrypt", "--signer", "Pat", stdin=sent.checked()) == LETTER
+
+
+def test_the_systems_libcrypto_serves_where_it_has_the_algorithms(stored: Cypher, conda: Path) -> None:
+    bare = without_library(stored)
+    (bare.program.parent / "libcrypto.so.3").unlink()
+    (bare.program.parent / "libcrypto.so.3").symlink_to(conda / "lib/libcrypto.so.3")
+    sent = bare.run("encrypt", "-r", "Pat", "--key", "Pat", stdin=LETTER)
+    assert [user.run("decrypt", "--signer", "Pat", stdin=sent) for user in [bare, stored]] == [LETTER, LETTER]
 
 
 def test_only_a_use_of_the_algorithms_opens_the_library(stored: Cypher) -> None:

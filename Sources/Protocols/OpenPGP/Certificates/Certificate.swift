@@ -205,8 +205,10 @@ package struct Certificate: Sendable {
         try Limit.certificateSize.check(ownSize)
         try Limit.selfSignatures.check(own.reduce(0) { $0 + $1.selfSignatures.count })
         let hashedSize: Int = own.reduce(0) { total, component in
-            let subjectSize: Int = component.signedBytes(under: primaryKey).count + primaryKey.verificationWork
-            return component.selfSignatures.reduce(total) { $0 + subjectSize + $1.hashedFields.count }
+            let subjectSize: Int = component.signedBytes(under: primaryKey).count
+            return component.selfSignatures.reduce(total) {
+                $0 + subjectSize + component.work(of: $1, under: primaryKey)
+            }
         }
         try Limit.selfSignatureWork.check(hashedSize)
     }
@@ -250,12 +252,22 @@ extension Packet {
     var footprint: Int { max(body.count, 256) }
 }
 
-extension PublicKey {
-    /// The share of `Limit.selfSignatureWork` that the post-quantum algorithms take for the hashing inside one
-    /// verification.
-    var verificationWork: Int { algorithm.signatureScheme.map { $0.isHashBased ? 512 << 10 : 64 << 10 } ?? 0 }
+extension Component {
+    /// Returns the share of `Limit.selfSignatureWork` that a self-signature takes beside its subject. The post-quantum
+    /// algorithms hash much inside each verification, that of a back-signature too.
+    func work(of signature: Signature, under primary: PublicKey) -> Int {
+        let ofSubkey: Int = isSubkey ? key?.verificationWork ?? 0 : 0
+        let ofBackSignatures: Int = ofSubkey == 0 ? 0 : ofSubkey * signature.embeddedSignatures.count
+        return signature.hashedFields.count + primary.verificationWork + ofBackSignatures
+    }
+}
 
-    /// The share of that limit that checking the secret takes. SLH-DSA computes a whole tree of hashes for it.
+extension PublicKey {
+    fileprivate var verificationWork: Int {
+        algorithm.signatureScheme.map { $0.isHashBased ? 512 << 10 : 64 << 10 } ?? 0
+    }
+
+    /// The share of `Limit.selfSignatureWork` that checking the secret takes. SLH-DSA computes a whole tree of hashes for it.
     var secretCheckWork: Int { algorithm.signatureScheme?.isHashBased == true ? 16 << 20 : 0 }
 }
 

@@ -92,7 +92,7 @@ private struct SelfSignatureChecker {
     mutating func verified(_ signature: Signature, over component: Component) throws -> Signature? {
         guard component.canBeSubject(of: signature.type) else { return nil }
         let subject: [UInt8] = component.signedBytes(under: primaryKey, signatureVersion: signature.version)
-        hashedSize += subject.count + signature.hashedFields.count + primaryKey.verificationWork
+        hashedSize += subject.count + component.work(of: signature, under: primaryKey)
         verifications += 1
         if isBounded {
             try Limit.selfSignatureWork.check(hashedSize)
