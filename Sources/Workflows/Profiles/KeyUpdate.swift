@@ -58,7 +58,8 @@ package struct KeyUpdate {
         // A stub stands for a secret on a card. Without the primary key's secret, nothing could be added anyway.
         let held: Set<Fingerprint> = Set(key.secrets.map(\.publicKey.fingerprint))
         let canAdd: Bool = key.secret(of: valid.primaryKey.key) != nil && key.omitted.isEmpty
-        func isHeld(_ key: PublicKey) -> Bool { !canAdd || held.contains(key.fingerprint) }
+        // The secret of a Kyber subkey stays in GnuPG.
+        func isHeld(_ key: PublicKey) -> Bool { !canAdd || held.contains(key.fingerprint) || key.algorithm == .kyber }
         // A post-quantum subkey is never replaced by a classical one.
         func make(for use: SubkeyUse, else ofProfile: SecretKey.Kind) throws -> SecretKey {
             let usual: SecretKey.Kind? = try? valid.usualKinds(for: use).first { $0.postQuantumAlgorithm != nil }

@@ -15,8 +15,7 @@ package struct Profile: Sendable {
 
     package static let universal: Profile = Profile(
         name: "universal", aliases: ["a", "v4"], version: 4, primaryKey: .ed25519Legacy,
-        encryptionKey: .curve25519Legacy,
-        preferences: Preferences(ciphers: [.aes256], ciphersuites: nil),
+        encryptionKey: .curve25519Legacy, preferences: Preferences(ciphers: [.aes256], ciphersuites: nil),
         passwordCost: .iterated(codedCount: 255), isReadByGnuPG: true)
 
     package static let advanced: Profile = Profile(
@@ -28,8 +27,7 @@ package struct Profile: Sendable {
     /// For programs that know no elliptic curve.
     package static let rsa: Profile = Profile(
         name: "rsa", aliases: [], version: 4, primaryKey: .rsa(bitCount: 4096), encryptionKey: .rsa(bitCount: 4096),
-        preferences: universal.preferences,
-        passwordCost: universal.passwordCost, isReadByGnuPG: true)
+        preferences: universal.preferences, passwordCost: universal.passwordCost, isReadByGnuPG: true)
 
     package static let postQuantum: Profile = Profile(
         name: "post-quantum", aliases: [], version: 6, primaryKey: .mlDSA65, encryptionKey: .mlKEM768,
