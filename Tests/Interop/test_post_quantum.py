@@ -315,6 +315,45 @@ def test_without_the_library_nothing_is_lost(cypher: Cypher, stored: Cypher) -> 
     assert user.describe("Pat")["status"] == "revoked"
 
 
+def test_without_the_library_a_revocation_costs_no_other(cypher: Cypher, stored: Cypher) -> None:
+    names = ["Pat", stored.keygen("Bob")]
+    for name in names:
+        cypher.learn(name, stored)
+    bare = without_library(cypher)
+    revocations = b"".join(stored.run("export", name, "--revocation") for name in names)
+    assert "may have been revoked, which cannot be checked" in bare.notes("import", stdin=revocations)
+    assert [bare.describe(name)["status"] for name in names] == ["valid", "revoked"]
+    assert "may have been revoked" in bare.notes("show", "Pat")
+    assert cypher.describe("Pat")["status"] == "revoked"
+    cypher.attempt("encrypt", "-r", "Pat", stdin=LETTER).assert_refused(17, "revoked")
+
+
+def test_without_the_library_a_forged_revocation_never_counts(stored: Cypher) -> None:
+    forged = flipped(stored.run("export", "Pat", "--revocation", "--binary"), -9)
+    without_library(stored).run("import", stdin=forged)
+    assert (stored.describe("Pat")["status"], "revoked" in stored.notes("show", "Pat")) == ("valid", False)
+
+
+def test_a_message_never_falls_back_to_a_classical_subkey_in_silence(cypher: Cypher) -> None:
+    key = cypher.keygen("Ann")
+    old = cypher.file("old", cypher.run("export", key))
+    subkey = add_ml_kem(cypher, key)
+    assert recipient_algorithms(cypher.run("encrypt", "-R", old, "--binary", stdin=LETTER)) == [ML_KEM_768]
+    cypher.run("revoke", key, "--subkey", subkey, "--yes")
+    sent = cypher.attempt("encrypt", "-r", key, "--binary", stdin=LETTER)
+    assert (recipient_algorithms(sent.checked()), "not post-quantum" in sent.errors) == ([ECDH], True)
+
+
+def test_update_key_replaces_both_encryption_subkeys(cypher: Cypher) -> None:
+    key = cypher.keygen("Ann")
+    add_ml_kem(cypher, key)
+    for subkey in cypher.describe(key)["subkeys"]:
+        cypher.run("revoke", key, "--subkey", subkey["fingerprint"], "--yes")
+    password = cypher.file("key-password", PASSWORD.encode())
+    updated = cypher.run("sop", "update-key", "--with-key-password", password, stdin=cypher.export_secret(key))
+    assert key_algorithms(cypher, cypher.run("sop", "extract-cert", stdin=updated))[3:] == [ML_KEM_768, ECDH]
+
+
 def test_the_build_goes_on_where_no_library_can_be_had(tmp_path: Path) -> None:
     """The system has no libcrypto here, and apt knows no source."""
     for name in ["ldconfig", "apt-get"]:

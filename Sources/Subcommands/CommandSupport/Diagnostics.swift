@@ -21,10 +21,14 @@ extension Certificate {
     /// The primary user ID, or the fingerprint if there is none.
     package var name: String { name(at: .now) }
 
-    /// Warns where a designated revoker seems to have revoked the key or a subkey, and that cannot be checked.
+    /// Warns where the owner or a designated revoker seems to have revoked the key or a subkey, and that cannot be checked.
     package func warnOfUncheckedRevocations() {
         guard revocation == nil else { return }
         for revocation in uncheckedRevocations.unique(by: \.issuer?.keyID).prefix(Console.mostListed) {
+            if let error = revocation.publicKeyAlgorithm.unavailability {
+                Console.warning("the key of \(name) may have been revoked, which cannot be checked: \(error)")
+                continue
+            }
             guard let revoker = designatedRevokers.first(where: revocation.mayBeBy) else { continue }
             Console.warning(
                 "\(revocation.type == .keyRevocation ? "the key" : "a subkey") of \(name) may have been revoked by its "
@@ -39,6 +43,14 @@ extension Certificate {
         let last: Time? = ends.contains(nil) ? nil : ends.compactMap { $0 }.max()
         let end: Time? = [last, valid.primaryKey.expires].compactMap { $0 }.min()
         return end.flatMap { $0 > now && $0 - now < 30 * Time.secondsPerDay ? $0 : nil }
+    }
+
+    /// Tells the user if a message goes to classical keys although the certificate has had a post-quantum subkey.
+    package func noteIfPostQuantumLapsed(for recipient: Recipient) {
+        guard !recipient.isPostQuantum, keys.contains(where: \.isPostQuantum),
+            (try? validated(at: .now).recipient().isPostQuantum) == false
+        else { return }
+        Console.note("the message is not post-quantum, as \(name) has no such subkey in use any more")
     }
 
     /// Warns of the risks in using a key that the policy accepts.

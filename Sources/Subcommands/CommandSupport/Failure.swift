@@ -195,7 +195,7 @@ extension OpenPGPError: Explained {
         case .unsupportedAlgorithm, .unsupportedVersion:
             failure(.unsupportedAlgorithm, "Ask the sender for one that follows RFC 9580.")
         case .unavailableAlgorithm: failure(.unsupportedAlgorithm, Hint.libcrypto)
-        case .kyberSecret: failure(.unsupportedAlgorithm, "Keep that key in GnuPG 2.5, and decrypt there.")
+        case .kyberSecret: failure(.unsupportedAlgorithm, "Keep that key in GnuPG 2.5, and use it there.")
         case .overLimit(.decompressedSize): failure(.badData, "If you expect that much, pass --max-decompressed SIZE.")
         case .overLimit(.intendedRecipients):
             failure(.badData, "Sign the data first and encrypt that, or write to fewer at once.")

@@ -85,6 +85,8 @@ extension StoredKey: FieldCodable {
         let designated: [DesignatedRevocation] = try fields.list().map { try DesignatedRevocation(decoding: Block($0)) }
         certificate = certificate.with(
             designated: designated, pending: try fields.list().map { try Signature(Block($0)) })
+        // A machine that lacked the algorithm may have left the owner's revocations unchecked.
+        if certificate.primaryKey.isPostQuantum { certificate = certificate.adding(revocations: []) { _ in nil } }
         guard !fields.isAtEnd else { return }
         lockedSecrets = try fields.list().map { try SecretKeyPacket(identity: Block($0)) }
         secrets += lockedSecrets.map(\.publicKey.fingerprint).unique

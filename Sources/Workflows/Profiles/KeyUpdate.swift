@@ -60,22 +60,20 @@ package struct KeyUpdate {
         let canAdd: Bool = key.secret(of: valid.primaryKey.key) != nil && key.omitted.isEmpty
         // The secret of a Kyber subkey stays in GnuPG.
         func isHeld(_ key: PublicKey) -> Bool { !canAdd || held.contains(key.fingerprint) || key.algorithm == .kyber }
-        // A post-quantum subkey is never replaced by a classical one.
-        func make(for use: SubkeyUse, else ofProfile: SecretKey.Kind) throws -> SecretKey {
-            let usual: SecretKey.Kind? = try? valid.usualKinds(for: use).first { $0.postQuantumAlgorithm != nil }
-            return try SecretKey(generating: usual ?? ofProfile, version: profile.version, at: time)
-        }
         var added: [SecretKey] = []
-        if (try? valid.signingKey(hasSecret: isHeld)) == nil {
-            let subkey: SecretKey = try make(for: .sign, else: profile.primaryKey)
-            key.certificate = try certifier().adding(signingKey: subkey, expires: expires, to: key.certificate)
-            added.append(subkey)
+        // A post-quantum subkey is never replaced by a classical one, and a key that encrypted with both gets both again.
+        func add(for use: SubkeyUse, else ofProfile: SecretKey.Kind) throws {
+            let usual: [SecretKey.Kind] = (try? valid.usualKinds(for: use)) ?? [ofProfile]
+            let kinds: [SecretKey.Kind] = usual.map { $0.postQuantumAlgorithm == nil ? ofProfile : $0 }.unique
+            for kind in kinds.prefix(use == .encrypt ? 2 : 1) {
+                let subkey = try SecretKey(generating: kind, version: profile.version, at: time)
+                key.certificate = try certifier().adding(subkey, for: use.flags, expires: expires, to: key.certificate)
+                added.append(subkey)
+            }
         }
+        if (try? valid.signingKey(hasSecret: isHeld)) == nil { try add(for: .sign, else: profile.primaryKey) }
         if !signingOnly, (try? valid.recipient())?.keys.contains(where: isHeld) != true {
-            let subkey: SecretKey = try make(for: .encrypt, else: profile.encryptionKey)
-            key.certificate = try certifier()
-                .adding(encryptionKey: subkey.publicKey, expires: expires, to: key.certificate)
-            added.append(subkey)
+            try add(for: .encrypt, else: profile.encryptionKey)
         }
         guard !added.isEmpty else { return }
         try key.add(added, under: primary?.password, cost: profile.passwordCost, passwords.resources)

@@ -89,8 +89,8 @@ extension PublicKey {
 extension ValidCertificate {
     /// Returns the kinds of key that this certificate already has for `use`, of which there is at least one: that of its
     /// newest post-quantum key, and then that of its newest classical one. The keys in use count, or else the former ones,
-    /// or else the primary key. The profile's kind stands in for one that is outdated or too short, and Ed25519 for one
-    /// with which SSH cannot authenticate.
+    /// or else the primary key. A post-quantum key that has merely expired counts too. The profile's kind stands in for one
+    /// that is outdated or too short, and Ed25519 for one with which SSH cannot authenticate.
     func usualKinds(for use: SubkeyUse) throws(KeyChangeError) -> [SecretKey.Kind] {
         let flagged: [BoundKey] = keys.filter { !$0.flags.isDisjoint(with: use.flags) }
         let inUse: [PublicKey] = flagged.filter { $0.problem(at: time) == nil }.map(\.key)
@@ -100,7 +100,9 @@ extension ValidCertificate {
         }) {
             throw .cannotChange(certificate.fingerprint, .unsupportedAlgorithm(unknown.algorithmName))
         }
-        let models: [PublicKey] = [inUse, flagged.map(\.key)].first { !$0.isEmpty } ?? [primaryKey.key]
+        let lapsed: [PublicKey] = flagged.filter { $0.key.isPostQuantum && $0.revocation == nil }.map(\.key)
+            .filter { SecretKey.Kind(of: $0) != nil && !inUse.contains(where: \.isPostQuantum) }
+        let models: [PublicKey] = lapsed + ([inUse, flagged.map(\.key)].first { !$0.isEmpty } ?? [primaryKey.key])
         return [true, false].compactMap { isPostQuantum -> SecretKey.Kind? in
             let alike: [PublicKey] = models.filter { $0.isPostQuantum == isPostQuantum }
             guard let model = alike.reversed().max(by: { $0.created < $1.created }) else { return nil }

@@ -103,15 +103,18 @@ extension Certificate {
             let subject = Component(subject: component.subject)
             component.foreignPackets.removeAll { packet in
                 guard let signature = try? Signature(packet.body), let issuer = signature.issuer else { return false }
-                let named: [PublicKey] = authorities.filter { issuer.matches($0.fingerprint) }
+                let named: [PublicKey] = authorities.filter {
+                    issuer.matches($0.fingerprint) && $0.algorithm.unavailability == nil
+                }
                 return !named.isEmpty && !named.contains { isValid(signature, over: subject, by: $0) }
             }
         }
     }
 
-    /// Whether `key` made the signature over the component. The policy is not asked.
+    /// Whether `key` made the signature over the component. The policy is not asked. Without the key's algorithm, the
+    /// answer is no.
     package func isValid(_ signature: Signature, over component: Component, by key: PublicKey) -> Bool {
-        guard component.canBeSubject(of: signature.type) else { return false }
+        guard component.canBeSubject(of: signature.type), key.algorithm.unavailability == nil else { return false }
         let subject: [UInt8] = component.signedBytes(under: primaryKey, signatureVersion: signature.version)
         return signature.isValid(over: subject, by: key)
     }

@@ -6,7 +6,8 @@ import Primitives
 // - The owner's are self-signatures.
 // - A designated revocation has been verified with the key of a revoker whom the owner named.
 // - A pending one has not been verified, because its subject or its issuer's key is missing. It may be about another
-//   certificate, or false. It is called unchecked if it names a designated revoker and seems to be about this one.
+//   certificate, or false. It is called unchecked if it names a designated revoker and seems to be about this one,
+//   or if it names the owner and this machine lacks the owner's algorithm.
 
 package struct Revocation: Sendable, Equatable {
     package let time: Time
@@ -81,10 +82,13 @@ extension Certificate {
         }
     }
 
-    /// The pending revocations by designated revokers that seem to be about this certificate. Only the revoker's key
-    /// can tell whether they are genuine.
+    /// The pending revocations by designated revokers that seem to be about this certificate, and the owner's where their
+    /// algorithm is missing. Only the revoker's key, or that algorithm, can tell whether they are genuine.
     package var uncheckedRevocations: [Signature] {
-        pendingRevocations.isEmpty ? [] : fitting(pendingRevocationsByRevokers)
+        guard !pendingRevocations.isEmpty else { return [] }
+        let own: [Signature] = pendingRevocations.filter { $0.mayBeBy(fingerprint) }
+        let cannotCheckOwn: Bool = !own.isEmpty && primaryKey.algorithm.unavailability != nil
+        return (cannotCheckOwn ? own.sorted { $0.type.id < $1.type.id } : []) + fitting(pendingRevocationsByRevokers)
     }
 
     /// The pending revocations by any other key that seem to be about this certificate. The self-signature that names
@@ -106,7 +110,9 @@ extension Certificate {
         guard !pendingRevocations.isEmpty || !revocations.isEmpty else { return self }
         let alreadyVerified: Set<[UInt8]> = Set(verifiedRevocations.map(\.content))
         let candidates: [Signature] = (pendingRevocations + revocations).unique(by: \.packet.identity)
-        let revokers: [PublicKey] = try designatedRevokers.compactMap(revoker)
+        let revokers: [PublicKey] = try designatedRevokers.compactMap(revoker).filter {
+            $0.algorithm.unavailability == nil
+        }
         let revokersByKeyID: [KeyID: [PublicKey]] = Dictionary(grouping: revokers, by: \.fingerprint.keyID)
         func possibleRevokers(of candidate: Signature) -> [PublicKey] {
             guard candidate.type.revokesKey else { return [] }

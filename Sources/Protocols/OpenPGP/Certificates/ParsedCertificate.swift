@@ -127,14 +127,18 @@ struct SubjectSearch {
     private var bytesLeft: Int = 640 << 20
     /// How many more verifications may be spent on revocations whose digest prefix fits no component.
     private var blindVerificationsLeft: Int = 32
+    /// How many more may be spent on further components with the same prefix, which anyone can search for.
+    private var furtherVerificationsLeft: Int = 256
 
     init(primaryKey: PublicKey, components: [Component]) {
         self.primaryKey = primaryKey
         self.components = components
     }
 
-    /// Returns the component over which `key` made `signature`, and the signature with the right digest prefix.
+    /// Returns the component over which `key` made `signature`, and the signature with the right digest prefix. It finds
+    /// none on a machine that lacks the key's algorithm.
     mutating func subject(of signature: Signature, by key: PublicKey) -> Match? {
+        guard key.algorithm.unavailability == nil else { return nil }
         let chosen: [Attempt] = attemptsToVerify(for: signature, by: key)
         guard let found = chosen.first(where: { signature.isValid(digest: $0.digest, by: key) }),
             let repaired = try? signature.withPrefix(of: found.digest)
@@ -153,7 +157,11 @@ struct SubjectSearch {
         let isOwnKeyRevocation: Bool = signature.type == .keyRevocation && key.fingerprint == primaryKey.fingerprint
         if isOwnKeyRevocation { return all }
         let fitting: [Attempt] = all.filter { signature.hasPrefix(of: $0.digest) }
-        guard fitting.isEmpty, signature.type.isRevocation else { return fitting }
+        guard fitting.isEmpty, signature.type.isRevocation else {
+            let further: [Attempt] = Array(fitting.dropFirst().prefix(furtherVerificationsLeft))
+            furtherVerificationsLeft -= further.count
+            return fitting.prefix(1) + further
+        }
         let blind: [Attempt] = Array(all.prefix(blindVerificationsLeft))
         blindVerificationsLeft -= blind.count
         return blind

@@ -83,6 +83,7 @@ extension Certificate {
     package func differs(from other: Certificate?) -> Bool {
         guard let other else { return true }
         return designatedRevocations.count != other.designatedRevocations.count
+            || uncheckedRevocations.count != other.uncheckedRevocations.count
             || !packets.encoded.elementsEqual(other.packets.encoded)
     }
 

@@ -54,7 +54,8 @@ package final class KnownRevocations {
         index.isEmpty ? certificate : try certificate.applying(index, stored)
     }
 
-    /// Returns the certificate as someone to encrypt to, unless its primary key may have been stolen.
+    /// Returns the certificate as someone to encrypt to, unless its primary key may have been stolen. An old copy does
+    /// not hide a post-quantum subkey that the store knows.
     package func recipient(
         _ certificate: Certificate, for use: KeyFlags = .encrypt, only: KeyHandle? = nil, at time: Time,
         store: (any CertificateStore)?
@@ -64,7 +65,12 @@ package final class KnownRevocations {
             if let revocation = try hardRevocation(of: certificate.primaryKey, store: store) {
                 throw KeyProblem.revoked(revocation)
             }
-            return recipient
+            guard only == nil, !recipient.isPostQuantum,
+                let stored = try store?.readCertificates({ try $0.certificate(certificate.fingerprint) }) ?? nil,
+                stored.keys.contains(where: \.isPostQuantum),
+                let newer = try? stored.merging(certificate).validated(at: time).recipient(for: use)
+            else { return recipient }
+            return newer.isPostQuantum ? newer : recipient
         } catch let problem as KeyProblem {
             throw OpenPGPError.cannotEncrypt(to: certificate.fingerprint, problem)
         }

@@ -136,9 +136,16 @@ private struct Inspector {
             if case .password? = entry.detail { inspection.passwordCount += 1 }
         }
         let toKeys: [Bool] = entries.filter { $0.type == .publicKeyEncryptedSessionKey }.map {
-            if case .recipient(let packet)? = $0.detail { packet.algorithm.isPostQuantum } else { false }
+            if case .recipient(let packet)? = $0.detail {
+                packet.algorithm.isPostQuantum && packet.algorithm.canEncrypt
+            } else {
+                false
+            }
         }
-        let parts: [Bool] = toKeys.isEmpty ? signatures.map(\.publicKeyAlgorithm.isPostQuantum) : toKeys
+        let byKeys: [Bool] = signatures.map {
+            $0.version == 6 && $0.publicKeyAlgorithm.isPostQuantum && $0.publicKeyAlgorithm.canSign
+        }
+        let parts: [Bool] = toKeys.isEmpty ? byKeys : toKeys
         if !parts.isEmpty {
             inspection.isPostQuantum = !parts.contains(false)
             let reason: DisplayText = parts.contains(true) ? ": it is only as strong as its classical keys" : ""

@@ -169,6 +169,7 @@ private func findRecipients(_ arguments: Arguments, _ context: Context) throws -
             guard !given.contains(key.fingerprint) else { return nil }
             key.warnIfExpiring(recipient.keys, at: now)
             recipient.warnIfUnreadable(holding: key.heldKeys)
+            key.certificate.noteIfPostQuantumLapsed(for: recipient)
             key.certificate.warnOfRisks()
             return recipient
         }
@@ -194,6 +195,7 @@ private func readRecipients(from paths: [String], at now: Time, _ context: Conte
             try revocations.recipient(certificate, at: now, store: context)
         }
         StoredKey(certificate).warnIfExpiring(recipient.keys, at: now)
+        certificate.noteIfPostQuantumLapsed(for: recipient)
         certificate.warnOfRisks()
         return recipient
     }

@@ -71,6 +71,8 @@ extension StoredKey {
         Console.note(
             "cypher now encrypts only to the post-quantum subkey, so each of your devices needs its secret. Other "
                 + "programs may go on using the classical one, and their messages are then not post-quantum.")
+        guard certificate.primaryKey.isReadByGnuPG else { return }
+        Console.note("a contact with GnuPG 2.2 may have to name their own key with --local-user once they import yours")
     }
 
     /// Tells the user to publish a key that they have changed, and perhaps to back it up.

@@ -81,7 +81,10 @@ struct KeySummary {
     private var postQuantum: (encryption: Bool, signatures: Bool) {
         let bound: [BoundKey] = subkeys.filter { $0.problem == nil || primary.problem != nil }.compactMap(\.bound)
         let signers: [PublicKey] = [primary.key] + bound.filter { $0.flags.contains(.sign) }.map(\.key)
-        return (bound.contains { $0.canEncrypt && $0.key.isPostQuantum }, signers.allSatisfy(\.isPostQuantum))
+        return (
+            bound.contains { $0.canEncrypt && $0.key.isPostQuantum && $0.key.algorithm.canEncrypt },
+            signers.allSatisfy(\.isPostQuantum)
+        )
     }
 
     private var postQuantumMember: (key: String, value: JSON) {

@@ -132,6 +132,7 @@ final class Keyrings {
         }
         reporter.warnIfExpiring(recipient.keys, of: key.certificate)
         recipient.warnIfUnreadable(holding: key.heldKeys)
+        key.certificate.noteIfPostQuantumLapsed(for: recipient)
         key.certificate.warnOfRisks()
         return recipient
     }

@@ -8,8 +8,8 @@ struct ListedSignature {
     let signature: Signature
     /// The certificate of the key that the signature names, if that is known.
     let signer: Certificate?
-    /// `!` if it is good, `-` if it is bad, `%` if its hash proves nothing, and `?` without its signer. It is empty if the
-    /// signature has not been checked.
+    /// `!` if it is good, `-` if it is bad, `%` if its hash proves nothing, and `?` without its signer or its algorithm.
+    /// It is empty if the signature has not been checked.
     var mark: String
     /// Whether it is a revocation that came without its key.
     var standsAlone: Bool = false
@@ -65,7 +65,7 @@ extension Call {
         for component in whole.components {
             func entry(_ signature: Signature) throws -> ListedSignature {
                 let signer: Certificate? = try signature.issuer.flatMap(keyrings.certificate(withPrimaryKey:))
-                guard checks, let signer else {
+                guard checks, let signer, signer.primaryKey.algorithm.unavailability == nil else {
                     return ListedSignature(signature: signature, signer: signer, mark: checks ? "?" : "")
                 }
                 let isValid: Bool = whole.isValid(signature, over: component, by: signer.primaryKey)
