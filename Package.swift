@@ -68,6 +68,7 @@ let package: Package = Package(
             on: ["CCurl", "CMicroHTTPD", "CSockets", "CWslay", "Platform", "Primitives", "StrictJSON"]),
 
         library("OpenPGP", in: .protocols, on: ["Primitives"]),
+        library("OpenPGPCard", in: .protocols, on: ["Primitives"]),
         library("Messaging", in: .protocols, on: ["Primitives"]),
         library("SSH", in: .protocols, on: ["Primitives"]),
         library("Transparency", in: .protocols, on: ["Primitives"]),

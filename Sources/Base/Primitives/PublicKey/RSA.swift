@@ -13,6 +13,15 @@ package enum RSA {
         )
     }
 
+    /// Returns qInv, dP and dQ of RFC 8017, 3.2, in that order. Throws `CryptoError.invalidKey` if there are none.
+    package static func remainderValues(d: SecretBytes, p: SecretBytes, q: SecretBytes) throws -> [SecretBytes] {
+        let (d, p, q): (BigNumber, BigNumber, BigNumber) = try (BigNumber(d), BigNumber(p), BigNumber(q))
+        guard [p, q].allSatisfy({ $0.isOdd && !$0.isOne }), let inverse = q.inverse(modulo: p) else {
+            throw CryptoError.invalidKey
+        }
+        return [inverse, d % p.predecessor, d % q.predecessor].map { $0.secret() }
+    }
+
     package struct PublicKey: Sendable {
         /// These limits only bound the work. The policy decides which sizes are strong enough.
         private static let modulusBits: ClosedRange<Int> = 384...16_384

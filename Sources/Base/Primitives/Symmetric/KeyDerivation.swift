@@ -22,6 +22,17 @@ package enum HKDF {
     }
 }
 
+extension Hash {
+    /// Hashes `input` over and over up to `count` bytes, but at least once: the iterated S2K of RFC 9580, 3.7.1.3.
+    package func update(repeating input: SecretBytes, upTo count: Int) -> Hash {
+        let run = SecretBytes(joining: Array(repeating: input, count: 1 + 8192 / max(input.count, 1)))
+        for remaining in stride(from: max(count, input.count), to: 0, by: -max(run.count, 1)) {
+            update(run.prefix(remaining))
+        }
+        return self
+    }
+}
+
 /// Argon2id, version 0x13 (RFC 9106), at a given cost.
 package struct Argon2id: Sendable, Equatable {
     package let passes: UInt32

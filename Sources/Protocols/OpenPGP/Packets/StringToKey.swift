@@ -82,14 +82,10 @@ package enum StringToKey: Sendable, Equatable, CustomStringConvertible {
     private static func hashed(_ input: SecretBytes, _ algorithm: HashAlgorithm, octets: Int, keySize: Int) throws
         -> SecretBytes
     {
-        let run = SecretBytes(joining: Array(repeating: input, count: 1 + 8192 / max(input.count, 1)))
         var digests: [SecretBytes] = []
         while digests.reduce(0, { $0 + $1.count }) < keySize {
             let hash: Hash = try algorithm.start().update([UInt8](repeating: 0, count: digests.count))
-            for remaining in stride(from: max(octets, input.count), to: 0, by: -max(run.count, 1)) {
-                hash.update(run.prefix(remaining))
-            }
-            digests.append(hash.secretDigest())
+            digests.append(hash.update(repeating: input, upTo: octets).secretDigest())
         }
         return SecretBytes(joining: digests).prefix(keySize)
     }
