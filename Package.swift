@@ -79,7 +79,7 @@ let package: Package = Package(
         library("Profiles", in: .workflows, on: ["OpenPGP", "Primitives"]),
         library(
             "Keyring", in: .workflows,
-            on: ["OpenPGP", "Platform", "Primitives", "Profiles", "SSH", "Sealing", "Store"]),
+            on: ["OpenPGP", "OpenPGPCard", "Platform", "Primitives", "Profiles", "SSH", "Sealing", "Store"]),
         library("Vault", in: .workflows, on: ["Platform", "Primitives", "Sealing"]),
         library(
             "Discovery", in: .workflows,
@@ -94,23 +94,25 @@ let package: Package = Package(
             on: ["Keyring", "OpenPGP", "Platform", "Primitives", "Profiles", "Sealing", "Store"]),
 
         library("Terminal", in: .subcommands, on: ["CQRencode", "Platform", "Primitives"]),
-        library("CommandSupport", in: .subcommands, on: ["OpenPGP", "Platform", "Primitives", "Profiles", "Terminal"]),
+        library(
+            "CommandSupport", in: .subcommands,
+            on: ["OpenPGP", "OpenPGPCard", "Platform", "Primitives", "Profiles", "Terminal"]),
         library(
             "SOP", in: .subcommands,
             on: ["CommandSupport", "OpenPGP", "Platform", "Primitives", "Profiles", "Terminal"]),
         library(
             "GnuPG", in: .subcommands,
             on: [
-                "CommandSupport", "Discovery", "Keyring", "OpenPGP", "Platform", "Primitives", "Profiles", "Sealing",
-                "Terminal",
+                "CommandSupport", "Discovery", "Keyring", "OpenPGP", "OpenPGPCard", "Platform", "Primitives",
+                "Profiles",
+                "Sealing", "Terminal",
             ]),
         library(
             "Commands", in: .subcommands,
             on: [
                 "Backup", "CommandSupport", "Discovery", "GnuPG", "KeyLog", "Keyring", "Messaging", "OpenPGP",
-                "Platform",
-                "Primitives", "Profiles", "SOP", "SSH", "Sealing", "SelfTest", "Store", "Terminal", "Transparency",
-                "Vault",
+                "OpenPGPCard", "Platform", "Primitives", "Profiles", "SOP", "SSH", "Sealing", "SelfTest", "Store",
+                "Terminal", "Transparency", "Vault",
             ]),
         library(
             "Conversations", in: .subcommands,

@@ -1,3 +1,4 @@
+import CTSS2
 import Glibc
 import Primitives
 import Sealing
@@ -27,8 +28,8 @@ final class RequestHandler {
             if status.isLockout { return TPMMessage(.lockedOut) }
             if status.isWrongAuthorization { return TPMMessage(.wrongAuthorization) }
             return TPMMessage(.refused, blob: Array(status.description.utf8))
-        } catch is TPMConnection.ForeignKey {
-            return TPMMessage(.otherChip)
+        } catch let missing as TPMConnection.NoParent {
+            return TPMMessage(missing.hasOwnerPassword ? .ownerPassword : .otherChip)
         } catch {
             return TPMMessage(.refused, blob: Array("the request is malformed".utf8))
         }
@@ -38,17 +39,26 @@ final class RequestHandler {
         let tpm: TPMConnection = try self.tpm ?? TPMConnection(tcti: tcti)
         self.tpm = tpm
         switch request.kind {
-        case .createKey, .createBindingKey:
-            let key: KeyBlob = try tpm.createKey(request.secret, countsFailures: request.kind == .createKey)
-            return TPMMessage(.done, blob: try key.encoded(), point: key.point)
+        case .createKey, .createBindingKey, .createSigningKey:
+            let template: TPM2B_PUBLIC =
+                request.kind == .createSigningKey
+                ? .signingKey : .agreementKey(countsFailures: request.kind == .createKey)
+            let key: KeyBlob = try tpm.createKey(template, request.secret)
+            return TPMMessage(.done, blob: try key.encoded(), value: key.point)
         case .agree:
-            let shared: SecretBytes = try tpm.agree(KeyBlob(request.blob), request.secret, with: request.point)
+            let shared: SecretBytes = try tpm.agree(KeyBlob(request.blob), request.secret, with: request.value)
             return TPMMessage(.done, secret: shared)
         case .reauthorize:
             let half = request.secret.count / 2
             let key = try tpm.reauthorize(
                 KeyBlob(request.blob), from: request.secret.prefix(half), to: request.secret.suffix(half))
-            return TPMMessage(.done, blob: try key.encoded(), point: key.point)
+            return TPMMessage(.done, blob: try key.encoded(), value: key.point)
+        case .sign:
+            return TPMMessage(.done, value: try tpm.sign(KeyBlob(request.blob), request.secret, digest: request.value))
+        case .load:
+            let key = try KeyBlob(request.blob)
+            try tpm.load(key)
+            return TPMMessage(.done, value: key.point)
         default:
             throw CryptoError.invalidKey
         }

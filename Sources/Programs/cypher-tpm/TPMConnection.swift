@@ -3,8 +3,13 @@ import Primitives
 
 /// A connection to a TPM 2.0. Nothing is kept in the TPM: each call flushes what it has loaded, on every path.
 final class TPMConnection {
-    /// The key's parent is not this TPM's storage key.
-    struct ForeignKey: Error {}
+    /// This TPM has no storage key that can be used, or none that is the key's parent.
+    struct NoParent: Error {
+        let hasOwnerPassword: Bool
+    }
+
+    /// Where a provisioned TPM keeps its storage keys (TCG TPM v2.0 Provisioning Guidance, 7.8).
+    private static let persistentParents: [TPM2_HANDLE] = [1, 2].map { cypher_PERSISTENT_FIRST + $0 }
 
     /// The objects that each call loads into the TPM.
     private struct Workspace {
@@ -30,18 +35,18 @@ final class TPMConnection {
         Tss2_TctiLdr_Finalize(&tcti)
     }
 
-    func createKey(_ authorization: SecretBytes, countsFailures: Bool) throws -> KeyBlob {
+    func createKey(_ template: TPM2B_PUBLIC, _ authorization: SecretBytes) throws -> KeyBlob {
         var sensitive = TPM2B_SENSITIVE_CREATE()
         defer { wipe(&sensitive) }
         sensitive.sensitive.userAuth = try TPM2B_AUTH(holding: authorization)
-        return try withWorkspace { space in
+        return try withWorkspace(under: nil) { space in
             var privateArea: UnsafeMutablePointer<TPM2B_PRIVATE>?
             var publicArea: UnsafeMutablePointer<TPM2B_PUBLIC>?
             try check(
                 .create,
                 Esys_Create(
                     context, space.parent, space.session, none, none, &sensitive,
-                    [.agreementKey(countsFailures: countsFailures)], [TPM2B_DATA()], [TPML_PCR_SELECTION()],
+                    [template], [TPM2B_DATA()], [TPML_PCR_SELECTION()],
                     &privateArea, &publicArea, nil, nil, nil))
             return try KeyBlob(parent: space.parentName, publicArea: take(publicArea), privateArea: take(privateArea))
         }
@@ -58,6 +63,24 @@ final class TPMConnection {
             return shared.point.x.contents.leftPadded(to: TPMS_ECC_POINT.coordinateSize)
         }
     }
+
+    /// Returns r and s of an ECDSA signature. The TPM takes any 32 bytes for a digest by SHA-256.
+    func sign(_ key: KeyBlob, _ authorization: SecretBytes, digest: [UInt8]) throws -> [UInt8] {
+        let digest = try TPM2B_DIGEST(holding: digest)
+        var scheme = TPMT_SIG_SCHEME()
+        (scheme.scheme, scheme.details.ecdsa.hashAlg) = (TPM2_ALG_ECDSA, TPM2_ALG_SHA256)
+        let noTicket = TPMT_TK_HASHCHECK(tag: TPM2_ST_HASHCHECK, hierarchy: TPM2_RH_NULL, digest: TPM2B_DIGEST())
+        return try withKey(key, authorization) { handle, space in
+            var result: UnsafeMutablePointer<TPMT_SIGNATURE>?
+            try check(
+                .sign, Esys_Sign(context, handle, space.session, none, none, [digest], [scheme], [noTicket], &result))
+            let signature: TPMS_SIGNATURE_ECDSA = try take(result).signature.ecdsa
+            return signature.signatureR.padded + signature.signatureS.padded
+        }
+    }
+
+    /// Throws unless this TPM made `key`, with just that public area.
+    func load(_ key: KeyBlob) throws { try withKey(key, SecretBytes([UInt8]())) { _, _ in } }
 
     /// Returns the same key with a private area that takes the authorization `new`.
     func reauthorize(_ key: KeyBlob, from old: SecretBytes, to new: SecretBytes) throws -> KeyBlob {
@@ -78,8 +101,7 @@ final class TPMConnection {
     ) throws -> Result {
         var value = try TPM2B_AUTH(holding: authorization)
         defer { wipe(&value) }
-        return try withWorkspace { space in
-            guard key.parent.contents == space.parentName.contents else { throw ForeignKey() }
+        return try withWorkspace(under: key.parent) { space in
             var handle: ESYS_TR = none
             try check(
                 .load,
@@ -94,18 +116,33 @@ final class TPMConnection {
         }
     }
 
-    private func withWorkspace<Result>(_ body: (Workspace) throws -> Result) throws -> Result {
-        let parent: ESYS_TR = try loadParent()
-        defer { Esys_FlushContext(context, parent) }
-        if savedParent == nil {
-            var saved: UnsafeMutablePointer<TPMS_CONTEXT>?
-            try check(.primary, Esys_ContextSave(context, parent, &saved))
-            savedParent = try take(saved)
+    /// Runs `body` under the storage key of this name, or for nil under the first that can be used. That is the derived one,
+    /// unless the owner hierarchy has a password.
+    private func withWorkspace<Result>(under wanted: TPM2B_NAME?, _ body: (Workspace) throws -> Result) throws -> Result
+    {
+        func wantedName(of parent: ESYS_TR) throws -> TPM2B_NAME? {
+            var result: UnsafeMutablePointer<TPM2B_NAME>?
+            try check(.primary, Esys_TR_GetName(context, parent, &result))
+            let name: TPM2B_NAME = try take(result)
+            return (wanted ?? name).contents == name.contents ? name : nil
         }
-        var name: UnsafeMutablePointer<TPM2B_NAME>?
-        try check(.primary, Esys_TR_GetName(context, parent, &name))
-        let parentName: TPM2B_NAME = try take(name)
+        let derived: ESYS_TR? = try loadDerivedParent()
+        if let derived {
+            defer { Esys_FlushContext(context, derived) }
+            if let name = try wantedName(of: derived) { return try withSession(under: derived, named: name, body) }
+        }
+        for handle in Self.persistentParents {
+            var parent: ESYS_TR = none
+            guard Esys_TR_FromTPMPublic(context, handle, none, none, none, &parent) == 0 else { continue }
+            defer { Esys_TR_Close(context, &parent) }
+            if let name = try wantedName(of: parent) { return try withSession(under: parent, named: name, body) }
+        }
+        throw NoParent(hasOwnerPassword: derived == nil)
+    }
 
+    private func withSession<Result>(
+        under parent: ESYS_TR, named parentName: TPM2B_NAME, _ body: (Workspace) throws -> Result
+    ) throws -> Result {
         var session: ESYS_TR = none
         let cipher = TPMT_SYM_DEF(
             algorithm: TPM2_ALG_AES, keyBits: TPMU_SYM_KEY_BITS(aes: 128), mode: TPMU_SYM_MODE(aes: TPM2_ALG_CFB))
@@ -119,17 +156,21 @@ final class TPMConnection {
         return try body(Workspace(parent: parent, parentName: parentName, session: session))
     }
 
-    private func loadParent() throws -> ESYS_TR {
+    /// Returns nil if the owner hierarchy has a password. Trying that one does not count towards a lockout.
+    private func loadDerivedParent() throws -> ESYS_TR? {
         var handle: ESYS_TR = none
         if let savedParent {
             try check(.primary, Esys_ContextLoad(context, [savedParent], &handle))
-        } else {
-            try check(
-                .primary,
-                Esys_CreatePrimary(
-                    context, ESYS_TR_RH_OWNER, ESYS_TR_PASSWORD, none, none, [TPM2B_SENSITIVE_CREATE()],
-                    [.storageKey], [TPM2B_DATA()], [TPML_PCR_SELECTION()], &handle, nil, nil, nil, nil))
+            return handle
         }
+        let code: TSS2_RC = Esys_CreatePrimary(
+            context, ESYS_TR_RH_OWNER, ESYS_TR_PASSWORD, none, none, [TPM2B_SENSITIVE_CREATE()], [.storageKey],
+            [TPM2B_DATA()], [TPML_PCR_SELECTION()], &handle, nil, nil, nil, nil)
+        guard !TPMStatus.refusesAuthorization(code) else { return nil }
+        try check(.primary, code)
+        var saved: UnsafeMutablePointer<TPMS_CONTEXT>?
+        // Without a saved copy, the key is derived again.
+        if Esys_ContextSave(context, handle, &saved) == 0 { savedParent = try take(saved) }
         return handle
     }
 }
@@ -143,6 +184,7 @@ struct TPMStatus: Error, CustomStringConvertible {
         case create = "make a key"
         case load = "load a key"
         case agree = "do ECDH"
+        case sign
         case reauthorize = "change a key's authorization"
         case encode = "encode a key"
     }
@@ -154,9 +196,12 @@ struct TPMStatus: Error, CustomStringConvertible {
     var isLockout: Bool { code == cypher_RC_LOCKOUT }
     var isFull: Bool { code == cypher_RC_OBJECT_MEMORY || code == cypher_RC_SESSION_MEMORY }
 
-    /// Only two steps use a key's authorization. Bits 8 to 11 of the code say which session is meant.
-    var isWrongAuthorization: Bool {
-        [.agree, .reauthorize].contains(step) && [cypher_RC_AUTH_FAIL, cypher_RC_BAD_AUTH].contains(code & ~0xF00)
+    /// Only these steps use a key's own authorization.
+    var isWrongAuthorization: Bool { [.agree, .sign, .reauthorize].contains(step) && Self.refusesAuthorization(code) }
+
+    /// Bits 8 to 11 of the code say which session is meant.
+    static func refusesAuthorization(_ code: TSS2_RC) -> Bool {
+        [cypher_RC_AUTH_FAIL, cypher_RC_BAD_AUTH].contains(code & ~0xF00)
     }
 
     var description: String {

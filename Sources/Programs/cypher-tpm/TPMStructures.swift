@@ -95,28 +95,32 @@ extension TPMS_ECC_POINT {
             y: try TPM2B_ECC_PARAMETER(holding: bytes.suffix(Self.coordinateSize)))
     }
 
-    var uncompressed: [UInt8] {
-        [4] + [x, y].flatMap { [UInt8](revealing: $0.contents.leftPadded(to: Self.coordinateSize)) }
-    }
+    var uncompressed: [UInt8] { [4] + x.padded + y.padded }
+}
+
+extension TPM2B_ECC_PARAMETER {
+    /// A public number, at the width of the curve.
+    var padded: [UInt8] { [UInt8](revealing: contents.leftPadded(to: TPMS_ECC_POINT.coordinateSize)) }
 }
 
 extension TPM2B_PUBLIC {
-    /// Every key is made in the TPM, cannot leave it, needs its authorization, and serves only for ECDH.
+    /// Every key is made in the TPM, cannot leave it, and needs its authorization.
     private static let common: TPMA_OBJECT =
         TPMA_OBJECT_FIXEDTPM | TPMA_OBJECT_FIXEDPARENT | TPMA_OBJECT_SENSITIVEDATAORIGIN | TPMA_OBJECT_USERWITHAUTH
-        | TPMA_OBJECT_DECRYPT
 
     /// The parent of all our keys. The TPM derives the same one from this template until it is cleared.
     static var storageKey: TPM2B_PUBLIC {
-        var template: TPM2B_PUBLIC = p256(common | TPMA_OBJECT_RESTRICTED | TPMA_OBJECT_NODA)
+        var template: TPM2B_PUBLIC = p256(common | TPMA_OBJECT_DECRYPT | TPMA_OBJECT_RESTRICTED | TPMA_OBJECT_NODA)
         template.publicArea.parameters.eccDetail.symmetric = TPMT_SYM_DEF_OBJECT(
             algorithm: TPM2_ALG_AES, keyBits: TPMU_SYM_KEY_BITS(aes: 128), mode: TPMU_SYM_MODE(aes: TPM2_ALG_CFB))
         return template
     }
 
     static func agreementKey(countsFailures: Bool) -> TPM2B_PUBLIC {
-        p256(countsFailures ? common : common | TPMA_OBJECT_NODA)
+        p256(common | TPMA_OBJECT_DECRYPT | (countsFailures ? 0 : TPMA_OBJECT_NODA))
     }
+
+    static var signingKey: TPM2B_PUBLIC { p256(common | TPMA_OBJECT_SIGN_ENCRYPT | TPMA_OBJECT_NODA) }
 
     private static func p256(_ attributes: TPMA_OBJECT) -> TPM2B_PUBLIC {
         var parameters = TPMS_ECC_PARMS()

@@ -10,6 +10,9 @@ package final class StoreSession {
     /// A refusal is kept too, so that the user is asked once however many keys are tried.
     private var authentication: Result<Authentication, any Error>?
 
+    /// The machine's TPM. A store that is in it shares its helper, since a TPM may take only one connection.
+    private(set) lazy var tpm: TPMEnclave = (try? store())?.opened.enclave as? TPMEnclave ?? TPMEnclave()
+
     package init(home: Home, passphrases: any PassphraseProvider) {
         self.home = home
         self.passphrases = passphrases

@@ -52,5 +52,5 @@ extension Collection<UInt8> {
     /// The value of at most four big-endian bytes.
     var number: Int { reduce(0) { $0 << 8 | Int($1) } }
 
-    var withoutLeadingZeros: [UInt8] { Array(drop { $0 == 0 }) }
+    package var withoutLeadingZeros: [UInt8] { Array(drop { $0 == 0 }) }
 }

@@ -87,7 +87,7 @@ package enum ExitStatus: Int32, CaseIterable {
         case .expectedText: "Input that is not text (sop only)"
         case .outputExists: "An output that exists"
         case .missingInput: "A missing input, or an unknown key"
-        case .locked: "A missing or wrong passphrase or key password"
+        case .locked: "A missing or wrong passphrase, key password or PIN, or a missing device"
         case .unknownCommand: "An unknown command"
         case .unknownDesignator: "An unknown @ prefix (sop only)"
         case .ambiguous: "A name that fits more than one thing"

@@ -16,11 +16,11 @@ package enum Cypher {
                 "Write to yourself, and read it", "echo hello | cypher encrypt -r ann@example.org | cypher decrypt"),
         ],
         options: [.version],
-        globalOptions: [.home, .passphraseFile, .yes],
+        globalOptions: [.home, .passphraseFile, .pinFile, .yes],
         subcommands: [
             .encrypt, .decrypt, .sign, .verify,
             .keygen, .list, .show, .export, .import, .inspect, .delete,
-            .expire, .subkey, .rotate, .userID, .revoke, .contact, .certify, .backup, .restore,
+            .expire, .subkey, .rotate, .userID, .revoke, .contact, .certify, .backup, .restore, .card,
             .fetch, .refresh, .log,
             .chat, .room, .relay,
             .store, .unlock, .lock, .vault, .config,

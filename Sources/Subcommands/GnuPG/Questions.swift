@@ -81,7 +81,7 @@ final class Questions {
     /// With `--pinentry-mode loopback`, the calling program is asked in the user's place.
     private var isLoopback: Bool { hasCommands && options.value(.pinentryMode) == "loopback" }
 
-    private var mayPrompt: Bool {
+    var mayPrompt: Bool {
         switch options.value(.pinentryMode) {
         case "cancel", "error": false
         case "loopback": !options.has(.batch)

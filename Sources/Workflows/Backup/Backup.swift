@@ -97,7 +97,7 @@ extension BackupHead {
         for key in stored {
             guard let pendingImport = read[key.fingerprint]?.first,
                 pendingImport.certificate.selfSignatureCount >= key.certificate.selfSignatureCount,
-                falseSecrets.union(pendingImport.heldKeys).isSuperset(of: key.secrets)
+                falseSecrets.union(pendingImport.heldKeys).isSuperset(of: key.storedSecrets)
             else { throw BackupError.damaged("the key \(key.fingerprint)") }
         }
     }
@@ -134,7 +134,7 @@ private final class BackupWriter: Source {
     }
 
     private func nextRecords() throws -> [BackupRecord] {
-        if let key = keys.popLast() { return try records(of: key, isBeforeContacts: keys.last?.hasSecrets == false) }
+        if let key = keys.popLast() { return try records(of: key, isBeforeContacts: keys.last?.isExportable == false) }
         if let marks = marks.take() { return marks }
         if let block = try contents?.next() { return [BackupRecord(.data, encoding: block)] }
         guard let name = names.popLast() else {
@@ -165,7 +165,8 @@ private final class BackupWriter: Source {
             let cost = Profile.passwordCost(for: whole.primaryKey)
             let all: [Packet] =
                 try locked.map {
-                    try whole.secretPackets(secrets, locked: $0, in: packets, password: nil, cost: cost, .system)
+                    try whole.secretPackets(
+                        secrets, locked: $0, cards: key.cardsByKey, in: packets, password: nil, cost: cost, .system)
                 } ?? packets
             let text = MemorySink()
             // GnuPG overlooks armor that starts with a space, which other programs read.
@@ -176,12 +177,12 @@ private final class BackupWriter: Source {
         }
 
         // A secret key is written once for each copy of its locked secrets, and a certificate has nil in their place.
-        let copies: [[SecretKeyPacket]?] = key.lockedSecrets.isEmpty ? [secrets.isEmpty ? nil : []] : key.lockedCopies
+        let copies: [[SecretKeyPacket]?] = key.lockedSecrets.isEmpty ? [key.isExportable ? [] : nil] : key.lockedCopies
         var records: [BackupRecord] = []
         let readable: [Packet] = whole.partReadByGnuPG?.portablePackets(at: keyring.now, keeping: key.hasSecret) ?? []
         if !readable.isEmpty {
             records += try copies.map { try record(readable, locked: $0, isForGnuPG: true) }
-            if key.hasSecrets { lastOwn = try record(readable, locked: nil, isForGnuPG: true) }
+            if key.isExportable { lastOwn = try record(readable, locked: nil, isForGnuPG: true) }
         }
         if Set(readable.map(\.identity)) != Set(whole.packets.map(\.identity)) {
             records += try copies.map { try record(whole.packets, locked: $0, isForGnuPG: false) }
@@ -196,7 +197,12 @@ extension Snapshot {
         var records: [BackupRecord] = []
         for key in keys {
             let name: String = key.fingerprint.description
-            if key.isVerified { records.append(BackupRecord(.verified, [name])) }
+            // A key that is all in a TPM comes back as a contact, which its owner need not compare again.
+            let staysBehind: Bool = key.isOwn && key.secretsInTPM.count == key.secrets.count
+            if key.isVerified || staysBehind { records.append(BackupRecord(.verified, [name])) }
+            records += key.secrets.compactMap { secret in
+                key.cardsByKey[secret].map { BackupRecord(.cardLink, [name, secret.description, $0.hex]) }
+            }
             if let revocation = key.spareRevocation {
                 records.append(BackupRecord(.revocation, [name], encoding: revocation.packet.body))
             }
@@ -258,6 +264,7 @@ extension Transaction {
                     designated: [revocation], pending: key.certificate.pendingRevocations)
             }
         }
+        try keep(head.cardLinks, areVouchedFor: true)
         for certificate in head.certified { try keep(certified: certificate) }
         for (address, holder) in addresses { try bind(address, to: holder) }
         report.settle(Set(addresses.map(\.0)))

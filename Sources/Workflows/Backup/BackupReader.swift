@@ -32,6 +32,7 @@ struct BackupRecord {
         case secretKey = "secret-key"
         case looseRevocation = "loose-revocation"
         case designatedRevocation = "designated-revocation"
+        case cardLink = "card-link"
         case logPin = "log-pin"
         case logFirstUse = "log-first-use"
         case logEvidence = "log-evidence"
@@ -196,6 +197,7 @@ package struct BackupHead {
     private(set) var spareRevocations: [(Fingerprint, Signature)] = []
     private(set) var designatedRevocations: [(Fingerprint, DesignatedRevocation)] = []
     private(set) var revocationRows: [RevocationRow] = []
+    private(set) var cardLinks: [CardLink] = []
     private(set) var certified: [Certificate] = []
     private(set) var addresses: [(String, Fingerprint)] = []
     private(set) var pins: [LogPin] = []
@@ -248,6 +250,9 @@ package struct BackupHead {
         case .certifications:
             let file = try KeyFile(reading: InputReader(MemorySource(record.decoded())), isBounded: false)
             certified += try file.wholeCertificates()
+        case .cardLink:
+            let card: [UInt8] = try record.word(2) { [UInt8](hex: $0).flatMap { $0.count <= 16 ? $0 : nil } }
+            cardLinks.append(try CardLink(owner: record.fingerprint(0), key: record.fingerprint(1), card: card))
         case .address: addresses.append((try record.text(0), try record.fingerprint(1)))
         case .logPin: pins.append(try record.row())
         case .logFirstUse: firstUses.append(try record.row())

@@ -15,8 +15,9 @@ package final class StoreRepairer: Repairer {
     package init() {}
 
     package func expectedSecrets(in domain: Domain, by snapshot: Snapshot) throws -> [[UInt8]] {
-        guard domain == .secretKeys else { return [] }
-        return try snapshot.all(in: .keys).flatMap { try StoredKey(decoding: $0.value).sealedSecrets.map(\.bytes) }
+        guard Domain.ofKeySecrets.contains(domain) else { return [] }
+        return try snapshot.all(in: .keys).flatMap { try StoredKey(decoding: $0.value).secrets(sealedIn: domain) }
+            .map(\.bytes)
     }
 
     package func possibleKeys(in domain: Domain, generations: [[UInt8]]) -> [[UInt8]] {

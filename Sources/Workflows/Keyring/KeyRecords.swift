@@ -8,10 +8,15 @@ package struct StoredKey: Sendable {
     /// What the owner and the designated revokers have signed. Signatures by others are stored apart, since anyone
     /// can add them.
     package var certificate: Certificate
-    /// The keys and subkeys whose secrets are in the store, sealed or locked.
+    /// The keys and subkeys whose secrets the user has: sealed, locked, or in hardware.
     package internal(set) var secrets: [Fingerprint] = [] {
-        didSet { lockedSecrets.removeAll { [secrets] in !secrets.contains($0.publicKey.fingerprint) } }
+        didSet {
+            lockedSecrets.removeAll { [secrets] in !secrets.contains($0.publicKey.fingerprint) }
+            hardware = hardware.filter { [secrets] in secrets.contains($0.key) }
+        }
     }
+    /// The device of each secret that is in one.
+    package internal(set) var hardware: [Fingerprint: Hardware] = [:]
     /// The secrets that are kept under a password of their own, instead of being sealed. There may be several copies of one.
     package internal(set) var lockedSecrets: [SecretKeyPacket] = []
     /// The sealed secrets that `needsCheck` applies to, and that have been checked against their keys.
@@ -30,11 +35,13 @@ package struct StoredKey: Sendable {
     package var fingerprint: Fingerprint { certificate.fingerprint }
     package var hasSecrets: Bool { !secrets.isEmpty }
     package var hasPrimarySecret: Bool { secrets.contains(fingerprint) }
-    /// The key and the subkeys whose secrets are in the store.
+    /// The key and the subkeys whose secrets the user has.
     package var heldKeys: [PublicKey] { certificate.keys.filter(hasSecret) }
+    /// The secrets that are in the store itself, sealed or locked. Only these can be copied.
+    package var storedSecrets: [Fingerprint] { secrets.filter { hardware[$0] == nil } }
     package var sealedSecrets: [Fingerprint] {
         let locked = Set(lockedSecrets.map(\.publicKey.fingerprint))
-        return secrets.filter { !locked.contains($0) }
+        return storedSecrets.filter { !locked.contains($0) }
     }
     /// Whether the user is known to hold a secret of it.
     package var isOwn: Bool { hasSecrets && certificate.keys.contains(where: hasProvenSecret) }
@@ -43,6 +50,18 @@ package struct StoredKey: Sendable {
 
     package func hasSecret(_ key: PublicKey) -> Bool { secrets.contains(key.fingerprint) }
     package func canSign(at time: Time) -> Bool { (try? certificate.signingKey(at: time, hasSecret: hasSecret)) != nil }
+
+    /// Returns the secrets that have a row in one of `Domain.ofKeySecrets`.
+    package func secrets(sealedIn domain: Domain) -> [Fingerprint] {
+        domain == .secretKeys ? sealedSecrets : domain == .tpmKeys ? secretsInTPM : []
+    }
+
+    /// Notes that a secret is in `place`, or for nil that it is sealed, wherever it was before.
+    mutating func put(_ secret: Fingerprint, in place: Hardware?) {
+        if !secrets.contains(secret) { secrets.append(secret) }
+        lockedSecrets.removeAll { $0.publicKey.fingerprint == secret }
+        hardware[secret] = place
+    }
 
     func isLocked(_ key: Fingerprint) -> Bool { lockedSecrets.contains { $0.publicKey.fingerprint == key } }
 
@@ -59,10 +78,9 @@ package struct StoredKey: Sendable {
     func needsCheck(_ key: PublicKey) -> Bool { key.isPostQuantum && !certificate.primaryKey.isPostQuantum }
 }
 
-extension SecretKey {
-    /// Returns nil for a key that may no longer sign, such as DSA, which is still kept for the messages that it opens.
-    func spareRevocation(at time: Time) -> Signature? {
-        try? Certifier(primaryKey: self, at: max(time, publicKey.created)).revocation(
+extension PrivateKey {
+    func spareRevocation(at time: Time) throws -> Signature {
+        try Certifier(primaryKey: self, at: max(time, publicKey.created)).revocation(
             of: .primaryKey(publicKey), reason: .unspecified)
     }
 }
@@ -92,6 +110,10 @@ extension StoredKey: FieldCodable {
         secrets += lockedSecrets.map(\.publicKey.fingerprint).unique
         guard !fields.isAtEnd else { return }
         checkedSecrets = try fields.list().compactMap(Fingerprint.init)
+        guard !fields.isAtEnd else { return }
+        for entry in try fields.list().map({ try HardwareEntry(decoding: Block($0)) }) {
+            put(entry.key, in: entry.place)
+        }
     }
 
     package var fields: [[UInt8]] {
@@ -105,16 +127,18 @@ extension StoredKey: FieldCodable {
         ] + rareFields
     }
 
-    /// The designated revocations, the unchecked ones, the locked secrets and the checked ones. Most keys have none, and their
-    /// rows lack these fields.
+    /// The designated revocations, the unchecked ones, the locked secrets, the checked ones and those in hardware. Most keys
+    /// have none, so a row ends after the last list that has an entry.
     private var rareFields: [[UInt8]] {
-        let designated: [[UInt8]] = certificate.designatedRevocations.map(\.encoded)
-        let unchecked: [[UInt8]] = certificate.pendingRevocations.map { [UInt8](revealing: $0.packet.body) }
-        let locked: [[UInt8]] = lockedSecrets.map(\.packet.identity)
-        let checked: [[UInt8]] = checkedSecrets.filter(secrets.contains).map(\.bytes)
-        guard checked.isEmpty else { return [designated, unchecked, locked, checked].map(Fields.join) }
-        guard locked.isEmpty else { return [designated, unchecked, locked].map(Fields.join) }
-        return designated.isEmpty && unchecked.isEmpty ? [] : [designated, unchecked].map(Fields.join)
+        let lists: [[[UInt8]]] = [
+            certificate.designatedRevocations.map(\.encoded),
+            certificate.pendingRevocations.map { [UInt8](revealing: $0.packet.body) },
+            lockedSecrets.map(\.packet.identity),
+            checkedSecrets.filter(secrets.contains).map(\.bytes),
+            secretsInHardware.map(\.encoded),
+        ]
+        // The first two are read together.
+        return lists.lastIndex { !$0.isEmpty }.map { lists[...max($0, 1)].map(Fields.join) } ?? []
     }
 }
 
@@ -131,6 +155,10 @@ extension DesignatedRevocation: FieldCodable {
 extension Domain {
     /// A `StoredKey` under its fingerprint.
     package static let keys: Domain = Domain("keys")
+    /// A sealed `TPMKeyHandle` under its key's fingerprint.
+    static let tpmKeys: Domain = Domain(ofSecrets: "tpm keys")
+    /// The domains in which a key has a sealed row for each of its secrets.
+    package static let ofKeySecrets: [Domain] = [.secretKeys, .tpmKeys]
     /// What others have added to a certificate. None of it has been verified.
     static let foreignPackets: Domain = Domain("foreign packets")
     /// The certificate with only the certifications that the user has made on it.
@@ -186,9 +214,12 @@ extension Snapshot {
     func ownKeys() throws -> [StoredKey] { try keysWithSecrets().filter(\.isOwn) }
 
     /// Returns whether a stored key lists this sealed secret as its own.
-    func isClaimed(_ secret: Fingerprint) throws -> Bool {
-        try keys(.keyID(secret.keyID)).contains { $0.sealedSecrets.contains(secret) }
+    func isClaimed(_ secret: Fingerprint, in domain: Domain) throws -> Bool {
+        try keys(.keyID(secret.keyID)).contains { $0.secrets(sealedIn: domain).contains(secret) }
     }
+
+    /// Returns the seniority for a key that becomes the user's own.
+    func nextSeniority() throws -> UInt32 { try (keys(.own).map(\.seniority).max() ?? 0) + 1 }
 
     /// Returns the certificate with the signatures that others have made on it.
     func wholeCertificate(of key: StoredKey) throws -> Certificate {
@@ -242,13 +273,13 @@ extension Transaction {
             if try !hasSoundSecret(of: secret.publicKey, with: authentication) {
                 try seal(secret.fields, as: fingerprint.bytes, with: authentication)
             }
-            if !key.secrets.contains(fingerprint) { key.secrets.append(fingerprint) }
+            key.put(fingerprint, in: nil)
             if key.needsCheck(secret.publicKey), secret.publicKey.canCheckSecret {
                 key.checkedSecrets = (key.checkedSecrets + [fingerprint]).unique
             }
-            key.lockedSecrets.removeAll { $0.publicKey.fingerprint == fingerprint }
             if fingerprint == key.fingerprint, key.spareRevocation == nil {
-                key.spareRevocation = secret.spareRevocation(at: time)
+                // A key that may no longer sign, such as DSA, is still kept for the messages that it opens.
+                key.spareRevocation = try? secret.spareRevocation(at: time)
             }
         }
     }
@@ -279,11 +310,20 @@ extension Transaction {
         try removeSecrets(formerlyOf: key)
     }
 
-    /// Removes the secrets that the row of `key` no longer lists, and the settings that name it. A subkey's secret stays while
-    /// another certificate has it too.
+    /// Removes the sealed secrets that `key` had and that no row lists any more. A subkey's secret stays while another
+    /// certificate has it too.
+    func removeUnclaimedSecrets(of key: StoredKey) throws {
+        for domain in Domain.ofKeySecrets {
+            for secret in key.secrets(sealedIn: domain) where try !isClaimed(secret, in: domain) {
+                try removeSecret(secret.bytes, in: domain)
+            }
+        }
+    }
+
+    /// Removes the secrets of a key that is no longer the user's own, and the settings that name it.
     func removeSecrets(formerlyOf key: StoredKey) throws {
         try remove(in: .recoveredKeys, key: key.fingerprint.bytes)
-        for secret in key.sealedSecrets where try !isClaimed(secret) { try removeSecret(secret.bytes) }
+        try removeUnclaimedSecrets(of: key)
         for named in [Setting.defaultKey, .encryptToSelf] where try setting(named) == key.fingerprint.description {
             try set(named, to: nil)
         }

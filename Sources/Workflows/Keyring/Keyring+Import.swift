@@ -52,6 +52,8 @@ package struct ImportReport: Sendable {
         package var additions: Additions = Additions()
         /// Whether it brought secrets that the store did not have.
         package var addedSecrets: Bool = false
+        /// Whether such a secret has taken the place of a link to a card.
+        package var replacedLinks: Bool = false
         /// The addresses that it claims anew and that stay with another key.
         package var disputes: [(address: String, holder: Fingerprint?)] = []
         /// How many signatures by others were left out, past the limit.
@@ -233,7 +235,9 @@ package final class Merger {
         if let authentication {
             try transaction.seal(pendingImport.secrets, into: &key, with: authentication, at: time)
         }
-        keepLocked(pendingImport.lockedSecrets, in: &key, besideSealed: old?.sealedSecrets.isEmpty == false)
+        keepLocked(
+            pendingImport.lockedSecrets, in: &key,
+            besideSealed: old.map { !$0.sealedSecrets.isEmpty || !$0.hardware.isEmpty } ?? false)
         if key.hasSecrets, key.seniority == 0 { key.seniority = try nextSeniority() }
         if pendingImport.isBackedUp {
             // A locked copy may be false, so it does not show that a secret which was here before exists outside too.
@@ -247,7 +251,8 @@ package final class Merger {
         let contested: [String] = try whole.addresses.filter {
             try !known.contains(Array($0.utf8)) && transaction.holder(of: $0) != whole.fingerprint && dispute($0)
         }
-        let addedSecrets: Bool = key.secrets.count > old?.secrets.count ?? 0
+        let replacesLinks: Bool = old?.hardware.keys.contains { key.hardware[$0] == nil } ?? false
+        let addedSecrets: Bool = replacesLinks || key.secrets.count > old?.secrets.count ?? 0
         let isChanged: Bool = whole.differs(from: before)
         if isChanged { try transaction.saveForeignPackets(of: whole) }
         if isChanged || addedSecrets || !pendingImport.heldKeys.isEmpty { try transaction.save(key) }
@@ -258,11 +263,12 @@ package final class Merger {
         return ImportReport.Entry(
             key: key, change: old == nil ? .new : change,
             additions: ImportReport.Additions(in: whole, over: isChanged ? before : nil),
-            addedSecrets: addedSecrets, disputes: try contested.map { ($0, try transaction.holder(of: $0)) },
+            addedSecrets: addedSecrets, replacedLinks: replacesLinks,
+            disputes: try contested.map { ($0, try transaction.holder(of: $0)) },
             omittedSignatures: pendingImport.omittedSignatures)
     }
 
-    /// A key with sealed secrets takes a locked one only from a backup. A false one could else make the store seem to have a
+    /// A key with secrets that are sealed or in hardware takes a locked one only from a backup. A false one could else make the store seem to have a
     /// secret that is kept offline.
     private func keepLocked(_ packets: [SecretKeyPacket], in key: inout StoredKey, besideSealed: Bool) {
         guard !packets.isEmpty else { return }
@@ -287,7 +293,7 @@ package final class Merger {
     }
 
     private func nextSeniority() throws -> UInt32 {
-        let next: UInt32 = try (lastSeniority ?? transaction.keys(.own).map(\.seniority).max() ?? 0) + 1
+        let next: UInt32 = try lastSeniority.map { $0 + 1 } ?? transaction.nextSeniority()
         lastSeniority = next
         return next
     }

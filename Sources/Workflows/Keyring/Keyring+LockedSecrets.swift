@@ -47,9 +47,9 @@ extension StoredKey {
         }
     }
 
-    /// Keeps those of `packets` whose secrets are not sealed.
+    /// Keeps those of `packets` whose secrets are neither sealed nor in hardware.
     mutating func keepLocked(_ packets: [SecretKeyPacket]) {
-        let sealed: Set<Fingerprint> = Set(sealedSecrets)
+        let sealed: Set<Fingerprint> = Set(sealedSecrets + hardware.keys)
         let all: [SecretKeyPacket] = (lockedSecrets + packets).filter { !sealed.contains($0.publicKey.fingerprint) }
             .unique(by: \.packet.identity)
         let copies: [Fingerprint: [SecretKeyPacket]] = Dictionary(grouping: all, by: \.publicKey.fingerprint)

@@ -12,8 +12,10 @@ extension Keyring {
         -> StoredKey
     {
         var displaced: [(address: String, holder: Fingerprint)] = []
-        let spareRevocation: Signature? = password == nil ? nil : new.secrets.first?.spareRevocation(at: now)
-        let key: StoredKey = try write(new.secrets, of: new.certificate, lockedBy: password, to: "seal the new key") {
+        // Sealing a primary key makes its revocation.
+        let isSealed: Bool = password == nil && new.keys.first is SecretKey
+        let spareRevocation: Signature? = isSealed ? nil : try new.keys.first?.spareRevocation(at: now)
+        let key: StoredKey = try write(new.keys, of: new.certificate, lockedBy: password, to: "seal the new key") {
             transaction, merged in
             var key: StoredKey = merged
             if let spareRevocation {
@@ -43,8 +45,11 @@ extension Keyring {
     /// Returns an editor that signs with the stored secrets of `key`. `verb` completes "the passphrase is needed to".
     /// It starts from `whole` where the signatures of others are to be kept. The store has a change only after `save`,
     /// so that a caller can first make sure that it can be handed out.
-    package func editor(of key: StoredKey, from whole: Certificate? = nil, to verb: String) -> KeyEditor {
-        KeyEditor(whole ?? key.certificate, clock: resources.clock) {
+    package func editor(
+        of key: StoredKey, from whole: Certificate? = nil, to verb: String,
+        generate: @escaping KeyGenerator = SecretKey.generate
+    ) -> KeyEditor {
+        KeyEditor(whole ?? key.certificate, clock: resources.clock, generate: generate) {
             key.hasSecret($0)
                 ? try self.privateKey($0, of: key, to: "\(verb) \(key.certificate.name(at: self.now))") : nil
         }
@@ -65,19 +70,25 @@ extension Keyring {
         return try write(new.subkeys, of: new.certificate, lockedBy: password, to: "seal the new subkey") { $1 }
     }
 
-    /// Merges a certificate with secrets that have just been generated, and goes on with `body` in the same transaction.
+    /// Merges a certificate with keys that have just been generated, and goes on with `body` in the same transaction.
     private func write(
-        _ secrets: [SecretKey], of certificate: Certificate, lockedBy password: SecretBytes?, to purpose: String,
+        _ keys: [any PrivateKey], of certificate: Certificate, lockedBy password: SecretBytes?, to purpose: String,
         then body: (Transaction, StoredKey) throws -> StoredKey
     ) throws -> StoredKey {
-        guard let password else {
-            let new = PendingImport(certificate: certificate, secrets: secrets, isBackedUp: false)
-            return try writeSecrets(to: purpose) { try body($0, $0.merge(new, with: $1, at: now).key) }
+        var new = PendingImport(
+            certificate: certificate, secrets: keys.compactMap { $0 as? SecretKey }, isBackedUp: false)
+        if let password {
+            new.lockedSecrets = try certificate.lock(
+                new.secrets, under: password, cost: Profile.passwordCost(for: certificate.primaryKey), resources)
+            new.secrets = []
         }
-        let locked: [SecretKeyPacket] = try certificate.lock(
-            secrets, under: password, cost: Profile.passwordCost(for: certificate.primaryKey), resources)
-        let new = PendingImport(certificate: certificate, lockedSecrets: locked, isBackedUp: false)
-        return try write { try body($0, $0.merge(new, at: now).key) }
+        func merge(_ transaction: Transaction, _ authentication: Authentication?) throws -> StoredKey {
+            let merged: StoredKey = try transaction.merge(new, with: authentication, at: now).key
+            let inHardware: [any HardwareKey] = keys.compactMap { $0 as? any HardwareKey }
+            return try body(transaction, transaction.keep(inHardware, in: merged, with: authentication))
+        }
+        let seals: Bool = !new.secrets.isEmpty || keys.contains { $0 is TPMKey }
+        return try seals ? writeSecrets(to: purpose, merge) : write { try merge($0, nil) }
     }
 
     /// Removes a key with its secrets, unless it has gained some since the user agreed.
@@ -107,27 +118,36 @@ extension Keyring {
         return try write { transaction in
             let changed: StoredKey = try transaction.withoutPrimarySecret(key.fingerprint)
             try transaction.save(changed)
-            try transaction.removeSecret(key.fingerprint.bytes)
+            try transaction.removeUnclaimedSecrets(of: key)
             return changed
         }
     }
 
-    /// Opens a stored key or subkey for signing or decrypting. Every such use of a secret comes through here.
+    /// Opens a stored key or subkey for signing or decrypting. Every such use of a secret comes through here. A key in hardware
+    /// is checked now, so that a missing device or a wrong PIN is reported before any output.
     package func privateKey(_ key: PublicKey, of owner: StoredKey, to purpose: String) throws -> any PrivateKey {
-        try secretKey(key, of: owner, to: purpose)
+        switch owner.hardware[key.fingerprint] {
+        case nil: try secretKey(key, of: owner, to: purpose)
+        case .tpm?: try TPMKey(key, sealed: unseal(key, in: .tpmKeys, to: purpose), in: session)
+        case .card(let identifier)?: try CardKey(key, lastSeenOn: identifier, among: cards, to: purpose)
+        }
     }
 
-    private func secretKey(_ key: PublicKey, of owner: StoredKey, to purpose: String) throws -> SecretKey {
+    func secretKey(_ key: PublicKey, of owner: StoredKey, to purpose: String) throws -> SecretKey {
         try owner.isLocked(key.fingerprint) ? unlock(key, of: owner).key : secretKey(key, to: purpose)
     }
 
     /// Unseals the secret of a stored key or subkey.
     package func secretKey(_ key: PublicKey, to purpose: String) throws -> SecretKey {
+        SecretKey(key, fields: try unseal(key, in: .secretKeys, to: purpose))
+    }
+
+    private func unseal(_ key: PublicKey, in domain: Domain, to purpose: String) throws -> SecretBytes {
         let authentication: Authentication = try session.authenticate(to: purpose)
-        guard let fields = try read({ try $0.unseal(key.fingerprint.bytes, with: authentication) }) else {
+        guard let secret = try read({ try $0.unseal(key.fingerprint.bytes, in: domain, with: authentication) }) else {
             throw SealingError.noStore
         }
-        return SecretKey(key, fields: fields)
+        return secret
     }
 
     /// Unseals the signing key of each, or those that were named with `!`. All are checked before the user is asked for
@@ -167,25 +187,27 @@ extension Keyring {
     }
 
     /// Returns the transferable secret key with the secrets that `key` lists, protected as its profile says. `packets`
-    /// are those of its certificate to write.
+    /// are those of its certificate to write. A key on a card gets a stub, and one in a TPM is left out.
     package func exportSecret(_ key: StoredKey, in packets: [Packet], password: SecretBytes?) throws -> [Packet] {
         try key.certificate.secretPackets(
-            secrets(of: key, to: "export a secret key"), in: packets, password: password,
+            secrets(of: key, to: "export a secret key"), cards: key.cardsByKey, in: packets, password: password,
             cost: Profile.passwordCost(for: key.certificate.primaryKey), resources)
     }
 
     /// Notes that the secrets which `keys` had when they were read now exist outside the store.
     package func markBackedUp(_ keys: [StoredKey]) throws {
-        guard !keys.allSatisfy(\.isBackedUp) else { return }
+        guard !keys.allSatisfy({ $0.storedSecrets.allSatisfy($0.backedUp.contains) }) else { return }
         try write { transaction in
             for exported in keys {
-                try transaction.change(exported.fingerprint) { $0.backedUp = ($0.backedUp + exported.secrets).unique }
+                try transaction.change(exported.fingerprint) {
+                    $0.backedUp = ($0.backedUp + exported.storedSecrets).unique
+                }
             }
         }
     }
 
     package func secrets(of key: StoredKey, to purpose: String) throws -> [SecretKey] {
-        try key.heldKeys.map { try secretKey($0, of: key, to: purpose) }
+        try key.heldKeys.filter { key.hardware[$0.fingerprint] == nil }.map { try secretKey($0, of: key, to: purpose) }
     }
 }
 
@@ -196,7 +218,11 @@ extension Snapshot {
         guard var key = try key(fingerprint), key.hasPrimarySecret else {
             throw KeyChangeError.noPrimarySecret(fingerprint)
         }
-        guard key.backedUp.contains(fingerprint) else { throw KeyringError.primaryNotBackedUp(fingerprint) }
+        switch key.hardware[fingerprint] {
+        case .tpm?: throw HardwareError.staysInTPM(fingerprint)
+        case nil where !key.backedUp.contains(fingerprint): throw KeyringError.primaryNotBackedUp(fingerprint)
+        default: break
+        }
         key.secrets.removeAll { $0 == fingerprint }
         guard key.isOwn || !key.lockedSecrets.isEmpty else { throw KeyringError.noSubkeySecrets(fingerprint) }
         let others: [StoredKey] = try keys(.own).filter { $0.fingerprint != fingerprint }

@@ -8,7 +8,10 @@ extension Transaction {
     package func repairKeys(after lost: [Part]) throws {
         for fingerprint in try keys(in: .keys).compactMap(Fingerprint.init) {
             guard var key = try key(fingerprint) else { continue }
-            let secrets = try key.secrets.filter { try key.isLocked($0) || contains(in: .secretKeys, key: $0.bytes) }
+            let gone: [Fingerprint] = try Domain.ofKeySecrets.flatMap { domain in
+                try key.secrets(sealedIn: domain).filter { try !contains(in: domain, key: $0.bytes) }
+            }
+            let secrets: [Fingerprint] = key.secrets.filter { !gone.contains($0) }
             guard secrets != key.secrets || lost.mayHaveLostTerms(of: .keys) else { continue }
             key.secrets = secrets
             try save(key)
@@ -23,17 +26,18 @@ extension Transaction {
     /// Gives `key` the orphaned secrets that belong to it. Anyone can list another's subkey, so they count only for a
     /// key whose primary secret was an orphan too. That is noted, since a later copy may bring more subkeys.
     func adoptOrphanedSecrets(into key: inout StoredKey) throws {
-        if try isOrphaned(key.fingerprint) {
+        if try Domain.ofKeySecrets.contains(where: { try isOrphaned(key.fingerprint, in: $0) }) {
             try put([UInt8](), in: .recoveredKeys, key: key.fingerprint.bytes)
         } else if try !key.hasSecrets || !contains(in: .recoveredKeys, key: key.fingerprint.bytes) {
             return
         }
-        let sealed: [Fingerprint] = key.sealedSecrets
-        let adopted: [Fingerprint] = try key.certificate.keys.map(\.fingerprint).filter {
-            try !sealed.contains($0) && isOrphaned($0)
+        for domain in Domain.ofKeySecrets {
+            let sealed: [Fingerprint] = key.secrets(sealedIn: domain)
+            for secret in key.certificate.keys.map(\.fingerprint)
+            where try !sealed.contains(secret) && isOrphaned(secret, in: domain) {
+                key.put(secret, in: domain == .tpmKeys ? .tpm : nil)
+            }
         }
-        key.secrets = (key.secrets + adopted).unique
-        key.lockedSecrets.removeAll { adopted.contains($0.publicKey.fingerprint) }
     }
 }
 
@@ -46,14 +50,17 @@ extension Snapshot {
     /// Returns the sealed secrets that no stored key claims. They are there if a recovery has had to leave a key's row
     /// behind.
     package func orphanedSecrets() throws -> [Fingerprint] {
-        let claimed = Set(try keys(.own).flatMap(\.sealedSecrets))
-        return try keys(in: .secretKeys).compactMap(Fingerprint.init).filter { !claimed.contains($0) }
+        let own: [StoredKey] = try keys(.own)
+        return try Domain.ofKeySecrets.flatMap { domain in
+            let claimed = Set(own.flatMap { $0.secrets(sealedIn: domain) })
+            return try keys(in: domain).compactMap(Fingerprint.init).filter { !claimed.contains($0) }
+        }
     }
 
-    fileprivate func isOrphaned(_ secret: Fingerprint) throws -> Bool {
+    fileprivate func isOrphaned(_ secret: Fingerprint, in domain: Domain) throws -> Bool {
         // Damage to the secrets must not keep a contact out.
-        guard (try? contains(in: .secretKeys, key: secret.bytes)) == true else { return false }
-        return try !isClaimed(secret)
+        guard (try? contains(in: domain, key: secret.bytes)) == true else { return false }
+        return try !isClaimed(secret, in: domain)
     }
 
     /// A row that is damaged stays where it is, for `store check` to report.

@@ -107,7 +107,7 @@ extension SSHKey {
         case .rsa(let n, let e)?: self.init(modulus: n, exponent: e)
         case .ecdsa(let curve, let point)?: self.init(curve, point: point)
         case .edDSA(let curve, let point)?: self.init(curve, point: point)
-        case nil: return nil
+        case .ecdh?, .montgomery?, nil: return nil
         }
     }
 }

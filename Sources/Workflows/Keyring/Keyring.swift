@@ -9,6 +9,8 @@ package final class Keyring {
     package let resources: Resources
     /// Without one from the front end, a locked secret stays closed.
     package var openLockedKey: LockedKeyOpener = { key, _, _ in throw KeyringError.lockedSecret(key.fingerprint) }
+    /// Without a holder from the front end, no PIN can be had.
+    package var cards: Cards = Cards(holder: nil)
     private(set) lazy var keyPasswords: KeyPasswords = KeyPasswords([], resources)
     private let mayMissRevocations: () -> Void
     private var isMigrated: Bool = false

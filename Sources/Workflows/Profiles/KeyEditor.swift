@@ -6,14 +6,17 @@ package struct KeyEditor {
     private let certificate: Certificate
     private let clock: any WallClock
     private let privateKey: (PublicKey) throws -> (any PrivateKey)?
+    private let generate: KeyGenerator
 
     /// `privateKey` opens the primary key or a subkey, and returns nil if the owner does not have it here. It is
-    /// called only once the change is known to be allowed.
+    /// called only once the change is known to be allowed. `generate` makes new subkeys.
     package init(
-        _ certificate: Certificate, clock: any WallClock, privateKey: @escaping (PublicKey) throws -> (any PrivateKey)?
+        _ certificate: Certificate, clock: any WallClock, generate: @escaping KeyGenerator = SecretKey.generate,
+        privateKey: @escaping (PublicKey) throws -> (any PrivateKey)?
     ) {
         self.certificate = certificate
         self.clock = clock
+        self.generate = generate
         self.privateKey = privateKey
     }
 
@@ -150,8 +153,8 @@ package struct KeyEditor {
         _ kinds: [SecretKey.Kind], for uses: KeyFlags, expires: Time?, to old: Certificate, by certifier: Certifier,
         at time: Time
     ) throws -> NewSubkeys {
-        let subkeys: [SecretKey] = try kinds.map {
-            try SecretKey(generating: $0, version: $0.version(under: old.primaryKey), at: time)
+        let subkeys: [any PrivateKey] = try kinds.map {
+            try generate($0, uses, $0.version(under: old.primaryKey), time)
         }
         let bound: Certificate = try subkeys.reduce(old) {
             try certifier.adding($1, for: uses, expires: expires, to: $0)
@@ -198,7 +201,7 @@ package struct KeyEditor {
 }
 
 /// A certificate with at least one subkey that has just been generated, and is stored nowhere yet.
-package typealias NewSubkeys = (certificate: Certificate, subkeys: [SecretKey])
+package typealias NewSubkeys = (certificate: Certificate, subkeys: [any PrivateKey])
 
 /// Why the owner's change to a key was refused.
 package enum KeyChangeError: Error, CustomStringConvertible {

@@ -6,8 +6,8 @@ package struct Profile: Sendable {
     package let name: String
     let aliases: [String]
     let version: UInt8
-    let primaryKey: SecretKey.Kind
-    let encryptionKey: SecretKey.Kind
+    private(set) var primaryKey: SecretKey.Kind
+    private(set) var encryptionKey: SecretKey.Kind
     package let preferences: Preferences
     /// How hard a password is made to guess, for exported secret keys and for password messages.
     package let passwordCost: PasswordCost
@@ -43,6 +43,15 @@ package struct Profile: Sendable {
     /// Why this machine cannot make the profile's keys, or nil if it can.
     package var unavailability: OpenPGPError? { primaryKey.postQuantumAlgorithm?.unavailability }
 
+    package var isPostQuantum: Bool { primaryKey.postQuantumAlgorithm != nil }
+
+    /// Returns the profile with other algorithms for its two keys, as a device may need.
+    package func using(_ algorithm: SubkeyAlgorithm) -> Profile {
+        var changed: Profile = self
+        (changed.primaryKey, changed.encryptionKey) = algorithm.kind(inVersion: version).pair
+        return changed
+    }
+
     package static func named(_ name: String) -> Profile? {
         all.first { ([$0.name] + $0.aliases).contains(name.lowercased()) }
     }
@@ -63,19 +72,36 @@ package struct Profile: Sendable {
     }
 }
 
+/// Makes a key of a kind, for these uses, in a key version and with a creation time.
+package typealias KeyGenerator = (SecretKey.Kind, KeyFlags, UInt8, Time) throws -> any PrivateKey
+
+extension SecretKey {
+    /// This is the `KeyGenerator` for secrets in memory.
+    package static func generate(_ kind: Kind, for _: KeyFlags, version: UInt8, at time: Time) throws -> any PrivateKey
+    {
+        try SecretKey(generating: kind, version: version, at: time)
+    }
+}
+
 /// A key that has just been generated, and is stored nowhere yet.
-package struct NewKey: Sendable {
+package struct NewKey {
     package let certificate: Certificate
     /// The primary key first.
-    package let secrets: [SecretKey]
+    package let keys: [any PrivateKey]
 
-    package init(_ profile: Profile, userIDs: [UserID], expires: Time?, at time: Time, canEncrypt: Bool = true) throws {
-        let primary = try SecretKey(generating: profile.primaryKey, version: profile.version, at: time)
-        let subkeys: [SecretKey] =
-            canEncrypt ? [try SecretKey(generating: profile.encryptionKey, version: profile.version, at: time)] : []
+    /// Those of `keys` that are in memory.
+    package var secrets: [SecretKey] { keys.compactMap { $0 as? SecretKey } }
+
+    package init(
+        _ profile: Profile, userIDs: [UserID], expires: Time?, at time: Time, canEncrypt: Bool = true,
+        by generate: KeyGenerator = SecretKey.generate
+    ) throws {
+        let primary: any PrivateKey = try generate(profile.primaryKey, [.certify, .sign], profile.version, time)
+        let subkeys: [any PrivateKey] =
+            canEncrypt ? [try generate(profile.encryptionKey, .encrypt, profile.version, time)] : []
         certificate = try Certifier(primaryKey: primary, at: time).makeCertificate(
             userIDs: userIDs, subkeys: subkeys.map(\.publicKey), preferences: profile.preferences, expires: expires)
-        secrets = [primary] + subkeys
+        keys = [primary] + subkeys
     }
 
     /// Makes a version 4 key to a plan, with the preferences of the default profile. The subkey has no expiry of its own.
@@ -86,11 +112,11 @@ package struct NewKey: Sendable {
         let alone: Certificate = try certifier.makeCertificate(
             uses: plan.uses, userIDs: [userID], subkeys: [], preferences: profile.preferences, expires: expires)
         guard let subkeyPlan else {
-            (certificate, secrets) = (alone, [primary])
+            (certificate, keys) = (alone, [primary])
             return
         }
         let subkey = try SecretKey(generating: subkeyPlan.kind, version: profile.version, at: time)
         certificate = try certifier.adding(subkey, for: subkeyPlan.uses, expires: nil, to: alone)
-        secrets = [primary, subkey]
+        keys = [primary, subkey]
     }
 }

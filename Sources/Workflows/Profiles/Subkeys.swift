@@ -34,19 +34,22 @@ package enum SubkeyAlgorithm: String, CaseIterable, Sendable {
 
     /// Curve25519 and Curve448 have several forms. This picks the one that the readers of `primaryKey` know.
     func kind(for use: SubkeyUse, under primaryKey: PublicKey) -> SecretKey.Kind {
-        let kind: SecretKey.Kind =
-            switch self {
-            case .ed25519, .x25519: primaryKey.isOfRFC9580 ? .ed25519 : .ed25519Legacy
-            case .ed448, .x448: primaryKey.version == 5 ? .ed448LibrePGP : .ed448
-            case .p256: .ecdsa(.p256)
-            case .p384: .ecdsa(.p384)
-            case .p521: .ecdsa(.p521)
-            case .rsa3072: .rsa(bitCount: 3072)
-            case .rsa4096: .rsa(bitCount: 4096)
-            case .mlkem768, .mldsa65: .mlDSA65
-            case .mlkem1024, .mldsa87: .mlDSA87
-            }
-        return use.kind(like: kind)
+        use.kind(like: kind(inVersion: primaryKey.version, isOfRFC9580: primaryKey.isOfRFC9580))
+    }
+
+    /// Returns the kind that signs, in the form for a key of this version.
+    func kind(inVersion version: UInt8, isOfRFC9580: Bool = false) -> SecretKey.Kind {
+        switch self {
+        case .ed25519, .x25519: version == 6 || isOfRFC9580 ? .ed25519 : .ed25519Legacy
+        case .ed448, .x448: version == 5 ? .ed448LibrePGP : .ed448
+        case .p256: .ecdsa(.p256)
+        case .p384: .ecdsa(.p384)
+        case .p521: .ecdsa(.p521)
+        case .rsa3072: .rsa(bitCount: 3072)
+        case .rsa4096: .rsa(bitCount: 4096)
+        case .mlkem768, .mldsa65: .mlDSA65
+        case .mlkem1024, .mldsa87: .mlDSA87
+        }
     }
 }
 
@@ -73,7 +76,7 @@ package struct KeyPlan {
 
 extension Certifier {
     /// Binds a new subkey, which gives its consent unless it only encrypts.
-    func adding(_ subkey: SecretKey, for uses: KeyFlags, expires: Time?, to certificate: Certificate) throws
+    func adding(_ subkey: any PrivateKey, for uses: KeyFlags, expires: Time?, to certificate: Certificate) throws
         -> Certificate
     {
         uses == .encrypt

@@ -129,7 +129,7 @@ package enum PKCS1 {
     }
 
     /// Encodes a message as EME-PKCS1-v1_5 in `count` bytes.
-    static func encode(message: SecretBytes, count: Int) throws(CryptoError) -> SecretBytes {
+    package static func encode(message: SecretBytes, count: Int) throws(CryptoError) -> SecretBytes {
         guard count >= overhead + message.count else { throw .invalidKey }
         let padding = SecretBytes(count: count - message.count - 3) { padding in
             for index in 0..<padding.count { padding[index] = UInt8(1 + randombytes_uniform(255)) }
@@ -139,11 +139,15 @@ package enum PKCS1 {
 
     /// Encodes a digest as EMSA-PKCS1-v1_5 in `count` bytes.
     static func encode(digest: [UInt8], hash: Hash.Algorithm, count: Int) throws(CryptoError) -> [UInt8] {
-        guard let identifier = objectIdentifier(of: hash), digest.count == hash.digestSize else { throw .invalidKey }
-        let algorithm: [UInt8] = der(0x30, der(0x06, identifier) + der(0x05, []))
-        let digestInfo: [UInt8] = der(0x30, algorithm + der(0x04, digest))
+        let digestInfo: [UInt8] = try digestInfo(digest, hash: hash)
         guard count >= overhead + digestInfo.count else { throw .invalidKey }
         return [0, 1] + [UInt8](repeating: 0xFF, count: count - digestInfo.count - 3) + [0] + digestInfo
+    }
+
+    /// Returns the digest with the name of its hash, which is what the padding of a signature surrounds.
+    package static func digestInfo(_ digest: [UInt8], hash: Hash.Algorithm) throws(CryptoError) -> [UInt8] {
+        guard let identifier = objectIdentifier(of: hash), digest.count == hash.digestSize else { throw .invalidKey }
+        return der(0x30, der(0x30, der(0x06, identifier) + der(0x05, [])) + der(0x04, digest))
     }
 
     /// Returns zero if the padding is 00 02, then bytes that are not zero, then 00.

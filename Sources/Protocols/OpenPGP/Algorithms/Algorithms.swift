@@ -233,7 +233,7 @@ package struct HashAlgorithm: RegistryID {
     var isSupported: Bool { entry != nil }
     package var isWeak: Bool { self == .md5 || self == .sha1 || self == .ripemd160 }
 
-    func primitive() throws(OpenPGPError) -> Hash.Algorithm {
+    package func primitive() throws(OpenPGPError) -> Hash.Algorithm {
         guard let entry else { throw .unsupportedAlgorithm(description) }
         return entry.primitive
     }

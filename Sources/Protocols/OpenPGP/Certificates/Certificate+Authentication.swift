@@ -1,24 +1,5 @@
 import Primitives
 
-/// The numbers of a key that makes signatures, for a protocol that encodes them in its own way.
-package enum RawPublicKey {
-    case rsa(n: [UInt8], e: [UInt8])
-    case ecdsa(WeierstrassCurve, point: [UInt8])
-    case edDSA(EdwardsCurve, point: [UInt8])
-}
-
-extension PublicKey {
-    /// The key's numbers, or nil if its algorithm makes no new signatures.
-    package var raw: RawPublicKey? {
-        switch material {
-        case .rsa(let n, let e): .rsa(n: n, e: e)
-        case .ecdsa(let curve, let point): .ecdsa(curve, point: point)
-        case .edDSA(let curve, let point): .edDSA(curve, point: point)
-        default: nil
-        }
-    }
-}
-
 extension PrivateKey {
     /// Signs a message of another protocol, without OpenPGP's trailer. `hash` is of the SHA-2 family, or nil for EdDSA,
     /// which signs the message itself. Never call it with one of a certificate's `keysTrustedToSign`.

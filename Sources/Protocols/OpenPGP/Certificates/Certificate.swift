@@ -162,9 +162,10 @@ package struct Certificate: Sendable {
     }
 
     /// Returns the transferable secret key (RFC 9580, 10.2), under `password` unless that is nil. `packets` chooses
-    /// among this certificate's packets, and defaults to all of them.
+    /// among this certificate's packets, and defaults to all of them. `cards` has the card of each key that is on one.
     package func secretPackets(
-        _ secrets: [SecretKey], locked: [SecretKeyPacket] = [], in packets: [Packet]? = nil, password: SecretBytes?,
+        _ secrets: [SecretKey], locked: [SecretKeyPacket] = [], cards: [Fingerprint: [UInt8]] = [:],
+        in packets: [Packet]? = nil, password: SecretBytes?,
         cost: PasswordCost,
         _ resources: Resources
     ) throws -> [Packet] {
@@ -179,8 +180,10 @@ package struct Certificate: Sendable {
                 return copy.packet
             }
             guard let secret = byBody[[UInt8](revealing: packet.body)] else {
-                let needsStub: Bool = type == .secretKey && primaryKey.version != 6
-                return needsStub ? SecretKeyPacket.stub(primaryKey) : packet
+                // GnuPG imports no secret subkey without a stub for the primary key. Version 6 has no stubs.
+                guard primaryKey.version != 6, let key = try? PublicKey(packet.body) else { return packet }
+                let card: [UInt8]? = cards[key.fingerprint]
+                return type == .secretKey || card != nil ? SecretKeyPacket.stub(key, type: type, card: card) : packet
             }
             guard let derived else { return SecretKeyPacket.unprotected(secret, type: type) }
             return try SecretKeyPacket.protected(secret, type: type, stringToKey: stringToKey, derived: derived)

@@ -79,32 +79,32 @@ extension SecretKey {
 
     /// Returns the algorithm-specific fields of a new key (RFC 9580, 5.5.5; RFC 9980, 4.3.2 and 5.3.2).
     private static func generate(_ kind: Kind) throws -> (PublicKeyAlgorithm, public: [UInt8], secret: SecretBytes) {
+        func key(point: [UInt8], secret: SecretBytes) throws -> (PublicKeyAlgorithm, [UInt8], SecretBytes) {
+            let (algorithm, fields) = try kind.publicFields(of: point)
+            return (algorithm, fields, secret)
+        }
         switch kind {
         case .ed25519, .ed448:
             let curve: EdwardsCurve = kind == .ed448 ? .ed448 : .ed25519
             let seed: SecretBytes = curve.generateSeed()
-            return (kind == .ed448 ? .ed448 : .ed25519, try curve.publicKey(seed: seed), seed)
+            return try key(point: curve.publicKey(seed: seed), secret: seed)
         case .x25519, .x448:
             let curve: MontgomeryCurve = kind == .x448 ? .x448 : .x25519
             let scalar: SecretBytes = curve.generateSecretKey()
-            return (kind == .x448 ? .x448 : .x25519, try curve.publicKey(secretKey: scalar), scalar)
+            return try key(point: curve.publicKey(secretKey: scalar), secret: scalar)
         case .ed25519Legacy, .ed448LibrePGP:
             let curve: EdwardsCurve = kind == .ed25519Legacy ? .ed25519 : .ed448
             let seed: SecretBytes = curve.generateSeed()
-            let fields: [UInt8] = Curve.edwards(curve).fields(try curve.publicKey(seed: seed))
-            return (.edDSALegacy, fields, curve == .ed25519 ? MPI.encodeSecret(seed) : seed.asOctetString)
+            let secret: SecretBytes = curve == .ed25519 ? MPI.encodeSecret(seed) : seed.asOctetString
+            return try key(point: curve.publicKey(seed: seed), secret: secret)
         case .curve25519Legacy, .x448LibrePGP:
             let curve: MontgomeryCurve = kind == .curve25519Legacy ? .x25519 : .x448
             let scalar: SecretBytes = curve.generateSecretKey()
-            let fields: [UInt8] =
-                Curve.montgomery(curve).fields(try curve.publicKey(secretKey: scalar))
-                + kdfParameters(forFieldSize: curve.keySize)
-            return (.ecdh, fields, curve == .x25519 ? MPI.encodeSecret(scalar.reversed()) : scalar.asOctetString)
+            let secret: SecretBytes = curve == .x25519 ? MPI.encodeSecret(scalar.reversed()) : scalar.asOctetString
+            return try key(point: curve.publicKey(secretKey: scalar), secret: secret)
         case .ecdsa(let curve), .ecdh(let curve):
             let scalar: SecretBytes = curve.generateSecretKey()
-            let fields: [UInt8] = Curve.weierstrass(curve).fields(try curve.publicKey(secretKey: scalar))
-            guard kind == .ecdh(curve) else { return (.ecdsa, fields, MPI.encodeSecret(scalar)) }
-            return (.ecdh, fields + kdfParameters(forFieldSize: curve.fieldSize), MPI.encodeSecret(scalar))
+            return try key(point: curve.publicKey(secretKey: scalar), secret: MPI.encodeSecret(scalar))
         case .rsa(let bitCount):
             let (n, e, secret) = try RSA.generateKey(bitCount: bitCount)
             return (.rsa, MPI.encode(n) + MPI.encode(e), SecretBytes(joining: secret.map(MPI.encodeSecret)))
@@ -116,6 +116,26 @@ extension SecretKey {
             let kem: MLKEM = kind == .mlKEM768 ? .mlKEM768 : .mlKEM1024
             let secret = SecretBytes(joining: [kem.curve.generateSecretKey(), Random.secret(kem.secretKeySize)])
             return (kem.algorithm, try kem.publicFields(of: secret), secret)
+        }
+    }
+}
+
+extension SecretKey.Kind {
+    /// Returns the algorithm and the public fields of the key with this point. It throws unless the kind is one curve.
+    func publicFields(of point: [UInt8]) throws(CryptoError) -> (PublicKeyAlgorithm, [UInt8]) {
+        switch self {
+        case .ed25519: (.ed25519, point)
+        case .ed448: (.ed448, point)
+        case .x25519: (.x25519, point)
+        case .x448: (.x448, point)
+        case .ed25519Legacy: (.edDSALegacy, Curve.edwards(.ed25519).fields(point))
+        case .ed448LibrePGP: (.edDSALegacy, Curve.edwards(.ed448).fields(point))
+        case .curve25519Legacy: (.ecdh, Curve.montgomery(.x25519).fields(point) + Self.kdfParameters(forFieldSize: 32))
+        case .x448LibrePGP: (.ecdh, Curve.montgomery(.x448).fields(point) + Self.kdfParameters(forFieldSize: 56))
+        case .ecdsa(let curve): (.ecdsa, Curve.weierstrass(curve).fields(point))
+        case .ecdh(let curve):
+            (.ecdh, Curve.weierstrass(curve).fields(point) + Self.kdfParameters(forFieldSize: curve.fieldSize))
+        case .rsa, .mlDSA65, .mlDSA87, .mlKEM768, .mlKEM1024: throw .invalidKey
         }
     }
 

@@ -85,7 +85,7 @@ package struct SecretKey: Sendable {
     }
 
     /// Returns the one secret of a key on a curve, in the form that primitives take (RFC 9580, 9.2.1).
-    func scalar() throws -> SecretBytes {
+    package func scalar() throws -> SecretBytes {
         switch publicKey.material {
         case .edDSA(let curve, _) where publicKey.algorithm == .edDSALegacy:
             try numbers(1)[0].leftPadded(to: curve.keySize)
@@ -109,7 +109,7 @@ package struct SecretKey: Sendable {
     }
 
     /// Reads exactly `count` MPIs, which must fill the fields.
-    private func numbers(_ count: Int) throws -> [SecretBytes] {
+    package func numbers(_ count: Int) throws -> [SecretBytes] {
         var cursor = Cursor(fields)
         guard let numbers = try? (0..<count).map({ _ in try cursor.secretMPI() }), cursor.isAtEnd else {
             throw CryptoError.invalidKey

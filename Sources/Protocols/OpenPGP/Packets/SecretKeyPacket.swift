@@ -4,8 +4,8 @@ import Primitives
 package struct SecretKeyPacket: Sendable {
     package enum Protection: Sendable {
         case none
-        /// GnuPG's mark for a secret that is offline or on a card.
-        case stub(isOnCard: Bool)
+        /// GnuPG's mark for a secret that is offline, or on the card with this application identifier.
+        case stub(card: [UInt8]?)
         case aead(Ciphersuite, StringToKey, nonce: [UInt8])
         /// A malleable secret is checked by a 16-bit sum instead of SHA-1.
         case cfb(SymmetricAlgorithm, StringToKey, iv: [UInt8], isMalleable: Bool)
@@ -40,7 +40,8 @@ package struct SecretKeyPacket: Sendable {
 
     package var isStub: Bool { if case .stub = protection { true } else { false } }
 
-    package var isOnCard: Bool { if case .stub(isOnCard: true) = protection { true } else { false } }
+    /// The application identifier of the card that a stub points to.
+    package var card: [UInt8]? { if case .stub(let card) = protection { card } else { nil } }
 
     /// Why no password could open it: its protection is damaged, forbidden or of an unknown kind.
     var protectionProblem: OpenPGPError? {
@@ -156,7 +157,8 @@ package struct SecretKeyPacket: Sendable {
             func hasMode(_ mode: UInt8) -> Bool {
                 cursor.remaining.dropFirst(2).starts(with: Array("GNU".utf8) + [mode])
             }
-            guard hasMode(3) else { return .stub(isOnCard: hasMode(2)) }
+            if hasMode(2) { return .stub(card: [UInt8](revealing: cursor.remaining.dropFirst(7).prefix(16))) }
+            guard hasMode(3) else { return .stub(card: nil) }
             throw OpenPGPError.unsupportedAlgorithm("GnuPG's internal form of a secret")
         }
         let stringToKey: StringToKey = hasSpecifier ? try StringToKey(from: &cursor) : .simple(.md5)
@@ -202,10 +204,11 @@ package struct SecretKeyPacket: Sendable {
         return packet(type, publicKey, usage: Usage.cfb, parameters: parameters, secret: encrypted)
     }
 
-    /// Returns GnuPG's stub for a primary key whose secret is not there. It will not import secret subkeys without one.
-    static func stub(_ key: PublicKey) -> Packet {
-        let parameters: [UInt8] = [0, StringToKey.gnuExtension, 0] + Array("GNU".utf8) + [1]
-        return packet(.secretKey, key, usage: Usage.malleableCFB, parameters: parameters, secret: [UInt8]())
+    /// Returns GnuPG's stub for a key whose secret is on `card`, or else not there.
+    static func stub(_ key: PublicKey, type: PacketType, card: [UInt8]?) -> Packet {
+        let mode: [UInt8] = card.map { [2] + $0.prefixed(lengthWidth: 1) } ?? [1]
+        let parameters: [UInt8] = [0, StringToKey.gnuExtension, 0] + Array("GNU".utf8) + mode
+        return packet(type, key, usage: Usage.malleableCFB, parameters: parameters, secret: [UInt8]())
     }
 
     private static func packet(

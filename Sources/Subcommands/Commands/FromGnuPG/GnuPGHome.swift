@@ -1,4 +1,5 @@
 import CommandSupport
+import Keyring
 import OpenPGP
 import Platform
 import Primitives
@@ -26,6 +27,7 @@ struct GnuPGHome {
         let fingerprint: Fingerprint
         /// The primary key and the subkeys whose secrets gpg can export.
         var secrets: [Fingerprint] = []
+        var cardLinks: [CardLink] = []
     }
 
     /// The secret keys of GnuPG before 2.1, unless gpg has converted them. Asking it for secrets would make it do so.
@@ -109,7 +111,7 @@ struct GnuPGHome {
     }
 
     /// Reads a listing with colons (GnuPG's doc/DETAILS). A key's record has "+" in field 15 if the secret is in GnuPG's
-    /// own files. The next "fpr" record has its fingerprint in field 10, and others, such as a revoker's, may come between.
+    /// own files, or else its card's identifier. The next "fpr" record has its fingerprint in field 10, and others, such as a revoker's, may come between.
     private func listing(_ words: [String]) throws -> [Listed] {
         let text = String(decoding: try run(["--with-colons"] + words), as: UTF8.self)
         let records: [[Substring]] = text.split(separator: "\n")
@@ -120,8 +122,10 @@ struct GnuPGHome {
             guard let fingerprint = next.dropFirst(9).first.flatMap({ [UInt8](hex: $0) }).flatMap(Fingerprint.init)
             else { continue }
             if record.first == "pub" || record.first == "sec" { keys.append(Listed(fingerprint: fingerprint)) }
-            if record.dropFirst(14).first == "+", let last = keys.indices.last {
-                keys[last].secrets.append(fingerprint)
+            guard let place = record.dropFirst(14).first, let last = keys.indices.last else { continue }
+            if place == "+" { keys[last].secrets.append(fingerprint) }
+            if let card = [UInt8](hex: place), card.count == 16 {
+                keys[last].cardLinks.append(CardLink(owner: keys[last].fingerprint, key: fingerprint, card: card))
             }
         }
         return keys

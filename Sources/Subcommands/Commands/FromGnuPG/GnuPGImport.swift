@@ -13,6 +13,7 @@ final class GnuPGImport {
     private var locked: [(certificate: Certificate, secrets: [Fingerprint])] = []
     /// The secrets that gpg says it has.
     private var expected: [(certificate: Certificate, secrets: [Fingerprint])] = []
+    private var cardLinks: [CardLink] = []
 
     init(from gnupg: GnuPGHome, _ context: Context) {
         self.gnupg = gnupg
@@ -29,13 +30,17 @@ final class GnuPGImport {
         keys.append(certificates)
 
         var report: ImportReport = try keyring.importKeys(keys, unlock: unlock)
+        // The marks rest on the user's own keys, so the links come first.
+        let links: [LinkOutcome] = try keyring.keep(
+            gnupg.oldSecretKeyring == nil ? cardLinks : keys.cardStubs, areVouchedFor: false)
         let marks: CarriedMarks = try keyring.markVerified(certifiedIn: certificates)
         report.settle(Set(marks.moved))
         report.skipped += locked.flatMap { certificate, secrets in
             secrets.map { KeyFile.Skipped(name: "a secret of \(certificate.name)", error: OpenPGPError.lockedKey($0)) }
         }
         report.printSummary()
-        keys.warnOfStubs()
+        links.printSummary()
+        keys.warnOfStubs(besides: links)
         marks.printSummary()
         try GnuPGSettings(gnupg: gnupg, keyring: keyring).carryOver()
         if context.arguments.has(.json) { try Console.output.json(report.json) }
@@ -53,7 +58,7 @@ final class GnuPGImport {
     /// An export can succeed and still lack a secret, as it does under an `export-filter`.
     private func checkExpectedSecrets(in keyring: Keyring) throws {
         let arrived: Set<Fingerprint> = Set(
-            try keyring.keysWithSecrets().flatMap(\.heldKeys).map(\.fingerprint) + locked.flatMap(\.secrets))
+            try keyring.keysWithSecrets().flatMap(\.storedSecrets) + locked.flatMap(\.secrets))
         let absent: [String] = expected.flatMap { certificate, secrets in
             secrets.filter { !arrived.contains($0) }.map { "\($0)  \(certificate.name)" }
         }
@@ -73,6 +78,8 @@ final class GnuPGImport {
                     .first(where: { $0.fingerprint == listed.fingerprint })
             else { continue }
             expected.append((certificate, listed.secrets))
+            cardLinks += listed.cardLinks
+            guard !listed.secrets.isEmpty else { continue }
             var missing: [Fingerprint] = listed.secrets
             func export(with password: SecretBytes) throws -> Void? {
                 let exported: [Block] = try home.export(&missing, of: listed, password: password)

@@ -76,8 +76,8 @@ private struct Export {
         if let exact = arguments.values(.keys).first(where: \.isExactName) {
             throw KeyringError.exactName(exact)
         }
-        let keys: [StoredKey] = try chosenKeys(named: keyring.ownKey) {
-            try keyring.ownKeys().filter { $0.spareRevocation != nil }
+        let keys: [StoredKey] = try chosenKeys(named: keyring.keyWithRevocation) {
+            try keyring.allKeys().filter { $0.spareRevocation != nil && ($0.isOwn || $0.isVerified) }
         }.map(\.key)
         let output = try context.openPGPOutput(isPrivate: true)
         try output.write(keys.flatMap { try $0.revocationCertificate() }, of: keys.map(\.certificate))
@@ -86,17 +86,21 @@ private struct Export {
     }
 
     func writeSecretKeys() throws {
-        let keys: [StoredKey] = try withChosenSecrets(chosenKeys(named: keyring.ownKey, orAll: keyring.ownKeys))
+        let chosen: [StoredKey] = try withChosenSecrets(chosenKeys(named: keyring.ownKey, orAll: keyring.ownKeys))
+        let keys: [StoredKey] = chosen.filter(\.isExportable)
+        if keys.isEmpty || !arguments.has(.all) { for key in chosen { try key.checkExportable() } }
         let output = try context.openPGPOutput(isPrivate: true)
-        _ = try context.session().authenticate(to: "export a secret key")
-        let password: SecretBytes = try context.passwords.one(for: "the exported key")
+        let hasSecrets: Bool = keys.contains { !$0.storedSecrets.isEmpty }
+        if hasSecrets { _ = try context.session().authenticate(to: "export a secret key") }
+        let password: SecretBytes? = hasSecrets ? try context.passwords.one(for: "the exported key") : nil
         let secretKeys: [Packet] = try keys.flatMap {
             try keyring.exportSecret($0, in: packets(of: $0, keeping: $0.hasSecret), password: password)
         }
         try output.write(secretKeys, as: .privateKey, of: keys.map(\.certificate))
         try output.commit(durably: true)
         keyring.noteBackup(of: keys, to: output.destination)
-        for key in keys { report(exported: key) }
+        for key in keys where !key.storedSecrets.isEmpty { report(exported: key) }
+        for key in chosen { key.noteSecretsInHardware(missingFrom: "export") }
         guard arguments.has(.all) else { return }
         for key in try keyring.keysWithSecrets() where !key.isOwn && !key.lockedSecrets.isEmpty {
             Console.warning("\(key.fingerprint) was left out, as it is under a password of its own. Export it by name.")
@@ -147,9 +151,9 @@ private struct Export {
 
     /// Says which secrets were written, since naming a subkey as the key exports far more than that subkey.
     private func report(exported key: StoredKey) {
-        let extent: String = key.hasPrimarySecret ? "with" : "without"
+        let extent: String = key.storedSecrets.contains(key.fingerprint) ? "with" : "without"
         Console.error.note("Exported these secrets of \(key.name), \(extent) that of the primary key:")
-        key.printParts(key.heldKeys)
+        key.printParts(key.heldKeys.filter { key.custody(of: $0) == .store })
         guard !arguments.has(.subkey), !arguments.has(.subkeysOnly) else { return }
         let queries: [String] = arguments.values(.keys).filter { !$0.isExactName }
         for subkey in queries.compactMap({ try? key.certificate.subkey($0) }) {
@@ -211,6 +215,18 @@ extension Keyring {
         let revocation = try KnownRevocations().hardRevocation(ofSubkey: query, of: holder.certificate, store: self)
         guard revocation == nil, holder.isNamed(by: query) else { throw KeyringError.onlyListed(query, by: [holder]) }
         return holder
+    }
+
+    /// Returns a key of the user's own, or one that was and has kept its revocation, as a key in a TPM does in a backup.
+    fileprivate func keyWithRevocation(_ query: String) throws -> StoredKey {
+        do {
+            return try ownKey(query)
+        } catch KeyringError.notOwnKey(let name) {
+            guard let former = try? key(query), former.spareRevocation != nil else {
+                throw KeyringError.notOwnKey(name)
+            }
+            return former
+        }
     }
 
     /// Marks `keys` as backed up. It throws nothing, since the copy is good even where the store cannot be written to.

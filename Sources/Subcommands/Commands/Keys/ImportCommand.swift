@@ -14,7 +14,7 @@ extension Command<Context> {
             damaged block among good ones is named and skipped. A saved mail gives the keys in its text, its \
             attachments and its Autocrypt headers.
 
-            --from-gnupg also brings your default key, an encrypt-to of your own key, and whom you have certified. \
+            --from-gnupg also brings your cards, your default key, an encrypt-to of your own key, and whom you have certified. \
             A secret whose password you do not give stays behind: all else is imported, and the exit status is 67.
             """,
         examples: [
@@ -35,7 +35,9 @@ extension Command<Context> {
         let keys: KeyFile = try ImportReader(context: context).keys(in: paths)
         let report: ImportReport = try context.keyring().importKeys(keys, unlock: context.passwords.unlock)
         report.printSummary()
-        keys.warnOfStubs()
+        let links: [LinkOutcome] = try context.keyring().linkStubs(in: keys)
+        links.printSummary()
+        keys.warnOfStubs(besides: links)
         if arguments.has(.json) { try Console.output.json(report.json) }
     }
 }

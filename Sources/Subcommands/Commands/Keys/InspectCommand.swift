@@ -281,7 +281,7 @@ extension SecretKeyPacket.Protection {
     fileprivate var summary: String {
         switch self {
         case .none: "not protected"
-        case .stub(let isOnCard): isOnCard ? "on a smart card" : "offline"
+        case .stub(let card): card != nil ? "on a smart card" : "offline"
         case .aead(let suite, let stringToKey, _): "\(suite), \(stringToKey)"
         case .cfb(let cipher, let stringToKey, _, _): "\(cipher) CFB, \(stringToKey)"
         case .unreadable(let error): error.description

@@ -14,6 +14,9 @@ extension Command<Context> {
         details: """
             Prints the fingerprint. Your first key sets the store up: you choose its passphrase and get a recovery \
             code. A revocation certificate is stored with each key.
+
+            With --in tpm or --in card, the key is made in that device and never leaves it, so it can have no backup. In a \
+            TPM it is P-256. On a card it is Ed25519 and X25519, unless you choose RSA or another --algorithm.
             """,
         examples: [
             Example("Make a key that every OpenPGP program reads", #"cypher keygen "Ann <ann@example.org>""#),
@@ -22,11 +25,15 @@ extension Command<Context> {
             Example("Make one on a server", #"cypher keygen "Builds <ci@example.org>" --no-passphrase --expires 1y"#),
         ],
         operands: [.userIDs],
-        options: [.profile, .expires] + .setUp,
+        options: [.profile, .expires] + .placement + [.cardAlgorithm] + .setUp,
         section: Section.keys
     ) { arguments, context in
         let now = Time.now
-        let profile = try arguments.profile()
+        let custody: Custody = try arguments.custody()
+        let algorithm: SubkeyAlgorithm? = try arguments.value(
+            .cardAlgorithm, expected: Option.cardAlgorithms.map(\.rawValue).listed(with: "or")
+        ) { name in Option.cardAlgorithms.first { $0.rawValue == name.lowercased() } }
+        let profile: Profile = try arguments.profile().fitted(to: custody, algorithm: algorithm)
         let userIDs: [UserID] = try arguments.values(.userIDs).unique.map { try arguments.userID($0) }
         let expiry: Expiry? =
             try arguments.value(.expires, expected: Expiry.expected) { Expiry($0, now: now) } ?? Expiry("3y", now: now)
@@ -34,13 +41,18 @@ extension Command<Context> {
         // A key whose fingerprint cannot be printed is taken back, but a store that was set up for it would stay.
         try File.standardOutput.checkWritable()
         let keyring = try context.keyring()
-        let key: StoredKey = try keyring.add(NewKey(profile, userIDs: userIDs, expires: expiry?.time, at: now)) { key in
-            try Console.output.line("\(key.fingerprint)")
-        }
+        let generate: KeyGenerator = try context.generator(in: custody, for: [.sign, .encrypt])
+        let new = try NewKey(profile, userIDs: userIDs, expires: expiry?.time, at: now, by: generate)
+        let key: StoredKey = try keyring.add(new) { try Console.output.line("\($0.fingerprint)") }
         Console.error.note(
             "Made a key for \(userIDs.map(\.text).listed(with: "and")). It \(Expiry.phrase(expiry?.time)).")
         Console.nextSteps([
-            ("Back it up:", "cypher export \(key.fingerprint.keyID) --secret -o secret-key.asc"),
+            custody == .store
+                ? ("Back it up:", "cypher export \(key.fingerprint.keyID) --secret -o secret-key.asc")
+                : (
+                    "Keep its revocation elsewhere:",
+                    "cypher export \(key.fingerprint.keyID) --revocation -o revocation.asc"
+                ),
             ("Share it:", "cypher export \(key.fingerprint.keyID) -o certificate.asc"),
         ])
         if !profile.isReadByGnuPG {
@@ -128,8 +140,10 @@ extension Command<Context> {
             }
             try context.confirmTwice(
                 "delete the secret key \(name)",
-                warning: (key.isBackedUp ? "" : "This key has no backup. ")
-                    + "Without it, messages to it can never be read again.",
+                warning: key.cardsByKey.count == key.secrets.count
+                    ? "The card keeps its secrets, but needs the certificate. Any stored revocation goes too."
+                    : (key.needsBackup ? "This key has no backup. " : "")
+                        + "Without it, messages to it can never be read again.",
                 byTyping: String(key.fingerprint.description.suffix(8)))
         } else {
             guard !arguments.has(.secret) else { throw KeyringError.notOwnKey(key.name) }
@@ -173,6 +187,10 @@ extension Operand {
 extension Option {
     fileprivate static let expires: Option = .value(
         "expires", "WHEN", kind: .suggested(["1y", "3y", "never"]), help: "A duration, a date or never (default: 3y)")
+    fileprivate static let cardAlgorithms: [SubkeyAlgorithm] = [.ed25519, .p256, .p384, .p521, .rsa3072, .rsa4096]
+    fileprivate static let cardAlgorithm: Option = .value(
+        "algorithm", "NAME", kind: .suggested(cardAlgorithms.map(\.rawValue)),
+        help: "On a card: \(cardAlgorithms.map(\.rawValue).listed(with: "or"))")
     fileprivate static let own: Option = .flag("own", help: "List only your own keys")
     fileprivate static let primarySecret: Option = .flag(
         "primary-secret", help: "Delete only the secret of the primary key, once it is backed up")

@@ -53,16 +53,19 @@ private func usualSocket() throws -> Path {
 private final class Agent {
     private let home: Home
     private let passphrases: Passphrases
+    /// The cards outlast a request, so that no client can make the agent repeat a wrong PIN.
+    private let cards: Cards
     private var lastWarning: String?
 
     init(_ context: Context) throws {
         (home, passphrases) = (try context.home(), context.passphrases)
+        cards = context.cards
         SecretPrompt.allowPinentry()
-        guard let path = passphrases.path else { return }
-        guard path != "-", try File(path: path, flags: O_RDONLY | O_NONBLOCK).identity != nil else {
+        for path in [passphrases.path, try context.pins.path(of: .user)].compactMap({ $0 })
+        where try path == "-" || File(path: path, flags: O_RDONLY | O_NONBLOCK).identity == nil {
             throw Failure(
                 .incompatibleOptions,
-                "the agent reads the passphrase for each signature, so it must be in a regular file",
+                "the agent reads the passphrase or the PIN for each signature, so it must be in a regular file",
                 hint: "Name such a file, or leave it out and run 'cypher unlock'.")
         }
     }
@@ -83,7 +86,8 @@ private final class Agent {
     }
 
     func answer(_ request: AgentRequest) -> AgentReply {
-        switch request {
+        defer { cards.forgetPINs() }
+        return switch request {
         case .identities: .identities(warningOfFailure { try newKeyring().agentIdentities() } ?? [])
         case .sign(let blob, let data, let flags):
             warningOfFailure { try newKeyring().sshSignature(of: data, byKeyBlob: blob, flags: flags) }
@@ -100,6 +104,7 @@ private final class Agent {
                 "a damaged part of the store may hold a revocation, which does not count. Run 'cypher store check'.")
         }
         keyring.openLockedKey = { try Passwords(paths: [], Files()).open($1, by: $2) }
+        keyring.cards = cards
         return keyring
     }
 

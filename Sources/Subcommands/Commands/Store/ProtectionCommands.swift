@@ -99,6 +99,10 @@ extension Command<Context> {
         guard store.enclave != enclave else { return Console.error.note("The store is already in \(place).") }
         try session.reseal(as: .samePassphrase(mode), in: enclave, to: "move it into \(place)")
         Console.error.note("The store is now in \(place).")
+        // The move is done, so no error may follow it.
+        for key in (try? context.keyring().keysWithSecrets()) ?? [] where enclave != .tpm && !key.secretsInTPM.isEmpty {
+            Console.note("the keys of \(key.name) that were made in the TPM stay there, and go on working")
+        }
         guard enclave == .tpm, !store.hasRecoveryCode else { return }
         Console.warning("there is no recovery code: if the TPM fails or is cleared, a backup is the only way back")
     }

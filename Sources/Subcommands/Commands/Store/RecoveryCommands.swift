@@ -46,7 +46,8 @@ extension Command<Context> {
             A store that was in a TPM goes into this machine's. If that cannot take it, cypher warns you and uses the \
             software enclave, unless you pass --enclave tpm.
 
-            From a damaged store, cypher keeps what can be read, and lists what is lost.
+            From a damaged store, cypher keeps what can be read, and lists what is lost. A key that was made in a TPM \
+            works only with that TPM, whatever becomes of the store.
             """,
         examples: [Example("Type the code, and choose a new passphrase", "cypher store recover")],
         options: [.recoveryCodeFile, .newPassphraseFile, .enclave]
@@ -74,10 +75,10 @@ extension Command<Context> {
         }
         Console.error.note("The store is recovered, and bound to this machine.")
         describeLosses(recovery.lost, repairer)
-        guard !isProven else { return }
         do {
             try context.session().resume(after: recovery)
-            describeContents(try context.keyring().allKeys())
+            if !isProven { describeContents(try context.keyring().allKeys()) }
+            try context.keyring().warnOfUnreachableTPMKeys()
         } catch {
             Console.warning("the recovered store could not be gone through: \(error)")
         }

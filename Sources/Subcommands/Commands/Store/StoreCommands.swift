@@ -95,7 +95,7 @@ extension Command<Context> {
 }
 
 extension Keyring {
-    func keysWithoutBackup() throws -> [StoredKey] { try keysWithSecrets().filter { !$0.isBackedUp } }
+    func keysWithoutBackup() throws -> [StoredKey] { try keysWithSecrets().filter(\.needsBackup) }
 }
 
 extension StoreSummary {
@@ -116,8 +116,9 @@ private struct StoreStatus {
     let home: Home
     let store: StoreSummary?
     var isUnlocked: Bool = false
-    /// The keys without a backup, or nil if the privacy lock hides them or the store does not open.
-    var withoutBackup: [StoredKey]?
+    /// The keys with secrets, or nil if the privacy lock hides them or the store does not open.
+    private var keys: [StoredKey]?
+    private var withoutBackup: [StoredKey]? { keys?.filter(\.needsBackup) }
 
     init(_ context: Context) throws {
         let session = try context.session()
@@ -132,7 +133,7 @@ private struct StoreStatus {
             return
         }
         let isReadable = opened.map(context.passphrases.canReadWithoutPrompt) ?? true
-        if isReadable { withoutBackup = try context.keyring().keysWithoutBackup() }
+        if isReadable { keys = try context.keyring().keysWithSecrets() }
         store = opened?.summary
         isUnlocked = opened?.isUnlocked ?? false
     }
@@ -148,6 +149,7 @@ private struct StoreStatus {
             "storeFolder": JSON(home.storeFolder.text),
             "deviceFolder": JSON(home.deviceFolder.text),
             "notBackedUp": withoutBackup.map { JSON($0.map(\.fingerprint.description)) } ?? .null,
+            "inHardware": keys.map { JSON($0.flatMap(\.secretsInHardware).map(\.key.description)) } ?? .null,
         ]
     }
 
@@ -162,9 +164,15 @@ private struct StoreStatus {
         table.add("Database", DisplayText(store.databaseFile.text))
         table.add("Device secret", DisplayText(store.deviceSecretFile.text))
         let unknown: DisplayText = store.hasPrivacyLock ? "hidden by the privacy lock" : "unknown"
-        let keys: [DisplayText] = withoutBackup?.map { "\($0.fingerprint)  \($0.name)" } ?? [unknown]
-        table.add("Not backed up", keys.first ?? "none")
-        for key in keys.dropFirst() { table.add("", key) }
+        let unsaved: [DisplayText] = withoutBackup?.map { "\($0.fingerprint)  \($0.name)" } ?? [unknown]
+        table.add("Not backed up", unsaved.first ?? "none")
+        for key in unsaved.dropFirst() { table.add("", key) }
+        let inHardware: [DisplayText] = (keys ?? []).flatMap { owner in
+            owner.secretsInHardware.map {
+                "\($0.key)  \(owner.name), only \($0.place == .tpm ? "in" : "on") \($0.place)"
+            }
+        }
+        for (index, key) in inHardware.enumerated() { table.add(index == 0 ? "Cannot be saved" : "", key) }
         return table.lines()
     }
 }

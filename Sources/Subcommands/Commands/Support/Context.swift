@@ -15,6 +15,8 @@ package final class Context {
     let mainThread: OwnerThread = OwnerThread()
     let passphrases: Passphrases
     let passwords: Passwords
+    let pins: PINInput
+    private(set) lazy var cards: Cards = Cards(holder: pins)
     private let lentNetwork: (any Network)?
     private var openedKeyring: Keyring?
     private var hasMissedRevocations: Bool = false
@@ -24,6 +26,7 @@ package final class Context {
         lentNetwork = network
         passphrases = try Passphrases(arguments, declared: invocation.route.command.options, files)
         passwords = Passwords(paths: arguments.values(.passwordFile), files)
+        pins = PINInput(arguments, open: files.open)
     }
 
     /// The network, which is there for every command that is declared with `needsNetwork`.
@@ -52,6 +55,7 @@ package final class Context {
                 "a damaged part of the store may hold a revocation, which does not count. Run 'cypher store check'.")
         }
         keyring.openLockedKey = { [passwords] in try passwords.open($1, by: $2) }
+        keyring.cards = cards
         openedKeyring = keyring
         return keyring
     }
@@ -84,6 +88,7 @@ package final class Context {
 
     private func willWrite(_ name: String, _ identity: FileIdentity?) throws {
         files.mayRead(passphrases.path)
+        files.mayRead(try pins.path(of: .user))
         try files.willWrite(name, identity, storeFiles: Files.identities(in: storeFolders))
     }
 

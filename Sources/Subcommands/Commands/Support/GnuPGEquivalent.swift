@@ -79,7 +79,7 @@ struct GnuPGEquivalent {
         case "--trust-model", "--always-trust": "Leave it out: cypher encrypts to any usable key that you name."
         case "--with-colons", "--status-fd": "Use --json."
         case "--send-key", "--send-keys": "cypher uploads to no keyserver. 'cypher export KEY' writes what to upload."
-        case "--card-status", "--card-edit", "--edit-card": "cypher does not use smart cards."
+        case "--card-status", "--card-edit", "--edit-card": "'cypher card' works with smart cards."
         default: nil
         }
     }

@@ -11,7 +11,8 @@ extension Command<Context> {
         summary: "Write the whole store to one file, under a password",
         details: """
             The file holds your keys and their revocations, contacts, marks, settings and the vault. It needs neither \
-            this machine nor the passphrase. With the default profile GnuPG can recover the keys from it too.
+            this machine nor the passphrase. With the default profile GnuPG can recover the keys from it too. \
+            It cannot hold a secret that is in a TPM or on a card, and names those.
             """,
         examples: [Example("Back everything up", "cypher backup -o cypher-backup.asc")],
         options: [.profile, .passwordFile] + .openPGPOutput,
@@ -38,6 +39,7 @@ extension Command<Context> {
             contents.itemCount.counting("vault item"),
         ]
         Console.error.note("Backed up \(counts.listed(with: "and")). Keep the file away from this machine.")
+        for key in contents.keys { key.noteSecretsInHardware(missingFrom: "backup") }
         for key in contents.keys where key.hasSecrets && !key.hasPrimarySecret {
             Console.note("the secret primary key of \(key.name) is not here, so keep the older copy that has it")
         }

@@ -64,13 +64,15 @@ extension Command<Context> {
             Prints its fingerprint. The other subkeys stay in use: the newest signing subkey whose secret is here \
             signs, and a message goes to every encryption subkey, or only to the post-quantum ones if there are any. \
             No earlier backup holds the new one.
+
+            With --in tpm or --in card, it is made in that device and never leaves it. In a TPM it is P-256.
             """,
         examples: [
             Example("Add a subkey for a CI job", "cypher subkey add ann@example.org --use sign --expires 1y"),
             Example("Add one for SSH", "cypher subkey add ann@example.org --use authenticate"),
         ],
         operands: [.key],
-        options: [.use, .algorithm, .subkeyExpires]
+        options: [.use, .algorithm, .subkeyExpires] + .placement
     ) { arguments, context in
         guard let use: SubkeyUse = try arguments.choice(.use) else {
             throw arguments.error(.missingArgument("--use sign, encrypt or authenticate"))
@@ -84,14 +86,17 @@ extension Command<Context> {
         let keyring = try context.keyring()
         let old: StoredKey = try keyring.ownKey(arguments.required(.key))
         let expires: Time? = if let expiry { expiry.time } else { old.expires }
-        let new: NewSubkeys = try keyring.editor(of: old, to: "add a subkey to")
-            .addingSubkey(for: use, algorithm: algorithm, expires: expires)
+        let custody: Custody = try arguments.custody()
+        let generate: KeyGenerator = try context.generator(in: custody, for: use.flags, of: old)
+        let new: NewSubkeys = try keyring.editor(of: old, to: "add a subkey to", generate: generate)
+            .addingSubkey(for: use, algorithm: algorithm ?? (custody == .tpm ? .p256 : nil), expires: expires)
         let key: StoredKey = try keyring.save(new)
 
         let subkey: PublicKey = new.subkeys[0].publicKey
         try Console.output.line("\(subkey.fingerprint)")
+        let place: String = custody == .store ? "in no backup yet" : custody.phrase
         Console.error.note(
-            "Added a subkey to \(key.name): \(subkey.algorithmName), to \(use). It \(Expiry.phrase(expires)), and is in no backup yet."
+            "Added a subkey to \(key.name): \(subkey.algorithmName), to \(use). It \(Expiry.phrase(expires)), and is \(place)."
         )
         key.noteIfEnding(before: expires)
         if key.certificate.primaryKey.isReadByGnuPG, !subkey.isReadByGnuPG {
@@ -100,7 +105,7 @@ extension Command<Context> {
         if use == .encrypt, (try? key.certificate.validated(at: .now).recipient().isPostQuantum) == true {
             key.noteClassicalSubkeys()
         }
-        key.suggestPublishing(andBackingUp: true)
+        key.suggestPublishing(andBackingUp: custody == .store)
     }
 
     static let rotate: Self = Command(
@@ -111,19 +116,31 @@ extension Command<Context> {
             and its secret stays, so old messages still open. The fingerprint does not change. An old key that also \
             signs only stops encrypting. A key with a post-quantum and a classical subkey gets a new one of each. \
             No earlier backup holds the new subkey.
+
+            A subkey in the TPM is followed by another there. One on a card is followed by one in the store, since the card \
+            has no room for both.
             """,
         examples: [Example("Rotate your key", "cypher rotate ann@example.org")],
         operands: [.key],
         section: Section.upkeep
     ) { arguments, context in
         let keyring = try context.keyring()
-        let new: NewSubkeys = try keyring.editor(of: keyring.ownKey(arguments.required(.key)), to: "rotate").rotating()
+        let old: StoredKey = try keyring.ownKey(arguments.required(.key))
+        let new: NewSubkeys = try keyring.editor(of: old, to: "rotate", generate: keyring.generator(rotating: old))
+            .rotating()
         let key: StoredKey = try keyring.save(new)
         let names: [String] = new.subkeys.map { "\($0.publicKey.fingerprint) (\($0.publicKey.algorithmName))" }
         Console.error.note("New messages to \(key.name) go to the subkey \(names[0]).")
         for name in names.dropFirst() { Console.error.note("Programs that lack its algorithm write to \(name).") }
-        Console.error.note(names.count == 1 ? "It is in no backup yet." : "They are in no backup yet.")
-        key.suggestPublishing(andBackingUp: true)
+        let stored: Int = new.subkeys.count { key.custody(of: $0.publicKey) == .store }
+        if stored > 0 {
+            Console.error.note(names.count == 1 ? "It is in no backup yet." : "They are in no backup yet.")
+        }
+        if stored < names.count {
+            Console.note("like the old subkey, the new P-256 one is in the TPM, and dies with it")
+        }
+        if !old.cardsByKey.isEmpty { Console.note("the new secret is in the store, and not on the card") }
+        key.suggestPublishing(andBackingUp: stored > 0)
     }
 
     static let userID: Self = Command(

@@ -171,6 +171,10 @@ extension ImportReport.Entry {
         for certification in certifications where change != .unchanged {
             Console.note("\(certification.userID.text) is certified by \(certification.certifier.name)")
         }
+        if replacedLinks {
+            Console.warning(
+                "a secret of \(key.name) that was only on a card is in the store again: see 'cypher card move'")
+        }
         if forgeries > 0 {
             Console.warning("left out certifications on \(key.fingerprint) that do not verify (\(forgeries))")
         }
@@ -183,10 +187,10 @@ extension ImportReport.Entry {
 extension ParsedCertificate {
     /// Says what a file of secret keys has in place of secrets, if that is more than an offline primary key.
     var stubAdvice: String? {
-        let onCard: Int = secrets.count(where: \.isOnCard)
+        let onCard: Int = secrets.count { $0.card != nil }
         if onCard > 0 {
-            return "In place of \(onCard.counting("secret")) it points to a smart card, which cypher cannot use. "
-                + "Keep GnuPG for that card."
+            return "In place of \(onCard.counting("secret")) it points to a smart card. "
+                + "Once it is imported, insert the card and run 'cypher card link'."
         }
         return !secrets.isEmpty && secrets.allSatisfy(\.isStub)
             ? "Its secrets are kept offline, and none is in it." : nil
@@ -194,8 +198,9 @@ extension ParsedCertificate {
 }
 
 extension KeyFile {
-    func warnOfStubs() {
-        for parsed in certificates {
+    func warnOfStubs(besides links: [LinkOutcome]) {
+        let handled: Set<Fingerprint> = Set(links.map(\.owner.fingerprint))
+        for parsed in certificates where !handled.contains(parsed.fingerprint) {
             if let advice = parsed.stubAdvice {
                 Console.warning("the secret key \(parsed.fingerprint) is incomplete. \(advice)")
             }

@@ -55,6 +55,7 @@ struct KeySummary {
                 ("revokedUserIDs", JSON(revokedUserIDs)),
                 ("hasSecret", .bool(stored.hasSecrets)),
                 ("hasPrimarySecret", .bool(stored.hasPrimarySecret)),
+                ("custody", JSON(stored.custody(of: primary.key)?.rawValue)),
                 ("backedUp", JSON(stored.hasSecrets ? stored.isBackedUp : nil)),
                 ("trust", .string(stored.trust.rawValue)),
                 ("reliesOnSHA1", .bool(reliesOnSHA1)),
@@ -103,7 +104,11 @@ struct KeySummary {
     private func json(_ subkey: Part) -> JSON {
         let hasSecret: Bool = stored.hasSecret(subkey.key)
         let isBackedUp: Bool? = hasSecret ? stored.backedUp.contains(subkey.key.fingerprint) : nil
-        return .object(members(of: subkey) + [("hasSecret", .bool(hasSecret)), ("backedUp", JSON(isBackedUp))])
+        let custody = JSON(stored.custody(of: subkey.key)?.rawValue)
+        return .object(
+            members(of: subkey) + [
+                ("hasSecret", .bool(hasSecret)), ("custody", custody), ("backedUp", JSON(isBackedUp)),
+            ])
     }
 
     private func members(of part: Part) -> [(key: String, value: JSON)] {
@@ -129,6 +134,7 @@ struct KeySummary {
         let facts: [DisplayText] =
             [primary.state(style), stored.trust.label(style), "\(primary.key.algorithmName)"]
             + (stored.hasSecrets && !stored.hasPrimarySecret ? ["subkeys only"] : [])
+            + stored.heldKeys.compactMap(stored.custody).unique.filter { $0 != .store }.map { "\($0.phrase)" }
         return names.enumerated().map { $0 == 0 ? style.bold(DisplayText($1)) : DisplayText($1) }
             + ["  \(stored.fingerprint.grouped)", "  " + facts.joined(separator: style.dim(" · "))]
     }
@@ -170,6 +176,8 @@ struct KeySummary {
                 hasSecret(part) ? style.yellow("its secret is in this file") : "its secret is not in this file"
             } else if !hasSecret(part) {
                 "its secret is not here"
+            } else if let place = stored.hardware[part.key.fingerprint] {
+                place == .tpm ? "secret in the TPM, with no backup" : "secret on \(place)"
             } else if stored.backedUp.contains(part.key.fingerprint) {
                 "secret, backed up"
             } else {

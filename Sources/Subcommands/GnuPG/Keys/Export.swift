@@ -15,8 +15,13 @@ extension Call {
         let names: [KeyName] = options.operands.map(KeyName.init)
         let found: [StoredKey] = try (names.isEmpty ? keyrings.all() : names.flatMap(keyrings.find)).unique(
             by: \.fingerprint)
-        let keys: [StoredKey] = try found.filter { $0.hasSecrets || !isSecret }.map {
+        let chosen: [StoredKey] = try found.filter { $0.hasSecrets || !isSecret }.map {
             isSecret ? try withChosenSecrets($0, names) : $0
+        }
+        let keys: [StoredKey] = chosen.filter { $0.isExportable || !isSecret }
+        if isSecret, keys.isEmpty { try chosen.first?.checkExportable() }
+        for secret in chosen.flatMap(\.secretsInTPM) where isSecret {
+            reporter.log("WARNING: \(HardwareError.staysInTPM(secret))")
         }
         guard !keys.isEmpty else {
             reporter.log("WARNING: nothing exported")
@@ -71,7 +76,9 @@ extension Call {
     private func secretPackets(of keys: [StoredKey], _ names: [KeyName]) throws -> [Packet] {
         let keyring: Keyring = try keyrings.keyring()
         var chosen: SecretBytes?
-        if keys.contains(where: \.lockedSecrets.isEmpty), try keyring.session.store()?.mode?.needsPassphrase == true {
+        if keys.contains(where: { $0.lockedSecrets.isEmpty && !$0.sealedSecrets.isEmpty }),
+            try keyring.session.store()?.mode?.needsPassphrase == true
+        {
             _ = try keyring.session.authenticate(to: "export a secret key")
             chosen = try questions.newPassword(for: "the exported key")
             guard chosen?.isEmpty == false else { throw Failure(.locked, "the exported key needs a password") }
@@ -148,7 +155,7 @@ extension Call {
             return
         }
         if options.has(.yes), isByFingerprint || !isSecret { return }
-        let loss: String = isSecret ? " secret key\(key.isBackedUp ? "" : ", which has no backup,")" : " key"
+        let loss: String = isSecret ? " secret key\(key.needsBackup ? ", which has no backup," : "")" : " key"
         let question: DisplayText = "Delete the\(loss) \(key.fingerprint) of \(key.certificate.name)?"
         guard try questions.confirm(isSecret ? "delete_key.secret.okay" : "delete_key.okay", question) else {
             throw Failure.declined

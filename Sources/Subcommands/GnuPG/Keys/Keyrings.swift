@@ -48,6 +48,7 @@ final class Keyrings {
                 reporter.log("WARNING: a damaged part of the store may hold a revocation. Run 'cypher store check'.")
             }
             keyring.openLockedKey = questions.open
+            keyring.cards = Cards(holder: PINInput(mayPrompt: questions.mayPrompt))
             return keyring
         }
     }

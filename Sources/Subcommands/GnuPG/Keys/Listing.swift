@@ -94,6 +94,8 @@ struct ListedKey {
         let validity: String
         /// Whether the secret is there, or nil if the listing does not say.
         let hasSecret: Bool?
+        /// The identifier of the card that has the secret.
+        let card: [UInt8]?
     }
 
     struct Name {
@@ -132,7 +134,8 @@ struct ListedKey {
             let problem: KeyProblem? = bound?.problem(at: time) ?? whole
             return Part(
                 key: publicKey, flags: bound?.flags ?? [], expires: bound?.expires, problem: problem,
-                validity: validity(problem), hasSecret: secrets?.contains { $0.fingerprint == publicKey.fingerprint })
+                validity: validity(problem), hasSecret: secrets?.contains { $0.fingerprint == publicKey.fingerprint },
+                card: key.cardsByKey[publicKey.fingerprint])
         }
         certificate = key.certificate
         trust = key.trust
@@ -176,7 +179,8 @@ extension ListedKey {
                 3: "\(part.key.bitCount)", 4: "\(part.key.algorithm.id)", 5: "\(part.key.fingerprint.keyID)",
                 6: "\(part.key.created.seconds)", 7: part.expires.map { "\($0.seconds)" } ?? "",
                 12: part.flags.letters("esca") + (isPrimary ? usable.letters("esca").uppercased() : ""),
-                15: part.hasSecret.map { $0 ? "+" : "#" } ?? "", 17: part.key.gnuPGCurveName ?? "", 18: "",
+                15: part.hasSecret.map { $0 ? part.card?.hex ?? "+" : "#" } ?? "", 17: part.key.gnuPGCurveName ?? "",
+                18: "",
             ]
             if isPrimary { (record[9], record[20]) = (trust == .own ? "u" : "-", "0") }
             let fingerprint: [Int: String] = [1: "fpr", 10: "\(part.key.fingerprint)"]
@@ -237,8 +241,9 @@ extension ListedKey {
         func lines(of part: Part, isPrimary: Bool) -> [DisplayText] {
             let type: String = isPrimary ? (isSecret ? "sec" : "pub") : (isSecret ? "ssb" : "sub")
             let name: String = part.key.gnuPGName + (format.isShown ? "/" + keyID(part.key) : "")
+            let mark: String = !isSecret ? " " : part.hasSecret != true ? "#" : part.card == nil ? " " : ">"
             var lines: [DisplayText] = [
-                "\(type)\(isSecret && part.hasSecret != true ? "#" : " ")  \(name) \(part.key.created.date) "
+                "\(type)\(mark)  \(name) \(part.key.created.date) "
                     + "[\(part.flags.letters("scea").uppercased())]\(part.ending)"
             ]
             if isPrimary || options.showsSubkeyFingerprints {

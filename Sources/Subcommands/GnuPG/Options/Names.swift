@@ -240,7 +240,7 @@ enum Meaning: Hashable {
         ("refresh-keys", "'cypher refresh' looks for renewals and revocations."),
         ("search-keys fetch-keys locate-external-keys", "'cypher fetch ADDRESS' finds a key."),
         ("send-keys", "cypher uploads to no keyserver. 'cypher export KEY' writes what to upload."),
-        ("card-status card-edit edit-card change-pin", "cypher does not use smart cards."),
+        ("card-status card-edit edit-card change-pin", "'cypher card' works with smart cards."),
         ("faked-system-time", "cypher dates and judges everything by this machine's clock."),
         (
             """
