@@ -136,6 +136,7 @@ let package: Package = Package(
 
         tests(of: "Primitives"),
         tests(of: "OpenPGP", with: ["Platform"]),
+        tests(of: "OpenPGPCard"),
         tests(of: "Messaging", with: ["Simulation"]),
         tests(of: "SSH"),
         tests(of: "Transparency", with: ["StrictJSON"]),
@@ -155,8 +156,8 @@ let package: Package = Package(
         .target(
             name: "Harnesses",
             dependencies: [
-                "Backup", "CommandSupport", "GnuPG", "Messaging", "OpenPGP", "SSH", "Simulation", "StrictJSON",
-                "TestSupport", "Transparency",
+                "Backup", "CommandSupport", "GnuPG", "Messaging", "OpenPGP", "OpenPGPCard", "SSH", "Simulation",
+                "StrictJSON", "TestSupport", "Transparency",
             ],
             path: "Tests/Fuzz/Harnesses"),
         .executableTarget(name: "fuzzer", dependencies: ["Harnesses"], path: "Tests/Fuzz/Fuzzer"),

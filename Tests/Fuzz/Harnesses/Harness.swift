@@ -22,6 +22,7 @@ package struct Harness: Sendable, CustomStringConvertible {
         Harness(name: "socks", run: checkSOCKS, seeds: socksSeeds),
         Harness(name: "tor-control", run: checkTorControl, seeds: torControlSeeds),
         Harness(name: "ssh-agent", run: checkAgentRequests, seeds: agentRequestSeeds),
+        Harness(name: "card", run: checkCard, seeds: cardSeeds),
         Harness(name: "gpg-options", run: checkGnuPGOptions, seeds: gnuPGOptionSeeds),
         Harness(name: "proofs", run: checkProofs, seeds: proofSeeds),
         Harness(name: "invites", run: checkInvite, seeds: inviteSeeds),
