@@ -92,7 +92,7 @@ swift-test: need-build need-libcrypto ## Run the Swift tests; ONLY=PATTERN picks
 	@$(call lend_libcrypto,.build/debug)
 	Tests/run-swift $(if $(ONLY),--filter '$(ONLY)')
 
-interop: build need-interop need-conda need-ssh need-tpm need-shells need-deb $(VENV)/ready ## Test the release build; ONLY=PATTERN picks some
+interop: build need-interop need-conda need-ssh need-tpm need-cards need-shells need-deb $(VENV)/ready ## Test the release build; ONLY=PATTERN picks some
 	$(VENV)/bin/pytest Tests/Interop $(if $(ONLY),-k '$(ONLY)')
 
 fuzz: need-build need-libcrypto ## Fuzz the parsers for SECONDS (60) each; HARNESS=NAME picks one
