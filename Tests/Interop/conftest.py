@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from cards import CardGnuPG, Pcscd
 from conditions import has_kernel_keyring
 from programs import Cypher, GnuPG, Terminal
 
@@ -35,6 +36,18 @@ def cypher(tmp_path: Path) -> Cypher:
 @pytest.fixture
 def gpg() -> Iterator[GnuPG]:
     with GnuPG() as home:
+        yield home
+
+
+@pytest.fixture
+def pcscd() -> Iterator[Pcscd]:
+    with Pcscd() as started:
+        yield started
+
+
+@pytest.fixture
+def card_gpg(pcscd: Pcscd) -> Iterator[CardGnuPG]:
+    with CardGnuPG(pcscd) as home:
         yield home
 
 

@@ -29,6 +29,8 @@ FIXTURES = PROJECT / "Fixtures"
 WITH_DEFAULT_SIGNALS = [shutil.which("env"), "--default-signal"]
 # The seconds for which a test waits for something that a running program should show.
 PATIENCE = 60
+# No program may reach the machine's pcscd, and with it someone's real card. cards.py gives a test its own.
+NO_PCSCD = {"PCSCLITE_CSOCK_NAME": "/nonexistent/pcscd.comm"}
 
 PROFILES = ["universal", "advanced"]
 LETTER = "Grüße from Ann\nMeet me at noon.\n".encode()
@@ -136,7 +138,7 @@ class Process(subprocess.Popen[bytes]):
             words = ["/bin/sh", "-c", ': <>"$0" && exec "$@"', os.ttyname(on.slave), *words]
         names = enumerate(["stdin", "stdout", "stderr"])
         streams = {name: on.slave if number in showing else subprocess.PIPE for number, name in names}
-        environment = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", **variables}
+        environment = {"PATH": os.environ["PATH"], "LC_ALL": "C.UTF-8", **NO_PCSCD, **variables}
         super().__init__([*WITH_DEFAULT_SIGNALS, *words], env=environment, start_new_session=True, **streams)
 
     def __exit__(self, *details: object) -> None:
@@ -265,6 +267,7 @@ class GnuPG:
 
     def __init__(self, program: Path = Path("gpg")) -> None:
         self.program = program
+        self.variables: dict[str, Word] = {}
 
     def __enter__(self) -> "GnuPG":
         # The agent's socket lies in the home, and a socket's path must be short.
@@ -275,13 +278,17 @@ class GnuPG:
         return self
 
     def __exit__(self, *_: object) -> None:
-        execute([self.program.with_name("gpgconf"), "--homedir", self.home, "--kill", "gpg-agent"]).checked()
+        self.end_agent()
         shutil.rmtree(self.home, ignore_errors=True)
+
+    def end_agent(self) -> None:
+        execute([self.program.with_name("gpgconf"), "--homedir", self.home, "--kill", "gpg-agent"]).checked()
 
     def attempt(self, *words: Word, stdin: bytes = b"", password: str = "", age: int = 0) -> Outcome:
         """Runs gpg as if it were `age` seconds ago."""
         clock = ["--faked-system-time", f"{int(time.time()) - age}!"] if age else []
-        return execute([self.program, "--homedir", self.home, "--passphrase", password, *clock, *words], stdin)
+        line = [self.program, "--homedir", self.home, "--passphrase", password, *clock, *words]
+        return execute(line, stdin, **self.variables)
 
     def run(self, *words: Word, stdin: bytes = b"", password: str = "", age: int = 0) -> bytes:
         return self.attempt(*words, stdin=stdin, password=password, age=age).checked()
