@@ -136,7 +136,7 @@ format: $(VENV)/ready ## Reformat all Swift and Python
 	$(VENV)/bin/ruff check --quiet --fix-only $(PYTHON_FILES)
 	$(VENV)/bin/ruff format --quiet $(PYTHON_FILES)
 
-fixtures: build need-interop $(VENV)/ready ## Generate the folders that Fixtures/ lacks
+fixtures: build need-interop need-tpm need-cards $(VENV)/ready ## Generate the folders that Fixtures/ lacks
 	$(VENV)/bin/python Fixtures/generate
 
 # Under sudo, Swift is seldom on the PATH. What was built before is then installed as it is.

@@ -39,7 +39,7 @@ struct KeyEditorTests {
                 continue
             }
             let (added, subkeys) = try add()
-            let subkey = try #require(subkeys.first)
+            let subkey = try #require(subkeys.first as? SecretKey)
             let valid = try ParsedCertificate(stored: added.packets.encoded).verified().validated(at: clock.now)
             #expect(subkey.isConsistent && valid.bound(subkey.publicKey)?.flags == use.flags)
             #expect(valid.certificate.hasConsent(of: subkey.publicKey) == (use == .sign))

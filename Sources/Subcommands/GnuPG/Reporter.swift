@@ -1,5 +1,7 @@
 import CommandSupport
+import Keyring
 import OpenPGP
+import OpenPGPCard
 import Platform
 import Primitives
 import Terminal
@@ -105,6 +107,10 @@ struct ErrorCode: Equatable {
     static let duplicateKey: Self = Self(rawValue: 0x0200_0130)
     static let fileExists: Self = Self(rawValue: 0x0200_8023)
     static let badPassphrase: Self = Self(rawValue: 0x0400_000B)
+    static let badPIN: Self = Self(rawValue: 0x0600_0057)
+    static let cardError: Self = Self(rawValue: 0x0600_006C)
+    static let cardNotPresent: Self = Self(rawValue: 0x0600_0070)
+    static let pinBlocked: Self = Self(rawValue: 0x0600_0082)
 
     let rawValue: Int
 }
@@ -125,13 +131,25 @@ extension ErrorCode {
         }
         self =
             switch Failure(error).status {
-            case .locked: .badPassphrase
+            case .locked: Self(ofLocked: error)
             case .outputExists: .fileExists
             case .missingInput: .noPublicKey
             case .unsupportedAlgorithm: .unknownAlgorithm
             case .cannotEncrypt: .unusablePublicKey
             case .cannotSign: .unusableSecretKey
             default: error is InputError ? .noData : .general
+            }
+    }
+
+    /// A caller must not ask for another passphrase where a device has failed.
+    private init(ofLocked error: any Error) {
+        self =
+            switch error {
+            case CardError.wrongPIN, CardError.pinLength: .badPIN
+            case CardError.blocked: .pinBlocked
+            case HardwareError.absent, ReaderError.removed: .cardNotPresent
+            case is CardError, is ReaderError, is HardwareError: .cardError
+            default: .badPassphrase
             }
     }
 }

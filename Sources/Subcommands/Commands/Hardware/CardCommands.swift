@@ -44,7 +44,7 @@ extension Command<Context> {
         operands: [.optionalKey]
     ) { arguments, context in
         let keyring = try context.keyring()
-        let named: StoredKey? = try arguments.value(.optionalKey).map(keyring.key)
+        let named: StoredKey? = try arguments.value(.optionalKey).map { try keyring.key($0) }
         let links: [CardLink] = try keyring.links(
             of: named.map { [$0] } ?? keyring.allKeys(), to: context.presentCards())
         let outcomes: [LinkOutcome] = try keyring.keep(links, areVouchedFor: named != nil)
@@ -121,19 +121,10 @@ extension Command<Context> {
         let byResetCode: Bool = arguments.has(.resetCode) || arguments.has(.resetCodeFile)
         let kind: CardPIN = arguments.has(.admin) ? .admin : .user
         let card: InsertedCard = try context.cards.chosen(serial: arguments.value(.card))
-        func new() throws -> SecretBytes {
-            guard let path = arguments.value(.newPINFile) else {
-                return try SecretPrompt.needed(for: "a new \(kind)", or: .newPINFile).newSecret(
-                    "New \(kind)", label: "PIN")
-            }
-            let pin: SecretBytes = try Password(reading: context.files.open(path)).secret
-            pin.warnOfLines(in: path, asNew: "\(kind)")
-            return pin
-        }
         if arguments.has(.unblock) || byResetCode {
-            try context.cards.unblock(card, by: byResetCode ? .resetCode : .admin, newPIN: new)
+            try context.cards.unblock(card, by: byResetCode ? .resetCode : .admin) { try context.newPIN(kind) }
         } else {
-            try context.cards.change(kind, of: card, to: new)
+            try context.cards.change(kind, of: card) { try context.newPIN(kind) }
         }
         Console.error.note("The \(kind) of \(card.place) is changed.")
     }
@@ -144,8 +135,17 @@ extension Context {
     fileprivate func presentCards() throws -> [InsertedCard] {
         if let serial = arguments.value(.card) { return [try cards.chosen(serial: serial)] }
         let (present, problems) = try cards.present()
-        for failure in problems.map(Failure.init) { Console.warning("\(failure.cause). \(failure.hint ?? "")") }
+        for failure in problems.map({ Failure($0) }) { Console.warning("\(failure.cause). \(failure.hint ?? "")") }
         return present
+    }
+
+    fileprivate func newPIN(_ kind: CardPIN) throws -> SecretBytes {
+        guard let path = arguments.value(.newPINFile) else {
+            return try SecretPrompt.needed(for: "a new \(kind)", or: .newPINFile).newSecret("New \(kind)", label: "PIN")
+        }
+        let pin: SecretBytes = try Password(reading: files.open(path)).secret
+        pin.warnOfLines(in: path, asNew: "\(kind)")
+        return pin
     }
 
     /// Returns none where that would take a prompt, or where the store does not open.

@@ -131,12 +131,21 @@ package final class Cards {
         }
     }
 
-    /// Runs `body` while the card's keys may be replaced.
-    func administer<Value>(_ inserted: InsertedCard, to purpose: String, _ body: (Card) throws -> Value) throws -> Value
+    /// Runs `body`, which writes keys to the card and returns the key in each of those slots. Both PINs are known to be right
+    /// before that. The keys are returned only if a later command would find them there.
+    func fill(_ inserted: InsertedCard, to purpose: String, _ body: (Card) throws -> [(CardSlot, PublicKey)]) throws
+        -> [CardKey]
     {
-        try use(inserted, with: .admin, to: purpose) { card, pin in
+        try check(.user, of: inserted, to: purpose)
+        return try use(inserted, with: .admin, to: purpose) { card, pin in
             try card.verify(adminPIN: pin)
-            return try body(card)
+            let written: [(CardSlot, PublicKey)] = try body(card)
+            let changed = try InsertedCard(card, in: inserted.reader)
+            return try written.map { slot, publicKey in
+                let key = CardKey(publicKey: publicKey, card: changed, slots: [slot], cards: self, purpose: purpose)
+                guard changed.holds(publicKey, in: slot) else { throw key.wrongAnswer }
+                return key
+            }
         }
     }
 

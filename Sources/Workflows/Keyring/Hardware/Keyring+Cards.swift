@@ -75,19 +75,14 @@ extension Keyring {
         let steps: [(slot: CardSlot, secret: SecretKey)] = try CardSlot.allCases.compactMap { slot in
             try plan[slot].map { (slot, try secretKey($0, of: owner, to: purpose)) }
         }
-        // Both PINs are known to be right before anything is overwritten.
-        try cards.check(.user, of: card, to: purpose)
-        try cards.administer(card, to: purpose) { card in
-            for (slot, secret) in steps {
+        let moved: [CardKey] = try cards.fill(card, to: purpose) { card in
+            try steps.map { slot, secret in
                 try card.put(secret, in: slot)
                 try card.label(slot, as: secret.publicKey)
+                return (slot, secret.publicKey)
             }
         }
-        let moved: [CardKey] = try steps.map { slot, secret in
-            let key = CardKey(publicKey: secret.publicKey, card: card, slots: [slot], cards: cards, purpose: purpose)
-            try key.prove(decrypting: slot == .decryption)
-            return key
-        }
+        for key in moved { try key.prove(decrypting: key.slots == [.decryption]) }
         return try write { transaction in
             guard let current = try transaction.key(owner.fingerprint) else {
                 throw KeyringError.changedMeanwhile(owner.fingerprint)
@@ -102,18 +97,15 @@ extension Keyring {
             guard let algorithm = kind.cardAlgorithm, let slot = CardSlot.all(for: uses).first else {
                 throw HardwareError.unfitForCard
             }
-            let purpose = "make a key on the card"
-            try cards.check(.user, of: card, to: purpose)
-            let publicKey: PublicKey = try cards.administer(card, to: purpose) { card in
-                let key: PublicKey =
+            let key: CardKey = try cards.fill(card, to: "make a key on the card") { card in
+                let made: PublicKey =
                     switch try card.generate(algorithm, in: slot) {
                     case .rsa(let n, let e): try PublicKey(modulus: n, exponent: e, version: version, at: time)
                     case .point(let point): try PublicKey(kind, point: point, version: version, at: time)
                     }
-                try card.label(slot, as: key)
-                return key
-            }
-            let key = CardKey(publicKey: publicKey, card: card, slots: [slot], cards: cards, purpose: purpose)
+                try card.label(slot, as: made)
+                return [(slot, made)]
+            }[0]
             if slot == .decryption { try key.prove(decrypting: true) }
             return key
         }
