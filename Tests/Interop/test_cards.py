@@ -14,6 +14,7 @@ from card_simulator import (
     IMPORT,
     PIN,
     SIGN,
+    UNBLOCK,
     VERIFY,
     SimulatedCard,
 )
@@ -106,6 +107,9 @@ def test_a_card_that_gnupg_has_filled(
     assert (custody(user, key), user.describe(key)["trust"], card.pin_attempts) == (["card", "card"], "own", [])
     assert user.run("decrypt", stdin=card_gpg.run("--encrypt", "--throw-keyids", "-r", key, stdin=LETTER)) == LETTER
     user.run("expire", key, "2y")
+    assert user.run("export", key, "--revocation") == user.using(PCSCLITE_CSOCK_NAME="none").run(
+        "export", key, "--revocation"
+    )
     signed = user.run("sign", "--inline", stdin=LETTER)
     assert (card_gpg.check("--decrypt", stdin=signed), card.verified) == ((LETTER, [key]), set())
 
@@ -209,11 +213,11 @@ def test_a_slot_is_overwritten_only_on_request(user: Cypher, card: SimulatedCard
     user.attempt("subkey", "add", key, "--use", "sign", "--in", "card", "--yes").assert_error(
         1, "erase the primary key"
     )
-    user.run("rotate", key)
+    assert "is in the store" in user.notes("rotate", key, "--no-passphrase")
     user.run("subkey", "add", key, "--use", "authenticate", "--in", "card", "--yes")
     assert (custody(user, key), user.run("decrypt", "letter")) == (["card", "card", "store", "card"], LETTER)
-    user.run("card", "move", other, "--yes")
-    user.attempt("decrypt", "letter").assert_error(67, "no card that is present has it")
+    assert f"{key} of {user_id('Ann')} is erased" in user.notes("card", "move", other, "--yes")
+    assert custody(user, key) == [None, None, "store", "card"]
 
     # The backup brings the secrets back, and the card that has them already is not asked about again.
     assert "in the store again" in user.notes("import", "Bea.key", *user.password())
@@ -240,6 +244,33 @@ def test_a_wrong_pin_costs_one_try(user: Cypher, card: SimulatedCard, key: str, 
     user.run("card", "pin", "--unblock", "--new-pin-file", "pin")
     user.run("decrypt", "--each", *files)
     assert [user.read(str(number)) for number in range(5)] == [LETTER] * 5
+
+
+def test_no_other_key_hides_a_wrong_pin(user: Cypher, card: SimulatedCard, key: str, pcscd: Pcscd) -> None:
+    second = pcscd.insert(SimulatedCard(serial=2), reader=1)
+    other, stored = keygen(user, "Bea", "--card", "FFFF00000002"), user.keygen("Cy")
+    card.pin.change(b"another")
+    assert user.run("decrypt", stdin=user.run("encrypt", "-r", key, "-r", stored, stdin=LETTER)) == LETTER
+    assert card.pin_attempts == []
+    user.attempt("decrypt", stdin=user.run("encrypt", "-r", key, "-r", other)).assert_error(67, "2 tries left")
+    assert (card.pin.tries, second.pin.tries) == (2, 3)
+
+
+class ForgetfulCard(SimulatedCard):
+    """Goes back to its first PIN whenever it makes a key."""
+
+    def transmit(self, apdu: bytes) -> bytes:
+        if apdu[1:].hex().upper().startswith(GENERATE.upper()):
+            self.pin.change(PIN.encode())
+        return super().transmit(apdu)
+
+
+def test_a_card_that_resets_its_pin_gets_it_back(user: Cypher, pcscd: Pcscd) -> None:
+    card = pcscd.insert(ForgetfulCard())
+    card.pin.change(user.file("pin", b"my own PIN").read_bytes())
+    assert_works(user, keygen(user, "Ann"))
+    card.forced_responses = {UNBLOCK: bytes.fromhex("6982")}
+    user.attempt("keygen", "Bea", "--in", "card", "--yes").assert_error(67, "factory PIN", "is erased")
 
 
 def test_the_agent_does_not_repeat_a_wrong_pin(user: Cypher, card: SimulatedCard, key: str) -> None:
@@ -297,12 +328,15 @@ def test_each_failure_has_its_own_message(user: Cypher, card: SimulatedCard, key
     user.attempt("decrypt", "letter").assert_error(67, "not touched")
     card.signs_wrongly = True
     user.attempt("sign", stdin=LETTER).assert_error(67, "does not fit")
-    card.forced_responses = {DECIPHER: b"\x69\x99"}
-    user.attempt("decrypt", "letter").assert_error(67, "refused to decrypt")
+    for status in ["6999", "6581", "6A80"]:
+        card.forced_responses = {DECIPHER: bytes.fromhex(status)}
+        user.attempt("decrypt", "letter").assert_error(67, "refused to decrypt")
     for command, words in [(VERIFY, ["sign"]), (SIGN, ["sign"]), (DECIPHER, ["decrypt", "letter"])]:
         card.pull_at = command
         user.attempt(*words, stdin=LETTER).assert_error(67, "removed")
         pcscd.insert(card)
+    pcscd.insert(SimulatedCard(serial=2))
+    user.attempt("decrypt", "letter").assert_error(67, "no card that is present has it")
     pcscd.pull()
     user.attempt("decrypt", "letter").assert_error(67, "FFFF00000001", "no card in any reader")
     failed = call(user, "--decrypt", "letter")
@@ -329,7 +363,8 @@ def test_a_card_that_gnupg_holds(user: Cypher, key: str, pcscd: Pcscd, card_gpg:
     with CardGnuPG(pcscd, shared=True) as sharing:
         sharing.run("--import", stdin=user.run("export", key))
         sharing.card_status()
-        assert user.run("decrypt", "letter") == sharing.run("--decrypt", stdin=user.read("letter")) == LETTER
+        for _ in range(2):
+            assert user.run("decrypt", "letter") == sharing.run("--decrypt", stdin=user.read("letter")) == LETTER
 
 
 def test_several_cards(user: Cypher, card: SimulatedCard, key: str, pcscd: Pcscd) -> None:
@@ -358,7 +393,8 @@ def test_a_link_never_makes_a_strangers_certificate_ones_own(user: Cypher, card:
     card.signing.fingerprint = bytes.fromhex(eve)
 
     assert "which anyone can do" in user.notes("import", stdin=stubs)
-    user.attempt("card", "link").assert_error(19, eve)
+    for words in [[], ["eve@example.org"]]:
+        user.attempt("card", "link", *words).assert_error(19, eve)
     assert (user.describe(eve)["trust"], custody(user, eve)) == ("unverified", [None, None])
     user.run("card", "link", eve)
     assert (user.describe(eve)["trust"], custody(user, eve)) == ("own", [None, "card"])

@@ -328,10 +328,12 @@ def test_without_the_library_a_revocation_costs_no_other(cypher: Cypher, stored:
     cypher.attempt("encrypt", "-r", "Pat", stdin=LETTER).assert_refused(17, "revoked")
 
 
-def test_without_the_library_a_forged_revocation_never_counts(stored: Cypher) -> None:
-    forged = flipped(stored.run("export", "Pat", "--revocation", "--binary"), -9)
-    without_library(stored).run("import", stdin=forged)
+def test_without_the_library_forged_revocations_neither_count_nor_hide_a_true_one(stored: Cypher) -> None:
+    bare, true = without_library(stored), stored.run("export", "Pat", "--revocation", "--binary")
+    bare.attempt("import", stdin=b"".join(flipped(true, -number) for number in range(1, 70)))
     assert (stored.describe("Pat")["status"], "revoked" in stored.notes("show", "Pat")) == ("valid", False)
+    bare.attempt("import", stdin=true)
+    assert stored.describe("Pat")["status"] == "revoked"
 
 
 def test_a_message_never_falls_back_to_a_classical_subkey_in_silence(cypher: Cypher) -> None:

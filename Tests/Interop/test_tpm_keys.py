@@ -210,9 +210,32 @@ def test_the_key_comes_back_with_its_certificate_after_damage(owner: Owner) -> N
     owner.run("import", stdin=certificate)
     assert custody(owner, key) == ["tpm", "tpm"]
     assert_works(owner, key)
+    assert "--revocation' makes one" in owner.notes("backup", *owner.password())
+    assert owner.run("export", key, "--revocation") == without_tpm(owner).run("export", key, "--revocation")
 
     owner.run("delete", key, "--secret", "--yes")
     assert list(owner.files.with_code(owner.code).domain("tpm keys").rows()) == []
+
+
+def test_a_subkey_comes_back_after_damage_without_its_primary_key(owner: Owner) -> None:
+    key = owner.describe("Ann")["fingerprint"]
+    subkey = owner.text("subkey", "add", key, "--use", "encrypt", "--in", "tpm", "--yes")
+    message, backup = owner.run("encrypt", "-r", subkey, stdin=LETTER), owner.run("backup", *owner.password())
+    assert ("a subkey in the TPM" in owner.text("list"), owner.status()["notBackedUp"]) == (True, [])
+    owner.run("delete", key, "--primary-secret", "--yes")
+    owner.files.remove_record(owner.files.with_code(owner.code).domain("keys").id(ROW, bytes.fromhex(key)))
+    owner.recover("--yes").checked()
+    owner.run("restore", *owner.password(), stdin=backup)
+    assert owner.run("decrypt", stdin=message) == LETTER
+
+
+def test_rotation_stays_where_the_subkeys_in_use_are(owner: Owner) -> None:
+    key = keygen(owner)
+    owner.run("revoke", key, "--subkey", owner.text("subkey", "add", key, "--use", "encrypt"), "--yes")
+    owner.run("rotate", key)
+    owner.run("subkey", "add", "Ann", "--use", "encrypt", "--in", "tpm", "--yes")
+    assert "is in the store" in owner.notes("rotate", "Ann")
+    assert (custody(owner, key)[-1], custody(owner, "Ann")[-1]) == ("tpm", "store")
 
 
 def test_the_persistent_storage_key_serves_under_an_owner_password(owner: Owner) -> None:

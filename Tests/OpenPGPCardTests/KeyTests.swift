@@ -77,10 +77,12 @@ import Testing
             script.expect(command, answer + "9000")
             #expect(try card.agree(with: hex(point))?.array == hex(x))
         }
-        for answer in ["6A80", "6F00", bytes("00", 32) + "9000"] {
-            script.expect(command, answer)
-            #expect(try card.agree(with: hex(point)) == nil)
+        for status: UInt16 in [0x6A80, 0x6F00] {
+            script.expect(command, status.bigEndianBytes(2).hex)
+            #expect(throws: CardError.refused(step: "decrypt", status: status)) { try card.agree(with: hex(point)) }
         }
+        script.expect(command, bytes("00", 32) + "9000")
+        #expect(try card.agree(with: hex(point)) == nil)
         script.expect(command, "0102 9000")
         expectMalformed { try card.agree(with: hex(point)) }
         #expect(try card.agree(with: hex(y)) == nil)

@@ -12,6 +12,8 @@ package final class Card {
     private let pinFormat: PINFormat
     /// The references of the PINs that the card may hold as verified because of this object.
     private var verified: Set<Int> = []
+    /// The references that another program had verified before, and may go on relying on.
+    private var verifiedByOthers: Set<Int> = []
 
     /// `transmit` sends one command APDU and returns the answer with its status word. Its errors pass through.
     package init(transmit: @escaping (SecretBytes) throws -> SecretBytes) throws {
@@ -52,10 +54,20 @@ package final class Card {
         try verify(encoded(adminPIN, as: .admin), as: .admin, reference: Self.adminReference)
     }
 
+    /// Keeps `logOut` from ending a verification that was there before. GnuPG, where it shares a card, would not notice that.
+    /// Asking costs no try on a card of version 3, and an older one is not asked.
+    package func keepEarlierVerification(for slot: CardSlot) throws {
+        guard status.identifier[6] >= 3, try channel.send(Command(0x20, slot.pinReference)).isSuccess else { return }
+        verifiedByOthers.insert(slot.pinReference)
+    }
+
     /// Makes the card forget the PINs that this object verified. If it returns false, only a reset of the card will.
     @discardableResult
     package func logOut() -> Bool {
-        verified = Set(verified.sorted().filter { (try? channel.send(Command(0x20, 0xFF00 | $0)))?.isSuccess != true })
+        verified = Set(
+            verified.subtracting(verifiedByOthers).sorted().filter {
+                (try? channel.send(Command(0x20, 0xFF00 | $0)))?.isSuccess != true
+            })
         return verified.isEmpty
     }
 
@@ -72,9 +84,14 @@ package final class Card {
 
     /// Sets a new PIN and restores its tries (7.2.4).
     package func unblock(adminPIN: SecretBytes, newPIN: SecretBytes) throws {
-        let new: SecretBytes = try encoded(newPIN, as: .user, isNew: true)
+        try checkLength(of: newPIN, as: .user, isNew: true)
         try verify(adminPIN: adminPIN)
-        try channel.send(Command(0x2C, 0x0281, new)).accepted("set the PIN")
+        try setPIN(newPIN)
+    }
+
+    /// Does the same once the admin PIN has been verified.
+    package func setPIN(_ pin: SecretBytes) throws {
+        try channel.send(Command(0x2C, 0x0281, encoded(pin, as: .user, isNew: true))).accepted("set the PIN")
         try readCounters()
     }
 
@@ -149,18 +166,21 @@ package final class Card {
         guard let algorithm = status[.decryption].algorithm, algorithm.isRSA else {
             throw CardError.malformed("the decryption key is not an RSA key")
         }
+        guard number.count <= algorithm.size else { return nil }
         // The byte before the number is the padding indicator, which is zero for RSA.
-        return number.count <= algorithm.size ? try decipher(number.leftPadded(to: 1 + algorithm.size)) : nil
+        let answer: Answer = try decipher(number.leftPadded(to: 1 + algorithm.size))
+        return answer.isFailedComputation ? nil : try answer.accepted("decrypt")
     }
 
-    /// Returns the X coordinate of the shared point or the result of X25519, or nil if `point` is rejected (7.2.11).
+    /// Returns the X coordinate of the shared point or the result of X25519, or nil if `point` has a wrong form or
+    /// a small order (7.2.11). The caller checks that it lies on the curve, so a refusal is a fault of the card and throws.
     package func agree(with point: [UInt8]) throws -> SecretBytes? {
         guard let algorithm = status[.decryption].algorithm, !algorithm.isRSA else {
             throw CardError.malformed("the decryption key is not on a known curve")
         }
         guard let point = algorithm.normalized(point: point) else { return nil }
         let key: SecretBytes = DataObjects.encode(0x7F49, [DataObjects.encode(0x86, [point])])
-        guard let answer = try decipher(DataObjects.encode(0xA6, [key])) else { return nil }
+        let answer: SecretBytes = try decipher(DataObjects.encode(0xA6, [key])).accepted("decrypt")
         // A card may put a byte for the format before X, and Y after it.
         guard answer.count >= algorithm.size, answer.count % algorithm.size <= 1, answer.count / algorithm.size <= 2
         else { throw CardError.malformed("the shared secret has a wrong length") }
@@ -168,9 +188,8 @@ package final class Card {
         return shared.isAllZeros ? nil : shared
     }
 
-    private func decipher(_ data: SecretBytes) throws -> SecretBytes? {
-        let answer: Answer = try use(.decryption, for: Command(0x2A, 0x8086, data, expecting: .short))
-        return answer.isFailedComputation ? nil : try answer.accepted("decrypt")
+    private func decipher(_ data: SecretBytes) throws -> Answer {
+        try use(.decryption, for: Command(0x2A, 0x8086, data, expecting: .short))
     }
 
     /// Sends a command that uses a secret key, and throws if the slot is empty or the card was not touched.

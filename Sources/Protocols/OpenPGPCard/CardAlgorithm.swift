@@ -53,8 +53,8 @@ package enum CardAlgorithm: Equatable, Sendable, CustomStringConvertible {
         case .rsa(let bitCount): "RSA-\(bitCount)"
         case .ed25519: "Ed25519"
         case .x25519: "X25519"
-        case .ecdsa(let curve): "ECDSA \(curve.label.name)"
-        case .ecdh(let curve): "ECDH \(curve.label.name)"
+        case .ecdsa(let curve): "ECDSA \(Curve.weierstrass(curve).name)"
+        case .ecdh(let curve): "ECDH \(Curve.weierstrass(curve).name)"
         }
     }
 
@@ -62,24 +62,10 @@ package enum CardAlgorithm: Equatable, Sendable, CustomStringConvertible {
     private var attributes: [UInt8] {
         switch self {
         case .rsa(let bitCount): [0x01] + UInt16(clamping: bitCount).bigEndianBytes(2) + [0x00, 0x20]
-        case .ed25519: [0x16, 0x2B, 0x06, 0x01, 0x04, 0x01, 0xDA, 0x47, 0x0F, 0x01]
-        case .x25519: [0x12, 0x2B, 0x06, 0x01, 0x04, 0x01, 0x97, 0x55, 0x01, 0x05, 0x01]
-        case .ecdsa(let curve): [0x13] + curve.label.oid
-        case .ecdh(let curve): [0x12] + curve.label.oid
-        }
-    }
-}
-
-extension WeierstrassCurve {
-    fileprivate var label: (name: String, oid: [UInt8]) {
-        switch self {
-        case .p256: ("NIST P-256", [0x2A, 0x86, 0x48, 0xCE, 0x3D, 0x03, 0x01, 0x07])
-        case .p384: ("NIST P-384", [0x2B, 0x81, 0x04, 0x00, 0x22])
-        case .p521: ("NIST P-521", [0x2B, 0x81, 0x04, 0x00, 0x23])
-        case .secp256k1: ("secp256k1", [0x2B, 0x81, 0x04, 0x00, 0x0A])
-        case .brainpoolP256: ("brainpoolP256r1", [0x2B, 0x24, 0x03, 0x03, 0x02, 0x08, 0x01, 0x01, 0x07])
-        case .brainpoolP384: ("brainpoolP384r1", [0x2B, 0x24, 0x03, 0x03, 0x02, 0x08, 0x01, 0x01, 0x0B])
-        case .brainpoolP512: ("brainpoolP512r1", [0x2B, 0x24, 0x03, 0x03, 0x02, 0x08, 0x01, 0x01, 0x0D])
+        case .ed25519: [0x16] + Curve.edwards(.ed25519).oid
+        case .x25519: [0x12] + Curve.montgomery(.x25519).oid
+        case .ecdsa(let curve): [0x13] + Curve.weierstrass(curve).oid
+        case .ecdh(let curve): [0x12] + Curve.weierstrass(curve).oid
         }
     }
 }

@@ -15,7 +15,7 @@ package enum CardError: Error, Equatable, CustomStringConvertible {
     case refused(step: String, status: UInt16)
     case malformed(String)
 
-    var isRejectedPIN: Bool {
+    package var isRejectedPIN: Bool {
         switch self {
         case .wrongPIN, .blocked: true
         default: false

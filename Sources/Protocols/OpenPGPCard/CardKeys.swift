@@ -70,21 +70,13 @@ package enum CardSecretKey {
             parts += zip(0x92..., numbers).map { ($0, $1.leftPadded(to: (algorithm.size + 1) / 2)) }
             if format & 1 != 0 { parts.append((0x97, n.withoutLeadingZeros)) }
         case .curve(let secret, let point):
-            let scalar: SecretBytes = algorithm == .x25519 ? Self.clamped(secret).reversed() : secret
+            // A card may use an X25519 scalar as it comes.
+            let scalar: SecretBytes = algorithm == .x25519 ? MontgomeryCurve.x25519.clamped(secret).reversed() : secret
             parts = [(0x92, scalar.leftPadded(to: algorithm.size))]
             if attributes.last == 0xFF, let point = algorithm.normalized(point: point) { parts.append((0x99, point)) }
         }
         let lengths: [UInt8] = parts.flatMap { DataObjects.header($0.tag, length: $0.value.count) }
         let values: SecretBytes = DataObjects.encode(0x5F48, parts.map(\.value))
         return DataObjects.encode(0x4D, [slot.template, DataObjects.encode(0x7F48, [lengths]), values])
-    }
-
-    /// Sets the bits that X25519 fixes (RFC 7748, 5), since a card may use the scalar as it comes.
-    private static func clamped(_ scalar: SecretBytes) -> SecretBytes {
-        SecretBytes(count: scalar.count) { copy in
-            copy.copy(scalar)
-            copy[0] &= 0xF8
-            copy[31] = copy[31] & 0x7F | 0x40
-        }
     }
 }

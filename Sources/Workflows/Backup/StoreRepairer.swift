@@ -15,9 +15,8 @@ package final class StoreRepairer: Repairer {
     package init() {}
 
     package func expectedSecrets(in domain: Domain, by snapshot: Snapshot) throws -> [[UInt8]] {
-        guard Domain.ofKeySecrets.contains(domain) else { return [] }
-        return try snapshot.all(in: .keys).flatMap { try StoredKey(decoding: $0.value).secrets(sealedIn: domain) }
-            .map(\.bytes)
+        guard domain == .secretKeys || domain == .tpmKeys else { return [] }
+        return try snapshot.all(in: .keys).flatMap { try StoredKey(decoding: $0.value).sealedRows(in: domain) }
     }
 
     package func possibleKeys(in domain: Domain, generations: [[UInt8]]) -> [[UInt8]] {

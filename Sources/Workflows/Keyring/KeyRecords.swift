@@ -51,9 +51,9 @@ package struct StoredKey: Sendable {
     package func hasSecret(_ key: PublicKey) -> Bool { secrets.contains(key.fingerprint) }
     package func canSign(at time: Time) -> Bool { (try? certificate.signingKey(at: time, hasSecret: hasSecret)) != nil }
 
-    /// Returns the secrets that have a row in one of `Domain.ofKeySecrets`.
-    package func secrets(sealedIn domain: Domain) -> [Fingerprint] {
-        domain == .secretKeys ? sealedSecrets : domain == .tpmKeys ? secretsInTPM : []
+    /// Returns the rows that its secrets have in `domain`.
+    package func sealedRows(in domain: Domain) -> [[UInt8]] {
+        domain == .secretKeys ? sealedSecrets.map(\.bytes) : domain == .tpmKeys ? secretsInTPM.map(tpmRow) : []
     }
 
     /// Notes that a secret is in `place`, or for nil that it is sealed, wherever it was before.
@@ -103,8 +103,6 @@ extension StoredKey: FieldCodable {
         let designated: [DesignatedRevocation] = try fields.list().map { try DesignatedRevocation(decoding: Block($0)) }
         certificate = certificate.with(
             designated: designated, pending: try fields.list().map { try Signature(Block($0)) })
-        // A machine that lacked the algorithm may have left the owner's revocations unchecked.
-        if certificate.primaryKey.isPostQuantum { certificate = certificate.adding(revocations: []) { _ in nil } }
         guard !fields.isAtEnd else { return }
         lockedSecrets = try fields.list().map { try SecretKeyPacket(identity: Block($0)) }
         secrets += lockedSecrets.map(\.publicKey.fingerprint).unique
@@ -155,10 +153,8 @@ extension DesignatedRevocation: FieldCodable {
 extension Domain {
     /// A `StoredKey` under its fingerprint.
     package static let keys: Domain = Domain("keys")
-    /// A sealed `TPMKeyHandle` under its key's fingerprint.
-    static let tpmKeys: Domain = Domain(ofSecrets: "tpm keys")
-    /// The domains in which a key has a sealed row for each of its secrets.
-    package static let ofKeySecrets: [Domain] = [.secretKeys, .tpmKeys]
+    /// A sealed `TPMKeyHandle` under its `StoredKey.tpmRow`.
+    package static let tpmKeys: Domain = Domain(ofSecrets: "tpm keys")
     /// What others have added to a certificate. None of it has been verified.
     static let foreignPackets: Domain = Domain("foreign packets")
     /// The certificate with only the certifications that the user has made on it.
@@ -189,12 +185,25 @@ package enum Term {
 
 extension Snapshot {
     package func key(_ fingerprint: Fingerprint) throws -> StoredKey? {
-        try value(in: .keys, key: fingerprint.bytes).map(StoredKey.init(decoding:))
+        try value(in: .keys, key: fingerprint.bytes).map(StoredKey.init(decoding:)).map(rechecked)
     }
 
     /// Returns every key, in the order of their fingerprints.
     func allKeys() throws -> [StoredKey] {
-        try Resources.system.threads.map(all(in: .keys).map(\.value)) { try StoredKey(decoding: $0) }
+        try Resources.system.threads.map(all(in: .keys).map(\.value)) { try StoredKey(decoding: $0) }.map(rechecked)
+    }
+
+    /// A machine that lacked the algorithm may have left the owner's revocations unchecked. The row holds only the first few, so
+    /// all that wait are tried.
+    private func rechecked(_ key: StoredKey) throws -> StoredKey {
+        guard key.certificate.pendingRevocations.contains(where: { $0.mayBeBy(key.fingerprint) }),
+            key.certificate.primaryKey.isPostQuantum
+        else { return key }
+        var checked: StoredKey = key
+        checked.certificate = try key.certificate.adding(revocations: revocations(by: key.fingerprint.keyID)) { _ in nil
+        }
+        .withoutUnrelatedRevocations
+        return checked
     }
 
     package func fingerprints(_ term: Term) throws -> [Fingerprint] {
@@ -214,8 +223,8 @@ extension Snapshot {
     func ownKeys() throws -> [StoredKey] { try keysWithSecrets().filter(\.isOwn) }
 
     /// Returns whether a stored key lists this sealed secret as its own.
-    func isClaimed(_ secret: Fingerprint, in domain: Domain) throws -> Bool {
-        try keys(.keyID(secret.keyID)).contains { $0.secrets(sealedIn: domain).contains(secret) }
+    func isClaimed(_ secret: Fingerprint) throws -> Bool {
+        try keys(.keyID(secret.keyID)).contains { $0.sealedSecrets.contains(secret) }
     }
 
     /// Returns the seniority for a key that becomes the user's own.
@@ -313,17 +322,14 @@ extension Transaction {
     /// Removes the sealed secrets that `key` had and that no row lists any more. A subkey's secret stays while another
     /// certificate has it too.
     func removeUnclaimedSecrets(of key: StoredKey) throws {
-        for domain in Domain.ofKeySecrets {
-            for secret in key.secrets(sealedIn: domain) where try !isClaimed(secret, in: domain) {
-                try removeSecret(secret.bytes, in: domain)
-            }
-        }
+        for secret in key.sealedSecrets where try !isClaimed(secret) { try removeSecret(secret.bytes) }
     }
 
     /// Removes the secrets of a key that is no longer the user's own, and the settings that name it.
     func removeSecrets(formerlyOf key: StoredKey) throws {
         try remove(in: .recoveredKeys, key: key.fingerprint.bytes)
         try removeUnclaimedSecrets(of: key)
+        for row in key.sealedRows(in: .tpmKeys) { try removeSecret(row, in: .tpmKeys) }
         for named in [Setting.defaultKey, .encryptToSelf] where try setting(named) == key.fingerprint.description {
             try set(named, to: nil)
         }

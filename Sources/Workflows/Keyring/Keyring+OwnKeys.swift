@@ -128,7 +128,8 @@ extension Keyring {
     package func privateKey(_ key: PublicKey, of owner: StoredKey, to purpose: String) throws -> any PrivateKey {
         switch owner.hardware[key.fingerprint] {
         case nil: try secretKey(key, of: owner, to: purpose)
-        case .tpm?: try TPMKey(key, sealed: unseal(key, in: .tpmKeys, to: purpose), in: session)
+        case .tpm?:
+            try TPMKey(key, sealed: unseal(owner.tpmRow(of: key.fingerprint), in: .tpmKeys, to: purpose), in: session)
         case .card(let identifier)?: try CardKey(key, lastSeenOn: identifier, among: cards, to: purpose)
         }
     }
@@ -139,12 +140,12 @@ extension Keyring {
 
     /// Unseals the secret of a stored key or subkey.
     package func secretKey(_ key: PublicKey, to purpose: String) throws -> SecretKey {
-        SecretKey(key, fields: try unseal(key, in: .secretKeys, to: purpose))
+        SecretKey(key, fields: try unseal(key.fingerprint.bytes, in: .secretKeys, to: purpose))
     }
 
-    private func unseal(_ key: PublicKey, in domain: Domain, to purpose: String) throws -> SecretBytes {
+    private func unseal(_ row: [UInt8], in domain: Domain, to purpose: String) throws -> SecretBytes {
         let authentication: Authentication = try session.authenticate(to: purpose)
-        guard let secret = try read({ try $0.unseal(key.fingerprint.bytes, in: domain, with: authentication) }) else {
+        guard let secret = try read({ try $0.unseal(row, in: domain, with: authentication) }) else {
             throw SealingError.noStore
         }
         return secret
@@ -173,7 +174,7 @@ extension Keyring {
         let owners: [StoredKey] = try handle.map(keys(holding:)) ?? keysWithSecrets()
         return (owners.filter(\.isOwn) + owners.filter { !$0.isOwn }).flatMap { owner in
             owner.certificate.matchingKeys(handle).filter(owner.hasSecret).map { key in
-                let deferred = DeferredKey(key) {
+                let deferred = DeferredKey(key, isOnCard: owner.custody(of: key) == .card) {
                     try self.privateKey(key, of: owner, to: "decrypt as \(owner.certificate.name(at: self.now))")
                 }
                 return (deferred, owner.fingerprint)
@@ -192,6 +193,16 @@ extension Keyring {
         try key.certificate.secretPackets(
             secrets(of: key, to: "export a secret key"), cards: key.cardsByKey, in: packets, password: password,
             cost: Profile.passwordCost(for: key.certificate.primaryKey), resources)
+    }
+
+    /// Returns the key with a spare revocation. One whose primary key came in hardware without that gets it now.
+    package func withSpareRevocation(_ key: StoredKey) throws -> StoredKey {
+        guard key.spareRevocation == nil, key.hardware[key.fingerprint] != nil else { return key }
+        var changed: StoredKey = key
+        changed.spareRevocation = try privateKey(key.certificate.primaryKey, of: key, to: "make a revocation")
+            .spareRevocation(at: now)
+        try write { try $0.change(key.fingerprint) { $0.spareRevocation = changed.spareRevocation } }
+        return changed
     }
 
     /// Notes that the secrets which `keys` had when they were read now exist outside the store.

@@ -8,10 +8,13 @@ extension Transaction {
     package func repairKeys(after lost: [Part]) throws {
         for fingerprint in try keys(in: .keys).compactMap(Fingerprint.init) {
             guard var key = try key(fingerprint) else { continue }
-            let gone: [Fingerprint] = try Domain.ofKeySecrets.flatMap { domain in
-                try key.secrets(sealedIn: domain).filter { try !contains(in: domain, key: $0.bytes) }
+            let secrets = try key.secrets.filter { secret in
+                switch key.hardware[secret] {
+                case nil: try key.isLocked(secret) || contains(in: .secretKeys, key: secret.bytes)
+                case .tpm?: try contains(in: .tpmKeys, key: key.tpmRow(of: secret))
+                case .card?: true
+                }
             }
-            let secrets: [Fingerprint] = key.secrets.filter { !gone.contains($0) }
             guard secrets != key.secrets || lost.mayHaveLostTerms(of: .keys) else { continue }
             key.secrets = secrets
             try save(key)
@@ -24,20 +27,24 @@ extension Transaction {
     }
 
     /// Gives `key` the orphaned secrets that belong to it. Anyone can list another's subkey, so they count only for a
-    /// key whose primary secret was an orphan too. That is noted, since a later copy may bring more subkeys.
+    /// key whose primary secret was an orphan too. That is noted, since a later copy may bring more subkeys. The
+    /// row of a key in a TPM names its certificate.
     func adoptOrphanedSecrets(into key: inout StoredKey) throws {
-        if try Domain.ofKeySecrets.contains(where: { try isOrphaned(key.fingerprint, in: $0) }) {
+        let handles: Set<[UInt8]> = Set((try? keys(in: .tpmKeys)) ?? [])
+        let inTPM: [Fingerprint] = key.certificate.keys.map(\.fingerprint).filter {
+            !handles.isEmpty && key.hardware[$0] == nil && handles.contains(key.tpmRow(of: $0))
+        }
+        for secret in inTPM { key.put(secret, in: .tpm) }
+        if try isOrphaned(key.fingerprint) || inTPM.contains(key.fingerprint) {
             try put([UInt8](), in: .recoveredKeys, key: key.fingerprint.bytes)
         } else if try !key.hasSecrets || !contains(in: .recoveredKeys, key: key.fingerprint.bytes) {
             return
         }
-        for domain in Domain.ofKeySecrets {
-            let sealed: [Fingerprint] = key.secrets(sealedIn: domain)
-            for secret in key.certificate.keys.map(\.fingerprint)
-            where try !sealed.contains(secret) && isOrphaned(secret, in: domain) {
-                key.put(secret, in: domain == .tpmKeys ? .tpm : nil)
-            }
+        let sealed: [Fingerprint] = key.sealedSecrets
+        let adopted: [Fingerprint] = try key.certificate.keys.map(\.fingerprint).filter {
+            try !sealed.contains($0) && isOrphaned($0)
         }
+        for secret in adopted { key.put(secret, in: nil) }
     }
 }
 
@@ -51,16 +58,20 @@ extension Snapshot {
     /// behind.
     package func orphanedSecrets() throws -> [Fingerprint] {
         let own: [StoredKey] = try keys(.own)
-        return try Domain.ofKeySecrets.flatMap { domain in
-            let claimed = Set(own.flatMap { $0.secrets(sealedIn: domain) })
-            return try keys(in: domain).compactMap(Fingerprint.init).filter { !claimed.contains($0) }
+        func unclaimed(in domain: Domain) throws -> [[UInt8]] {
+            let claimed = Set(own.flatMap { $0.sealedRows(in: domain) })
+            return try keys(in: domain).filter { !claimed.contains($0) }
         }
+        let inTPM: [[UInt8]] = try unclaimed(in: .tpmKeys).map {
+            try Fields.read(Block($0)) { try [$0.bytes(), $0.bytes()][0] }
+        }
+        return try (unclaimed(in: .secretKeys) + inTPM).compactMap(Fingerprint.init)
     }
 
-    fileprivate func isOrphaned(_ secret: Fingerprint, in domain: Domain) throws -> Bool {
+    fileprivate func isOrphaned(_ secret: Fingerprint) throws -> Bool {
         // Damage to the secrets must not keep a contact out.
-        guard (try? contains(in: domain, key: secret.bytes)) == true else { return false }
-        return try !isClaimed(secret, in: domain)
+        guard (try? contains(in: .secretKeys, key: secret.bytes)) == true else { return false }
+        return try !isClaimed(secret)
     }
 
     /// A row that is damaged stays where it is, for `store check` to report.

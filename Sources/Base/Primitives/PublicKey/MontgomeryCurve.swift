@@ -9,9 +9,12 @@ package enum MontgomeryCurve: Sendable, CaseIterable {
     package var keySize: Int { self == .x25519 ? 32 : 56 }
 
     /// Makes a secret key that is already clamped, as GnuPG expects.
-    package func generateSecretKey() -> SecretBytes {
+    package func generateSecretKey() -> SecretBytes { clamped(Random.secret(keySize)) }
+
+    /// Sets the bits that the function fixes (RFC 7748, 5) in a scalar of `keySize` bytes.
+    package func clamped(_ scalar: SecretBytes) -> SecretBytes {
         SecretBytes(count: keySize) { key in
-            key.copy(Random.secret(keySize))
+            key.copy(scalar)
             switch self {
             case .x25519:
                 key[0] &= 0xF8

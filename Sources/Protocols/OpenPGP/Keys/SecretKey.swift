@@ -6,12 +6,23 @@ import Primitives
 /// once for all implementations.
 package protocol PrivateKey {
     var publicKey: PublicKey { get }
+    /// Whether a use takes a PIN, so that other keys should be tried first.
+    var isOnCard: Bool { get }
 
     func sign(digest: [UInt8], hash: HashAlgorithm) throws -> RawSignature
 
     /// Returns the padded message of RSA or ElGamal, or the shared secrets of a key agreement. Returns nil for a bad
     /// ciphertext, and throws only if the key cannot be used now, for instance because it is locked.
     func decrypt(_ ciphertext: RawCiphertext) throws -> SecretBytes?
+}
+
+extension PrivateKey {
+    package var isOnCard: Bool { false }
+}
+
+/// An error of a private key that may forbid going on with other keys.
+package protocol KeyFailure: Error {
+    var endsSearch: Bool { get }
 }
 
 /// A signature as its algorithm produces it.
@@ -36,12 +47,14 @@ package enum RawCiphertext {
 /// A private key that is opened when it is first used, so that the user is not asked for a key that goes unused.
 package final class DeferredKey: PrivateKey {
     package let publicKey: PublicKey
+    package let isOnCard: Bool
     private let open: () throws -> any PrivateKey
     /// A failure is kept too, so that it is not tried again.
     private lazy var opened: Result<any PrivateKey, any Error> = Result(catching: open)
 
-    package init(_ publicKey: PublicKey, open: @escaping () throws -> any PrivateKey) {
+    package init(_ publicKey: PublicKey, isOnCard: Bool = false, open: @escaping () throws -> any PrivateKey) {
         self.publicKey = publicKey
+        self.isOnCard = isOnCard
         self.open = open
     }
 

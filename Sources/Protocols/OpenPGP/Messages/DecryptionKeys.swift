@@ -56,11 +56,16 @@ package struct DecryptionKeys {
         // A key that several packets lead to is opened once. Another owner's copy of it may be false, and is kept apart.
         var used: [[Fingerprint]: any PrivateKey] = [:]
         var found: [KeyHandle?: [Key]] = [:]
-        for packet in message.recipientPackets.sorted(by: { $0.recipient != nil && $1.recipient == nil }) {
+        // Named recipients come before hidden ones, and among each the keys on a card come last.
+        let rounds: [(packet: PublicKeyEncryptedSessionKey, isOnCard: Bool)] = [false, true].flatMap { isHidden in
+            let packets = message.recipientPackets.filter { ($0.recipient == nil) == isHidden }
+            return [false, true].flatMap { isOnCard in packets.map { ($0, isOnCard) } }
+        }
+        for (packet, isOnCard) in rounds {
             let candidates: [Key] = try found[packet.recipient] ?? keys(packet.recipient)
             found[packet.recipient] = candidates
             var isDecisive = false
-            for (offered, owner) in candidates
+            for (offered, owner) in candidates.filter({ $0.privateKey.isOnCard == isOnCard })
             where packet.couldBe(for: offered.publicKey) && offered.publicKey.isSupported && packet.algorithm != .kyber
             {
                 search.attempts += 1
@@ -71,6 +76,7 @@ package struct DecryptionKeys {
                 do {
                     decrypted = try key.sessionKey(in: packet)
                 } catch {
+                    if (error as? any KeyFailure)?.endsSearch == true { throw error }
                     search.error = search.error ?? error
                     continue
                 }

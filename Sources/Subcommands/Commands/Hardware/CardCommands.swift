@@ -23,7 +23,7 @@ extension Command<Context> {
         options: [.json]
     ) { arguments, context in
         let cards: [InsertedCard] = try context.presentCards()
-        let stored: [StoredKey] = try context.keysWithSecretsAtHand()
+        let stored: [StoredKey]? = context.keysWithSecretsAtHand()
         let views: [CardSummary] = cards.map { CardSummary(card: $0, stored: stored) }
         try arguments.has(.json)
             ? Console.output.json(.array(views.map(\.json)))
@@ -38,7 +38,7 @@ extension Command<Context> {
             no passphrase and no PIN.
 
             Anyone can list your encryption or authentication subkey in a certificate of their own. If the card has only \
-            such keys, name your certificate.
+            such keys, give the fingerprint of your certificate.
             """,
         examples: [Example("Use a card that GnuPG has filled", "cypher card link")],
         operands: [.optionalKey]
@@ -47,7 +47,10 @@ extension Command<Context> {
         let named: StoredKey? = try arguments.value(.optionalKey).map { try keyring.key($0) }
         let links: [CardLink] = try keyring.links(
             of: named.map { [$0] } ?? keyring.allKeys(), to: context.presentCards())
-        let outcomes: [LinkOutcome] = try keyring.keep(links, areVouchedFor: named != nil)
+        // A stranger's certificate can have any name and address.
+        let handle: KeyHandle? = arguments.value(.optionalKey).flatMap { KeyHandle(parsing: $0) }
+        let isVouchedFor: Bool = named.map { handle == .fingerprint($0.fingerprint) } ?? false
+        let outcomes: [LinkOutcome] = try keyring.keep(links, areVouchedFor: isVouchedFor)
         guard outcomes.contains(where: { !$0.isUnproven }) else {
             throw outcomes.isEmpty
                 ? Failure(
@@ -94,6 +97,7 @@ extension Command<Context> {
             try context.confirm("overwrite keys on \(card.place)", warning: erasures.joined(separator: " "))
         }
 
+        defer { context.reportErasedKeys(since: card) }
         let key: StoredKey = try keyring.move(plan, of: old, to: card)
         Console.error.note("Moved these secrets of \(key.name) to \(card.place):")
         key.printParts(key.heldKeys.filter { key.custody(of: $0) != old.custody(of: $0) })
@@ -148,12 +152,11 @@ extension Context {
         return pin
     }
 
-    /// Returns none where that would take a prompt, or where the store does not open.
-    fileprivate func keysWithSecretsAtHand() throws -> [StoredKey] {
-        guard let store = try? optionalKeyring()?.session.store(), passphrases.canReadWithoutPrompt(store) else {
-            return []
+    /// Returns nil where that would take a prompt, or where the store does not open.
+    fileprivate func keysWithSecretsAtHand() -> [StoredKey]? {
+        try? optionalKeyring().flatMap { keyring in
+            try keyring.session.store().map(passphrases.canReadWithoutPrompt) == false ? nil : keyring.keysWithSecrets()
         }
-        return try keyring().keysWithSecrets()
     }
 }
 

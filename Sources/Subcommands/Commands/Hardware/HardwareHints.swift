@@ -8,16 +8,19 @@ import Sealing
 // No failure of a device has the status of bad data, since none says anything about a message.
 
 extension HardwareError: Explained {
+    static let revocationAdvice: String =
+        "revoke a subkey with 'cypher revoke KEY --subkey FPR', and only a lost primary key with 'cypher export KEY --revocation'."
+
     package var failure: Failure {
         switch self {
         case .tpm(let key, .absent), .tpm(let key, .otherChip):
             let loss: String =
                 key == nil
-                ? "" : " If that TPM is gone, so is the key: publish what 'cypher export KEY --revocation' writes."
+                ? "" : " If that TPM is gone for good, \(Self.revocationAdvice)"
             return failure(.locked, "Check CYPHER_TPM_TCTI, and that you may use the device (group tss)." + loss)
         case .tpm(_, let error): return failure(.locked, error.failure.hint)
         case .staysInTPM:
-            return failure(.other, "Keep its revocation instead: 'cypher export KEY --revocation -o FILE'.")
+            return failure(.other, "'cypher show KEY' says which secrets are in the store, and can be exported.")
         case .wrongAnswer: return failure(.locked, "Nothing of that answer was used. The device may be faulty.")
         case .unfitForTPM: return failure(.unsupportedAlgorithm, "Leave --algorithm out, or keep the key in the store.")
         case .unfitForCard:
@@ -27,8 +30,12 @@ extension HardwareError: Explained {
         case .severalCards(let serials): return failure(.ambiguous, choices: serials, "Name one with --card SERIAL.")
         case .absent(_, _, let cause):
             return failure(
-                .locked, cause.flatMap { Failure($0).hint } ?? "Insert that card. 'cypher card status' shows the keys.")
+                .locked,
+                cause.flatMap { Failure($0).hint } ?? "Insert a card that has it. 'cypher card status' shows the keys.")
         case .pinNeeded: return failure(.locked, "Pass --pin-file PATH.")
+        case .pinWasReset:
+            return failure(
+                .locked, "Its PIN is 123456 now. Run the command again with that, and then 'cypher card pin'.")
         case .notBackedUp(_, let key):
             return failure(
                 .other, "Run 'cypher export \(key) --secret -o FILE' or 'cypher backup' first, and keep that file.")
@@ -53,7 +60,7 @@ extension CardError: Explained {
             failure(.locked, "Only a factory reset, which erases its keys, undoes that.")
         case .pinLength: failure(.locked, "That one was not sent to the card, so it has cost no try.")
         case .notTouched: failure(.locked, "Run the command again, and touch the card when it blinks.")
-        case .unsupported: failure(.unsupportedAlgorithm, "Look up which algorithms the card has.")
+        case .unsupported: failure(.unsupportedAlgorithm, "Most cards take RSA, which --algorithm rsa3072 makes.")
         case .refused, .malformed: failure(.locked, "Take the card out, put it back, and try again.")
         }
     }

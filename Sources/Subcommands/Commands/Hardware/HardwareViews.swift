@@ -10,8 +10,8 @@ import Terminal
 /// A card, for `card status`.
 struct CardSummary {
     let card: InsertedCard
-    /// The keys that may be on it.
-    let stored: [StoredKey]
+    /// The keys that may be on it, or nil if the store is not open.
+    let stored: [StoredKey]?
 
     private var status: CardStatus { card.status }
 
@@ -47,7 +47,9 @@ struct CardSummary {
                 key.needsTouch ? "needs a touch" : nil,
             ]
             table.add("", "\(facts.compactMap { $0 }.joined(separator: ", "))")
-            table.add("", "\(card.key(in: slot, among: stored)?.owner.name ?? "not linked: see 'cypher card link'")")
+            guard stored != nil else { continue }
+            table.add(
+                "", "\(card.key(in: slot, among: stored ?? [])?.owner.name ?? "not linked: see 'cypher card link'")")
         }
         return table.lines()
     }
@@ -59,13 +61,13 @@ struct CardSummary {
             "algorithm": JSON(status[slot].algorithm?.description),
             "created": JSON(status[slot].created?.rfc3339),
             "touch": .bool(status[slot].needsTouch),
-            "certificate": JSON(card.key(in: slot, among: stored)?.owner.fingerprint.description),
+            "certificate": JSON(card.key(in: slot, among: stored ?? [])?.owner.fingerprint.description),
         ]
     }
 
     /// A card has only the start of a version 6 fingerprint.
     private func fingerprint(in slot: CardSlot) -> String? {
-        card.key(in: slot, among: stored)?.key.fingerprint.description ?? status[slot].fingerprint?.hex
+        card.key(in: slot, among: stored ?? [])?.key.fingerprint.description ?? status[slot].fingerprint?.hex
     }
 }
 
@@ -91,6 +93,13 @@ extension [LinkOutcome] {
 }
 
 extension StoredKey {
+    /// Tells the owner of a key in hardware that its new subkey is not.
+    func noteIfInHardware() {
+        if !hardware.isEmpty {
+            Console.note("the new secret is in the store, and not in hardware like others of this key")
+        }
+    }
+
     /// Says which of its secrets a copy that has just been written lacks. `copy` is a noun.
     func noteSecretsInHardware(missingFrom copy: String) {
         for secret in secretsInTPM {
@@ -98,6 +107,10 @@ extension StoredKey {
         }
         for secret in secrets where cardsByKey[secret] != nil {
             Console.note("the key \(secret) of \(name) is on a card, so the \(copy) does not hold its secret")
+        }
+        if hardware[fingerprint] != nil, spareRevocation == nil {
+            Console.warning(
+                "no revocation of \(name) is stored. 'cypher export \(fingerprint) --revocation' makes one.")
         }
     }
 }
@@ -113,7 +126,7 @@ extension Keyring {
                 } catch let error as HardwareError {
                     Console.warning(
                         "a recovery cannot save a key of \(owner.name): \(error). It works again only with its own TPM. "
-                            + "If that is gone, revoke the key.")
+                            + "If that is gone for good, \(HardwareError.revocationAdvice)")
                 }
             }
         }

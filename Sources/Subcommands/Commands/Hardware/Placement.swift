@@ -53,7 +53,20 @@ extension Context {
             try confirm(
                 "make a key that dies with \(card.place)",
                 warning: ([warning] + erasures(of: slots, on: card)).joined(separator: " "))
-            return try keyring().generator(on: card)
+            let generate: KeyGenerator = try keyring().generator(on: card)
+            return { kind, uses, version, time in
+                defer { self.reportErasedKeys(since: card) }
+                return try generate(kind, uses, version, time)
+            }
+        }
+    }
+
+    /// Brings the links up to date after a write to a card, whether or not that has succeeded.
+    func reportErasedKeys(since card: InsertedCard) {
+        for (owner, key) in (try? keyring().unlinkErasedKeys(since: card)) ?? [] {
+            Console.warning(
+                "the key \(key.fingerprint) of \(owner.name) is erased from \(card.place). If no backup or other card has it, "
+                    + "revoke it.")
         }
     }
 
@@ -82,7 +95,7 @@ extension InsertedCard {
 extension Profile {
     /// Returns the profile with the algorithms that `custody` takes. `algorithm` is the user's choice for a card.
     func fitted(to custody: Custody, algorithm: SubkeyAlgorithm?) throws(Failure) -> Profile {
-        guard algorithm == nil || custody == .card else {
+        guard algorithm == nil || custody == .card || (custody == .tpm && algorithm == .p256) else {
             throw Failure(
                 .incompatibleOptions, "only a key on a card takes --algorithm", hint: "Choose with --profile.")
         }

@@ -77,10 +77,11 @@ private struct Export {
             throw KeyringError.exactName(exact)
         }
         let keys: [StoredKey] = try chosenKeys(named: keyring.keyWithRevocation) {
-            try keyring.allKeys().filter { $0.spareRevocation != nil && ($0.isOwn || $0.isVerified) }
+            try keyring.ownKeys().filter { $0.spareRevocation != nil }
         }.map(\.key)
         let output = try context.openPGPOutput(isPrivate: true)
-        try output.write(keys.flatMap { try $0.revocationCertificate() }, of: keys.map(\.certificate))
+        try output.write(
+            keys.flatMap { try keyring.withSpareRevocation($0).revocationCertificate() }, of: keys.map(\.certificate))
         try output.commit(durably: true)
         Console.note("whoever imports this revokes the key for good. Keep it somewhere safe.")
     }

@@ -142,12 +142,14 @@ extension Command<Context> {
                 "delete the secret key \(name)",
                 warning: key.cardsByKey.count == key.secrets.count
                     ? "The card keeps its secrets, but needs the certificate. Any stored revocation goes too."
-                    : (key.needsBackup ? "This key has no backup. " : "")
+                    : (key.isIrreplaceable ? "This key has no backup. " : "")
                         + "Without it, messages to it can never be read again.",
                 byTyping: String(key.fingerprint.description.suffix(8)))
         } else {
             guard !arguments.has(.secret) else { throw KeyringError.notOwnKey(key.name) }
-            try context.confirm("delete the certificate \(name)")
+            try context.confirm(
+                "delete the certificate \(name)",
+                warning: key.spareRevocation.map { _ in "Its stored revocation goes too." })
         }
         try context.keyring().delete(key)
         Console.error.note("Deleted \(name).")

@@ -10,11 +10,12 @@ import Primitives
 /// main one.
 struct SharedKey: PrivateKey, Sendable {
     let publicKey: PublicKey
+    let isOnCard: Bool
     private let key: Confined<any PrivateKey>
     private let secret: ConfinedCache<Fingerprint, SecretKey?>
 
     init(_ key: any PrivateKey, on thread: OwnerThread) {
-        publicKey = key.publicKey
+        (publicKey, isOnCard) = (key.publicKey, key.isOnCard)
         self.key = Confined(key, to: thread)
         secret = ConfinedCache(on: thread) { _ in try ((key as? DeferredKey)?.key ?? key) as? SecretKey }
     }

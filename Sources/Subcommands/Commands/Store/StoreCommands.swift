@@ -95,7 +95,7 @@ extension Command<Context> {
 }
 
 extension Keyring {
-    func keysWithoutBackup() throws -> [StoredKey] { try keysWithSecrets().filter(\.needsBackup) }
+    func keysWithoutBackup() throws -> [StoredKey] { try keysWithSecrets().filter(\.isIrreplaceable) }
 }
 
 extension StoreSummary {
@@ -118,7 +118,7 @@ private struct StoreStatus {
     var isUnlocked: Bool = false
     /// The keys with secrets, or nil if the privacy lock hides them or the store does not open.
     private var keys: [StoredKey]?
-    private var withoutBackup: [StoredKey]? { keys?.filter(\.needsBackup) }
+    private var withoutBackup: [StoredKey]? { keys?.filter(\.lacksBackup) }
 
     init(_ context: Context) throws {
         let session = try context.session()

@@ -88,7 +88,7 @@ package final class Context {
 
     private func willWrite(_ name: String, _ identity: FileIdentity?) throws {
         files.mayRead(passphrases.path)
-        files.mayRead(try pins.path(of: .user))
+        for path in try [pins.path(of: .user), pins.path(of: .admin)] { files.mayRead(path) }
         try files.willWrite(name, identity, storeFiles: Files.identities(in: storeFolders))
     }
 

@@ -179,7 +179,10 @@ extension TPMError: Explained {
         case .otherChip: failure(.locked, "Check CYPHER_TPM_TCTI. " + lost)
         case .lockedOut: failure(.locked, "Wait until the TPM allows another try, or have its owner clear the lockout.")
         case .ownerPassword:
-            failure(.other, "Have its owner make the storage key persistent at 0x81000001, as cypher's page on the store describes.")
+            failure(
+                .other,
+                "Have its owner make the storage key persistent at 0x81000001, as cypher's page on the store describes."
+            )
         case .refused: failure(.other, "cypher needs a TPM 2.0 with P-256.")
         case .helperFailed: failure(.other, "Install cypher-tpm with cypher, and the tpm2-tss libraries.")
         }

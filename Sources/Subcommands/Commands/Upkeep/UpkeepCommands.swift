@@ -72,7 +72,7 @@ extension Command<Context> {
             Example("Add one for SSH", "cypher subkey add ann@example.org --use authenticate"),
         ],
         operands: [.key],
-        options: [.use, .algorithm, .subkeyExpires] + .placement
+        options: [.use, .algorithm, .subkeyExpires] + .placement + .setUp
     ) { arguments, context in
         guard let use: SubkeyUse = try arguments.choice(.use) else {
             throw arguments.error(.missingArgument("--use sign, encrypt or authenticate"))
@@ -98,6 +98,7 @@ extension Command<Context> {
         Console.error.note(
             "Added a subkey to \(key.name): \(subkey.algorithmName), to \(use). It \(Expiry.phrase(expires)), and is \(place)."
         )
+        if custody == .store { old.noteIfInHardware() }
         key.noteIfEnding(before: expires)
         if key.certificate.primaryKey.isReadByGnuPG, !subkey.isReadByGnuPG {
             Console.note("GnuPG cannot use this subkey")
@@ -122,6 +123,7 @@ extension Command<Context> {
             """,
         examples: [Example("Rotate your key", "cypher rotate ann@example.org")],
         operands: [.key],
+        options: .setUp,
         section: Section.upkeep
     ) { arguments, context in
         let keyring = try context.keyring()
@@ -139,7 +141,7 @@ extension Command<Context> {
         if stored < names.count {
             Console.note("like the old subkey, the new P-256 one is in the TPM, and dies with it")
         }
-        if !old.cardsByKey.isEmpty { Console.note("the new secret is in the store, and not on the card") }
+        if stored > 0 { old.noteIfInHardware() }
         key.suggestPublishing(andBackingUp: stored > 0)
     }
 

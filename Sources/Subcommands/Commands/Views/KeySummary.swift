@@ -134,7 +134,9 @@ struct KeySummary {
         let facts: [DisplayText] =
             [primary.state(style), stored.trust.label(style), "\(primary.key.algorithmName)"]
             + (stored.hasSecrets && !stored.hasPrimarySecret ? ["subkeys only"] : [])
-            + stored.heldKeys.compactMap(stored.custody).unique.filter { $0 != .store }.map { "\($0.phrase)" }
+            + stored.heldKeys.compactMap(stored.custody).unique.filter { $0 != .store }.map {
+                "\($0 == stored.custody(of: primary.key) ? "" : "a subkey ")\($0.phrase)"
+            }
         return names.enumerated().map { $0 == 0 ? style.bold(DisplayText($1)) : DisplayText($1) }
             + ["  \(stored.fingerprint.grouped)", "  " + facts.joined(separator: style.dim(" · "))]
     }

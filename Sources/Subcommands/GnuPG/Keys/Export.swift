@@ -155,7 +155,7 @@ extension Call {
             return
         }
         if options.has(.yes), isByFingerprint || !isSecret { return }
-        let loss: String = isSecret ? " secret key\(key.needsBackup ? ", which has no backup," : "")" : " key"
+        let loss: String = isSecret ? " secret key\(key.isIrreplaceable ? ", which has no backup," : "")" : " key"
         let question: DisplayText = "Delete the\(loss) \(key.fingerprint) of \(key.certificate.name)?"
         guard try questions.confirm(isSecret ? "delete_key.secret.okay" : "delete_key.okay", question) else {
             throw Failure.declined

@@ -13,6 +13,7 @@ struct CardKey: HardwareKey {
     let purpose: String
 
     var place: Hardware { card.place }
+    var isOnCard: Bool { true }
 
     func signUnchecked(digest: [UInt8], hash: HashAlgorithm) throws -> RawSignature {
         guard let slot = slots.first(where: { $0 != .decryption }) else { throw absence }

@@ -52,7 +52,7 @@ package final class Cards {
 
     private let holder: (any CardHolder)?
     private var pins: [Lock: Result<SecretBytes, any Error>] = [:]
-    private var rejections: [(lock: Lock, pin: SecretBytes, error: CardError)] = []
+    private var rejections: [(lock: Lock, pin: SecretBytes)] = []
 
     package init(holder: (any CardHolder)?) { self.holder = holder }
 
@@ -115,7 +115,7 @@ package final class Cards {
     /// Throws unless the user knows the PIN or the admin PIN.
     func check(_ kind: CardPIN, of card: InsertedCard, for slot: CardSlot = .signing, to purpose: String) throws {
         try use(card, with: kind, to: purpose) {
-            try kind == .admin ? $0.verify(adminPIN: $1) : $0.verify($1, for: slot)
+            try kind == .admin ? $0.verify(adminPIN: $1) : $0.logIn($1, for: slot)
         }
     }
 
@@ -125,7 +125,7 @@ package final class Cards {
         -> Value
     {
         try use(inserted, with: .user, to: purpose) { card, pin in
-            try card.verify(pin, for: slot)
+            try card.logIn(pin, for: slot)
             if card.status[slot].needsTouch { holder?.willWaitForTouch(card.status) }
             return try body(card)
         }
@@ -140,6 +140,7 @@ package final class Cards {
         return try use(inserted, with: .admin, to: purpose) { card, pin in
             try card.verify(adminPIN: pin)
             let written: [(CardSlot, PublicKey)] = try body(card)
+            try card.restore(pin: self.pin(.user, of: inserted, to: purpose))
             let changed = try InsertedCard(card, in: inserted.reader)
             return try written.map { slot, publicKey in
                 let key = CardKey(publicKey: publicKey, card: changed, slots: [slot], cards: self, purpose: purpose)
@@ -154,7 +155,9 @@ package final class Cards {
     ) throws -> Value {
         let lock = Lock(card: inserted.status.identifier, kind: kind)
         let pin: SecretBytes = try pin(kind, of: inserted, to: purpose)
-        if let earlier = rejections.first(where: { $0.lock == lock && $0.pin == pin }) { throw earlier.error }
+        guard !rejections.contains(where: { $0.lock == lock && $0.pin == pin }) else {
+            throw CardError.wrongPIN(kind, triesLeft: inserted.status.triesLeft(kind))
+        }
         do {
             let value: Value? = try connect(to: inserted.reader) { card in
                 // Another card must not get this one's PIN.
@@ -164,7 +167,7 @@ package final class Cards {
             guard let value else { throw ReaderError.removed }
             return value
         } catch let error as CardError {
-            if case .wrongPIN = error { rejections.append((lock, pin, error)) }
+            if case .wrongPIN = error { rejections.append((lock, pin)) }
             throw error
         }
     }
@@ -187,4 +190,27 @@ package final class Cards {
         card = try Card(transmit: connection.transmit)
         return try card.map(body)
     }
+}
+
+extension Card {
+    fileprivate func logIn(_ pin: SecretBytes, for slot: CardSlot) throws {
+        try keepEarlierVerification(for: slot)
+        try verify(pin, for: slot)
+    }
+
+    /// Gnuk goes back to the factory's PIN whenever a key is written. Any other card is merely given the PIN that it has, and
+    /// may refuse that.
+    fileprivate func restore(pin: SecretBytes) throws {
+        try? setPIN(pin)
+        do {
+            try verify(pin, for: .decryption)
+        } catch let error as CardError where error.isRejectedPIN {
+            throw HardwareError.pinWasReset
+        }
+    }
+}
+
+extension CardError: KeyFailure {
+    /// Were another key to open the message, the user would not learn that a try is gone.
+    package var endsSearch: Bool { if case .wrongPIN = self { true } else { false } }
 }

@@ -72,6 +72,7 @@ package enum HardwareError: Error, CustomStringConvertible {
     /// No card that is present has the key. The cause says why there are none, or why one could not be asked.
     case absent(Fingerprint, Hardware, cause: (any Error)?)
     case pinNeeded
+    case pinWasReset
     case notBackedUp(Fingerprint, of: Fingerprint)
     case nothingToMove(Fingerprint)
     case oneSlot(CardSlot, [Fingerprint])
@@ -93,6 +94,7 @@ package enum HardwareError: Error, CustomStringConvertible {
         case .absent(let key, let place, let cause):
             "the key \(key) is on \(place), and \(cause.map { "\($0)" } ?? "no card that is present has it")"
         case .pinNeeded: "the card's PIN is needed"
+        case .pinWasReset: "the card has gone back to its factory PIN on taking a key, so that key is not used"
         case .notBackedUp(let key, _): "the secret of \(key) has never been backed up, and a card cannot give it back"
         case .nothingToMove(let key): "the store holds no secret of \(key) that is in use"
         case .oneSlot(let slot, let keys): "\(keys.count) keys need the card's one \(slot) slot"
@@ -107,6 +109,9 @@ extension StoredKey {
         secrets.compactMap { key in hardware[key].map { HardwareEntry(key: key, place: $0) } }
     }
 
+    /// Returns the row of a handle. It names the certificate too, so that no other can claim it after a recovery.
+    func tpmRow(of key: Fingerprint) -> [UInt8] { Fields.join([key.bytes, fingerprint.bytes]) }
+
     package var secretsInTPM: [Fingerprint] { secrets.filter { hardware[$0] == .tpm } }
 
     /// The card of each key that is on one.
@@ -114,8 +119,11 @@ extension StoredKey {
         hardware.compactMapValues { if case .card(let identifier) = $0 { identifier } else { nil } }
     }
 
-    /// Whether the loss of the store would lose a secret for good. A card keeps its own.
-    package var needsBackup: Bool { !(storedSecrets + secretsInTPM).allSatisfy(backedUp.contains) }
+    /// Whether a secret in the store is in no backup, or the whole key is in a TPM. A card keeps its own.
+    package var lacksBackup: Bool { hardware[fingerprint] == .tpm || !storedSecrets.allSatisfy(backedUp.contains) }
+
+    /// Whether removing the key from the store would lose a secret for good.
+    package var isIrreplaceable: Bool { lacksBackup || !secretsInTPM.isEmpty }
 
     /// Whether an export of its secrets would hold anything: a secret, or a stub that points to a card.
     package var isExportable: Bool {
@@ -166,7 +174,8 @@ extension Transaction {
     {
         for case let key as TPMKey in keys {
             guard let authentication else { throw SealingError.passphraseNeeded }
-            try seal(key.handle.encoded, as: key.publicKey.fingerprint.bytes, in: .tpmKeys, with: authentication)
+            try seal(
+                key.handle.encoded, as: owner.tpmRow(of: key.publicKey.fingerprint), in: .tpmKeys, with: authentication)
         }
         return try keep(keys.map { HardwareEntry(key: $0.publicKey.fingerprint, place: $0.place) }, in: owner)
     }

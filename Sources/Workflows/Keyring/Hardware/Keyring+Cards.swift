@@ -111,6 +111,27 @@ extension Keyring {
         }
     }
 
+    /// Drops the links to a card for the keys that it had `before` and no longer has, and returns those keys.
+    package func unlinkErasedKeys(since before: InsertedCard) throws -> [(owner: StoredKey, key: PublicKey)] {
+        guard let card = try cards.present().cards.first(where: { $0.place == before.place }) else { return [] }
+        let erased: [(owner: StoredKey, key: PublicKey)] = try keysWithSecrets().flatMap { owner in
+            owner.heldKeys.filter {
+                owner.hardware[$0.fingerprint] == card.place && !before.slots(holding: $0).isEmpty
+                    && card.slots(holding: $0).isEmpty
+            }.map { (owner, $0) }
+        }
+        guard !erased.isEmpty else { return [] }
+        try write { transaction in
+            for (owner, key) in erased {
+                try transaction.change(owner.fingerprint) { $0.secrets.removeAll { $0 == key.fingerprint } }
+                if try transaction.key(owner.fingerprint)?.hasSecrets == false {
+                    try transaction.removeSecrets(formerlyOf: owner)
+                }
+            }
+        }
+        return erased
+    }
+
     /// A key in use that is in hardware already is not passed over for an older one.
     private func usualKeysToMove(of owner: StoredKey, _ valid: ValidCertificate) throws -> [PublicKey] {
         let inUse: [BoundKey] = valid.keys.filter { $0.problem(at: now) == nil && owner.hasSecret($0.key) }

@@ -55,10 +55,14 @@ extension Keyring {
         }
     }
 
-    /// Returns what makes the next encryption subkeys of `key`. One that follows a subkey in the TPM is made there too.
+    /// Returns what makes the next encryption subkeys of `key`. If the classical ones that they follow are all in the TPM, so
+    /// is their successor.
     package func generator(rotating key: StoredKey) -> KeyGenerator {
-        let newest: PublicKey? = key.heldKeys.filter { $0.algorithm == .ecdh }.max { $0.created < $1.created }
-        let isInTPM: Bool = newest.flatMap(key.custody) == .tpm
+        let classical: [BoundKey] = ((try? key.certificate.validated(at: now))?.keys ?? []).filter {
+            $0.canEncrypt && !$0.key.isPostQuantum
+        }
+        let inUse: [BoundKey] = classical.filter { $0.problem(at: now) == nil }
+        let isInTPM: Bool = (inUse.isEmpty ? classical : inUse).map { key.custody(of: $0.key) }.unique == [.tpm]
         return { [tpmGenerator] in try (isInTPM && $0.fitsTPM ? tpmGenerator : SecretKey.generate)($0, $1, $2, $3) }
     }
 }
