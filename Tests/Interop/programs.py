@@ -261,6 +261,15 @@ class Cypher:
         (entry,) = self.json("list", fingerprint)
         return entry
 
+    def custody(self, key: str) -> list[str | None]:
+        """Returns where the secret of the primary key is, and that of each subkey."""
+        entry = self.describe(key)
+        return [part["custody"] for part in [entry, *entry["subkeys"]]]
+
+    def assert_works(self, key: str) -> None:
+        message = self.run("encrypt", "-r", key, "--key", key, stdin=LETTER)
+        assert self.run("decrypt", "--signer", key, stdin=message) == LETTER
+
 
 class GnuPG:
     """A GnuPG home that never uses the network. Leaving the `with` block ends its agent and removes it."""

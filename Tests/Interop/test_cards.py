@@ -73,16 +73,6 @@ def backed_up(user: Cypher, name: str, *words: str) -> str:
     return key
 
 
-def custody(user: Cypher, key: str) -> list[str | None]:
-    entry = user.describe(key)
-    return [part["custody"] for part in [entry, *entry["subkeys"]]]
-
-
-def assert_works(user: Cypher, key: str) -> None:
-    message = user.run("encrypt", "-r", key, "--key", key, stdin=LETTER)
-    assert user.run("decrypt", "--signer", key, stdin=message) == LETTER
-
-
 def assert_gnupg_works(gpg: CardGnuPG, user: Cypher, key: str) -> None:
     gpg.run("--import", stdin=user.run("export", key))
     gpg.card_status()
@@ -104,7 +94,7 @@ def test_a_card_that_gnupg_has_filled(
     user.run("import", stdin=card_gpg.certificate(key))
     card.log.clear()
     user.run("card", "link")
-    assert (custody(user, key), user.describe(key)["trust"], card.pin_attempts) == (["card", "card"], "own", [])
+    assert (user.custody(key), user.describe(key)["trust"], card.pin_attempts) == (["card", "card"], "own", [])
     assert user.run("decrypt", stdin=card_gpg.run("--encrypt", "--throw-keyids", "-r", key, stdin=LETTER)) == LETTER
     user.run("expire", key, "2y")
     assert user.run("export", key, "--revocation") == user.using(PCSCLITE_CSOCK_NAME="none").run(
@@ -123,7 +113,7 @@ def test_a_key_that_is_moved_works_in_gnupg(
     key = gpg.keygen("Bob", primary, subkey)
     user.import_secret(gpg.secret_key(key))
     user.run("card", "move", key)
-    assert (custody(user, key), card.pin.tries, card.admin_pin.tries) == (["card", "card"], 3, 3)
+    assert (user.custody(key), card.pin.tries, card.admin_pin.tries) == (["card", "card"], 3, 3)
     assert_gnupg_works(card_gpg, user, key)
     pcscd.pull()
     user.attempt("sign", stdin=LETTER).assert_error(67, "no card")
@@ -134,7 +124,7 @@ def test_a_key_that_is_made_on_the_card(user: Cypher, card: SimulatedCard, card_
     user.attempt("keygen", "Ann", "--in", "card").assert_error(19, "no backup")
     assert card.received(GENERATE) == []
     key = keygen(user, "Ann", "--algorithm", algorithm)
-    assert (custody(user, key), card.signing.origin, card.decryption.origin) == (["card", "card"], 1, 1)
+    assert (user.custody(key), card.signing.origin, card.decryption.origin) == (["card", "card"], 1, 1)
     assert_gnupg_works(card_gpg, user, key)
     user.run("import", stdin=user.using(PCSCLITE_CSOCK_NAME="none").run("export", key, "--revocation"))
     assert user.describe(key)["status"] == "revoked"
@@ -149,7 +139,7 @@ def test_a_version_6_key_on_a_card(user: Cypher, card: SimulatedCard, tmp_path: 
     user.attempt("export", key, "--secret").assert_error(1, "cypher card link")
     other = holder(tmp_path / "other", pcscd)
     other.run("restore", *other.password(), stdin=user.run("backup", *user.password()))
-    assert_works(other, key)
+    other.assert_works(key)
 
     card.log.clear()
     user.attempt("card", "move", backed_up(user, "Bea", "--profile", "advanced"), "--yes").assert_error(13, "card")
@@ -159,15 +149,15 @@ def test_a_version_6_key_on_a_card(user: Cypher, card: SimulatedCard, tmp_path: 
 
 def test_the_independent_card(user: Cypher, pcscd: Pcscd, tmp_path: Path) -> None:
     pcscd.insert(IndependentCard(tmp_path))
-    assert_works(user, keygen(user, "Ann"))
+    user.assert_works(keygen(user, "Ann"))
     moved = backed_up(user, "Bea")
     # This card goes on showing the key that it has made, so no later command would find the imported one.
     user.attempt("card", "move", moved, "--yes").assert_error(67, "does not fit")
-    assert custody(user, moved) == ["store", "store"]
+    assert user.custody(moved) == ["store", "store"]
     pcscd.insert(IndependentCard(tmp_path / "blank"))
     user.run("card", "move", moved, "--yes")
-    assert custody(user, moved) == ["card", "card"]
-    assert_works(user, moved)
+    assert user.custody(moved) == ["card", "card"]
+    user.assert_works(moved)
 
 
 def test_subkeys_move_and_serve_ssh(user: Cypher, card: SimulatedCard) -> None:
@@ -176,10 +166,10 @@ def test_subkeys_move_and_serve_ssh(user: Cypher, card: SimulatedCard) -> None:
     user.export_secret(key)
     user.attempt("card", "move", key, "--subkey", key, "--subkey", signing).assert_error(83, "signing slot")
     assert "stay in the store" in user.notes("card", "move", key)
-    assert custody(user, key) == ["store", "card", "card", "card"]
+    assert user.custody(key) == ["store", "card", "card", "card"]
     user.attempt("card", "move", key, "--yes").assert_error(61, "no secret")
     user.run("delete", key, "--primary-secret", "--yes")
-    assert_works(user, key)
+    user.assert_works(key)
     with sshd() as server, agent_of(user) as agent:
         server.authorize(user.run("export", key, "--ssh"))
         server.login(agent).checked()
@@ -203,8 +193,8 @@ def test_a_key_is_never_lost_on_its_way(user: Cypher, card: SimulatedCard, pcscd
     ]:
         pcscd.insert(SimulatedCard(**{fault: value}))
         user.attempt("card", "move", key).assert_error(67, cause)
-        assert custody(user, key) == ["store", "store"]
-    assert_works(user, key)
+        assert user.custody(key) == ["store", "store"]
+    user.assert_works(key)
 
 
 def test_a_slot_is_overwritten_only_on_request(user: Cypher, card: SimulatedCard, key: str) -> None:
@@ -215,16 +205,16 @@ def test_a_slot_is_overwritten_only_on_request(user: Cypher, card: SimulatedCard
     )
     assert "is in the store" in user.notes("rotate", key, "--no-passphrase")
     user.run("subkey", "add", key, "--use", "authenticate", "--in", "card", "--yes")
-    assert (custody(user, key), user.run("decrypt", "letter")) == (["card", "card", "store", "card"], LETTER)
+    assert (user.custody(key), user.run("decrypt", "letter")) == (["card", "card", "store", "card"], LETTER)
     assert f"{key} of {user_id('Ann')} is erased" in user.notes("card", "move", other, "--yes")
-    assert custody(user, key) == [None, None, "store", "card"]
+    assert user.custody(key) == [None, None, "store", "card"]
 
     # The backup brings the secrets back, and the card that has them already is not asked about again.
     assert "in the store again" in user.notes("import", "Bea.key", *user.password())
     assert "until 'cypher card move'" in user.notes("card", "link")
-    assert custody(user, other) == ["store", "store"]
+    assert user.custody(other) == ["store", "store"]
     user.run("card", "move", other)
-    assert_works(user, other)
+    user.assert_works(other)
 
 
 @pytest.mark.parametrize("reports_tries", [False, True])
@@ -268,7 +258,7 @@ class ForgetfulCard(SimulatedCard):
 def test_a_card_that_resets_its_pin_gets_it_back(user: Cypher, pcscd: Pcscd) -> None:
     card = pcscd.insert(ForgetfulCard())
     card.pin.change(user.file("pin", b"my own PIN").read_bytes())
-    assert_works(user, keygen(user, "Ann"))
+    user.assert_works(keygen(user, "Ann"))
     card.forced_responses = {UNBLOCK: bytes.fromhex("6982")}
     user.attempt("keygen", "Bea", "--in", "card", "--yes").assert_error(67, "factory PIN", "is erased")
 
@@ -318,7 +308,7 @@ def test_a_reset_code_unblocks_the_pin(user: Cypher, card: SimulatedCard, key: s
     card.reset_code.change(b"open sesame")
     card.pin.tries = 0
     user.run(*words)
-    assert_works(user, key)
+    user.assert_works(key)
 
 
 def test_each_failure_has_its_own_message(user: Cypher, card: SimulatedCard, key: str, pcscd: Pcscd) -> None:
@@ -383,9 +373,10 @@ def test_several_cards(user: Cypher, card: SimulatedCard, key: str, pcscd: Pcscd
 
 
 def test_a_link_never_makes_a_strangers_certificate_ones_own(user: Cypher, card: SimulatedCard, gpg: GnuPG) -> None:
-    """Eve's certificate lists the subkey that is on the card, which also claims her primary key's fingerprint."""
+    """Eve's certificate lists the subkeys that are on the card, which also claims her primary key's fingerprint."""
     eve = gpg.keygen("Eve")
     user.import_secret(gpg.secret_key(eve))
+    user.run("subkey", "add", eve, "--use", "authenticate", "--in", "card", "--yes")
     user.run("card", "move", eve, "--subkey", user.describe(eve)["subkeys"][0]["fingerprint"])
     stubs = user.run("export", eve, "--secret", "--subkeys-only", "--binary")
     user.run("delete", eve, "--secret", "--yes")
@@ -395,9 +386,9 @@ def test_a_link_never_makes_a_strangers_certificate_ones_own(user: Cypher, card:
     assert "which anyone can do" in user.notes("import", stdin=stubs)
     for words in [[], ["eve@example.org"]]:
         user.attempt("card", "link", *words).assert_error(19, eve)
-    assert (user.describe(eve)["trust"], custody(user, eve)) == ("unverified", [None, None])
+    assert (user.describe(eve)["trust"], user.custody(eve)) == ("unverified", [None, None, None])
     user.run("card", "link", eve)
-    assert (user.describe(eve)["trust"], custody(user, eve)) == ("own", [None, "card"])
+    assert (user.describe(eve)["trust"], user.custody(eve)) == ("own", [None, "card", "card"])
 
 
 def test_links_come_from_gnupg_and_go_into_exports_and_backups(
@@ -410,7 +401,7 @@ def test_links_come_from_gnupg_and_go_into_exports_and_backups(
     card_gpg.release()
     pcscd.pull()
     user.run("import", "--from-gnupg", card_gpg.home)
-    assert custody(user, key) == ["card", "card"]
+    assert user.custody(key) == ["card", "card"]
 
     def stubs(exported: bytes) -> list[bytes]:
         return [body for tag, body in split(exported) if tag in (Tag.SECRET_KEY, Tag.SECRET_SUBKEY)]
@@ -433,11 +424,19 @@ def test_links_come_from_gnupg_and_go_into_exports_and_backups(
     restored, imported = holder(tmp_path / "restored", pcscd), holder(tmp_path / "imported", pcscd)
     restored.run("restore", *restored.password(), stdin=backup.checked())
     assert "cypher card link" in imported.notes("import", stdin=theirs)
-    assert custody(imported, key) == [None, None]
+    assert imported.custody(key) == [None, None]
     pcscd.insert(card)
     imported.run("import", stdin=theirs)
     for each in [user, restored, imported]:
-        assert_works(each, key)
+        each.assert_works(key)
+
+
+def test_git_and_pass_use_the_card(user: Cypher, key: str) -> None:
+    git = "git -c user.name=Ann -c user.email=ann@example.org"
+    script = f"git init -q && cypher git setup && {git} commit -q --allow-empty -m one -S{key} && git log --format=%G?"
+    assert user.shell(script).checked().split()[-1] == b"G"
+    script = f"PATH=$(cypher gpg path):$PATH; pass init {key} >&2 && pass insert --multiline door >&2 && pass show door"
+    assert user.shell(script, stdin=LETTER).checked() == LETTER
 
 
 def test_only_a_use_of_a_card_opens_the_library(user: Cypher, key: str) -> None:
@@ -457,4 +456,4 @@ def test_the_sample_store_and_backup_open(user: Cypher, card: SimulatedCard, tmp
     shutil.copytree(sample / "home", user.home)
     restored.run("restore", sample / "backup.pgp", *restored.password())
     for each in [user, restored]:
-        assert (custody(each, "Cat"), each.run("decrypt", sample / "cat.asc")) == (["card", "card"], LETTER)
+        assert (each.custody("Cat"), each.run("decrypt", sample / "cat.asc")) == (["card", "card"], LETTER)

@@ -30,16 +30,6 @@ def keygen(user: Cypher, *words: str) -> str:
     return user.text("keygen", user_id("Tom"), "--in", "tpm", "--yes", *words)
 
 
-def custody(user: Cypher, key: str) -> list[str | None]:
-    entry = user.describe(key)
-    return [part["custody"] for part in [entry, *entry["subkeys"]]]
-
-
-def assert_works(user: Cypher, key: str) -> None:
-    message = user.run("encrypt", "-r", key, "--key", key, stdin=LETTER)
-    assert user.run("decrypt", "--signer", key, stdin=message) == LETTER
-
-
 def without_tpm(user: Owner) -> Owner:
     return user.using(CYPHER_TPM_TCTI=f"swtpm:path={user.folder}/no-tpm")
 
@@ -66,7 +56,7 @@ def test_every_use_of_a_secret_works(owner: Owner, profile: str) -> None:
     owner.run("subkey", "add", key, "--use", "sign", "--in", "tpm", "--yes")
     owner.run("rotate", key)
     owner.run("expire", key, "5y")
-    assert (custody(owner, key), owner.run("decrypt", stdin=old)) == (["tpm"] * 4, LETTER)
+    assert (owner.custody(key), owner.run("decrypt", stdin=old)) == (["tpm"] * 4, LETTER)
     assert {part["algorithm"] for part in owner.describe(key)["subkeys"]} == {"ECDSA NIST P-256", "ECDH NIST P-256"}
 
     certificate = sq.Cert.from_bytes(owner.run("export", key))
@@ -157,7 +147,7 @@ def test_no_secret_is_exported_and_the_revocation_needs_no_chip(owner: Owner, cy
     exported = owner.attempt("export", "--secret", "--all", *owner.password())
     assert [each in exported.errors for each in [key, subkey]] == [True, True]
     cypher.import_secret(exported.checked(), *cypher.password())
-    assert ([each["hasSecret"] for each in cypher.json("list")], custody(cypher, "Ann")) == (
+    assert ([each["hasSecret"] for each in cypher.json("list")], cypher.custody("Ann")) == (
         [True],
         ["store", "store", None],
     )
@@ -176,11 +166,11 @@ def test_a_backup_names_the_key_and_keeps_its_revocation(owner: Owner, cypher: C
     assert "only in the TPM" in owner.text("store", "status")
 
     cypher.run("restore", "--no-passphrase", *cypher.password(), stdin=backup.checked())
-    assert (custody(cypher, key), cypher.describe(key)["trust"]) == ([None, None], "verified")
+    assert (cypher.custody(key), cypher.describe(key)["trust"]) == ([None, None], "verified")
     cypher.run("import", stdin=cypher.run("export", key, "--revocation"))
     assert cypher.describe(key)["status"] == "revoked"
     owner.run("restore", *owner.password(), stdin=backup.checked())
-    assert_works(owner, key)
+    owner.assert_works(key)
 
 
 def test_no_change_to_the_store_strands_the_key(owner: Owner) -> None:
@@ -194,10 +184,10 @@ def test_no_change_to_the_store_strands_the_key(owner: Owner) -> None:
         (owner, ["check"]),
     ]:
         user.run("store", *words, "--yes")
-        assert_works(owner, key)
+        owner.assert_works(key)
     recovery = without_tpm(owner).recover()
     assert (recovery.status, "cannot save" in recovery.errors, key in recovery.errors) == (0, True, True)
-    assert_works(owner, key)
+    owner.assert_works(key)
     assert "stays in this TPM" in owner.recover().errors
 
 
@@ -208,8 +198,8 @@ def test_the_key_comes_back_with_its_certificate_after_damage(owner: Owner) -> N
     owner.files.remove_record(keys.id(ROW, bytes.fromhex(key)))
     assert f"the secret key {key} is kept" in owner.recover("--yes").errors
     owner.run("import", stdin=certificate)
-    assert custody(owner, key) == ["tpm", "tpm"]
-    assert_works(owner, key)
+    assert owner.custody(key) == ["tpm", "tpm"]
+    owner.assert_works(key)
     assert "--revocation' makes one" in owner.notes("backup", *owner.password())
     assert owner.run("export", key, "--revocation") == without_tpm(owner).run("export", key, "--revocation")
 
@@ -235,7 +225,7 @@ def test_rotation_stays_where_the_subkeys_in_use_are(owner: Owner) -> None:
     owner.run("rotate", key)
     owner.run("subkey", "add", "Ann", "--use", "encrypt", "--in", "tpm", "--yes")
     assert "is in the store" in owner.notes("rotate", "Ann")
-    assert (custody(owner, key)[-1], custody(owner, "Ann")[-1]) == ("tpm", "store")
+    assert (owner.custody(key)[-1], owner.custody("Ann")[-1]) == ("tpm", "store")
 
 
 def test_the_persistent_storage_key_serves_under_an_owner_password(owner: Owner) -> None:
@@ -244,9 +234,9 @@ def test_the_persistent_storage_key_serves_under_an_owner_password(owner: Owner)
     persist_storage_key(owner, "-G rsa2048")
     key = keygen(owner)
     owner.run("store", "enclave", "tpm")
-    assert_works(owner, key)
+    owner.assert_works(key)
     administer(owner, "tpm2_changeauth -c o -p secret")
-    assert_works(owner, key)
+    owner.assert_works(key)
 
 
 def test_a_key_outlasts_a_later_owner_password(owner: Owner) -> None:
@@ -254,10 +244,10 @@ def test_a_key_outlasts_a_later_owner_password(owner: Owner) -> None:
     administer(owner, "tpm2_changeauth -c o secret")
     owner.attempt("sign", "--key", key, stdin=LETTER).assert_error(67, "owner hierarchy")
     persist_storage_key(owner, STORAGE_KEY)
-    assert_works(owner, key)
+    owner.assert_works(key)
 
 
 def test_the_sample_store_opens(tmp_path: Path) -> None:
     user = Owner.of_sample("hardware-1", tmp_path)
     with chip(user):
-        assert (custody(user, "Tom"), user.run("decrypt", "tom.asc")) == (["tpm", "tpm"], LETTER)
+        assert (user.custody("Tom"), user.run("decrypt", "tom.asc")) == (["tpm", "tpm"], LETTER)

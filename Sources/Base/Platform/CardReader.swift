@@ -158,20 +158,16 @@ private struct PCSCFunctions: Sendable {
     }
 
     private init() throws {
-        guard let library = dlopen(Self.library, RTLD_NOW) else { throw ReaderError.noLibrary }
-        func load<Function>(_ name: String) throws -> Function {
-            guard let symbol = dlsym(library, name) else { throw ReaderError.noLibrary }
-            return unsafeBitCast(symbol, to: Function.self)
-        }
-        establishContext = try load("SCardEstablishContext")
-        releaseContext = try load("SCardReleaseContext")
-        listReaders = try load("SCardListReaders")
-        connect = try load("SCardConnect")
-        reconnect = try load("SCardReconnect")
-        disconnect = try load("SCardDisconnect")
-        beginTransaction = try load("SCardBeginTransaction")
-        endTransaction = try load("SCardEndTransaction")
-        transmit = try load("SCardTransmit")
+        let library = try SharedLibrary(Self.library)
+        establishContext = try library.function("SCardEstablishContext")
+        releaseContext = try library.function("SCardReleaseContext")
+        listReaders = try library.function("SCardListReaders")
+        connect = try library.function("SCardConnect")
+        reconnect = try library.function("SCardReconnect")
+        disconnect = try library.function("SCardDisconnect")
+        beginTransaction = try library.function("SCardBeginTransaction")
+        endTransaction = try library.function("SCardEndTransaction")
+        transmit = try library.function("SCardTransmit")
     }
 
     func makeContext() throws(ReaderError) -> Int {

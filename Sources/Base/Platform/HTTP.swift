@@ -165,20 +165,14 @@ private struct CurlFunctions: Sendable {
     let escape: @Sendable @convention(c) (OpaquePointer?, UnsafePointer<CChar>, Int32) -> Text
     private let freeText: @Sendable @convention(c) (Text) -> Void
 
-    private struct NotInstalled: Error {}
-
     private init() throws {
-        guard let library = dlopen("libcurl.so.4", RTLD_NOW) else { throw NotInstalled() }
-        func load<Function>(_ name: String) throws -> Function {
-            guard let symbol = dlsym(library, name) else { throw NotInstalled() }
-            return unsafeBitCast(symbol, to: Function.self)
-        }
-        makeURL = try load("curl_url")
-        freeURL = try load("curl_url_cleanup")
-        setPart = try load("curl_url_set")
-        getPart = try load("curl_url_get")
-        escape = try load("curl_easy_escape")
-        freeText = try load("curl_free")
+        let library = try SharedLibrary("libcurl.so.4")
+        makeURL = try library.function("curl_url")
+        freeURL = try library.function("curl_url_cleanup")
+        setPart = try library.function("curl_url_set")
+        getPart = try library.function("curl_url_get")
+        escape = try library.function("curl_easy_escape")
+        freeText = try library.function("curl_free")
     }
 
     /// Copies a string that libcurl has allocated, and frees it.

@@ -1,5 +1,5 @@
 import CQRencode
-import Glibc
+import Platform
 import Primitives
 
 /// A QR code, made by libqrencode.
@@ -32,13 +32,14 @@ package struct QRCode {
 
     package init(_ text: String) throws(Problem) {
         let bytes: [UInt8] = Array(text.utf8)
-        guard let handle = dlopen(Self.library, RTLD_NOW), let encode = dlsym(handle, "QRcode_encodeData"),
-            let release = dlsym(handle, "QRcode_free")
+        guard let library = try? SharedLibrary(Self.library),
+            let encode: Encode = try? library.function("QRcode_encodeData"),
+            let release: Release = try? library.function("QRcode_free")
         else { throw .noLibrary }
         guard bytes.count <= Self.capacity,
-            let code = unsafeBitCast(encode, to: Encode.self)(Int32(bytes.count), bytes, 0, QR_ECLEVEL_L)
+            let code = encode(Int32(bytes.count), bytes, 0, QR_ECLEVEL_L)
         else { throw .tooLong(bytes.count) }
-        defer { unsafeBitCast(release, to: Release.self)(code) }
+        defer { release(code) }
         let inside: Range<Int> = 0..<Int(code.pointee.width)
         let span: Range<Int> = -Self.quietZone..<inside.count + Self.quietZone
         rows = span.map { row in

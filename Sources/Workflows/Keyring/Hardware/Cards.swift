@@ -212,5 +212,5 @@ extension Card {
 
 extension CardError: KeyFailure {
     /// Were another key to open the message, the user would not learn that a try is gone.
-    package var endsSearch: Bool { if case .wrongPIN = self { true } else { false } }
+    package var endsSearch: Bool { isRejectedPIN }
 }

@@ -10,6 +10,9 @@ package struct CardLink {
     package let key: Fingerprint
     /// The card's application identifier.
     package let card: [UInt8]
+    /// False for a key that is not in the signing slot. The SSH agent signs anything with the authentication key, so that key's
+    /// self-signature or consent proves nothing.
+    fileprivate var mayProveOwner: Bool = true
 
     package init(owner: Fingerprint, key: Fingerprint, card: [UInt8]) {
         self.owner = owner
@@ -33,8 +36,10 @@ extension Keyring {
     package func links(of owners: [StoredKey], to cards: [InsertedCard]) -> [CardLink] {
         owners.flatMap { owner in
             owner.certificate.keys.compactMap { key in
-                cards.first { !$0.slots(holding: key).isEmpty }.map {
-                    CardLink(owner: owner.fingerprint, key: key.fingerprint, card: $0.status.identifier)
+                cards.first { !$0.slots(holding: key).isEmpty }.map { card in
+                    var link = CardLink(owner: owner.fingerprint, key: key.fingerprint, card: card.status.identifier)
+                    link.mayProveOwner = card.holds(key, in: .signing)
+                    return link
                 }
             }
         }
@@ -155,18 +160,18 @@ extension Transaction {
     package func keep(_ links: [CardLink], areVouchedFor: Bool) throws -> [LinkOutcome] {
         let byOwner: [Fingerprint: [CardLink]] = Dictionary(grouping: links, by: \.owner)
         return try links.map(\.owner).unique.compactMap(key).map { owner in
-            let offered: [(key: PublicKey, card: [UInt8])] = byOwner[owner.fingerprint, default: []].flatMap { link in
-                owner.certificate.matchingKeys(.fingerprint(link.key)).prefix(1).map { ($0, link.card) }
+            let offered: [(key: PublicKey, link: CardLink)] = byOwner[owner.fingerprint, default: []].flatMap { link in
+                owner.certificate.matchingKeys(.fingerprint(link.key)).prefix(1).map { ($0, link) }
             }
-            let isProven: Bool = offered.contains {
-                $0.key.fingerprint == owner.fingerprint || owner.certificate.hasConsent(of: $0.key)
+            let isProven: Bool = offered.contains { key, link in
+                link.mayProveOwner && (key.fingerprint == owner.fingerprint || owner.certificate.hasConsent(of: key))
             }
             guard areVouchedFor || isProven || owner.isOwn else {
                 return LinkOutcome(owner: owner, linked: [], stored: [], isUnproven: true)
             }
             let taken = offered.filter { [nil, .card].contains(owner.custody(of: $0.key)) }
             let entries: [HardwareEntry] = taken.map {
-                HardwareEntry(key: $0.key.fingerprint, place: .card(identifier: $0.card))
+                HardwareEntry(key: $0.key.fingerprint, place: .card(identifier: $0.link.card))
             }
             return LinkOutcome(
                 owner: try keep(entries, in: owner), linked: taken.map(\.key),
