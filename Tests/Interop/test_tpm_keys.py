@@ -163,7 +163,7 @@ def test_a_backup_names_the_key_and_keeps_its_revocation(owner: Owner, cypher: C
     assert f"cannot save the key {key}" in backup.errors
     parts = [key, owner.describe(key)["subkeys"][0]["fingerprint"]]
     assert (owner.status()["notBackedUp"], owner.status()["inHardware"]) == ([key], parts)
-    assert "only in the TPM" in owner.text("store", "status")
+    assert "Tom <tom@example.org>, in the TPM" in owner.text("store", "status")
 
     cypher.run("restore", "--no-passphrase", *cypher.password(), stdin=backup.checked())
     assert (cypher.custody(key), cypher.describe(key)["trust"]) == ([None, None], "verified")

@@ -46,6 +46,9 @@ extension Command<Context> {
         let key: StoredKey = try keyring.add(new) { try Console.output.line("\($0.fingerprint)") }
         Console.error.note(
             "Made a key for \(userIDs.map(\.text).listed(with: "and")). It \(Expiry.phrase(expiry?.time)).")
+        if custody != .store {
+            Console.error.note("It is \(custody.phrase), has no backup, and dies with that device.")
+        }
         Console.nextSteps([
             custody == .store
                 ? ("Back it up:", "cypher export \(key.fingerprint.keyID) --secret -o secret-key.asc")

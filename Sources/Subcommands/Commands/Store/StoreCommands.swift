@@ -169,7 +169,7 @@ private struct StoreStatus {
         for key in unsaved.dropFirst() { table.add("", key) }
         let inHardware: [DisplayText] = (keys ?? []).flatMap { owner in
             owner.secretsInHardware.map {
-                "\($0.key)  \(owner.name), only \($0.place == .tpm ? "in" : "on") \($0.place)"
+                "\($0.key)  \(owner.name), \($0.place == .tpm ? "in" : "on") \($0.place)"
             }
         }
         for (index, key) in inHardware.enumerated() { table.add(index == 0 ? "Cannot be saved" : "", key) }

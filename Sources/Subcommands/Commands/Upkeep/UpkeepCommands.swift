@@ -94,7 +94,7 @@ extension Command<Context> {
 
         let subkey: PublicKey = new.subkeys[0].publicKey
         try Console.output.line("\(subkey.fingerprint)")
-        let place: String = custody == .store ? "in no backup yet" : custody.phrase
+        let place: String = custody == .store ? "in no backup yet" : "\(custody.phrase), with which it dies"
         Console.error.note(
             "Added a subkey to \(key.name): \(subkey.algorithmName), to \(use). It \(Expiry.phrase(expires)), and is \(place)."
         )
