@@ -62,7 +62,7 @@ export PYTHONDONTWRITEBYTECODE := 1
 # Swift builds in parallel by itself, and two of its builds cannot share a folder.
 .NOTPARALLEL:
 .PHONY: build demo test swift-test interop bench bench-log bench-relay test-clients test-tor test-threads \
-	bench-scaling libcrypto fuzz lint format fixtures install uninstall deb clean help
+	build-threads bench-scaling libcrypto fuzz lint format fixtures install uninstall deb clean help
 
 build: need-build need-libcrypto ## Build .build/release/cypher
 	@mkdir -p $(ARCHIVES) && rm -f $(ARCHIVES)/*.a
@@ -93,7 +93,8 @@ swift-test: need-build need-libcrypto ## Run the Swift tests; ONLY=PATTERN picks
 	Tests/run-swift $(if $(ONLY),--filter '$(ONLY)')
 
 interop: build need-interop need-conda need-ssh need-tpm need-cards need-shells need-deb $(VENV)/ready ## Test the release build; ONLY=PATTERN picks some
-	$(VENV)/bin/pytest Tests/Interop $(if $(ONLY),-k '$(ONLY)')
+	@# The tests of one file may share what they build, so each file stays with one worker.
+	$(VENV)/bin/pytest Tests/Interop --numprocesses 2 --dist loadfile $(if $(ONLY),-k '$(ONLY)')
 
 fuzz: need-build need-libcrypto ## Fuzz the parsers for SECONDS (60) each; HARNESS=NAME picks one
 	swift build $(FUZZ_FLAGS) --scratch-path $(FUZZ_BUILD) --product fuzzer
@@ -119,9 +120,11 @@ test-tor: build $(VENV)/ready ## Hold a room and a chat over a private Tor netwo
 	Tests/Tor/run $(VENV)/bin/pytest Tests/Tor
 
 # SwiftPM links all test targets into one program, so Package.swift leaves out those that this variable does not name.
-test-threads: export CYPHER_TEST_TARGETS := PrimitivesTests PlatformTests OpenPGPTests
-test-threads: need-build need-libcrypto ## Run the tests of the threaded stages under the thread sanitizer
+build-threads test-threads: export CYPHER_TEST_TARGETS := PrimitivesTests PlatformTests OpenPGPTests
+build-threads: need-build
 	swift build --quiet $(THREAD_FLAGS) --product cypherPackageTests
+
+test-threads: build-threads need-libcrypto ## Run the tests of the threaded stages under the thread sanitizer
 	@$(call lend_libcrypto,.build/threads/debug)
 	Tests/run-swift $(THREAD_FLAGS) --filter 'Thread|Concurrency'
 

@@ -26,7 +26,7 @@ def files_in(folder: Path) -> list[Path]:
 
 @pytest.fixture(scope="module")
 def package() -> Path:
-    make("deb")
+    make("deb", "DPKG_DEB_COMPRESSOR_LEVEL=0")
     return max((PROJECT / ".build").glob("*.deb"), key=os.path.getmtime)
 
 
