@@ -36,6 +36,8 @@ PROFILES = ["universal", "advanced"]
 LETTER = "Grüße from Ann\nMeet me at noon.\n".encode()
 PASSWORD = "seven herons wading"
 DAY = 24 * 60 * 60
+# The workers of one run inherit this time, since they must agree on the tests whose names have a fingerprint.
+STARTED = int(os.environ.setdefault("CYPHER_TESTS_STARTED", str(int(time.time()))))
 
 Word = str | Path
 

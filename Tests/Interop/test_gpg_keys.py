@@ -2,7 +2,6 @@
 
 import re
 import threading
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -11,14 +10,14 @@ import pytest
 
 from differential import STAND_INS, Pair, Result, Side
 from packets import Key, Tag, counted, packet, subpacket
-from programs import CYPHER, DAY, PASSWORD, GnuPG, flipped, user_id
+from programs import CYPHER, DAY, PASSWORD, STARTED, GnuPG, flipped, user_id
 from web import Web
 
 # GnuPG writes these whenever it looks at a key.
 CHATTER = ["KEY_CONSIDERED", "KEYEXPIRED", "PROGRESS"]
 GPG = "gpg --batch --pinentry-mode loopback --passphrase ''"
 LOCKING = f"gpg --batch --pinentry-mode loopback --passphrase '{PASSWORD}'"
-THEN = int(time.time()) - 10 * DAY
+THEN = STARTED - 10 * DAY
 ANN, BOB, CAT, OLD, GONE = (Key(name, THEN) for name in ["Ann", "Bob", "Cat", "Old", "Gone"])
 SPARE = Key("spare", THEN, encrypts=True)
 ALGORITHMS = {
