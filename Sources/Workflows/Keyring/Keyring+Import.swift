@@ -268,8 +268,8 @@ package final class Merger {
             omittedSignatures: pendingImport.omittedSignatures)
     }
 
-    /// A key with secrets that are sealed or in hardware takes a locked one only from a backup. A false one could else make the store seem to have a
-    /// secret that is kept offline.
+    /// A key with secrets that are sealed or in hardware takes a locked one only from a backup. A false one could else make the
+    /// store seem to have a secret that is kept offline.
     private func keepLocked(_ packets: [SecretKeyPacket], in key: inout StoredKey, besideSealed: Bool) {
         guard !packets.isEmpty else { return }
         guard besideSealed, origin == .outside else { return key.keepLocked(packets) }
