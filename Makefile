@@ -17,8 +17,9 @@ ROOT := $(DESTDIR)$(EXPANDED_PREFIX)
 # Each shell, and where under the prefix it looks for completions.
 COMPLETIONS := bash:share/bash-completion/completions/cypher fish:share/fish/vendor_completions.d/cypher.fish \
 	zsh:share/zsh/$(if $(filter /usr,$(PREFIX)),vendor-completions,site-functions)/_cypher
-# The SSH agent's unit. systemd looks in lib only under the system's prefixes, and in share under ~/.local.
-UNIT := $(if $(filter /usr /usr/ /usr/local /usr/local/,$(PREFIX)),lib,share)/systemd/user/cypher-ssh-agent.service
+# systemd's units. It looks in lib only under the system's prefixes, and in share under ~/.local.
+UNITS := $(patsubst Sources/Packaging/units/%,%,$(wildcard Sources/Packaging/units/*/*))
+UNIT_FOLDER := $(ROOT)/$(if $(filter /usr /usr/ /usr/local /usr/local/,$(PREFIX)),lib,share)/systemd
 
 RELEASE := .build/release
 VENV := .build/venv
@@ -104,7 +105,7 @@ fuzz: need-build need-libcrypto ## Fuzz the parsers for SECONDS (60) each; HARNE
 bench: build need-interop need-bench $(VENV)/ready ## Measure beside GnuPG and age; ONLY=GROUP picks some
 	$(VENV)/bin/python Tests/Benchmarks/peers.py $(ONLY)
 
-bench-log: build need-bench $(VENV)/ready ## Measure a transparency log of 100,000 entries
+bench-log: build need-bench $(VENV)/ready ## Measure a transparency log of a million entries
 	$(VENV)/bin/python Tests/Benchmarks/transparency.py
 
 bench-relay: build $(VENV)/ready ## Measure the relay with 1,000 connections
@@ -157,14 +158,14 @@ install: $(if $(IS_PREBUILT),,build) ## Install into PREFIX (/usr/local), under 
 	@umask 022 && mkdir -p "$(ROOT)/share/man/man1" && $(RELEASE)/cypher manual "$(ROOT)/share/man/man1"
 	@for pair in $(COMPLETIONS); do $(RELEASE)/cypher completions $${pair%:*} \
 		| install -D --mode 644 /dev/stdin "$(ROOT)/$${pair#*:}" || exit; done
-	@program=$$(realpath --canonicalize-missing --no-symlinks "$(EXPANDED_PREFIX)/bin/cypher" | sed 's/%/%%/g') \
-		awk '/^ExecStart=/ { $$1 = "ExecStart=\"" ENVIRON["program"] "\"" } 1' Sources/Packaging/$(notdir $(UNIT)) \
-		| install -D --mode 644 /dev/stdin "$(ROOT)/$(UNIT)"
+	@export program="$$(realpath --canonicalize-missing --no-symlinks "$(EXPANDED_PREFIX)/bin/cypher" | sed 's/%/%%/g')"; \
+		for unit in $(UNITS); do awk '/^ExecStart=/ { $$1 = "ExecStart=\"" ENVIRON["program"] "\"" } 1' \
+		Sources/Packaging/units/$$unit | install -D --mode 644 /dev/stdin "$(UNIT_FOLDER)/$$unit" || exit; done
 	@install -D --mode 644 --target-directory "$(ROOT)/share/doc/$(PACKAGE)" README.md
 	@install -D --mode 644 --target-directory "$(ROOT)/share/doc/$(PACKAGE)/docs" docs/*.md
 
 uninstall: ## Remove what install added; keys stay
-	rm -f $(foreach name,cypher $(LINKS),"$(ROOT)/bin/$(name)") "$(ROOT)/$(UNIT)"
+	rm -f $(foreach name,cypher $(LINKS),"$(ROOT)/bin/$(name)") $(foreach unit,$(UNITS),"$(UNIT_FOLDER)/$(unit)")
 	rm -rf "$(ROOT)/libexec/cypher" "$(ROOT)/share/doc/$(PACKAGE)"
 	@for pair in $(COMPLETIONS); do rm -f "$(ROOT)/$${pair#*:}" || exit; done
 	@# Other programs' names start with "cypher" too, so a page goes only if its title line names this one.

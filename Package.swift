@@ -130,7 +130,8 @@ let package: Package = Package(
             ]),
         program("cypher-tpm", on: ["CTSS2", "Platform", "Primitives", "Sealing"]),
 
-        .target(name: "TestSupport", dependencies: ["Platform", "Primitives"], path: "Tests/TestSupport"),
+        .target(
+            name: "TestSupport", dependencies: ["Platform", "Primitives", "Transparency"], path: "Tests/TestSupport"),
         .target(
             name: "Simulation", dependencies: ["Messaging", "StrictJSON", "TestSupport"], path: "Tests/Simulation"),
 

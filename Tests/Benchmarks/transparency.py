@@ -1,4 +1,4 @@
-"""A log of 100,000 entries beside one of 1,000. Run it with `make bench-log`. It fails at a ratio over 2."""
+"""A log of a million entries beside one of 1,000. Run it with `make bench-log`. It fails at a ratio over 2."""
 
 import re
 import statistics
@@ -15,8 +15,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "Interop"))
 from logs import LOOK_UP, Operator, look_up  # noqa: E402
 from programs import Cypher, execute, user_id  # noqa: E402
 
-SIZES = [1_000, 100_000]
-BATCH = 10_000
+SIZES = [1_000, 1_000_000]
+# Each certificate has this many addresses, and so makes as many entries.
+ADDRESSES = 10
+BATCH = 2_000
 SINGLES = 20
 
 # Each request is for an address picked at random from those in the log.
@@ -29,7 +31,8 @@ end
 
 
 def certificate(number: int) -> bytes:
-    return bytes(sq.Tsk.generate(user_id(f"User{number}")).extract_certificate())
+    names = [user_id(f"User{number * ADDRESSES + each + 1}") for each in range(ADDRESSES)]
+    return bytes(sq.Tsk.generate(user_ids=names).extract_certificate())
 
 
 def seconds(user: Cypher, *words: str | Path) -> float:
@@ -58,13 +61,14 @@ def measure(folder: Path, certificates: list[bytes]) -> float:
     logs = [Operator(folder / str(size)) for size in SIZES]
     keys = [log.start() for log in logs]
     print(f"| Entries | {SIZES[0]:,} | {SIZES[1]:,} |\n|---|---|---|")
+    counts = [size // ADDRESSES for size in SIZES]
     filling = [
-        size / sum(add(log, certificates[start : min(start + BATCH, size)]) for start in range(0, size, BATCH))
-        for log, size in zip(logs, SIZES, strict=True)
+        count * ADDRESSES / sum(add(log, certificates[at : min(at + BATCH, count)]) for at in range(0, count, BATCH))
+        for log, count in zip(logs, counts, strict=True)
     ]
     row("Appends a second, in batches", filling)
     row(
-        "One more append, ms",
+        "One more certificate, ms",
         [statistics.median(add(log, [one]) for one in certificates[-SINGLES:]) * 1000 for log in logs],
     )
     with logs[0].serving() as small, logs[1].serving() as large:
@@ -77,12 +81,15 @@ def measure(folder: Path, certificates: list[bytes]) -> float:
         for reader, address, key in zip(readers, [small, large], keys, strict=True):
             reader.run("log", "pin", f"http://{address}", key)
         row("`log audit`, ms", [seconds(reader, "log", "audit", "absent@example.org") * 1000 for reader in readers])
+        fresh = ["encrypt", "--fresh", "-r", "user1@example.org"]
+        row("`encrypt --fresh`, the first time, ms", [seconds(reader, *fresh) * 1000 for reader in readers])
+        row("The same with cached tiles, ms", [seconds(reader, *fresh) * 1000 for reader in readers])
     return statistics.median(few / many for few, many in pairs)
 
 
 if __name__ == "__main__":
     with ProcessPoolExecutor() as pool:
-        made = list(pool.map(certificate, range(1, SIZES[-1] + SINGLES + 1), chunksize=500))
+        made = list(pool.map(certificate, range(SIZES[-1] // ADDRESSES + SINGLES), chunksize=500))
     # On a disk, since an append waits for it.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
         ratio = measure(Path(scratch), made)

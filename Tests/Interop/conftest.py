@@ -5,6 +5,7 @@ import pytest
 
 from cards import CardGnuPG, Pcscd
 from conditions import has_kernel_keyring
+from organisations import Organisation, organisation
 from programs import Cypher, GnuPG, Terminal
 
 
@@ -65,3 +66,9 @@ def bob(cypher: Cypher, gpg: GnuPG) -> str:
     fingerprint = gpg.keygen("Bob")
     cypher.run("import", stdin=gpg.certificate(fingerprint))
     return fingerprint
+
+
+@pytest.fixture
+def org(tmp_path: Path) -> Iterator[Organisation]:
+    with organisation(tmp_path) as started:
+        yield started

@@ -7,7 +7,6 @@ import gzip
 import hashlib
 import http.client
 import json
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -16,9 +15,11 @@ from typing import Any
 
 from conditions import Conditioned
 from programs import Outcome, Process, Word
+from web import in_background
 
 ORIGIN = "keys.example.org"
 LOOK_UP = "/api/get-public-keys"
+UPDATE = "/api/update-key"
 ERROR_PAGE = b"<html>" + b"Sorry. " * 2000
 SODIUM = ctypes.CDLL(ctypes.util.find_library("sodium"))
 
@@ -102,6 +103,9 @@ class Operator(Conditioned):
         files = [self.file(f"added-{number}", content) for number, content in enumerate(certificates)]
         return [entry["index"] for entry in json.loads(self.run("log", "add", self.home, *files, "--json"))["entries"]]
 
+    def remove(self, *words: str) -> None:
+        self.run("log", "remove", self.home, *words, "--yes")
+
     def copy(self, folder: Path) -> "Operator":
         return Operator(super().copy(folder).folder)
 
@@ -143,6 +147,7 @@ class Front(ThreadingHTTPServer):
         self.behind = ""
         self.lies: dict[str, Callable[[bytes], bytes | int]] = {}
         self.compresses = False
+        self.asked: list[str] = []
         # It is also its readers' proxy for https, and lets nothing through.
         self.tunnels: list[str] = []
 
@@ -159,6 +164,7 @@ class Passage(BaseHTTPRequestHandler):
     server: Front
 
     def do_GET(self, sent: bytes | None = None) -> None:
+        self.server.asked.append(self.path)
         status, body, _ = request(self.server.behind, self.path, sent)
         if lie := self.server.lies.get(self.path):
             told = lie(body)
@@ -185,13 +191,9 @@ class Passage(BaseHTTPRequestHandler):
 
 @contextmanager
 def fronting(address: str) -> Iterator[Front]:
-    with Front() as front:
+    with in_background(Front()) as front:
         front.behind = address
-        threading.Thread(target=front.serve_forever, args=[0.01]).start()
-        try:
-            yield front
-        finally:
-            front.shutdown()
+        yield front
 
 
 class Reader(Conditioned):

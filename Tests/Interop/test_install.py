@@ -110,10 +110,17 @@ def test_each_command_has_a_manual_page_that_renders_cleanly(prefix: Path, varia
         assert page.errors == "", name
 
 
-def test_the_agent_has_a_unit_that_names_the_final_path(prefix: Path) -> None:
+def test_the_units_name_the_final_path_and_commands_that_exist(prefix: Path, variables: dict[str, Word]) -> None:
     folder, final = ("lib", "/usr") if prefix.name == "usr" else ("share", "/opt/my tools")
     unit = (prefix / folder / "systemd/user/cypher-ssh-agent.service").read_text()
     assert f'\nExecStart="{final}/bin/cypher" ssh-agent\n' in unit
+    units = sorted((prefix / folder / "systemd").glob("*/*"))
+    assert {"cypher-log.service", "cypher-log-audit.timer"} < {unit.name for unit in units}
+    for service in {unit.with_suffix(".service") for unit in units}:
+        (command,) = re.findall(r"^ExecStart=(.*)", service.read_text(), re.MULTILINE)
+        program, *words = shlex.split(command)
+        assert program == f"{final}/bin/cypher"
+        assert f"cypher {words[0]}".encode() in execute(["cypher", *words, "--help"], **variables).checked()
 
 
 def test_the_unit_under_a_home_starts_the_agent(tmp_path: Path) -> None:

@@ -78,7 +78,7 @@ def test_addresses_and_keys_stay_private(log: Operator) -> None:
                 assert request(address, start + name)[0] == 404
 
 
-def test_the_server_only_reads_and_says_how_to_cache(log: Operator) -> None:
+def test_the_server_has_few_routes_and_says_how_to_cache(log: Operator) -> None:
     with log.serving() as address:
         status, body, headers = request(address, "/checkpoint")
         assert (status, body.decode(), headers["Cache-Control"]) == (200, log.checkpoint(), "no-store")

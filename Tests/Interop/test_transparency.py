@@ -173,6 +173,7 @@ def test_entries_once_seen_cannot_be_withheld(world: World) -> None:
 def test_a_weaker_source_is_asked_only_once_the_tree_shows_no_entry(world: World) -> None:
     world.front.edit(lambda answer: answer.update(keys=[]))
     world.refuses(3, "withholds entries that its tree has for ann@example.org: 1")
+    shutil.rmtree(world.bob.home / "cache")
     world.front.lies["/tile/entries/000.p/3"] = lambda _: 404
     world.refuses(3, "does not serve")
     world.front.lies.clear()
@@ -260,7 +261,8 @@ def test_a_new_key_or_url_keeps_the_last_checkpoint(world: World) -> None:
     world.bob.fetch().checked()
     fork.add(EVE.certificate)
     forks, logs = (
-        each.run("log", "key", each.home, "--rotate", "--yes").decode().strip() for each in [fork, world.log]
+        each.run("log", "key", each.home, "--rotate", "--retire", "--yes").decode().strip()
+        for each in [fork, world.log]
     )
     world.refuses(3, "no signature by")
     with fork.serving() as address, fronting(address) as elsewhere:

@@ -3,9 +3,10 @@
 import ssl
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from programs import Cypher, Word, execute
@@ -13,6 +14,7 @@ from programs import Cypher, Word, execute
 NAMES = ["example.org", "openpgpkey.example.org", "keys.example.org", "mirror.example.org"]
 
 Page = bytes | Callable[["Visit"], None]
+Server = TypeVar("Server", bound=ThreadingHTTPServer)
 
 
 class Authority:
@@ -78,6 +80,10 @@ class Visit(BaseHTTPRequestHandler):
         page = self.server.pages.get(url, status(404))
         return page(self) if callable(page) else self.answer(200, page)
 
+    def do_POST(self) -> None:
+        self.body = self.rfile.read(int(self.headers["Content-Length"]))
+        self.do_GET()
+
     def answer(self, code: int, body: bytes = b"", **headers: str) -> None:
         self.send_response(code)
         for name, value in {"Content-Length": str(len(body)), **headers}.items():
@@ -115,13 +121,17 @@ def endless(start: bytes, piece: bytes, pause: float = 0) -> Page:
 
 
 @contextmanager
-def running(tls: ssl.SSLContext) -> Iterator[Web]:
-    with Web(tls) as web:
-        threading.Thread(target=web.serve_forever, args=[0.01]).start()
+def in_background(server: Server) -> Iterator[Server]:
+    with server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:
-            yield web
+            yield server
         finally:
-            web.shutdown()
+            server.shutdown()
+
+
+def running(tls: ssl.SSLContext) -> AbstractContextManager[Web]:
+    return in_background(Web(tls))
 
 
 class Visitor(Cypher):

@@ -62,7 +62,7 @@ private let json = StrictJSONCoder()
     @Test func aRequestIsAnyJSONWithAnAddress() throws {
         let text = #" { "later" : [ 1.5e3, true, null, {} ], "address": "\u00e9\ud83d\ude00\/\\\"\t@x" } "#
         let request = try KeyRequest(text.bytes, json: json)
-        #expect(request.address == "é😀/\\\"\t@x")
+        #expect(request.asked == ["é😀/\\\"\t@x"])
         #expect(try KeyRequest(json.encode(request), json: json) == request)
     }
 
@@ -83,7 +83,7 @@ private let json = StrictJSONCoder()
     }
 
     @Test func aNameMayRecurInOtherObjectsAndInStrings() throws {
-        #expect(try request(with: #""b": [{"address": 1}, {"address": "\", \"b\": [,]"}], "c": "b""#).address == "a")
+        #expect(try request(with: #""b": [{"address": 1}, {"address": "\", \"b\": [,]"}], "c": "b""#).asked == ["a"])
     }
 
     @Test func depthAndTheNumberOfValuesAreLimited() throws {
@@ -93,7 +93,7 @@ private let json = StrictJSONCoder()
         func listed(_ count: Int) -> String {
             #""b": ["# + repeatElement("[]", count: count).joined(separator: ",") + "]"
         }
-        #expect(try request(with: nested(15)).address == "a" && request(with: listed(65_532)).address == "a")
+        #expect(try request(with: nested(15)).asked == ["a"] && request(with: listed(65_532)).asked == ["a"])
         expectMalformed { try request(with: nested(16)) }
         expectMalformed { try request(with: listed(65_533)) }
     }
@@ -110,7 +110,7 @@ private let json = StrictJSONCoder()
     /// Signatures cover these strings, so they must not be normalized.
     @Test(arguments: ["\u{FEFF}a", "e\u{301}", "\u{212B}", "\u{2028}\u{7F}\0"])
     func aStringKeepsItsBytes(text: String) throws {
-        #expect(try KeyRequest(json.encode(KeyRequest(address: text)), json: json).address.bytes == text.bytes)
+        #expect(try KeyRequest(json.encode(KeyRequest([text])), json: json).asked.map(\.bytes) == [text.bytes])
     }
 
     @Test func anAnswerIsWrittenCompactlyWithItsNamesInOrder() throws {
@@ -118,6 +118,36 @@ private let json = StrictJSONCoder()
         let note = answer.checkpoint.note.bytes.text.replacing("\n", with: #"\n"#)
         let expected = #"{"checkpoint":"\#(note)","keys":[],"vrfHash":"/w==","vrfProof":"AA=="}"#
         #expect(try empty.encoded(json: json) == expected.bytes)
+    }
+
+    @Test(arguments: [0, 1, 48 << 10, 48 << 10 + 1, 100_000, 2 << 20 + 2])
+    func anEntryOfAnySizeReadsBack(size: Int) throws {
+        let opening = Opening((0..<size).map { UInt8(truncatingIfNeeded: $0 % 251) })
+        let large = KeyAnswer(
+            address: answer.address, checkpoint: answer.checkpoint,
+            entries: [
+                .init(index: 1, opening: Opening(withdrawing: [1, 2]), path: []),
+                .init(index: 2, opening: opening, path: []),
+            ])
+        #expect(try KeyAnswer(large.encoded(json: json), json: json) == large)
+    }
+
+    @Test func aWithdrawalNamesItsKey() {
+        #expect(Opening(withdrawing: [0xAB, 0xCD]).content == "withdrawn ABCD\n".bytes)
+        #expect(Opening(withdrawing: [0xAB, 0xCD]).withdrawnKey == [0xAB, 0xCD])
+        for other in ["", "withdrawn ", "withdrawn ABCD", "withdrawn AB CD\n", " withdrawn ABCD\n"] {
+            #expect(Opening(other.bytes).withdrawnKey == nil)
+        }
+    }
+
+    @Test func aRenewalDoesNotMoveAKeyAndAWithdrawalDoes() {
+        var bindings = Bindings<String>()
+        for key in ["a", "b", "a"] { bindings.list(key) }
+        #expect(bindings.listed == ["a", "b"])
+        bindings.withdraw("a")
+        #expect(bindings.listed == ["b"] && bindings.withdrawn == ["a"])
+        bindings.list("a")
+        #expect(bindings.listed == ["b", "a"] && bindings.withdrawn == [])
     }
 
     private func request(with members: String) throws -> KeyRequest {

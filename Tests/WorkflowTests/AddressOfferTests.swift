@@ -21,6 +21,7 @@ import Testing
         var stored: String = ""
         var holder: String = ""
         var firstUse: String?
+        var withdrawn: String = ""
         var accepting: Bool = false
         let gives: Outcome
     }
@@ -71,6 +72,16 @@ import Testing
         Row(from: .log, offer: "a", stored: "a", firstUse: "ab", gives: .refused(updating: "a", old: "ab", new: "")),
         Row(from: .log, offer: "a", stored: "b", firstUse: "a", gives: .refused(updating: "", old: "b", new: "a")),
         Row(from: .log, offer: "a b", firstUse: "a", accepting: true, gives: .accepted("ab", holders: "ba")),
+
+        // The log's order decides, and a withdrawn key is no longer missed.
+        Row(from: .log, offer: "b a", gives: .accepted("ba", holders: "ab")),
+        Row(from: .log, offer: "b a?", stored: "ab", holder: "b", gives: .accepted("ba")),
+        Row(from: .log, offer: "b a", stored: "ab", holder: "b", gives: .refused(updating: "ba", old: "b", new: "a")),
+        Row(from: .log, offer: "b a", stored: "b", accepting: true, gives: .accepted("ba", holders: "ab")),
+        Row(from: .log, offer: "a", stored: "ab", holder: "a", firstUse: "ab", withdrawn: "b", gives: .accepted("a")),
+        Row(
+            from: .log, offer: "a", stored: "ab", holder: "b", firstUse: "ab", withdrawn: "b",
+            gives: .refused(updating: "a", old: "b", new: "a")),
     ]
 
     @Test(arguments: rows) func theDecisionFollowsTheTable(row: Row) throws {
@@ -81,7 +92,7 @@ import Testing
         }
         let offer = AddressOffer(
             keys: keys, sourceVouchesForAddress: row.from != .keyserver,
-            loggedKeys: row.from == .log ? keys.map(\.fingerprint) : [])
+            loggedKeys: row.from == .log ? keys.map(\.fingerprint) : [], withdrawnKeys: try fingerprints(row.withdrawn))
         let stored = try AddressOffer.Stored(
             keys: fingerprints(row.stored), holder: fingerprints(row.holder).first,
             firstUse: row.firstUse.map { try fingerprints($0) })

@@ -53,7 +53,7 @@ final class ServedLog: HTTPClient {
     /// Pins the log, and gives it as the only source.
     func sources(for keyring: Keyring) throws -> [any KeySource] {
         guard let url = LogURL(Self.url) else { throw HTTPError(.unknownHost, at: Self.url) }
-        _ = try keyring.pinLog(at: url, policy: LogPolicy(key: key), http: self)
+        _ = try keyring.pinLog(PinTerms(url: url, policy: LogPolicy(key: key)), http: self)
         return try keyring.sources(.log, keyserver: nil, http: self)
     }
 
@@ -62,10 +62,11 @@ final class ServedLog: HTTPClient {
         let method = request.content == nil ? "GET" : "POST"
         guard
             let reply = try? LogService(log, json: json).reply(
-                to: method, path: path, body: request.content?.body ?? [])
+                to: method, path: path, body: request.content?.body ?? []),
+            let body = try? reply.body.collect(limit: .max)
         else {
             throw HTTPError(.status(500), at: request.url)
         }
-        return HTTPResponse(url: request.url, status: reply.status, body: reply.body)
+        return HTTPResponse(url: request.url, status: reply.status, body: body.array)
     }
 }

@@ -23,6 +23,31 @@ package enum MonotonicClock {
     package static var now: Duration { Duration(reading: CLOCK_BOOTTIME) }
 }
 
+/// The monotonic clock and a way to sleep, as a value that a test can replace.
+package protocol Waiting {
+    var now: Duration { get }
+
+    func wait(_ duration: Duration)
+}
+
+package struct SystemTimer: Waiting {
+    package init() {}
+
+    package var now: Duration { MonotonicClock.now }
+
+    package func wait(_ duration: Duration) {
+        var moment = timespec(now + duration)
+        while clock_nanosleep(CLOCK_BOOTTIME, TIMER_ABSTIME, &moment, nil) == EINTR {}
+    }
+}
+
+extension timespec {
+    init(_ duration: Duration) {
+        let (seconds, attoseconds) = duration.components
+        self.init(tv_sec: Int(seconds), tv_nsec: Int(attoseconds / 1_000_000_000))
+    }
+}
+
 extension Duration {
     init(reading clock: clockid_t) {
         var moment = timespec()

@@ -13,7 +13,7 @@ package protocol HTTPClient: AnyObject {
 extension HTTPClient {
     /// `limit` is the most bytes that the answer may have.
     package func get(_ url: String, limit: Int) throws(HTTPError) -> HTTPResponse {
-        try send(HTTPRequest(url: url, content: nil, limit: limit))
+        try send(HTTPRequest(url: url, limit: limit))
     }
 
     package func post(_ body: [UInt8], as type: String, to url: String, limit: Int) throws(HTTPError) -> HTTPResponse {
@@ -26,6 +26,15 @@ package struct HTTPRequest: Sendable {
     /// The body of a POST with its media type, or nil for a GET.
     package var content: (type: String, body: [UInt8])?
     package let limit: Int
+    /// Whether a `PoliteClient` keeps such requests to the few a second that public servers allow.
+    let isPaced: Bool
+
+    package init(url: String, content: (type: String, body: [UInt8])? = nil, limit: Int, isPaced: Bool = true) {
+        self.url = url
+        self.content = content
+        self.limit = limit
+        self.isPaced = isPaced
+    }
 }
 
 package struct HTTPResponse: Sendable {
@@ -33,11 +42,20 @@ package struct HTTPResponse: Sendable {
     package let url: String
     package let status: Int
     package let body: [UInt8]
+    /// The seconds for which the server asks to be left alone (RFC 9110, 10.2.3).
+    package let retryAfter: Int?
 
-    package init(url: String, status: Int, body: [UInt8]) {
+    package init(url: String, status: Int, body: [UInt8], retryAfter: Int? = nil) {
         self.url = url
         self.status = status
         self.body = body
+        self.retryAfter = retryAfter
+    }
+
+    /// Returns the body. Any status but 200 throws.
+    package func requiredBody() throws(HTTPError) -> [UInt8] {
+        guard status == 200 else { throw HTTPError(.status(status), at: url) }
+        return body
     }
 
     /// Returns the body, or nil if the server has no such file. Any other status throws.
@@ -66,6 +84,10 @@ package struct HTTPError: Error, Equatable, CustomStringConvertible {
         case unsafeRedirect(to: String)
         case tooManyRedirects
         case status(Int)
+        /// The host is an onion name, and no proxy is named that could reach it.
+        case onionWithoutProxy
+        /// The server has refused more requests, for this many seconds if it says so.
+        case busy(seconds: Int?)
     }
 
     package let reason: Reason
@@ -89,6 +111,8 @@ package struct HTTPError: Error, Equatable, CustomStringConvertible {
         case .unsafeRedirect(let target): "\(host) redirects to \(target), which is not https"
         case .tooManyRedirects: "\(host) redirects too often"
         case .status(let status): "\(host) answered with HTTP status \(status)"
+        case .onionWithoutProxy: "\(host) is an onion service, and no proxy is set to reach it"
+        case .busy(let seconds): "\(host) takes no more requests for \(seconds.map { "\($0) seconds" } ?? "now")"
         }
     }
 }
@@ -115,6 +139,9 @@ package struct WebURL: Equatable, Sendable {
         self.host = host
         port = part(CURLUPART_PORT).flatMap { UInt16($0) }
     }
+
+    /// Whether the host is an onion name, with or without the root's dot.
+    package var isOnion: Bool { host.lowercased().split(separator: ".").last == "onion" }
 
     /// Returns the host and port of `text` for a message, or all of `text` if it is no URL.
     package static func host(of text: String) -> String {

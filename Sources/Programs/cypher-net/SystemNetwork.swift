@@ -31,25 +31,43 @@ struct SystemNetwork: Network {
     }
 
     /// The server notes its own faults, and nothing about who asks for whom.
-    func runLogServer(in folder: Path, on address: HostAndPort, connections: Int, idleSeconds: Int) throws {
-        let service = try LogService(KeyLog(in: folder), json: StrictJSONCoder())
-        let listener = try Listener(on: address, connections: connections)
-        var lastFault: String?
-        let server = try HTTPServer(
-            on: listener, connections: connections, idleSeconds: idleSeconds, bodyLimit: LogService.bodyLimit
-        ) { method, path, body in
-            let reply: LogService.Reply
-            do {
-                reply = try service.reply(to: method, path: path, body: body)
-            } catch {
-                if lastFault != "\(error)" { Console.warning("\(error)") }
-                lastFault = "\(error)"
-                reply = LogService.Reply(refusing: 500, "the log cannot be read")
-            }
-            return (reply.status, reply.headers, reply.body)
+    func runLogServer(in folder: Path, on address: HostAndPort, limits: HTTPLimits, isReadOnly: Bool) throws {
+        if let proxy = limits.proxies.first(where: { ClientAddress(forwardedFor: $0) == nil }) {
+            throw Failure(.unknownOption, "\(proxy) is no IP address", hint: "Name the proxy by its address.")
         }
+        let service = try LogService(KeyLog(in: folder), json: StrictJSONCoder(), isReadOnly: isReadOnly)
+        let listener = try Listener(on: address, connections: limits.connections)
+        let faults = Faults()
+        let server = try HTTPServer(service, on: listener, limits: limits) { faults.report([$0]) }
+        defer { extendLifetime(server) }
         Console.error.note("listening on \(try listener.address())")
+        if !service.isReadOnly { service.didAppend = try askWitnesses(ofLogIn: folder).wake }
         try server.run()
+    }
+
+    /// Starts a thread that asks for missing cosignatures, so that a slow witness holds up no look-up.
+    private func askWitnesses(ofLogIn folder: Path) throws -> BackgroundJob {
+        let faults = Faults()
+        return try BackgroundJob(every: .seconds(60)) {
+            do {
+                faults.report(try KeyLog(in: folder).askWitnesses(http: CurlClient()))
+            } catch {
+                faults.report([error])
+            }
+        }
+    }
+}
+
+/// Warns of a server's faults, and not again while they stay the same.
+private final class Faults: Sendable {
+    private let last: Locked<[String]> = Locked([])
+
+    func report(_ errors: [any Error]) {
+        let lines: [String] = errors.map { "\($0)" }
+        last.withLock { last in
+            for line in lines where !last.contains(line) { Console.warning("\(line)") }
+            last = lines
+        }
     }
 }
 

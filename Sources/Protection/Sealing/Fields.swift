@@ -18,6 +18,10 @@ package struct Fields {
         return encoded
     }
 
+    package static func join(texts: [some CustomStringConvertible]) -> [UInt8] {
+        join(texts.map { Array($0.description.utf8) })
+    }
+
     /// Reads a whole structure. Fields past those that `parse` knows come from a later release, and are refused.
     package static func read<Value>(_ encoded: Block, with parse: (inout Fields) throws -> Value) throws -> Value {
         var fields = Fields(encoded)
@@ -57,6 +61,8 @@ package struct Fields {
         while !items.isAtEnd { list.append(try items.bytes()) }
         return list
     }
+
+    package mutating func texts() throws -> [String] { try list().map { String(decoding: $0, as: UTF8.self) } }
 
     package mutating func block() throws -> Block {
         try cursor.field(lengthWidth: Self.lengthWidth)

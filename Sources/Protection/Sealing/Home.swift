@@ -6,6 +6,8 @@ import Primitives
 package struct Home: Sendable {
     package let storeFolder: Path
     package let deviceFolder: Path
+    /// The folder for public data that can be downloaded again, or nil if the environment names none.
+    package let cacheFolder: Path?
 
     /// Uses `CYPHER_HOME`, or else the folders of the XDG Base Directory Specification.
     package static func standard(environment: (String) throws -> String? = ThisProcess.variable) throws -> Home {
@@ -17,13 +19,15 @@ package struct Home: Sendable {
         }
         return Home(
             storeFolder: try folder("XDG_DATA_HOME", otherwise: ".local/share"),
-            deviceFolder: try folder("XDG_STATE_HOME", otherwise: ".local/state"))
+            deviceFolder: try folder("XDG_STATE_HOME", otherwise: ".local/state"),
+            cacheFolder: try? folder("XDG_CACHE_HOME", otherwise: ".cache"))
     }
 }
 
 extension Home {
     package init(folder: String) {
-        self.init(storeFolder: Path(folder) / "store", deviceFolder: Path(folder) / "device")
+        let root = Path(folder)
+        self.init(storeFolder: root / "store", deviceFolder: root / "device", cacheFolder: root / "cache")
     }
 }
 

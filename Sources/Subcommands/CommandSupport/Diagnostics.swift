@@ -45,8 +45,10 @@ extension Certificate {
         return end.flatMap { $0 > now && $0 - now < 30 * Time.secondsPerDay ? $0 : nil }
     }
 
-    /// Tells the user if a message goes to classical keys although the certificate has had a post-quantum subkey.
-    package func noteIfPostQuantumLapsed(for recipient: Recipient) {
+    /// Warns of the risks in encrypting to the key. One is a message to classical keys where the certificate has had a
+    /// post-quantum subkey.
+    package func warnOfRisks(for recipient: Recipient) {
+        warnOfRisks()
         guard !recipient.isPostQuantum, keys.contains(where: \.isPostQuantum),
             (try? validated(at: .now).recipient().isPostQuantum) == false
         else { return }

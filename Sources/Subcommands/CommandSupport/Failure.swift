@@ -35,6 +35,16 @@ package struct Failure: Error {
     }
 }
 
+/// Runs `body` for every item. Of the errors, the last is thrown and the others are reported.
+package func forEachDespiteErrors<Item>(_ items: some Sequence<Item>, _ body: (Item) throws -> Void) throws {
+    var errors: [any Error] = []
+    for item in items {
+        do { try body(item) } catch { errors.append(error) }
+    }
+    for error in errors.dropLast() { Failure(error).report() }
+    if let error = errors.last { throw error }
+}
+
 /// An error of a lower layer, which says only what went wrong. Its conformance adds the exit code and the hint.
 package protocol Explained: Error {
     var failure: Failure { get }

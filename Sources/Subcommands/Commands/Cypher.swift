@@ -21,7 +21,7 @@ package enum Cypher {
             .encrypt, .decrypt, .sign, .verify,
             .keygen, .list, .show, .export, .import, .inspect, .delete,
             .expire, .subkey, .rotate, .userID, .revoke, .contact, .certify, .backup, .restore, .card,
-            .fetch, .refresh, .log,
+            .fetch, .refresh, .publish, .log,
             .chat, .room, .relay,
             .store, .unlock, .lock, .vault, .config,
             sop(named: "sop"), .gpg, .git, .sshAgent,
@@ -59,10 +59,9 @@ package enum Cypher {
         } catch {
             throw GnuPGEquivalent.explaining(error, in: words) ?? Failure(error)
         }
-        if invocation.needsNetwork, network == nil {
-            try ThisProcess.replace(with: Helper.path(of: "cypher-net"), words)
-        }
-        try invocation.run(Context(invocation, network: network))
+        let context = try Context(invocation, network: network)
+        if invocation.needsNetwork { try context.requireNetwork() }
+        try invocation.run(context)
     }
 
     /// Runs `body`, and tells the user if it fails.

@@ -20,6 +20,19 @@ struct Call {
 
     var isGPGV: Bool { reporter.program == "gpgv" }
 
+    /// Returns the HTTP client, unless the options forbid its use or ask for a proxy that it would not use.
+    func network() throws -> any HTTPClient {
+        guard let http else { throw Failure(.other, "this program cannot reach the network") }
+        guard !options.has(.noNetwork) else { throw Failure(.other, "--disable-dirmngr forbids the network") }
+        guard !options.values(.keyserverOptions).flatMap(\.listedWords).contains(where: { $0.hasPrefix("http-proxy=") })
+        else {
+            throw Failure(
+                .unknownOption, "the keyserver option http-proxy is not supported by cypher",
+                hint: "Set all_proxy instead.")
+        }
+        return http
+    }
+
     /// Returns the operands, if there are as many as `counts` allows. `usage` follows the command's name.
     func operands(_ counts: some RangeExpression<Int>, _ usage: String) throws -> [String] {
         guard counts.contains(options.operands.count) else {

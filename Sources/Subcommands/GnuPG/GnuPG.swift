@@ -35,9 +35,10 @@ package enum GnuPG: String {
             let isByGit: Bool = self != .gpgv && Self.isCallByGit(words)
             reporter.speaksAsCypher = isByGit && self == .cypherGPG
             let (options, home, passedOver) = try read(words, isByGit: isByGit)
-            if http == nil, options.has(.receiveKeys) || options.has(.locateKeys) {
-                try ThisProcess.replace(with: Helper.path(of: "cypher-net"), words, as: rawValue)
+            func requireNetwork() throws {
+                if http == nil { try ThisProcess.replace(with: Helper.path(of: "cypher-net"), words, as: rawValue) }
             }
+            if options.has(.receiveKeys) || options.has(.locateKeys) { try requireNetwork() }
             try reporter.follow(options)
             UnrecoverableError.handle { [reporter] error in
                 reporter.fail("gpg-exit", error)
@@ -53,11 +54,15 @@ package enum GnuPG: String {
             let work = try self == .gpgv ? Work(ofGPGV: options) : Work(options)
             let questions = try Questions(options, reporter, usual: passphrases(), isUsualStore: !home.hasOwnStore)
             let keyrings = try Keyrings(options, reporter, home, questions, isForGPGV: self == .gpgv)
+            if options.has(.encrypt) || options.has(.import), (try? keyrings.store?.mayNeedFreshProofs()) == true {
+                try requireNetwork()
+            }
+            try questions.begin()
             location = work.location
             try work.run(
                 Call(
                     options: options, reporter: reporter, home: home, questions: questions, keyrings: keyrings,
-                    http: http, isByGit: isByGit))
+                    http: http.map { PoliteClient($0) { _, _ in } }, isByGit: isByGit))
             return 0
         } catch {
             reporter.fail(location, error)

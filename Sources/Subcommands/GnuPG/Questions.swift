@@ -11,22 +11,25 @@ import Terminal
 /// to whichever needs one.
 final class Questions {
     /// What `--passphrase`, `--passphrase-fd` or `--passphrase-file` gave.
-    let given: SecretBytes?
+    private(set) var given: SecretBytes?
     private let options: Options
     private let reporter: Reporter
     /// The input of `--command-fd`, on which a program answers.
-    private let commands: File?
+    private var commands: File?
     /// Asks for the store's passphrase as cypher's own commands do.
     private let usual: any PassphraseProvider
     /// Whether the store is the user's usual one, and not that of another GnuPG home.
     private let isUsualStore: Bool
 
-    /// A descriptor is read now, since it may be standard input, with the data after the first line.
-    init(_ options: Options, _ reporter: Reporter, usual: any PassphraseProvider, isUsualStore: Bool) throws {
+    init(_ options: Options, _ reporter: Reporter, usual: any PassphraseProvider, isUsualStore: Bool) {
         self.options = options
         self.reporter = reporter
         self.usual = usual
         self.isUsualStore = isUsualStore
+    }
+
+    /// Reads the passphrase before any work, since its descriptor may be standard input, with the data after it.
+    func begin() throws {
         let source: File? =
             try options.descriptor(.passphraseDescriptor) ?? options.value(.passphraseFile).map { try File(path: $0) }
         given = try source.map { try $0.secretLine() ?? SecretBytes([UInt8]()) } ?? options.passphrase

@@ -19,6 +19,8 @@ struct AddressOffer {
         var holder: Fingerprint?
         /// The keys that the source offered when the user last took keys from it, if the source is a log.
         var firstUse: [Fingerprint]?
+        /// The keys that the store knows to be unusable, whatever the source has.
+        var unusable: [Fingerprint] = []
     }
 
     enum Decision: Equatable {
@@ -33,8 +35,10 @@ struct AddressOffer {
 
     let keys: [Key]
     let sourceVouchesForAddress: Bool
-    /// The keys that the source lists, if it is a log. `keys` may also hold stored keys that the answer revokes.
+    /// The keys that the source lists if it is a log, in the log's order. `keys` may also hold stored keys that the answer
+    /// revokes.
     let loggedKeys: [Fingerprint]
+    var withdrawnKeys: [Fingerprint] = []
 
     /// Trust is on first use: once the address leads to a key, an offer that lacks that key or adds another is a
     /// change, and only `acceptingChange` lets it through.
@@ -53,7 +57,8 @@ struct AddressOffer {
         }
 
         // A log is held to the whole set that it first showed, even if the user has deleted or imported some of it.
-        if !acceptingChange, let firstUse = stored.firstUse, Set(firstUse) != Set(loggedKeys) {
+        if !acceptingChange, let firstUse = stored.firstUse, Set(firstUse).subtracting(withdrawnKeys) != Set(loggedKeys)
+        {
             return refusal(old: firstUse, new: loggedKeys.filter { !firstUse.contains($0) })
         }
 
@@ -70,10 +75,16 @@ struct AddressOffer {
             if !isCurrentUsable, !usableKeys.isEmpty {
                 return refusal(old: current, new: usableKeys.map(\.fingerprint))
             }
+            let candidates: [Fingerprint] = usableKeys.map(\.fingerprint).filter { !stored.unusable.contains($0) }
+            if let last = loggedKeys.last(where: candidates.contains), current != [last] {
+                return refusal(old: current.filter { $0 != last }, new: [last])
+            }
         }
 
-        /// A key that has just come ranks highest, then the one in use, then the newest.
+        /// A log's own order decides. Elsewhere a key that has just come ranks highest, then the one in use, then the
+        /// newest.
         func rank(_ key: Key) -> (Int, Time) {
+            if !loggedKeys.isEmpty { return (loggedKeys.firstIndex(of: key.fingerprint) ?? -1, key.created) }
             if !stored.keys.contains(key.fingerprint) { return (2, key.created) }
             return (current == [key.fingerprint] ? 1 : 0, key.created)
         }

@@ -44,6 +44,8 @@ package protocol KeySource {
     /// The name that completes "found in", such as "the keyserver keys.example.org".
     var name: String { get }
     func canLookUp(_ target: LookupTarget) -> Bool
+    /// Tells the source what it is about to be asked for, in case it can ask for several at once.
+    func expect(_ targets: [LookupTarget])
     /// Returns an empty publication if the source has no such key. The caller drops whatever was not asked for.
     func publication(for target: LookupTarget) throws -> Publication
     /// Returns whether a new key may be taken from a weaker source after this error. A failed proof never allows it.
@@ -51,6 +53,7 @@ package protocol KeySource {
 }
 
 extension KeySource {
+    package func expect(_ targets: [LookupTarget]) {}
     package func mayBePassedOver(after error: any Error) -> Bool { false }
 }
 
@@ -73,7 +76,7 @@ extension Keyring {
         }
     }
 
-    private func configuredKeyserver() throws -> KeyserverURL? {
+    package func configuredKeyserver() throws -> KeyserverURL? {
         guard let text = try setting(.keyserver) else { return nil }
         guard let url = KeyserverURL(text) else { throw KeyringError.unreadableSetting(Setting.keyserver.rawValue) }
         return url
@@ -86,10 +89,13 @@ extension Keyring {
         -> (publication: Publication, revoked: ImportReport)
     {
         var publication = try source.publication(for: target)
+        let withdrawn: [Fingerprint] = publication.withdrawn.map(\.fingerprint)
+        publication.certificates += publication.withdrawn
         let revoked: [Certificate] = try read { try $0.keys(revokedBy: publication, target) } ?? []
         // A revoker may be named on a user ID that the caller will drop, so the store's keys are tried now.
         let checked: [Certificate]? = try read { store in try publication.certificates.map { try $0.applying(store) } }
         publication.certificates = ((checked ?? publication.certificates) + revoked).joined()
+            .filter { !withdrawn.contains($0.fingerprint) }
 
         if publication.certificates.isEmpty, !publication.revocations.isEmpty {
             guard case .fingerprint(let fingerprint) = target, try keep(publication.revocations, ofUnknown: fingerprint)
@@ -120,12 +126,15 @@ extension Keyring {
 package enum DiscoveryError: Error, CustomStringConvertible {
     case nowhereToAsk(LookupTarget)
     case notFound(LookupTarget, asked: [String])
+    case noFile(String)
     /// Neither host of a Web Key Directory was found.
     case unreachableDomain(String)
     /// The source has too many keys to store, or to choose among.
     case severalKeys(LookupTarget, source: String, [Fingerprint])
     /// The address leads to `old`, and the source offers `new`.
     case keyChanged(address: String, old: [Fingerprint], new: [Fingerprint])
+    /// A log's operator has taken the address from its key.
+    case withdrawn(address: String, source: String)
     /// Keys came, but none that was asked for.
     case wrongKey(LookupTarget, source: String)
     case unreadableAnswer(host: String, any Error)
@@ -134,9 +143,11 @@ package enum DiscoveryError: Error, CustomStringConvertible {
         switch self {
         case .nowhereToAsk(let target): "there is nowhere to ask for \(target)"
         case .notFound(let target, let asked): "no key for \(target) is in \(asked.joined(separator: " or "))"
+        case .noFile(let url): "there is no key at \(url)"
         case .unreachableDomain(let domain): "cannot reach \(domain) to ask its Web Key Directory"
         case .severalKeys(let target, let source, let keys): "\(source) has \(keys.count) keys for \(target)"
         case .keyChanged(let address, _, _): "the key for \(address) has changed, and the new one was not stored"
+        case .withdrawn(let address, let source): "\(source) has withdrawn the key for \(address)"
         case .wrongKey(let target, let source): "\(source) answered with a key that is not for \(target)"
         case .unreadableAnswer(let host, let error): "the answer from \(host) holds no usable key: \(error)"
         }
@@ -146,16 +157,24 @@ package enum DiscoveryError: Error, CustomStringConvertible {
 /// What a source has published. The self-signatures have been verified, and any secret that came along is gone.
 package struct Publication {
     var certificates: [Certificate] = []
+    /// The keys that a log has withdrawn from the address. Only their revocations count.
+    var withdrawn: [Certificate] = []
     /// Every revocation in the answer. Some keyservers serve nothing else for a revoked key.
     var revocations: [Signature] = []
     /// Whether the source checks who may publish under an address. On a keyserver, anyone may.
     var vouchesForAddresses: Bool = false
-    /// The record to keep of a log's answer if its keys are taken.
+    /// The record of a log's answer.
     var firstUse: FirstUse?
     /// A log's claim that it has no other keys, which its whole tree can prove.
     var completeness: CompletenessClaim?
 
     var isEmpty: Bool { certificates.isEmpty && revocations.isEmpty }
+
+    /// Throws if a log's keys for the address are all withdrawn. A weaker source must not bring one of them back.
+    func requireKey(for address: String, in source: any KeySource) throws {
+        guard certificates.isEmpty, firstUse?.withdrawn.isEmpty == false else { return }
+        throw DiscoveryError.withdrawn(address: address, source: source.name)
+    }
 }
 
 extension HTTPClient {

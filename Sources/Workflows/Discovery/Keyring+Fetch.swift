@@ -1,5 +1,6 @@
 import Keyring
 import OpenPGP
+import Platform
 import Primitives
 
 extension Keyring {
@@ -30,7 +31,11 @@ extension Keyring {
                 firstError = firstError ?? error
                 continue
             }
+            try publication.requireKey(for: target.description, in: source)
             if !publication.certificates.isEmpty {
+                if publication.firstUse == nil, let refusal = try refusals(of: publication.certificates).values.first {
+                    throw refusal
+                }
                 let stored: ImportReport =
                     switch target {
                     case .fingerprint, .keyID: try store(publication.certificates)
@@ -41,10 +46,20 @@ extension Keyring {
                 return (source.name, report)
             }
             // A weaker source is asked next, so an empty answer must be proved where it can be.
-            if !isLast { try publication.completeness?.verify() }
+            if !isLast, let claim = publication.completeness { try CompletenessClaim.verify([claim]) }
             if !isLast || firstError != nil { passedOver(source, nil) }
         }
         throw firstError ?? DiscoveryError.notFound(target, asked: sources.map(\.name))
+    }
+
+    /// Imports the certificates and revocations in the file at `url`, and no secret.
+    package func fetch(fileAt url: String, http: any HTTPClient) throws -> ImportReport {
+        let publication = try http.publication(at: url)
+        guard !publication.isEmpty else { throw DiscoveryError.noFile(url) }
+        var keys = VerifiedKeys(publication.certificates.map { PendingImport(certificate: $0.reduced { _ in true }) })
+        keys.allRevocations = publication.revocations
+        if publication.certificates.isEmpty { keys.bareRevocations = publication.revocations }
+        return try importKeys(keys)
     }
 
     /// Returns the key from the first of `sources` that has it, and stores nothing.
@@ -52,8 +67,9 @@ extension Keyring {
         let sources: [any KeySource] = sources.filter { $0.canLookUp(target) }
         guard !sources.isEmpty else { throw DiscoveryError.nowhereToAsk(target) }
         for source in sources {
-            let found: [Certificate] = try select(
-                target, among: source.publication(for: target).certificates, from: source)
+            let publication = try source.publication(for: target)
+            try publication.requireKey(for: target.description, in: source)
+            let found: [Certificate] = try select(target, among: publication.certificates, from: source)
             guard found.isEmpty else { return found }
         }
         throw DiscoveryError.notFound(target, asked: sources.map(\.name))
@@ -87,7 +103,7 @@ extension Keyring {
     }
 
     /// Applies what `AddressOffer.decide` says, in one transaction.
-    private func store(
+    func store(
         _ publication: Publication, for typedAddress: String, from source: any KeySource, acceptingChange: Bool
     ) throws -> ImportReport {
         let address: String = UserID.folded(typedAddress)
@@ -110,9 +126,12 @@ extension Keyring {
                     .map { try transaction.merge(PendingImport(certificate: $0), at: time) }
             }
             let firstUse: FirstUse? = try publication.firstUse.flatMap { try transaction.row($0.rowKey) }
+            let claimants: [StoredKey] = try transaction.keys(.address(address))
             let stored = try AddressOffer.Stored(
                 keys: transaction.fingerprints(.address(address)), holder: transaction.holder(of: address),
-                firstUse: firstUse?.keys)
+                firstUse: firstUse.flatMap { $0.keys.isEmpty ? nil : $0.keys },
+                unusable: claimants.map { $0.certificate.merging(publication.certificates) }
+                    .filter { !$0.serves(address, at: time) }.map(\.fingerprint))
 
             switch offer.decide(given: stored, acceptingChange: acceptingChange) {
             case .ambiguous(let keys):
@@ -127,73 +146,20 @@ extension Keyring {
                     entries.contains { $0.key.fingerprint == holder && $0.key.certificate.serves(address, at: time) }
                 }
                 if let newHolder = usableHolder ?? holders.first { try transaction.bind(address, to: newHolder) }
-                if let use = publication.firstUse, use.encoded != firstUse?.encoded { try transaction.put(use) }
+                if let shown = publication.firstUse { try transaction.note(shown, isTaken: true) }
                 let holder: Fingerprint? = try transaction.holder(of: address)
                 return .success(ImportReport(entries, for: address, heldBy: holder, isFirstUse: stored.keys.isEmpty))
             }
         }
         return try result.get()
     }
-
-    /// Merges what `sources` have for a stored key: renewals, subkeys and revocations, but no other key and no new
-    /// user ID. All are asked whatever another did, since a revocation may have reached only one and proves itself.
-    /// A source's errors are reported in the result; only the store's own errors are thrown.
-    package func refresh(_ key: StoredKey, from sources: [any KeySource]) throws -> RefreshResult {
-        var result = RefreshResult(key: key)
-        var copies: [Certificate] = []
-        var hasNewRevocation = false
-        for source in sources {
-            for target in Self.targets(for: key, at: source) {
-                do {
-                    let (publication, revoked) = try ask(source, for: target)
-                    let changed: [ImportReport.Entry] = revoked.entries.filter { $0.change != .unchanged }
-                    if changed.contains(where: { $0.key.fingerprint == key.fingerprint }) { hasNewRevocation = true }
-                    let offered: [Certificate] = publication.certificates
-                    let ownCopies: [Certificate] = offered.filter { $0.fingerprint == key.fingerprint }
-                    copies += ownCopies
-                    if case .address(let address) = target {
-                        result.conflictingKeys += try unknownKeys(among: offered, for: address).map { (address, $0) }
-                    } else if ownCopies.isEmpty, !offered.isEmpty {
-                        throw DiscoveryError.wrongKey(target, source: source.name)
-                    }
-                } catch {
-                    result.errors.append(error)
-                    if source.mayBePassedOver(after: error) { continue }
-                    result.hasFailedSource = true
-                    break
-                }
-            }
-        }
-        guard let copy = copies.joined().first else { return result }
-        let entry: ImportReport.Entry? = try write { transaction in
-            // The key may have been deleted while the sources were asked.
-            guard let stored = try transaction.key(key.fingerprint) else { return nil }
-            let update: Certificate = copy.reduced(toUserIDs: stored.certificate.userIDs.contains)
-            return try transaction.merge(PendingImport(certificate: update), at: now)
-        }
-        result.key = entry?.key ?? key
-        result.change = hasNewRevocation ? .updated : entry?.change
-        return result
-    }
-
-    /// Returns the key's fingerprint if the source can look that up, since it gives no address away.
-    private static func targets(for key: StoredKey, at source: any KeySource) -> [LookupTarget] {
-        if source.canLookUp(.fingerprint(key.fingerprint)) { return [.fingerprint(key.fingerprint)] }
-        return key.certificate.addresses.map(LookupTarget.address).filter(source.canLookUp)
-    }
-
-    /// Returns the unrevoked keys that claim `address` and are not stored for it.
-    private func unknownKeys(among offered: [Certificate], for address: String) throws -> [Fingerprint] {
-        let known: [Fingerprint] = try read { try $0.fingerprints(.address(address)) } ?? []
-        return offered.claiming(address).filter { $0.revocation == nil }.map(\.fingerprint)
-            .filter { !known.contains($0) }
-    }
 }
 
 extension AddressOffer {
     fileprivate init(_ publication: Publication, for address: String, at time: Time) {
         sourceVouchesForAddress = publication.vouchesForAddresses
-        loggedKeys = publication.firstUse?.keys ?? []
+        loggedKeys = publication.firstUse?.listed ?? []
+        withdrawnKeys = publication.firstUse?.withdrawn ?? []
         keys = publication.certificates.map {
             Key(
                 fingerprint: $0.fingerprint, created: $0.primaryKey.created, isRevoked: $0.revocation != nil,
@@ -214,31 +180,5 @@ extension ImportReport {
             }
             add(entry)
         }
-    }
-}
-
-/// What the sources had for one stored key.
-package struct RefreshResult: Sendable {
-    package enum Outcome: String, CaseIterable, Sendable {
-        case updated, unchanged, unpublished, failed
-    }
-
-    /// The key after the refresh.
-    package fileprivate(set) var key: StoredKey
-    package fileprivate(set) var errors: [any Error] = []
-    /// The keys that are published for its addresses, and are not stored for them.
-    package fileprivate(set) var conflictingKeys: [(address: String, key: Fingerprint)] = []
-    /// What storing the published copies did, or nil if no source had one.
-    fileprivate var change: ImportReport.Entry.Change?
-    fileprivate var hasFailedSource: Bool = false
-
-    /// Whether news may have been missed. Most domains have no directory, so once another source has the key, an
-    /// error that may be passed over does not count.
-    package var isIncomplete: Bool { hasFailedSource || (!errors.isEmpty && change == nil) }
-
-    package var outcome: Outcome {
-        if change == .updated { return .updated }
-        if isIncomplete { return .failed }
-        return change == nil ? .unpublished : .unchanged
     }
 }

@@ -5,6 +5,9 @@ import Primitives
 struct WebKeyDirectory: KeySource {
     /// The URLs of one address's key.
     struct Location {
+        let domain: String
+        /// The name of the key's file.
+        let hash: String
         let advanced: String
         let direct: String
 
@@ -12,13 +15,14 @@ struct WebKeyDirectory: KeySource {
         init?(_ address: String) {
             let halves: [ArraySlice<UInt8>] = Array(address.utf8).split(separator: UInt8(ascii: "@"))
             guard halves.count == 2, Self.isDomain(halves[1]) else { return nil }
-            let domain = String(decoding: halves[1], as: UTF8.self).lowercased()
+            domain = String(decoding: halves[1], as: UTF8.self).lowercased()
             // Only ASCII is put in lower case.
             let folded: [UInt8] = halves[0].map { (0x41...0x5A).contains($0) ? $0 | 0x20 : $0 }
             guard let digest = try? Hash(.sha1).update(folded).digest(),
                 let localPart = WebURL.escaping(String(decoding: halves[0], as: UTF8.self))
             else { return nil }
-            let file = "hu/\(Self.zBase32(digest))?l=\(localPart)"
+            hash = Self.zBase32(digest)
+            let file = "hu/\(hash)?l=\(localPart)"
             advanced = "https://openpgpkey.\(domain)/.well-known/openpgpkey/\(domain)/\(file)"
             direct = "https://\(domain)/.well-known/openpgpkey/\(file)"
         }

@@ -7,8 +7,12 @@ import Transparency
 /// A log of keys, as its operator has it.
 ///
 /// An entry exists once the database has committed it. Its tiles are written after that, and last the checkpoint
-/// that shows it to the world. So all that is ever published or signed is a prefix of one list.
+/// that shows it to the world, once the witnesses have cosigned it. So all that is ever published or signed is a
+/// prefix of one list.
 package final class KeyLog {
+    /// The most witnesses, and the most former keys. A note can have 100 signatures.
+    static let mostSigners: Int = 32
+
     let folder: LogFolder
     let records: LogRecords
 
@@ -29,18 +33,36 @@ package final class KeyLog {
             return try VRF.SecretKey(seed: folder.seed(folder.vrfKey)).publicKey.leaf
         }
         guard isNew else { throw LogError.folderTaken(root) }
-        return try KeyLog(in: root).verifierKey()
+        let log = try KeyLog(in: root)
+        return try log.withWriteLock { try log.signer(folder.signingKey).verifier }
     }
 
-    /// Returns the key that the published checkpoint is signed with.
-    package func verifierKey() throws -> VerifierKey { try withWriteLock { try signer().verifier } }
+    /// Returns the keys that sign the checkpoints, the current one first.
+    package func verifierKeys() throws -> [VerifierKey] { try withWriteLock { try signers().map(\.verifier) } }
 
-    /// Replaces the signing key, and signs the same tree again.
-    package func rotateKey() throws -> VerifierKey {
+    /// Makes a new signing key, and signs the same tree again. The former key goes on signing until it is retired.
+    package func rotateKey() throws {
         try withWriteLock {
-            try folder.signingKey.write(Random.secret(32))
-            return try signer().verifier
+            guard try folder.formerKeyFiles().count < Self.mostSigners else {
+                throw LogError.tooManyKeys(Self.mostSigners)
+            }
+            let seed: SecretBytes = try folder.seed(folder.signingKey)
+            let name: String = try EdwardsCurve.ed25519.publicKey(seed: seed).hex + ".key"
+            try folder.formerKeys.makePrivateFolder(forOwnerOf: folder.private)
+            try folder.write(seed, to: folder.formerKeys / name)
+            try folder.write(Random.secret(32), to: folder.signingKey)
         }
+    }
+
+    /// Erases the former signing keys, and takes their signatures off the checkpoint.
+    package func retireFormerKeys() throws {
+        try withWriteLock { for file in try folder.formerKeyFiles() { try file.overwriteAndRemove() } }
+    }
+
+    /// Returns how many entries the log has, and how many of them clients can see.
+    package func sizes() throws -> (all: Int, published: Int) {
+        let published: Int = try folder.publishedCheckpoint()?.head.size ?? 0
+        return (try records.read(records.size), published)
     }
 
     /// Runs `body` as the log's only writer, between two calls of `publish`. The first finishes what a crash has cut
@@ -54,10 +76,12 @@ package final class KeyLog {
         }
     }
 
-    /// Returns whether the database has exactly the entries that the published checkpoint covers.
-    func isPublished() throws -> Bool {
-        let published: Checkpoint? = try folder.publishedCheckpoint()
-        return try records.read { try records.head(size: records.size()) } == published?.head
+    /// Throws unless the checkpoint is of a tree that the database has had.
+    func requireOwn(_ checkpoint: Checkpoint) throws {
+        let head: TreeHead = checkpoint.head
+        guard try records.read({ try head.size <= records.size() && records.head(size: head.size) == head }) else {
+            throw LogError.wouldFork(folder.root)
+        }
     }
 
     /// Returns the VRF key after checking it against entry 0. Under another key, entries would go where no client looks.
@@ -69,114 +93,59 @@ package final class KeyLog {
         return key
     }
 
-    private func signer() throws -> NoteSigner {
-        try NoteSigner(name: records.read(records.origin), seed: folder.seed(folder.signingKey))
-    }
-
-    /// Writes the missing tiles and then the checkpoint. A checkpoint that is up to date is left alone, with any
-    /// cosignatures that have been added to it.
-    private func publish() throws {
-        let signer: NoteSigner = try signer()
+    /// Saves the largest signed checkpoint. It is published if it has its quorum, or if its tree is published already.
+    /// The caller holds the lock.
+    func release(_ checkpoint: Checkpoint) throws {
         let published: Checkpoint? = try folder.publishedCheckpoint()
-        try records.read {
+        guard try published?.head ?? checkpoint.head == checkpoint.head || hasQuorum(checkpoint) else {
+            if try folder.waitingCheckpoint() != checkpoint {
+                try folder.write(checkpoint.note.bytes, to: folder.waitingNote)
+            }
+            return
+        }
+        if published != checkpoint { try folder.publish(checkpoint.note.bytes, as: Checkpoint.path) }
+        if try folder.waitingNote.exists() { try folder.waitingNote.remove() }
+        for tile in Tile.all(after: published?.head.size ?? 0, upTo: checkpoint.head.size) where tile.isFull {
+            try folder.dropPartialTiles(of: tile)
+        }
+    }
+
+    /// Returns the largest tree that has been signed, be it published or waiting.
+    func latestCheckpoint() throws -> Checkpoint? {
+        try [folder.publishedCheckpoint(), folder.waitingCheckpoint()].compactMap { $0 }
+            .max { $0.head.size < $1.head.size }
+    }
+
+    private func signer(_ file: Path) throws -> NoteSigner {
+        try NoteSigner(name: records.read(records.origin), seed: folder.seed(file))
+    }
+
+    /// A rotation that was cut short leaves the current key among the former ones.
+    private func signers() throws -> [NoteSigner] {
+        try ([folder.signingKey] + folder.formerKeyFiles()).map(signer).unique(by: \.verifier.publicKey)
+    }
+
+    /// Writes the missing tiles and then signs the checkpoint. One that is up to date keeps its cosignatures.
+    private func publish() throws {
+        let signers: [NoteSigner] = try signers()
+        func signedAnew(_ checkpoint: Checkpoint) throws -> Checkpoint {
+            try Checkpoint(checkpoint.note.signedAnew(by: signers).bytes)
+        }
+        let latest: Checkpoint? = try latestCheckpoint()
+        if let latest { try requireOwn(latest) }
+        if let published = try folder.publishedCheckpoint() {
+            try requireOwn(published)
+            let renewed: Checkpoint = try signedAnew(published)
+            if renewed != published { try folder.publish(renewed.note.bytes, as: Checkpoint.path) }
+        }
+        let head: TreeHead = try records.read {
             let head: TreeHead = try records.head(size: records.size())
-            if let published {
-                guard published.head.size <= head.size, try records.head(size: published.head.size) == published.head
-                else { throw LogError.wouldFork(folder.root) }
-                if published.head == head, (try? published.note.isSigned(by: signer.verifier)) == true { return }
+            for tile in Tile.all(after: latest?.head.size ?? 0, upTo: head.size) {
+                try folder.publish(tile.contents(from: records, entry: records.leaf), as: tile.path)
             }
-            let tiles: [Tile] = Tile.all(after: published?.head.size ?? 0, upTo: head.size)
-            for tile in tiles { try folder.publish(tile.contents(from: records, entry: records.leaf), as: tile.path) }
-            try folder.publish(Checkpoint(head, signedBy: signer).note.bytes, as: Checkpoint.path)
-            for tile in tiles where tile.isFull { try folder.dropPartialTiles(of: tile) }
+            return head
         }
-    }
-}
-
-/// Why a log's folder could not be used, or a certificate was not added.
-package enum LogError: Error, CustomStringConvertible {
-    case folderTaken(Path)
-    case noLog(Path)
-    case newerFormat(Path)
-    case damaged(Path, String)
-    /// The published checkpoint is not of the entries that the database has.
-    case wouldFork(Path)
-    case unusable(Path, StoreError)
-
-    case noAddress(Fingerprint)
-    case revocationOfUnknownKey(KeyHandle?)
-    case addressFull(String)
-
-    package var description: String {
-        switch self {
-        case .folderTaken(let folder): "\(folder) is not empty"
-        case .noLog(let folder): "there is no log in \(folder)"
-        case .newerFormat(let folder): "a newer cypher made the log in \(folder)"
-        case .damaged(let folder, let reason): "the log in \(folder) is damaged: \(reason)"
-        case .wouldFork(let folder): "the log in \(folder) has published a checkpoint that its entries do not lead to"
-        case .unusable(let folder, let cause): "cannot use the log in \(folder): \(cause)"
-        case .noAddress(let key): "\(key) has no valid user ID with an e-mail address"
-        case .revocationOfUnknownKey(let handle):
-            "no key in the log has made this revocation\(handle.map { " of \($0)" } ?? "")"
-        case .addressFull(let address): "the log has as much for \(address) as one answer can carry"
-        }
-    }
-}
-
-/// The files of a log. Any web server can serve `public`; nothing else may leave the machine.
-struct LogFolder {
-    let root: Path
-
-    var `private`: Path { root / "private" }
-    var `public`: Path { root / "public" }
-    var signingKey: Path { `private` / "signing.key" }
-    var vrfKey: Path { `private` / "vrf.key" }
-
-    /// Returns whether the folder holds nothing but what an interrupted `log init` leaves.
-    func isFree() throws -> Bool {
-        try !root.exists() || root.entryCount() == root.entries().count { root / $0 == `private` }
-    }
-
-    func seed(_ file: Path) throws -> SecretBytes {
-        guard let seed = try File(path: file.text).readSecret(limit: 32), seed.count == 32 else {
-            throw LogError.damaged(root, "\(file) is not 32 bytes long")
-        }
-        return seed
-    }
-
-    /// Returns the file at a path below `public`, or nil if there is none.
-    func published(_ name: String, limit: Int) throws -> [UInt8]? {
-        do {
-            guard let contents = try FileSource(path: (`public` / name).text).collect(limit: limit) else {
-                throw LogError.damaged(root, "\(`public` / name) is too long")
-            }
-            return [UInt8](revealing: contents)
-        } catch let error as SystemError where error.isMissingFile {
-            return nil
-        }
-    }
-
-    func publishedNote() throws -> [UInt8]? { try published(Checkpoint.path, limit: SignedNote.sizeLimit) }
-
-    func publishedCheckpoint() throws -> Checkpoint? {
-        do {
-            return try publishedNote().map(Checkpoint.init)
-        } catch let error as ProofError {
-            throw LogError.damaged(root, "\(error)")
-        }
-    }
-
-    /// Writes a file below `public` atomically. It is on the disk when this returns.
-    func publish(_ contents: [UInt8], as name: String) throws {
-        try (`public` / name).parent.makeFolder(permissions: 0o755)
-        try (`public` / name).write(contents, permissions: 0o644)
-    }
-
-    /// Clients fall back on the full tile, so its partial ones need not pile up.
-    func dropPartialTiles(of tile: Tile) throws {
-        let partials: Path = `public` / (tile.path + ".p")
-        guard try partials.exists() else { return }
-        for name in try partials.entries() { try (partials / name).remove() }
-        try partials.remove()
+        let signed: Checkpoint? = latest?.head == head ? latest : nil
+        try release(signedAnew(signed ?? Checkpoint(head, signedBy: signer(folder.signingKey))))
     }
 }

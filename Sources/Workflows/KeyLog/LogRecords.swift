@@ -4,20 +4,23 @@ import Sealing
 import Store
 import Transparency
 
-/// A log's database, which alone decides what the log holds. docs/transparency.md lists the records.
+/// A log's database, which alone decides what the log holds. docs/running-a-log.md lists the records.
 final class LogRecords {
     /// What the log has for one address.
     struct Listing {
         let evaluation: VRF.Evaluation
         let indices: [Int]
+        /// Those of the indices that are withdrawals, or entries of keys that are withdrawn now.
+        var withdrawn: [Int] = []
     }
 
     private enum Name {
-        case format, origin, size
+        case format, origin, size, witnesses
         case leaf(Int)
         case opening(Int)
         case hash(Subtree)
         case address(String)
+        case withdrawn(String)
         case key(KeyID)
         case revocations(Fingerprint)
     }
@@ -73,9 +76,12 @@ final class LogRecords {
     func size() throws -> Int { try number(required(.size)) }
     func leaf(_ index: Int) throws -> [UInt8] { try required(.leaf(index)) }
 
+    /// Returns the salt of an entry, followed by its content.
+    func encodedOpening(_ index: Int) throws -> Block { try block(.opening(index)) }
+
     func opening(_ index: Int) throws -> Opening {
-        var record = Cursor(try required(.opening(index)))
-        guard let opening = try Opening(salt: record.bytes(Opening.saltSize), certificate: Array(record.rest())) else {
+        var record = Cursor(try encodedOpening(index))
+        guard let opening = try Opening(salt: record.bytes(Opening.saltSize), content: Array(record.rest())) else {
             throw folder.unreadableRecord
         }
         return opening
@@ -85,22 +91,40 @@ final class LogRecords {
         try record(.address(address)) { fields in
             try Listing(
                 evaluation: VRF.Evaluation(output: fields.bytes(), proof: fields.bytes()),
-                indices: fields.list().map(number))
+                indices: fields.list().map(number),
+                withdrawn: record(.withdrawn(address)) { try $0.list().map(number) } ?? [])
         }
     }
 
     func save(_ listing: Listing, of address: String) throws {
-        let indices: [UInt8] = Fields.join(listing.indices.map { $0.bigEndianBytes(8) })
-        try put(Fields.join([listing.evaluation.output, listing.evaluation.proof, indices]), as: .address(address))
+        func list(_ indices: [Int]) -> [UInt8] { Fields.join(indices.map { $0.bigEndianBytes(8) }) }
+        let fields: [[UInt8]] = [listing.evaluation.output, listing.evaluation.proof, list(listing.indices)]
+        try put(Fields.join(fields), as: .address(address))
+        if !listing.withdrawn.isEmpty { try put(Fields.join([list(listing.withdrawn)]), as: .withdrawn(address)) }
+    }
+
+    func witnesses() throws -> Witnesses {
+        try record(.witnesses) { fields in
+            let (urls, keys) = (try fields.texts(), try fields.texts().map(VerifierKey.init))
+            return Witnesses(all: zip(urls, keys).map(Witnesses.Witness.init), chosenQuorum: Int(try fields.text()))
+        } ?? Witnesses()
+    }
+
+    func save(_ witnesses: Witnesses) throws {
+        let fields: [[UInt8]] = [
+            Fields.join(texts: witnesses.all.map(\.url)), Fields.join(texts: witnesses.all.map(\.key)),
+            witnesses.chosenQuorum.map { Array("\($0)".utf8) } ?? [],
+        ]
+        try put(Fields.join(fields), as: .witnesses)
     }
 
     /// Returns the addresses under which a key of this ID is listed.
     func addresses(of key: KeyID) throws -> [String] {
-        try record(.key(key)) { try $0.list().map { String(decoding: $0, as: UTF8.self) } } ?? []
+        try record(.key(key)) { try $0.texts() } ?? []
     }
 
     func save(addresses: [String], of key: KeyID) throws {
-        try put(Fields.join([Fields.join(addresses.map { Array($0.utf8) })]), as: .key(key))
+        try put(Fields.join([Fields.join(texts: addresses)]), as: .key(key))
     }
 
     /// Returns the revocations that came with a key and also apply to later copies of it. They may be unverified.
@@ -116,7 +140,7 @@ final class LogRecords {
     /// Appends an entry, and returns its index. The caller saves the address's listing and the key's addresses.
     func append(_ opening: Opening, _ evaluation: VRF.Evaluation, to tree: inout GrowingTree) throws -> Int {
         let index: Int = tree.size
-        try put(opening.salt + opening.certificate, as: .opening(index))
+        try put(opening.salt + opening.content, as: .opening(index))
         try append(opening.leaf(for: evaluation), to: &tree)
         return index
     }
@@ -129,11 +153,13 @@ final class LogRecords {
 
     private func put(_ body: [UInt8], as name: Name) throws { try database.put(Block(body), as: Self.bytes(of: name)) }
 
-    private func required(_ name: Name) throws -> [UInt8] {
+    private func required(_ name: Name) throws -> [UInt8] { [UInt8](revealing: try block(name)) }
+
+    private func block(_ name: Name) throws -> Block {
         guard let body = try database.record(Self.bytes(of: name)) else {
             throw LogError.damaged(folder.root, "its database lacks the record \(name)")
         }
-        return [UInt8](revealing: body)
+        return body
     }
 
     private func text(_ name: Name) throws -> String { String(decoding: try required(name), as: UTF8.self) }
@@ -154,10 +180,12 @@ final class LogRecords {
             case .format: ("format", [])
             case .origin: ("origin", [])
             case .size: ("size", [])
+            case .witnesses: ("witnesses", [])
             case .leaf(let index): ("leaf:", index.bigEndianBytes(8))
             case .opening(let index): ("opening:", index.bigEndianBytes(8))
             case .hash(let subtree): ("hash:", subtree.height.bigEndianBytes(1) + subtree.index.bigEndianBytes(8))
             case .address(let address): ("address:", VRF.input(for: address))
+            case .withdrawn(let address): ("withdrawn:", VRF.input(for: address))
             case .key(let keyID): ("key:", keyID.bytes)
             case .revocations(let key): ("revocations:", key.bytes)
             }

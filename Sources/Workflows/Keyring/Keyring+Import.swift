@@ -23,7 +23,22 @@ extension Keyring {
         return try importKeys(input)
     }
 
-    private func importKeys(_ input: VerifiedKeys) throws -> ImportReport {
+    /// Returns why some of the certificates must not be stored, by `checkClaims`.
+    package func refusals(of certificates: [Certificate]) throws -> [Fingerprint: any Error] {
+        guard let checkClaims else { return [:] }
+        let claims: [AddressClaim] = try certificates.joined().flatMap { certificate in
+            let stored: StoredKey? = try read { try $0.key(certificate.fingerprint) }
+            let known: [String] = stored?.certificate.addresses ?? []
+            return certificate.addresses.filter { stored?.isOwn != true && !known.contains($0) }
+                .map { AddressClaim(address: $0, certificate: certificate) }
+        }
+        return try checkClaims(claims)
+    }
+
+    /// The revocations in a certificate that is refused count all the same.
+    package func importKeys(_ offered: VerifiedKeys) throws -> ImportReport {
+        var input: VerifiedKeys = offered
+        try input.skip(refusals(of: input.imports.filter(\.secrets.isEmpty).map(\.certificate)))
         func merge(_ transaction: Transaction, _ authentication: Authentication?) throws -> ImportReport {
             try Merger(transaction, with: authentication, at: now).merge(input)
         }
@@ -40,6 +55,12 @@ extension Keyring {
         if report.entries.isEmpty, let first = report.skipped.first { throw first.error }
         return report
     }
+}
+
+/// A contact's certificate, with an address that the store does not have for it.
+package struct AddressClaim {
+    package let address: String
+    package let certificate: Certificate
 }
 
 /// What an import did to the store.

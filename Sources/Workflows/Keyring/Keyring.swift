@@ -11,6 +11,8 @@ package final class Keyring {
     package var openLockedKey: LockedKeyOpener = { key, _, _ in throw KeyringError.lockedSecret(key.fingerprint) }
     /// Without a holder from the front end, no PIN can be had.
     package var cards: Cards = Cards(holder: nil)
+    /// Is shown the addresses that certificates are about to bring into the store, and returns why some must not.
+    package var checkClaims: (([AddressClaim]) throws -> [Fingerprint: any Error])?
     private(set) lazy var keyPasswords: KeyPasswords = KeyPasswords([], resources)
     private let mayMissRevocations: () -> Void
     private var isMigrated: Bool = false
@@ -86,6 +88,8 @@ package enum Setting: String, CaseIterable, Sendable {
     case encryptToSelf = "encrypt-to-self"
     /// A URL.
     case keyserver
+    /// `on` or `off`.
+    case freshProofs = "fresh-proofs"
     /// A duration, or `forever`.
     case vaultKeep = "vault-keep"
     /// A duration, or `off`.

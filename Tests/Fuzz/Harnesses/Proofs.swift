@@ -15,7 +15,7 @@ private struct SampleLog: MerkleTree {
     let signer: NoteSigner
     let vrfKey: VRF.SecretKey
     let evaluation: VRF.Evaluation
-    let openings = (1...20).compactMap { Opening(salt: [UInt8](repeating: $0, count: 32), certificate: [$0]) }
+    let openings = (1...20).compactMap { Opening(salt: [UInt8](repeating: $0, count: 32), content: [$0]) }
     let leaves: [[UInt8]]
     private var hashes: [Subtree: MerkleHash] = [:]
 
@@ -50,6 +50,14 @@ func checkProofs(_ input: [UInt8]) throws {
     _ = try unlessRefused { try check(Checkpoint(log.signer.sign(input).bytes)) }
     _ = try unlessRefused { try check(LogProof(input), readFrom: input, of: log) }
     _ = try unlessRefused { try check(KeyAnswer(input, json: json), of: log) }
+    _ = try unlessRefused { try KeyAnswer.batch(input, json: json).map { try check($0, of: log) } }
+    _ = try unlessRefused { try checkCosignature(input, of: log) }
+    if let key = Opening(input).withdrawnKey {
+        try require(Opening(withdrawing: key).withdrawnKey == key, "a withdrawal reads back")
+    }
+    if let size = WitnessRequest.size(inConflict: input) {
+        try require(input == "\(size)\n".bytes, "a witness's size has one spelling")
+    }
     _ = try unlessRefused { try checkTiles(input, of: log) }
     if let request = try unlessRefused({ try KeyRequest(input, json: json) }) {
         try require(try KeyRequest(json.encode(request), json: json) == request, "a request reads back")
@@ -67,6 +75,13 @@ private func check(_ note: SignedNote, of log: SampleLog) throws {
     try require(note.bytes.starts(with: note.text + [0x0A]), "a note starts with its text and an empty line")
     guard try note.isSigned(by: log.signer.verifier) else { return }
     try require(try log.isOwn(Checkpoint(note.bytes).head), "only what the log has signed verifies")
+}
+
+/// The input stands in for a witness's answer.
+private func checkCosignature(_ input: [UInt8], of log: SampleLog) throws {
+    let note = try log.signer.sign("text\n".bytes)
+    try require(
+        try note.adding(signatureBy: log.signer.verifier, among: input) == note, "only a true signature is added")
 }
 
 private func check(_ checkpoint: Checkpoint) throws {
@@ -109,7 +124,10 @@ private func checkTiles(_ input: [UInt8], of log: SampleLog) throws {
 
 func proofSeeds(files _: [[UInt8]]) throws -> [[UInt8]] {
     let log = try SampleLog.shared.get()
-    var seeds = [log.signer.verifier.description.bytes, try json.encode(KeyRequest(address: SampleLog.address))]
+    var seeds = [log.signer.verifier.description.bytes, try json.encode(KeyRequest([SampleLog.address]))]
+    seeds += try [
+        json.encode(KeyRequest(["a@b", "c@d"], seenSize: 7)), Opening(withdrawing: [7]).content, "21\n".bytes,
+    ]
     for tile in Tile.all(after: 0, upTo: log.leaves.count) {
         seeds += try [tile.path.bytes, tile.contents(from: log) { log.leaves[$0] }]
     }

@@ -106,6 +106,7 @@ final class CurlHandle: CallbackOwner {
         defer { curl_slist_free_all(headers) }
         set(CURLOPT_HTTPHEADER, pointer: headers)
         set(CURLOPT_URL, text: request.url)
+        try chooseProxy(for: request.url)
         // Zero would mean no limit.
         set(CURLOPT_TIMEOUT_MS, max(1, Int(time / .milliseconds(1))))
         if let body = request.content?.body {
@@ -116,7 +117,26 @@ final class CurlHandle: CallbackOwner {
         }
         let code: CURLcode = optionError ?? curl_easy_perform(easy)
         guard code == CURLE_OK else { throw HTTPError(reason(for: code), at: request.url) }
-        return HTTPResponse(url: request.url, status: cypher_curl_number(easy, CURLINFO_RESPONSE_CODE), body: received)
+        let retryAfter = Int(clamping: cypher_curl_offset(easy, CURLINFO_RETRY_AFTER))
+        return HTTPResponse(
+            url: request.url, status: cypher_curl_number(easy, CURLINFO_RESPONSE_CODE), body: received,
+            retryAfter: retryAfter > 0 ? retryAfter : nil)
+    }
+
+    /// libcurl would hand an onion name to the resolver (against RFC 7686, section 2) where `no_proxy` matches it, where
+    /// no proxy is set, and for a SOCKS proxy that is named without its `h`. For other hosts it chooses by itself.
+    private func chooseProxy(for url: String) throws(HTTPError) {
+        set(CURLOPT_PROXY, pointer: nil)
+        set(CURLOPT_NOPROXY, pointer: nil)
+        guard WebURL(url)?.isOnion == true else { return }
+        let own: [String] = url.lowercased().hasPrefix("http:") ? ["http_proxy"] : ["https_proxy", "HTTPS_PROXY"]
+        let proxies: [String] = (own + ["all_proxy", "ALL_PROXY"]).compactMap(ThisProcess.keyword(inVariable:))
+        let socks: String? = proxies.first { $0.lowercased().hasPrefix("socks") && $0.containsBytes(of: "://") }
+        guard let proxy = socks.map({ "socks5h" + $0.drop { $0 != ":" } }) ?? proxies.first else {
+            throw HTTPError(.onionWithoutProxy, at: url)
+        }
+        set(CURLOPT_PROXY, text: proxy)
+        set(CURLOPT_NOPROXY, text: "")
     }
 
     /// Returns how many bytes it has taken. libcurl ends the transfer if that is not all of them.

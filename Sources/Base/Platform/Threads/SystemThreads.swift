@@ -192,8 +192,7 @@ final class Monitor<State>: @unchecked Sendable {
         defer { pthread_mutex_unlock(mutex) }
         guard !isReady(state) else { return }
         // A condition variable cannot wait on the clock that `MonotonicClock` reads.
-        let (seconds, attoseconds) = (Duration(reading: CLOCK_MONOTONIC) + timeout).components
-        var deadline = timespec(tv_sec: Int(seconds), tv_nsec: Int(attoseconds / 1_000_000_000))
+        var deadline = timespec(Duration(reading: CLOCK_MONOTONIC) + timeout)
         while pthread_cond_timedwait(condition, mutex, &deadline) == 0, !isReady(state) {}
     }
 }

@@ -30,9 +30,7 @@ extension Certificate {
     /// Returns the packets that GnuPG 2.2 can read, and for an Ed25519 key rpm too. Only a version 4 key loses any. A
     /// verified revocation always stays, and so does every subkey for which `isWanted` holds.
     package func portablePackets(at time: Time, keeping isWanted: (PublicKey) -> Bool = { _ in false }) -> [Packet] {
-        guard primaryKey.version == 4 else {
-            return changing { $0.selfSignatures = $0.plainSelfSignatures(under: primaryKey) }.packets
-        }
+        guard primaryKey.version == 4 else { return withPlainSelfSignatures.packets }
         let isForRPM: Bool = primaryKey.isKeptReadableToRPM
         var kept: Certificate = filtered { component in
             let isUnboundSubkey: Bool = component.role == .subkey && component.selfSignatures.isEmpty
@@ -54,6 +52,11 @@ extension Certificate {
         return zip(kept.components, essential).flatMap { component, packets in
             packets + component.portableForeignPackets(under: primaryKey, room: &room)
         }
+    }
+
+    /// The certificate without what anyone may have put into the unsigned parts of its self-signatures.
+    package var withPlainSelfSignatures: Certificate {
+        changing { $0.selfSignatures = $0.plainSelfSignatures(under: primaryKey) }
     }
 
     /// Whether rpm refuses the certificate over a self-signature that the next renewal would replace.

@@ -87,6 +87,19 @@ extension Certificate {
             || !packets.encoded.elementsEqual(other.packets.encoded)
     }
 
+    /// Returns whether the owner or a designated revoker has signed something here that the other copy lacks. Nobody else
+    /// can make this true.
+    package func hasNews(for other: Certificate) -> Bool {
+        other.merging(self).selfSignatureCount > other.selfSignatureCount || hasRevocations(missingFrom: other)
+    }
+
+    /// Returns whether it has a verified revocation that the other copy lacks, verified or not.
+    package func hasRevocations(missingFrom other: Certificate) -> Bool {
+        let verified: Set<[UInt8]> = Set(other.verifiedRevocations.map(\.identity))
+        let pending: Set<[UInt8]> = Set(other.pendingRevocations.map(\.content))
+        return verifiedRevocations.contains { !verified.contains($0.identity) && !pending.contains($0.content) }
+    }
+
     package var selfSignatureCount: Int { components.reduce(0) { $0 + $1.selfSignatures.count } }
     package var foreignSignatureCount: Int { components.reduce(0) { $0 + $1.foreignPackets.count } }
 }

@@ -263,6 +263,14 @@ package struct VerifiedKeys {
         }
     }
 
+    /// Leaves these certificates out, each for its reason.
+    package mutating func skip(_ refusals: [Fingerprint: any Error]) {
+        skipped += imports.map(\.certificate.fingerprint).unique.compactMap { key in
+            refusals[key].map { KeyFile.Skipped(name: key.description, error: $0) }
+        }
+        imports.removeAll { refusals[$0.certificate.fingerprint] != nil }
+    }
+
     package var hasSecrets: Bool { imports.contains { !$0.secrets.isEmpty } }
 
     package var hasSomethingToKeep: Bool {

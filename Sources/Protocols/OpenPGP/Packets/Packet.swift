@@ -20,7 +20,7 @@ package struct PacketType: RegistryID {
     static let trust: Self = Self(12)
     package static let userID: Self = Self(13)
     package static let publicSubkey: Self = Self(14)
-    static let userAttribute: Self = Self(17)
+    package static let userAttribute: Self = Self(17)
     package static let integrityProtectedData: Self = Self(18)
     /// LibrePGP's OCB Encrypted Data packet.
     package static let ocbEncryptedData: Self = Self(20)

@@ -134,7 +134,7 @@ package struct RevocationReason: RegistryID {
 
     /// A hard revocation voids every signature of the key, whenever it was made. A reason that is unknown, or not
     /// meant for keys, is hard.
-    var isHard: Bool { self != .superseded && self != .retired }
+    package var isHard: Bool { self != .superseded && self != .retired }
 
     package var description: String {
         switch self {

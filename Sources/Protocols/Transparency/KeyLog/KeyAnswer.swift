@@ -1,67 +1,11 @@
 import Primitives
 
-// A log of keys has two kinds of entry. docs/transparency.md is the specification.
-
-extension VRF.PublicKey {
-    /// The leaf of entry 0. Being in the tree, the key is the same for everyone who sees the same log.
-    package var leaf: [UInt8] { [UInt8](lines: [VRF.suiteName, bytes.base64]) }
-
-    package init(leaf: [UInt8]) throws(ProofError) {
-        guard let bytes = leaf.after(VRF.suiteName + "\n")?.dropLast().decodedBase64, let key = Self(bytes),
-            key.leaf == leaf
-        else { throw .notAKeyLog }
-        self = key
-    }
-}
-
-/// What a leaf commits to. Without the salt, whoever has a certificate could find it in the public tiles.
-package struct Opening: Sendable, Equatable {
-    package static let saltSize: Int = 32
-
-    package let salt: [UInt8]
-    package let certificate: [UInt8]
-
-    /// Gives the certificate a fresh salt.
-    package init(_ certificate: [UInt8]) {
-        salt = Random.bytes(Self.saltSize)
-        self.certificate = certificate
-    }
-
-    /// Returns nil for a salt of another length, which would let one leaf open in two ways.
-    package init?(salt: [UInt8], certificate: [UInt8]) {
-        guard salt.count == Self.saltSize else { return nil }
-        self.salt = salt
-        self.certificate = certificate
-    }
-
-    package func leaf(for address: VRF.Evaluation) -> [UInt8] {
-        address.leafPrefix + [UInt8](lines: [Hash.Algorithm.sha256.digest(of: salt + certificate).base64])
-    }
-}
-
-/// The body of `POST /api/get-public-keys`.
-package struct KeyRequest: Sendable, Equatable, Codable {
-    package static let path: String = "api/get-public-keys"
-    package static let sizeLimit: Int = 4 << 10
-
-    package let address: String
-
-    package init(address: String) { self.address = address }
-
-    package init(_ bytes: [UInt8], json: any JSONCoder) throws(ProofError) {
-        guard let request = try? json.decode(Self.self, from: bytes) else {
-            throw .malformed(.request, #"it is not JSON of the form {"address": "ann@example.org"}"#)
-        }
-        self = request
-    }
-}
-
 /// What a log says that it holds for one address.
 package struct KeyAnswer: Sendable, Equatable {
     package struct Entry: Sendable, Equatable {
         package let index: Int
         package let opening: Opening
-        let path: [MerkleHash]
+        package let path: [MerkleHash]
 
         package init(index: Int, opening: Opening, path: [MerkleHash]) {
             self.index = index
@@ -70,6 +14,7 @@ package struct KeyAnswer: Sendable, Equatable {
         }
     }
 
+    /// The most certificates that one address may have. Each may be followed by a withdrawal.
     package static let mostEntries: Int = 1000
     /// The most bytes that the certificates of one address may have together.
     package static let certificateLimit: Int = 16 << 20
@@ -90,6 +35,18 @@ package struct KeyAnswer: Sendable, Equatable {
         guard let body = try? json.decode(AnswerBody.self, from: bytes) else {
             throw .malformed(.answer, "it is not JSON with a list of keys")
         }
+        try self.init(body)
+    }
+
+    /// Reads the reply to a request for several addresses.
+    package static func batch(_ bytes: [UInt8], json: any JSONCoder) throws(ProofError) -> [KeyAnswer] {
+        guard let body = try? json.decode(BatchBody.self, from: bytes) else {
+            throw .malformed(.answer, "it is not JSON with a list of answers")
+        }
+        return try body.answers.map(KeyAnswer.init)
+    }
+
+    private init(_ body: AnswerBody) throws(ProofError) {
         func text(_ member: String?, _ name: String) throws(ProofError) -> [UInt8] {
             guard let member else { throw .malformed(.answer, "it has no \(name)") }
             return Array(member.utf8)
@@ -101,33 +58,27 @@ package struct KeyAnswer: Sendable, Equatable {
             return bytes
         }
 
-        guard body.keys.count <= Self.mostEntries else { throw .malformed(.answer, "it has too many keys") }
+        // Nothing signs which list an entry is in, so only the entries themselves say what is withdrawn.
+        let keys: [AnswerBody.Key] = body.keys + (body.withdrawn ?? [])
+        guard body.keys.count <= Self.mostEntries, keys.count <= 2 * Self.mostEntries else {
+            throw .malformed(.answer, "it has too many keys")
+        }
         address = try VRF.Evaluation(output: base64(body.vrfHash, "vrfHash"), proof: base64(body.vrfProof, "vrfProof"))
         checkpoint = try Checkpoint(text(body.checkpoint, "checkpoint"))
         var entries: [Entry] = []
-        for key in body.keys {
+        for key in keys {
             let proof = try LogProof(text(key.proof, "proof"))
             let salt: [UInt8] = try base64(key.salt, "salt")
-            guard let opening = try Opening(salt: salt, certificate: base64(key.publicKey, "publicKey")) else {
+            guard let opening = try Opening(salt: salt, content: base64(key.publicKey, "publicKey")) else {
                 throw .malformed(.answer, "a salt is not \(Opening.saltSize) bytes long")
             }
             guard proof.checkpoint == checkpoint else { throw .malformed(.answer, "its checkpoints differ") }
-            guard proof.index > entries.last?.index ?? 0 else { throw .malformed(.answer, "its keys are out of order") }
+            let previous: Int = entries.count == body.keys.count ? 0 : entries.last?.index ?? 0
+            guard proof.index > previous else { throw .malformed(.answer, "its keys are out of order") }
             entries.append(Entry(index: proof.index, opening: opening, path: proof.path))
         }
-        self.entries = entries
-    }
-
-    package func encoded(json: any JSONCoder) throws -> [UInt8] {
-        let keys: [AnswerBody.Key] = entries.map { entry in
-            AnswerBody.Key(
-                publicKey: entry.opening.certificate.base64, salt: entry.opening.salt.base64,
-                proof: LogProof(index: entry.index, path: entry.path, checkpoint: checkpoint).encoded.string)
-        }
-        return try json.encode(
-            AnswerBody(
-                vrfHash: address.output.base64, vrfProof: address.proof.base64,
-                checkpoint: checkpoint.note.bytes.string, keys: keys))
+        guard Set(entries.map(\.index)).count == entries.count else { throw .malformed(.answer, "it repeats a key") }
+        self.entries = entries.sorted { $0.index < $1.index }
     }
 
     /// Throws unless the checkpoint is the log's, and each entry is in its tree under `asked`.
@@ -144,8 +95,8 @@ package struct KeyAnswer: Sendable, Equatable {
 }
 
 /// An answer's JSON. The strings are optional so that an error can name the one that is missing.
-private struct AnswerBody: Codable {
-    struct Key: Codable {
+private struct AnswerBody: Decodable {
+    struct Key: Decodable {
         let publicKey: String?
         let salt: String?
         let proof: String?
@@ -155,4 +106,9 @@ private struct AnswerBody: Codable {
     let vrfProof: String?
     let checkpoint: String?
     let keys: [Key]
+    let withdrawn: [Key]?
+}
+
+private struct BatchBody: Decodable {
+    let answers: [AnswerBody]
 }

@@ -6,6 +6,13 @@ package struct SignedNote: Sendable, Equatable {
         let name: Line
         /// The key ID, then the signature.
         let bytes: [UInt8]
+
+        var line: String { "\(dash)\(name.string) \(bytes.base64)" }
+
+        func names(_ key: VerifierKey) -> Bool { name.elementsEqual(key.name.utf8) && bytes.starts(with: key.id) }
+
+        /// Whether it has the name and the length of a signature by a log of this origin. A cosignature is longer.
+        func mayBeByLog(_ origin: String) -> Bool { name.elementsEqual(origin.utf8) && bytes.count == 68 }
     }
 
     static let dash: String = "\u{2014} "
@@ -36,13 +43,35 @@ package struct SignedNote: Sendable, Equatable {
 
     /// Returns false if no signature line names the key. Throws if any line that names it fails to verify.
     package func isSigned(by key: VerifierKey) throws(ProofError) -> Bool {
-        let named: [Signature] = signatures.filter {
-            $0.name.elementsEqual(key.name.utf8) && $0.bytes.starts(with: key.id)
-        }
+        let named: [Signature] = signatures.filter { $0.names(key) }
         guard named.allSatisfy({ key.verifies(Array($0.bytes.dropFirst(key.id.count)), of: text) }) else {
             throw .badSignature(by: key.label)
         }
         return !named.isEmpty
+    }
+
+    /// Returns whether a signature by another key of the same name comes before that of `key`. A log signs with its
+    /// newest key first. The other signature cannot be checked, so this is only a reason to ask the operator.
+    package func hasSuccessor(of key: VerifierKey) -> Bool {
+        signatures.first { $0.mayBeByLog(key.name) }?.names(key) == false
+    }
+
+    /// Returns the note with the signatures of `signers` in place of the log's former ones. Cosignatures stay.
+    package func signedAnew(by signers: [NoteSigner]) throws -> SignedNote {
+        let own: [Signature] = try signers.flatMap { try $0.sign(text).signatures }
+        return try with(own + signatures.filter { other in !signers.contains { other.mayBeByLog($0.verifier.name) } })
+    }
+
+    /// Returns the note with the signature by `key` from among `lines`, in place of any earlier one. Throws unless there
+    /// is one and it holds.
+    package func adding(signatureBy key: VerifierKey, among lines: [UInt8]) throws(ProofError) -> SignedNote {
+        let offered = try SignedNote(text + [.lineFeed] + lines)
+        guard offered.text == text, try offered.isSigned(by: key) else { throw .notSigned(by: key.label) }
+        return try with(signatures.filter { !$0.names(key) } + offered.signatures.filter { $0.names(key) }.prefix(1))
+    }
+
+    private func with(_ signatures: [Signature]) throws(ProofError) -> SignedNote {
+        try SignedNote(text + [UInt8](lines: [""] + signatures.map(\.line)))
     }
 
     private static func signature(_ line: Line) throws(ProofError) -> Signature {

@@ -16,7 +16,7 @@ package struct Tile: Hashable, Sendable {
     static let fullWidth: Int = 1 << height
 
     package let row: Row
-    let index: Int
+    package let index: Int
     let width: Int
 
     /// The tile of `row` that holds item number `item`, as it is in a tree of `size` leaves.
@@ -129,13 +129,14 @@ package final class TiledTree {
         return (older, path)
     }
 
-    /// Hashes every entry, and compares each tile and the root. What `visit` has seen is proved only on return.
-    package func recompute(visit: (_ index: Int, _ entry: [UInt8]) -> Void) throws {
+    /// Hashes every entry and compares the root, and the tiles of hashes if asked to. What `visit` has seen is proved
+    /// only on return.
+    package func recompute(comparingHashes: Bool = true, visit: (_ index: Int, _ entry: [UInt8]) -> Void) throws {
         var tree = GrowingTree()
         for index in 0..<head.size {
             let entry: [UInt8] = try item(index, of: .entries)
             for (subtree, hash) in tree.append(MerkleHash(leaf: entry))
-            where subtree.height.isMultiple(of: Tile.height) {
+            where comparingHashes && subtree.height.isMultiple(of: Tile.height) {
                 guard try UncheckedTree(tiles: self).hash(of: subtree) == hash else { throw ProofError.wrongTiles }
             }
             visit(index, entry)

@@ -207,7 +207,7 @@ private func exportQRCode(of queries: [String], _ context: Context) throws {
 extension Keyring {
     /// Returns the stored key whose certificate is to be handed on. A subkey that can sign may be someone else's
     /// primary key, and another certificate must never be written in its place.
-    fileprivate func keyToExport(_ query: String) throws -> StoredKey {
+    func keyToExport(_ query: String) throws -> StoredKey {
         let holder = try key(orEncryptionSubkey: query)
         guard holder.certificate.keys(namedBy: query).contains(where: \.algorithm.canSign) else {
             holder.noteIfOnlyListing(query)

@@ -27,6 +27,7 @@ extension Command<Context> {
         section: Section.keys
     ) { arguments, context in
         try context.passphrases.checkOptions(against: context.session().store())
+        try context.prepareToCheckContacts()
         let paths: [String] = arguments.values(.files)
         if arguments.has(.fromGnuPG) {
             guard paths.count <= 1 else { throw arguments.error(.unexpectedOperand(paths[1])) }

@@ -1,4 +1,5 @@
 import CommandSupport
+import Discovery
 import Keyring
 import OpenPGP
 import Platform
@@ -57,6 +58,7 @@ extension Command<Context> {
                     "cypher export \(key.fingerprint.keyID) --revocation -o revocation.asc"
                 ),
             ("Share it:", "cypher export \(key.fingerprint.keyID) -o certificate.asc"),
+            ("Or publish it:", "cypher publish \(key.fingerprint.keyID)"),
         ])
         if !profile.isReadByGnuPG {
             Console.note("GnuPG cannot read this key. For people who use it, make a key with the default profile.")
@@ -106,6 +108,7 @@ extension Command<Context> {
         let key: StoredKey = try context.keyring().listedKey(arguments.required(.key).withoutExactMark)
         var summary = KeySummary(key, at: .now)
         summary.certifications = try context.keyring().certifications(on: key)
+        summary.listings = try context.keyring().logListings(of: key.certificate)
         let output = Console.output
         try arguments.has(.json) ? output.json(summary.json) : output.lines(summary.page(output.style))
         key.certificate.warnOfUncheckedRevocations()

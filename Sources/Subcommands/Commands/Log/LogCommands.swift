@@ -20,7 +20,8 @@ extension Command<Context> {
             Example("See every key that it has in your name", "cypher log audit"),
         ],
         subcommands: [
-            .logPin, .logUnpin, .logList, .logAudit, .logEvidence, .logVerify, .logInit, .logAdd, .logServe, .logKey,
+            .logPin, .logUnpin, .logList, .logAudit, .logEvidence, .logVerify, .logInit, .logAdd, .logRemove,
+            .logEntries, .logServe, .logKey, .logWitness,
         ],
         section: Section.finding
     )
@@ -30,16 +31,22 @@ extension Command<Context> {
         summary: "Trust a log, so that fetch and refresh ask it first",
         details: """
             Get the verifier key from the log's operator, not from the server. Pin a log again to change its key, its \
-            URL or its witnesses: the last checkpoint that you have seen still binds it.
+            URL, its witnesses or its domains: the last checkpoint that you have seen still binds it.
             """,
         examples: [Example("Trust a log", "cypher log pin https://keys.example.org keys.example.org+1a2b3c4d+AbC...")],
         operands: [.logURL, .verifierKey],
-        options: .witnesses,
+        options: .witnesses + [.domain],
         needsNetwork: true
     ) { arguments, context in
         let url = try arguments.logURL()
         let policy: LogPolicy = try arguments.logPolicy(key: arguments.required(.verifierKey))
-        let (pin, replaced) = try context.keyring().pinLog(at: url, policy: policy, http: context.network.http)
+        let domains: [String] = try arguments.values(.domain).map { text in
+            if let domain = PinTerms.domain(text) { return domain }
+            throw arguments.error(
+                .badValue(text, for: Option.domain.spelling, expected: "a domain such as example.org"))
+        }
+        let terms = PinTerms(url: url, policy: policy, domains: domains.unique)
+        let (pin, replaced) = try context.keyring().pinLog(terms, http: context.http())
         Console.error.note("Pinned the log \(pin.origin), which has \(pin.checkpoint.head.size.entries).")
         for former in replaced {
             Console.note(
@@ -59,6 +66,9 @@ extension Command<Context> {
     ) { arguments, context in
         let pin: LogPin = try context.keyring().unpinLog(at: arguments.logURL())
         Console.error.note("Unpinned the log \(pin.origin).")
+        if try SystemPins.all().contains(where: { $0.url == pin.url }) {
+            Console.note("it is also pinned for all users of this machine, so it will still be asked")
+        }
     }
 
     static let logList: Self = Command(
@@ -68,13 +78,14 @@ extension Command<Context> {
         examples: [Example("Compare your last checkpoints with someone else's", "cypher log list --json")],
         options: [.json]
     ) { arguments, context in
-        let pins: [LogPin] = try context.keyring().logPins()
+        let pins: [ListedPin] = try context.keyring().pins().map(ListedPin.init)
         if arguments.has(.json) {
             try Console.output.json(.array(pins.map(\.json)))
         } else if pins.isEmpty {
             Console.error.note("No log is pinned. 'cypher log pin' pins one.")
         } else {
-            try Console.output.lines(Table([["URL", "KEY", "ENTRIES", "WITNESSES"]] + pins.map(\.cells)).lines())
+            let heading: [DisplayText] = ["URL", "KEY", "ENTRIES", "WITNESSES", "DOMAINS", "PINNED BY"]
+            try Console.output.lines(Table([heading] + pins.map(\.cells)).lines())
         }
         for url in try context.keyring().logConflicts().map(\.url).unique {
             Console.warning("there is evidence against the log at \(url). See 'cypher log evidence'.")
@@ -92,54 +103,6 @@ extension Command<Context> {
         if arguments.has(.json) { return try Console.output.json(.array(conflicts.map(\.json))) }
         if conflicts.isEmpty { Console.error.note("No log has contradicted itself.") }
         try Console.output.lines(conflicts.map(\.lines).joined(separator: [""]).map { DisplayText($0) })
-    }
-
-    static let logAudit: Self = Command(
-        name: "audit",
-        summary: "See every key that the pinned logs have in your name",
-        details: """
-            Downloads each log, recomputes its tree, and lists the entries for your addresses. The exit code is 1 if \
-            one is a key whose secret you do not have, or if the server will not open one.
-            """,
-        examples: [
-            Example("Audit all your addresses", "cypher log audit"),
-            Example("From a machine without your key", "cypher log audit ann@example.org --known \"$FINGERPRINT\""),
-        ],
-        operands: [.address],
-        options: [.known, .json],
-        needsNetwork: true
-    ) { arguments, context in
-        let named: String? = arguments.value(.address)
-        if let named, !UserID.isAddress(named) {
-            throw arguments.error(.badValue(named, for: Operand.address.name, expected: "an e-mail address"))
-        }
-        let known: [Fingerprint] = try arguments.values(.known).map { text in
-            if case .fingerprint(let fingerprint)? = KeyHandle(parsing: text) { return fingerprint }
-            throw arguments.error(.badValue(text, for: Option.known.spelling, expected: "a whole fingerprint"))
-        }
-        let logs: [PinnedLog] = try context.keyring().pinnedLogs(http: context.network.http)
-        guard !logs.isEmpty else { throw Failure.noPinnedLog }
-        let own: [StoredKey] = try context.keyring().ownKeys()
-        let addresses: [String] = named.map { [UserID.folded($0)] } ?? own.flatMap(\.certificate.addresses).unique
-        if addresses.isEmpty { Console.note("you have no key with an address, so only the trees are checked") }
-
-        // One log that fails must not hide what another has.
-        let results: [(pin: LogPin, audit: Result<LogAudit, any Error>)] = try logs.map { log in
-            let audit = Result { try log.audit(addresses, own: Set(known + own.map(\.fingerprint))) }
-            switch audit {
-            case .success(let audit): if !arguments.has(.json) { try audit.printEntries(for: addresses) }
-            case .failure(let error): if logs.count > 1 { Console.warning("\(log.pin.url): \(error)") }
-            }
-            return (log.pin, audit)
-        }
-        if arguments.has(.json) { try Console.output.json(.array(results.map(json))) }
-        let suspectCount: Int = try results.flatMap { try $0.audit.get().entries }.count { $0.verdict != .yours }
-        guard suspectCount == 0 else {
-            let verb: String = suspectCount == 1 ? "is" : "are"
-            throw Failure(
-                .other, "\(suspectCount.entries) in your name \(verb) not yours, or could not be opened",
-                hint: "Tell the log's operator and your correspondents. For a former key of yours, pass --known.")
-        }
     }
 
     static let logVerify: Self = Command(
@@ -185,9 +148,6 @@ extension Operand {
     static let logURL: Operand = .required("URL", help: "Where the log is served")
 
     fileprivate static let verifierKey: Operand = .required("VERIFIERKEY", help: "The log's key, as NAME+ID+KEY")
-
-    fileprivate static let address: Operand = .optional(
-        "ADDRESS", help: "Look for this one, not for those of your keys")
     fileprivate static let proof: Operand = .required("PROOF", kind: .file, help: "The proof; - is standard input")
 }
 
@@ -196,8 +156,9 @@ extension Option {
         "witness", "KEY", repeats: true, help: "Demand a cosignature by the witness with this verifier key")
     fileprivate static let quorum: Option = .value("quorum", "N", help: "Make do with N of the witnesses, not all")
 
-    fileprivate static let known: Option = .value(
-        "known", "FINGERPRINT", repeats: true, help: "Count this key as yours, though its secret is not here")
+    fileprivate static let domain: Option = .value(
+        "domain", "DOMAIN", repeats: true, help: "Ask it only about addresses in this domain and below it")
+
     fileprivate static let leaf: Option = .value("leaf", "FILE", kind: .file, help: "The entry, byte for byte")
     fileprivate static let logKey: Option = .value("log-key", "VERIFIERKEY", help: "The log's key, as NAME+ID+KEY")
     fileprivate static let origin: Option = .value(
@@ -218,6 +179,19 @@ extension Arguments {
         Path(try required(.logFolder, expected: "a folder") { $0.isEmpty ? nil : $0 })
     }
 
+    func address(_ operand: Operand) throws -> String? {
+        guard let text = value(operand) else { return nil }
+        guard UserID.isAddress(text) else {
+            throw error(.badValue(text, for: operand.name, expected: "an e-mail address"))
+        }
+        return UserID.folded(text)
+    }
+
+    func fingerprint(_ text: String, for name: String) throws -> Fingerprint {
+        if case .fingerprint(let fingerprint)? = KeyHandle(parsing: text) { return fingerprint }
+        throw error(.badValue(text, for: name, expected: "a whole fingerprint"))
+    }
+
     func logURL() throws -> LogURL { try required(.logURL, expected: LogURL.expected, as: LogURL.init) }
 
     /// Returns the policy of the log's verifier key, with the witnesses and the quorum that the options name.
@@ -235,7 +209,7 @@ extension Arguments {
         }
     }
 
-    private static func key(_ text: String, as role: VerifierKey.Role) throws -> VerifierKey {
+    static func key(_ text: String, as role: VerifierKey.Role) throws -> VerifierKey {
         let key = try VerifierKey(text)
         guard key.role == role else {
             throw Failure(
@@ -251,18 +225,36 @@ extension Int {
     var entries: String { self == 1 ? "1 entry" : "\(self) entries" }
 }
 
-extension LogPin {
-    fileprivate var json: JSON {
+/// A pin as `log list` shows it. One of the system's has no stored pin before its first use.
+private struct ListedPin {
+    let terms: PinTerms
+    let stored: LogPin?
+
+    var json: JSON {
         [
-            "url": JSON(url.description), "origin": JSON(origin), "key": JSON(policy.key.description),
-            "witnesses": JSON(policy.witnesses.map(\.description)), "quorum": JSON(policy.quorum),
-            "size": JSON(checkpoint.head.size), "checkpoint": JSON(checkpoint.noteText),
+            "url": JSON(terms.url.description), "origin": JSON(stored?.origin),
+            "key": JSON(terms.policy.key.description),
+            "witnesses": JSON(terms.policy.witnesses.map(\.description)), "quorum": JSON(terms.policy.quorum),
+            "size": JSON(stored?.checkpoint.head.size), "checkpoint": JSON(stored?.checkpoint.noteText),
+            "domains": JSON(terms.domains), "system": .bool(terms.isFromSystem),
         ]
     }
 
-    fileprivate var cells: [DisplayText] {
-        let witnesses: DisplayText = policy.quorum == 0 ? "none" : "\(policy.quorum) of \(policy.witnessCount)"
-        return ["\(url)", "\(policy.key.label)", "\(checkpoint.head.size)", witnesses]
+    var cells: [DisplayText] {
+        let policy: LogPolicy = terms.policy
+        return [
+            "\(terms.url)", "\(policy.key.label)", stored.map { "\($0.checkpoint.head.size)" } ?? "not asked yet",
+            policy.quorum == 0 ? "none" : "\(policy.quorum) of \(policy.witnessCount)",
+            terms.domains.isEmpty ? "all" : "\(terms.domains.joined(separator: ", "))",
+            terms.isFromSystem ? "the system" : "you",
+        ]
+    }
+}
+
+extension PinnedLog {
+    func noteNewerKey() {
+        guard hasNewerKey else { return }
+        Console.note("\(name) seems to have a new key. Get that from its operator, and run 'cypher log pin' again.")
     }
 }
 
@@ -292,43 +284,4 @@ extension LogConflict {
             """
         return text.split(separator: "\n", omittingEmptySubsequences: false).dropLast().map(String.init)
     }
-}
-
-extension LogAudit {
-    fileprivate func printEntries(for addresses: [String]) throws {
-        Console.error.note("The tiles of \(checkpoint.origin) match its checkpoint of \(checkpoint.head.size.entries).")
-        let rows: [[DisplayText]] = entries.map {
-            ["entry \($0.index)", "\($0.address)", "\($0.key?.description ?? "")", $0.verdict.label]
-        }
-        try Console.output.lines(Table(rows).lines())
-        for address in addresses where !entries.contains(where: { $0.address == address }) {
-            Console.note("it has no entry for \(address)")
-        }
-    }
-}
-
-extension LogAudit.Verdict {
-    fileprivate var label: DisplayText {
-        switch self {
-        case .yours: "yours"
-        case .foreign: Console.output.style.red("not yours")
-        case .unreadable: Console.output.style.red("not a certificate for this address")
-        case .unopened: Console.output.style.red("the server will not open it")
-        }
-    }
-}
-
-private func json(pin: LogPin, audit: Result<LogAudit, any Error>) -> JSON {
-    let entries: [JSON] = ((try? audit.get().entries) ?? []).map {
-        [
-            "address": JSON($0.address), "index": JSON($0.index), "fingerprint": JSON($0.key?.description),
-            "verdict": JSON($0.verdict.rawValue),
-        ]
-    }
-    let problem: String? = if case .failure(let error) = audit { "\(error)" } else { nil }
-    return [
-        "url": JSON(pin.url.description), "origin": JSON(pin.origin),
-        "size": JSON(try? audit.get().checkpoint.head.size),
-        "entries": .array(entries), "problem": JSON(problem),
-    ]
 }

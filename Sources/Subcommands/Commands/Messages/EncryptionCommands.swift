@@ -1,4 +1,5 @@
 import CommandSupport
+import Discovery
 import Keyring
 import OpenPGP
 import Platform
@@ -21,7 +22,9 @@ extension Command<Context> {
             Example("Encrypt many files", "cypher encrypt -r bob@example.org --each january.csv february.csv"),
         ],
         operands: [.inputs],
-        options: [.recipient, .recipientFile, .askPassword, .passwordFiles, .profile, .sign, .signingKey, .each]
+        options: [
+            .recipient, .recipientFile, .askPassword, .passwordFiles, .profile, .sign, .signingKey, .fresh, .each,
+        ]
             + .openPGPOutput,
         section: Section.messages
     ) { arguments, context in
@@ -32,6 +35,8 @@ extension Command<Context> {
                 hint: "Name one with -r KEY or -R CERTFILE, or use --ask-password or --password-file PATH.")
         }
         let profile = try arguments.profile()
+        try arguments.exclusive(.fresh, .recipientFile)
+        try context.proveFresh(arguments.values(.recipient))
         guard !arguments.has(.each) else {
             let isArmored: Bool = try arguments.exclusive(.armor, .binary) == .armor
             let batch = try Batch(.encrypt, context) {
@@ -69,6 +74,7 @@ extension Command<Context> {
         section: Section.messages
     ) { arguments, context in
         let paths: [String] = try MessageOperation.decrypt.paths(in: arguments)
+        try context.proveFreshSigners()
         guard !arguments.has(.each) else {
             return try Batch(.decrypt, context, names: namesForDecrypting).run {
                 let decryption = try Decryption(context)
@@ -169,8 +175,10 @@ private func findRecipients(_ arguments: Arguments, _ context: Context) throws -
             guard !given.contains(key.fingerprint) else { return nil }
             key.warnIfExpiring(recipient.keys, at: now)
             recipient.warnIfUnreadable(holding: key.heldKeys)
-            key.certificate.noteIfPostQuantumLapsed(for: recipient)
-            key.certificate.warnOfRisks()
+            key.certificate.warnOfRisks(for: recipient)
+            for listing in try context.keyring().logListings(of: key.certificate) where listing.isWithdrawn {
+                Console.warning("\(listing)")
+            }
             return recipient
         }
 }
@@ -195,8 +203,7 @@ private func readRecipients(from paths: [String], at now: Time, _ context: Conte
             try revocations.recipient(certificate, at: now, store: context)
         }
         StoredKey(certificate).warnIfExpiring(recipient.keys, at: now)
-        certificate.noteIfPostQuantumLapsed(for: recipient)
-        certificate.warnOfRisks()
+        certificate.warnOfRisks(for: recipient)
         return recipient
     }
     return (recipients, revocations)

@@ -71,6 +71,7 @@ extension Command<Context> {
     ) { arguments, context in
         let paths: [String] = try MessageOperation.verify.paths(
             atMost: arguments.has(.signature) ? 1 : 2, in: arguments)
+        try context.proveFreshSigners()
         guard !arguments.has(.each) else { return try verifyEach(context) }
         guard !arguments.has(.json) || arguments.value(.output) != "-" else {
             throw Failure(.incompatibleOptions, "standard output is taken by the JSON", hint: "Name a file with -o.")

@@ -86,6 +86,10 @@ private struct ConfigEntry: Sendable {
             expected: KeyserverURL.expected
         ) { KeyserverURL($0) == nil ? nil : $0 },
         ConfigEntry(
+            setting: .freshProofs, meaning: "on asks the pinned logs before a key is used or added",
+            defaultValue: "off",
+            expected: "on or off", normalize: onOrOff),
+        ConfigEntry(
             setting: .vaultKeep, meaning: "how long a new vault item lasts", defaultValue: "forever",
             expected: Retention.expected
         ) { Retention($0) == nil ? nil : $0 },

@@ -1,4 +1,5 @@
 import CommandSupport
+import Discovery
 import Keyring
 import OpenPGP
 import Platform
@@ -18,6 +19,7 @@ package final class Context {
     let pins: PINInput
     private(set) lazy var cards: Cards = Cards(holder: pins)
     private let lentNetwork: (any Network)?
+    private var client: PoliteClient?
     private var openedKeyring: Keyring?
     private var hasMissedRevocations: Bool = false
 
@@ -29,12 +31,29 @@ package final class Context {
         pins = PINInput(arguments, open: files.open)
     }
 
-    /// The network, which is there for every command that is declared with `needsNetwork`.
+    /// The network, which is there if the command is declared with `needsNetwork` or has called `requireNetwork`.
     var network: any Network {
         get throws {
             guard let lentNetwork else { throw Failure(.other, "this command is not declared to need the network") }
             return lentNetwork
         }
+    }
+
+    /// Starts the command afresh in `cypher-net`, unless it runs there. It must not have read, asked or changed anything.
+    func requireNetwork() throws {
+        guard lentNetwork == nil else { return }
+        try ThisProcess.replace(with: Helper.path(of: "cypher-net"), Array(ThisProcess.arguments.dropFirst()))
+    }
+
+    /// Returns the command's one client for keyservers, directories and logs.
+    func http() throws -> any HTTPClient {
+        let client: PoliteClient =
+            try client
+            ?? PoliteClient(network.http) { host, seconds in
+                Console.note("\(host) asks for a pause of \(seconds.counting("second"))")
+            }
+        self.client = client
+        return client
     }
 
     func home() throws -> Home {
@@ -56,6 +75,7 @@ package final class Context {
         }
         keyring.openLockedKey = { [passwords] in try passwords.open($1, by: $2) }
         keyring.cards = cards
+        keyring.checkNewContacts { [unowned self] in try http() }
         openedKeyring = keyring
         return keyring
     }

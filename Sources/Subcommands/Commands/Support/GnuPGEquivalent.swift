@@ -78,7 +78,7 @@ struct GnuPGEquivalent {
         case "--batch", "--no-tty": "Leave it out: with no terminal, cypher never asks. --yes confirms."
         case "--trust-model", "--always-trust": "Leave it out: cypher encrypts to any usable key that you name."
         case "--with-colons", "--status-fd": "Use --json."
-        case "--send-key", "--send-keys": "cypher uploads to no keyserver. 'cypher export KEY' writes what to upload."
+        case "--send-key", "--send-keys": "'cypher publish KEY' shows what would become public, and sends it."
         case "--card-status", "--card-edit", "--edit-card": "'cypher card' works with smart cards."
         default: nil
         }

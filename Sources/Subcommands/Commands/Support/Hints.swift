@@ -232,7 +232,8 @@ extension HTTPError: Explained {
         case .untrusted:
             failure(.other, "Someone may be in between. If the server has its own CA, name that in SSL_CERT_FILE.")
         case .tooLarge, .unsafeRedirect, .tooManyRedirects: failure(.badData, "Tell whoever runs that server.")
-        case .status: failure(.other, "Try again later, or tell whoever runs that server.")
+        case .status, .busy: failure(.other, "Try again later, or tell whoever runs that server.")
+        case .onionWithoutProxy: failure(.other, "For your own tor, set all_proxy=socks5h://127.0.0.1:9050.")
         }
     }
 }
@@ -242,6 +243,11 @@ extension DiscoveryError: Explained {
 
     package var failure: Failure {
         switch self {
+        case .nowhereToAsk(.address):
+            failure(.missingArgument, "A pinned log is asked only for its domains. \(Self.nameKeyserver)")
+        case .noFile: failure(.missingInput, "Check the URL.")
+        case .withdrawn:
+            failure(.missingInput, "Its owner may have left, or it was listed by mistake. Ask the log's operator.")
         case .nowhereToAsk: failure(.missingArgument, "Only a keyserver can look that up. \(Self.nameKeyserver)")
         case .notFound: failure(.missingInput, "Ask its owner for the certificate, or name a keyserver that has it.")
         case .unreachableDomain: failure(.missingInput, "Check the address, the network and any proxy variables.")
@@ -256,6 +262,37 @@ extension DiscoveryError: Explained {
         case .wrongKey, .unreadableAnswer: failure(.badData, "Nothing was stored. Ask its owner for the certificate.")
         }
     }
+}
+
+extension PublishingError: Explained {
+    package var failure: Failure {
+        switch self {
+        case .refused: failure(.other, "Send the certificate from 'cypher export' to whoever runs that server.")
+        case .noAddress: failure(.badData, "Add one with 'cypher userid add'. Write an international domain as xn--.")
+        case .notInLog: failure(.missingInput, "Send the certificate from 'cypher export' to the log's operator.")
+        case .notShown(_, isWaiting: true):
+            failure(.other, "It stays there. 'cypher log audit' shows when it is public.")
+        case .notShown: failure(.other, "Tell the log's operator, and send the certificate to your correspondents.")
+        case .unreadableFile: failure(.badData, "Delete that file, and run the command again.")
+        }
+    }
+}
+
+extension FreshProofError: Explained {
+    package var failure: Failure {
+        switch self {
+        case .noPinnedLog: failure(.missingArgument, Failure.noPinnedLog.hint)
+        case .notCovered: failure(.missingArgument, "Leave --fresh out, or pin that domain's log.")
+        case .notListed:
+            failure(.missingInput, "To write to outsiders without proofs, pin the log again with --domain DOMAIN.")
+        case .otherKey(_, let address, _):
+            failure(.noGoodSignature, "It may be a forgery. 'cypher fetch \(address)' gets the key that the log has.")
+        }
+    }
+}
+
+extension SystemPins.BadLine: Explained {
+    package var failure: Failure { failure(.badData, "Tell this machine's administrator.") }
 }
 
 extension ProofError: Explained {
@@ -279,6 +316,7 @@ extension PinError: Explained {
     package var failure: Failure {
         switch self {
         case .notPinned: failure(.missingInput, "'cypher log list' shows the pinned logs.")
+        case .pinnedBySystem: failure(.other, "Its administrator can take it out of /etc/xdg/cypher/pins.")
         case .otherLog(let url, _): failure(.other, "If that log has ended, run 'cypher log unpin \(url)' first.")
         case .copiedVRFKey: failure(.noGoodSignature, "One of the two has copied it. Tell their operators.")
         case .conflict(let conflict):
@@ -304,7 +342,11 @@ extension LogError: Explained {
         case .unusable: failure(.other, "Check the disk and the folder's permissions, then run the command again.")
         case .noAddress: failure(.badData, "A log finds keys by address. Its owner can add one: 'cypher userid add'.")
         case .revocationOfUnknownKey: failure(.missingInput, "Add the certificate along with its revocation.")
-        case .addressFull: failure(.badData, "Nothing was added.")
+        case .addressFull, .unlistedKey, .tooManyUpdates: failure(.badData, "Nothing was added.")
+        case .nothingToWithdraw: failure(.missingInput, "'cypher log entries' shows what the log has.")
+        case .unknownWitness: failure(.missingInput, "'cypher log witness list' shows them.")
+        case .tooManyKeys:
+            failure(.other, "Remove a witness, or retire the former keys with 'cypher log key --retire'.")
         }
     }
 }

@@ -10,7 +10,7 @@ package protocol Network {
     var http: any HTTPClient { get }
 
     /// Serves a key log until a signal or a failure ends the process.
-    func runLogServer(in folder: Path, on address: HostAndPort, connections: Int, idleSeconds: Int) throws
+    func runLogServer(in folder: Path, on address: HostAndPort, limits: HTTPLimits, isReadOnly: Bool) throws
     /// Serves a relay until a signal or a failure ends the process. With `torControl`, it is an onion service.
     func runRelay(on address: HostAndPort, torControl: HostAndPort?) throws
     /// Serves an SSH agent until a signal or a failure ends the process. It calls `started` once clients can connect.

@@ -216,7 +216,9 @@ extension Command<Context> {
         try output.commit(durably: true)
         Console.error.note("Revoked \(name).")
         saved.warnOfMissingParts(at: .now, since: key)
-        Console.error.note("Publish this certificate, and send it to everyone who has the old one.")
+        Console.error.note(
+            "Publish this certificate with 'cypher publish \(saved.fingerprint.keyID)', and send it to everyone who has the old one."
+        )
     }
 }
 

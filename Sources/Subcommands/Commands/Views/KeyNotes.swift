@@ -80,7 +80,10 @@ extension StoredKey {
         let export: DisplayText = "cypher export \(fingerprint.keyID)"
         Console.nextSteps(
             (needsBackup ? [("Back it up again:", "\(export) --secret -o secret-key.asc")] : [])
-                + [("Publish the new certificate:", "\(export) -o certificate.asc")])
+                + [
+                    ("Publish the new certificate:", "cypher publish \(fingerprint.keyID)"),
+                    ("Or hand it on:", "\(export) -o certificate.asc"),
+                ])
     }
 
     /// Warns where a key that is still in use has no user ID left or nothing to encrypt to, and where it has lost its

@@ -1,4 +1,5 @@
 import CommandSupport
+import Discovery
 import Keyring
 import OpenPGP
 import Platform
@@ -29,6 +30,8 @@ struct KeySummary {
     let reliesOnSHA1: Bool
     /// The certifications by others, or nil if they were not checked, which `list` does not take the time for.
     var certifications: [Certification]?
+    /// What the pinned logs have shown of the key, or nil if that was not looked up.
+    var listings: [LogListing]?
 
     init(_ stored: StoredKey, at time: Time) {
         let certificate = stored.certificate
@@ -61,7 +64,8 @@ struct KeySummary {
                 ("reliesOnSHA1", .bool(reliesOnSHA1)),
                 postQuantumMember,
                 ("subkeys", .array(subkeys.map(json))),
-            ] + (certifications.map { [("certifications", .array($0.map(json)))] } ?? []))
+            ] + (certifications.map { [("certifications", .array($0.map(json)))] } ?? [])
+                + (listings.map { [("logs", .array($0.map(json)))] } ?? []))
     }
 
     /// The summary of a key in a file, without the facts that only a store can know.
@@ -99,6 +103,10 @@ struct KeySummary {
 
     private func json(_ certification: Certification) -> JSON {
         ["userID": .string(certification.userID.text), "by": .string(certification.certifier.fingerprint.description)]
+    }
+
+    private func json(_ listing: LogListing) -> JSON {
+        ["origin": JSON(listing.origin), "address": JSON(listing.address), "withdrawn": .bool(listing.isWithdrawn)]
     }
 
     private func json(_ subkey: Part) -> JSON {
@@ -154,6 +162,11 @@ struct KeySummary {
             "Certified",
             (certifications ?? []).map {
                 "\($0.userID.text), by \($0.certifier.name) (\($0.certifier.trust.label(style)))"
+            })
+        add(
+            "Logs",
+            (listings ?? []).map {
+                "\($0.isWithdrawn ? style.red("withdrawn") : "proved") by \($0.origin) for \($0.address)"
             })
         let strength: DisplayText =
             switch postQuantum {

@@ -102,14 +102,7 @@ extension Call {
     }
 
     private func fetch(_ target: LookupTarget, via kind: SourceKind?, into summary: inout ImportSummary) throws {
-        guard let http else { throw Failure(.other, "this program cannot reach the network") }
-        guard !options.has(.noNetwork) else { throw Failure(.other, "--disable-dirmngr forbids the network") }
-        guard !options.values(.keyserverOptions).flatMap(\.listedWords).contains(where: { $0.hasPrefix("http-proxy=") })
-        else {
-            throw Failure(
-                .unknownOption, "the keyserver option http-proxy is not supported by cypher",
-                hint: "Set all_proxy instead.")
-        }
+        let http: any HTTPClient = try network()
         try requireKeyring()
         // gpg takes a bare host for one that speaks HKP.
         let keyserver: KeyserverURL? = try options.value(.keyserver).map { text in
@@ -119,6 +112,7 @@ extension Call {
             return url
         }
         let keyring: Keyring = try keyrings.keyring()
+        keyring.checkNewContacts(http: network)
         let sources: [any KeySource] = try keyring.sources(kind, keyserver: keyserver, http: http)
         if let path = keyrings.fileForNewKeys {
             return try add(Keyring.lookUp(target, in: sources), revocationsOf: KeyFile(), to: path, &summary)
@@ -140,6 +134,7 @@ extension Call {
                 guard !withSecrets.isEmpty else { return try summary.add(file.skipped + skipped) }
             }
             let keyring: Keyring = try keyrings.keyring()
+            keyring.checkNewContacts(http: network)
             let seals: Bool = try !options.has(.batch) && keyring.session.store()?.mode?.needsPassphrase == true
             let passwords = KeyPasswords([], .system)
             let unlock: VerifiedKeys.Unlock = { packet, owner in

@@ -1,4 +1,5 @@
 import CommandSupport
+import Discovery
 import Keyring
 import OpenPGP
 import Platform
@@ -133,8 +134,10 @@ final class Keyrings {
         }
         reporter.warnIfExpiring(recipient.keys, of: key.certificate)
         recipient.warnIfUnreadable(holding: key.heldKeys)
-        key.certificate.noteIfPostQuantumLapsed(for: recipient)
-        key.certificate.warnOfRisks()
+        key.certificate.warnOfRisks(for: recipient)
+        for listing in try store?.logListings(of: key.certificate) ?? [] where listing.isWithdrawn {
+            reporter.log("WARNING: \(listing)")
+        }
         return recipient
     }
 
@@ -152,7 +155,9 @@ final class Keyrings {
     func recipients(in file: KeyFile) throws -> [Recipient] {
         let (revocations, store) = (KnownRevocations(in: file), try store(forSecrets: true))
         return try revocations.apply(to: file.recipientCertificates(), store: store).map {
-            try revocations.recipient($0, at: .now, store: store)
+            let recipient: Recipient = try revocations.recipient($0, at: .now, store: store)
+            $0.warnOfRisks(for: recipient)
+            return recipient
         }
     }
 

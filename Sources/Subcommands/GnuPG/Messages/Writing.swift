@@ -1,4 +1,5 @@
 import CommandSupport
+import Discovery
 import Keyring
 import OpenPGP
 import Platform
@@ -170,8 +171,21 @@ extension Call {
             options.groups.first { $0.name.lowercased() == name.lowercased() }?.members ?? [name]
         }
         return try members.map { name in
-            try reportingRecipient(name) { try keyrings.recipient(KeyName(name)) }
+            try reportingRecipient(name) {
+                try proveIfNeeded(KeyName(name))
+                return try keyrings.recipient(KeyName(name))
+            }
         }
+    }
+
+    /// Asks the pinned logs about a stored key, if the store's setting says so.
+    private func proveIfNeeded(_ name: KeyName) throws {
+        guard let store = try keyrings.store, try store.needsFreshProofs() else { return }
+        let key: StoredKey = try keyrings.key(name)
+        guard !key.isOwn, try store.read({ try $0.key(key.fingerprint) }) != nil else { return }
+        let address: String? = name.query.flatMap { KeyQuery($0).address }
+        try FreshProofs(store, http: network())
+            .prove([address, key.fingerprint.description].compactMap { $0 }, isDemanded: false)
     }
 
     private func reportingRecipient<Value>(_ name: String, _ find: () throws -> Value) throws -> Value {

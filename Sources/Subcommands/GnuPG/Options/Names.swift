@@ -239,7 +239,7 @@ enum Meaning: Hashable {
         ("passwd change-passphrase", "'cypher store passphrase' changes the passphrase of the store."),
         ("refresh-keys", "'cypher refresh' looks for renewals and revocations."),
         ("search-keys fetch-keys locate-external-keys", "'cypher fetch ADDRESS' finds a key."),
-        ("send-keys", "cypher uploads to no keyserver. 'cypher export KEY' writes what to upload."),
+        ("send-keys", "'cypher publish KEY' shows what would become public, and sends it."),
         ("card-status card-edit edit-card change-pin", "'cypher card' works with smart cards."),
         ("faked-system-time", "cypher dates and judges everything by this machine's clock."),
         (

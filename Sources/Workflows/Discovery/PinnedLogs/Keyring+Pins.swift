@@ -1,26 +1,34 @@
 import Keyring
+import OpenPGP
 import Platform
 import Transparency
 
 extension Keyring {
-    /// Returns the pins in the order of their URLs.
-    package func logPins() throws -> [LogPin] { try read { try $0.rows(LogPin.self) } ?? [] }
-
-    package func pinnedLogs(http: any HTTPClient) throws -> [PinnedLog] {
-        try logPins().map { PinnedLog($0, keyring: self, http: http) }
+    /// Returns the pins that count, the user's own first. One of the system's has a stored pin from its first use on. It
+    /// gives way to the user's own pin of the same log, and ends when the administrator removes it.
+    package func pins() throws -> [(terms: PinTerms, stored: LogPin?)] {
+        let stored: [LogPin] = try storedPins()
+        let own: [LogPin] = stored.filter { !$0.terms.isFromSystem }
+        let shipped: [PinTerms] = try SystemPins.all().filter { terms in
+            !own.contains { $0.url == terms.url || $0.policy.key.name == terms.policy.key.name }
+        }
+        return own.map { ($0.terms, $0) } + shipped.map { terms in (terms, stored.first { $0.terms == terms }) }
     }
 
-    /// Trusts the log at `url` from now on, once it has shown a checkpoint that meets `policy` and proved its VRF key
-    /// to be entry 0. It replaces any pin of that URL or origin, whose last checkpoint it must continue.
-    package func pinLog(at url: LogURL, policy: LogPolicy, http: any HTTPClient) throws
-        -> (pin: LogPin, replaced: [LogPin])
-    {
-        let pins: [LogPin] = try logPins()
+    package func pinnedLogs(http: any HTTPClient) throws -> [PinnedLog] {
+        try pins().map { PinnedLog($0.terms, stored: $0.stored, keyring: self, http: http) }
+    }
+
+    /// Trusts a log from now on, once it has shown a checkpoint that meets the terms and proved its VRF key to be entry
+    /// 0. It replaces any pin of that URL or origin, whose last checkpoint it must continue.
+    package func pinLog(_ terms: PinTerms, http: any HTTPClient) throws -> (pin: LogPin, replaced: [LogPin]) {
+        let pins: [LogPin] = try storedPins()
+        let url: LogURL = terms.url
         let server = LogServer(url: url, http: http)
         let checkpoint = try server.checkpoint()
-        try policy.check(checkpoint)
+        try terms.policy.check(checkpoint)
         let vrfKey = try VRF.PublicKey(leaf: server.tree(of: checkpoint).entry(0))
-        let pin = LogPin(url: url, policy: policy, vrfKey: vrfKey, checkpoint: checkpoint)
+        let pin = LogPin(terms: terms, vrfKey: vrfKey, checkpoint: checkpoint)
         let replaced: [LogPin] = pins.filter(pin.overlaps)
         for former in replaced {
             if former.origin != pin.origin {
@@ -40,14 +48,44 @@ extension Keyring {
 
     /// Forgets the log's last checkpoint and the key sets that it has shown. Stored keys and evidence stay.
     package func unpinLog(at url: LogURL) throws -> LogPin {
-        guard let pin = try logPins().first(where: { $0.url == url }) else { throw PinError.notPinned(url) }
+        guard let pin = try storedPins().first(where: { $0.url == url }) else {
+            throw try SystemPins.all().contains { $0.url == url } ? PinError.pinnedBySystem(url) : .notPinned(url)
+        }
         try write { transaction in
             try transaction.remove(in: LogPin.domain, key: pin.rowKey)
             for key in try transaction.keys(in: FirstUse.domain) where key.starts(with: pin.vrfKey.bytes) {
                 try transaction.remove(in: FirstUse.domain, key: key)
             }
         }
+        try? TileCache(of: pin, in: session.home).clear()
         return pin
+    }
+
+    /// Returns what the pinned logs last showed of a key, for each of its addresses. It asks none of them.
+    package func logListings(of certificate: Certificate) throws -> [LogListing] {
+        try read { store in
+            try store.rows(LogPin.self).flatMap { pin in
+                try certificate.addresses.compactMap { address in
+                    let seen: FirstUse? = try store.row(FirstUse.rowKey(log: pin.vrfKey, address: address))
+                    let isWithdrawn: Bool = seen?.withdrawn.contains(certificate.fingerprint) == true
+                    guard isWithdrawn || seen?.listed.contains(certificate.fingerprint) == true else { return nil }
+                    return LogListing(origin: pin.origin, address: address, isWithdrawn: isWithdrawn)
+                }
+            }
+        } ?? []
+    }
+
+    private func storedPins() throws -> [LogPin] { try read { try $0.rows(LogPin.self) } ?? [] }
+}
+
+/// A log's proof that a key has an address, or has been withdrawn from it.
+package struct LogListing: Sendable, CustomStringConvertible {
+    package let origin: String
+    package let address: String
+    package let isWithdrawn: Bool
+
+    package var description: String {
+        "the log \(origin) has \(isWithdrawn ? "withdrawn" : "proved") this key for \(address)"
     }
 }
 
@@ -99,6 +137,7 @@ extension Keyring {
 /// Why a pinned log was not believed, though all that it said was signed.
 package enum PinError: Error, CustomStringConvertible {
     case notPinned(LogURL)
+    case pinnedBySystem(LogURL)
     /// The URL is pinned for a log of another origin.
     case otherLog(LogURL, origin: String)
     /// The log's entry 0 is that of another pinned log, whose key sets it would share.
@@ -115,6 +154,7 @@ package enum PinError: Error, CustomStringConvertible {
     package var description: String {
         switch self {
         case .notPinned(let url): "no log is pinned at \(url)"
+        case .pinnedBySystem(let url): "the log at \(url) is pinned for all users of this machine"
         case .otherLog(let url, let origin):
             "\(url) is pinned for another log, \(origin), so its history is not consistent"
         case .copiedVRFKey(let origin): "this log shows the VRF key of another that you have pinned, \(origin)"

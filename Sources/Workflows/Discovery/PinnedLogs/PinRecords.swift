@@ -11,27 +11,38 @@ package protocol LogRow: FieldCodable {
     var rowKey: [UInt8] { get }
 }
 
-/// A log that the user trusts.
+/// A log that the user trusts, and what has been seen of it.
 package struct LogPin: Sendable {
-    package let url: LogURL
-    package let policy: LogPolicy
+    package let terms: PinTerms
     /// The key in entry 0. It tells one log from another, whatever their URLs and signing keys.
     let vrfKey: VRF.PublicKey
     /// The largest checkpoint that has been seen.
     package internal(set) var checkpoint: Checkpoint
 
+    package var url: LogURL { terms.url }
     package var origin: String { checkpoint.origin }
+    /// The terms' policy, which from the first checkpoint on also demands its origin.
+    package var policy: LogPolicy {
+        var policy: LogPolicy = terms.policy
+        policy.origin = origin
+        return policy
+    }
 
     /// Returns whether the two pins claim to be one log, so that the later must continue the earlier.
     func overlaps(_ other: LogPin) -> Bool { url == other.url || origin == other.origin || vrfKey == other.vrfKey }
 }
 
-/// What a log had for an address when the user last took keys from it.
+/// What a log has shown for an address.
 package struct FirstUse {
     let log: VRF.PublicKey
     let address: String
-    let keys: [Fingerprint]
+    /// The keys that it listed when the user last took keys from it, or none if they never have.
+    var keys: [Fingerprint]
+    /// The entries of its last answer.
     let entries: [Int]
+    /// The keys that it listed in that answer, and those that it had withdrawn.
+    let listed: [Fingerprint]
+    let withdrawn: [Fingerprint]
 
     static func rowKey(log: VRF.PublicKey, address: String) -> [UInt8] { log.bytes + address.utf8 }
 }
@@ -73,20 +84,24 @@ extension LogPin: LogRow {
     package var rowKey: [UInt8] { Array(url.description.utf8) }
 
     package init(from fields: inout Fields) throws {
-        url = try readable(LogURL(fields.text()))
-        let key = try VerifierKey(fields.text())
-        let witnesses: [VerifierKey] = try fields.texts().map(VerifierKey.init)
-        let quorum = Int(try fields.number())
+        let url = try readable(LogURL(fields.text()))
+        let policy = try LogPolicy(
+            key: VerifierKey(fields.text()), witnesses: fields.texts().map(VerifierKey.init),
+            quorum: Int(fields.number()))
         vrfKey = try readable(VRF.PublicKey(fields.bytes()))
         checkpoint = try Checkpoint(fields.bytes())
-        policy = LogPolicy(key: key, witnesses: witnesses, quorum: quorum, origin: checkpoint.origin)
+        terms = try PinTerms(
+            url: url, policy: policy, domains: fields.isAtEnd ? [] : fields.texts(),
+            isFromSystem: !fields.isAtEnd && fields.number() == 1)
     }
 
     package var fields: [[UInt8]] {
-        [
+        let first: [[UInt8]] = [
             rowKey, Array(policy.key.description.utf8), Fields.join(texts: policy.witnesses),
             policy.quorum.bigEndianBytes(4), vrfKey.bytes, checkpoint.note.bytes,
         ]
+        guard !terms.domains.isEmpty || terms.isFromSystem else { return first }
+        return first + [Fields.join(texts: terms.domains), (terms.isFromSystem ? 1 : 0).bigEndianBytes(4)]
     }
 }
 
@@ -98,12 +113,15 @@ extension FirstUse: LogRow {
     package init(from fields: inout Fields) throws {
         log = try readable(VRF.PublicKey(fields.bytes()))
         address = try fields.text()
-        keys = try fields.list().map { try readable(Fingerprint($0)) }
+        keys = try fields.fingerprints()
         entries = try fields.texts().map { try readable(Int($0)) }
+        (listed, withdrawn) = try fields.isAtEnd ? (keys, []) : (fields.fingerprints(), fields.fingerprints())
     }
 
     package var fields: [[UInt8]] {
-        [log.bytes, Array(address.utf8), Fields.join(keys.map(\.bytes)), Fields.join(texts: entries)]
+        let later: [[Fingerprint]] = listed == keys && withdrawn.isEmpty ? [] : [listed, withdrawn]
+        return [log.bytes, Array(address.utf8), Fields.join(keys.map(\.bytes)), Fields.join(texts: entries)]
+            + later.map { Fields.join($0.map(\.bytes)) }
     }
 }
 
@@ -155,11 +173,9 @@ extension Transaction {
 }
 
 extension Fields {
-    fileprivate static func join(texts: [some CustomStringConvertible]) -> [UInt8] {
-        join(texts.map { Array($0.description.utf8) })
+    fileprivate mutating func fingerprints() throws -> [Fingerprint] {
+        try list().map { try readable(Fingerprint($0)) }
     }
-
-    fileprivate mutating func texts() throws -> [String] { try list().map { String(decoding: $0, as: UTF8.self) } }
 }
 
 /// Rows are authenticated, so a value that this release cannot read comes from a later one.

@@ -1,34 +1,9 @@
 import OpenPGP
-import Platform
 import Primitives
 import Transparency
 
-/// What one call of `KeyLog.add` did.
-package struct LogAdditions {
-    package struct Entry {
-        package let address: String
-        package let key: Fingerprint
-        /// The new entry's index, or nil if the log had all of the certificate already.
-        package let index: Int?
-        /// Whether this key is new for the address, and the log has another for it.
-        package let hasConflictingKeys: Bool
-    }
-
-    package var entries: [Entry] = []
-    package var skipped: [KeyFile.Skipped] = []
-    /// The log's size afterwards.
-    package var size: Int = 0
-
-    /// Drops each unchanged entry whose key and address are reported elsewhere.
-    fileprivate mutating func dropRepeats() {
-        func name(_ entry: Entry) -> [UInt8] { entry.key.bytes + entry.address.utf8 }
-        var named: Set<[UInt8]> = Set(entries.filter { $0.index != nil }.map(name))
-        entries = entries.filter { $0.index != nil || named.insert(name($0)).inserted }
-    }
-}
-
 /// A verified certificate, with the work done that needs no lock.
-private struct PreparedCertificate: Sendable {
+struct PreparedCertificate: Sendable {
     let certificate: Certificate
     /// The VRF's output for each address that has a valid user ID.
     var evaluations: [String: VRF.Evaluation] = [:]
@@ -42,70 +17,32 @@ private struct PreparedCertificate: Sendable {
     }
 
     /// Prepares a certificate for the addresses that it is listed under, and for no new one.
-    fileprivate init(listed certificate: Certificate) { self.certificate = certificate }
-}
-
-extension KeyLog {
-    /// Appends each certificate once for each of its addresses, with that user ID alone, and all in one step. News of
-    /// a key, such as its revocation, also goes to the addresses that the log has it under already. What cannot be
-    /// used is skipped, unless that is everything.
-    package func add(_ file: KeyFile, at time: Time) throws -> LogAdditions {
-        let vrfKey: VRF.SecretKey = try vrfKey()
-        let threads: any Threads = Resources.system.threads
-        let (certificates, skipped) = try file.verifiedCopies(threads: threads)
-        var additions = LogAdditions(skipped: file.skipped + skipped)
-        let allPrepared: [PreparedCertificate] = try threads.map(file.revoked(certificates)) {
-            try PreparedCertificate($0, vrfKey: vrfKey, at: time)
-        }
-        try withWriteLock {
-            try records.write {
-                var appender = try Appender(to: records, noting: additions, at: time)
-                for prepared in allPrepared { try appender.append(prepared) }
-                try appender.appendRevocations(in: file, except: allPrepared.map(\.certificate))
-                try appender.finish()
-                additions = appender.additions
-                additions.dropRepeats()
-                if additions.entries.isEmpty, let refused = additions.skipped.first { throw refused.error }
-                additions.size = appender.tree.size
-            }
-        }
-        return additions
-    }
+    init(listed certificate: Certificate) { self.certificate = certificate }
 }
 
 /// Appends entries within one transaction. It reads and saves each address's listing once, however many keys come.
-private struct Appender {
-    /// What the log has for one address.
-    private final class AddressHistory {
-        var evaluation: VRF.Evaluation?
-        /// The latest entry of each key, which holds all that its earlier ones do.
-        var latest: [KeyID: [Certificate]] = [:]
-        var indices: [Int] = []
-        /// The address, once an entry has been appended for it.
-        var grownAddress: String?
-        /// The size of all its certificates, in bytes.
-        var totalSize: Int = 0
-
-        func certificate(_ key: Fingerprint) -> Certificate? { latest[key.keyID]?.first { $0.fingerprint == key } }
-
-        func add(_ certificate: Certificate, at index: Int, size: Int) {
-            let key = certificate.fingerprint
-            latest[key.keyID] = latest[key.keyID, default: []].filter { $0.fingerprint != key } + [certificate]
-            indices.append(index)
-            totalSize += size
-        }
+struct Appender {
+    enum Sender {
+        case `operator`
+        /// Someone on the network, who may be a key's owner, a stranger or a thief.
+        case anyone
     }
 
+    /// How much of an address's room updates may fill. A thief must not be able to crowd the key's revocation out.
+    private static let entriesForUpdates: Int = KeyAnswer.mostEntries / 2
+    private static let sizeForUpdates: Int = KeyAnswer.certificateLimit / 4
+
     private(set) var tree: GrowingTree
-    private(set) var additions: LogAdditions
+    var additions: LogAdditions = LogAdditions()
     private let records: LogRecords
+    private let sender: Sender
     private let time: Time
     private var histories: [[UInt8]: AddressHistory] = [:]
 
-    init(to records: LogRecords, noting additions: LogAdditions, at time: Time) throws {
-        self.time = time
+    init(to records: LogRecords, for sender: Sender, at time: Time) throws {
         self.records = records
-        self.additions = additions
+        self.sender = sender
+        self.time = time
         tree = try GrowingTree(continuing: records, size: records.size())
     }
 
@@ -116,7 +53,7 @@ private struct Appender {
         let entries: [Certificate] = try listedUnder.compactMap { try history(of: $0).certificate(key) }
         let waiting: [Signature] = try records.waitingRevocations(of: key)
         let whole: Certificate = prepared.certificate.merging(entries).adding(revocations: waiting) { _ in nil }
-        try keepRevocations(of: prepared.certificate, beside: waiting)
+        if sender == .operator { try keepRevocations(of: prepared.certificate, beside: waiting) }
 
         let valid: Set<String> = Set(
             waiting.isEmpty ? Array(prepared.evaluations.keys) : whole.validAddresses(at: time))
@@ -126,37 +63,28 @@ private struct Appender {
         let before: Int = additions.entries.count
         for address in (prepared.evaluations.keys + listedUnder).unique.sorted() {
             let history: AddressHistory = try history(of: address)
-            let older: Certificate? = history.certificate(key)
-            // A new address needs a valid user ID. An address that the key is listed under gets its news in any case.
-            let isListed: Bool = older != nil
-            guard isListed || valid.contains(address),
-                let evaluation = prepared.evaluations[address] ?? (isListed ? history.evaluation : nil),
+            let isKnown: Bool = history.certificate(key) != nil
+            let isVouchedFor: Bool = valid.contains(address) && prepared.evaluations[address] != nil
+            // A new address needs a valid user ID. An address that the key has had gets its news in any case.
+            guard isKnown || isVouchedFor, let evaluation = prepared.evaluations[address] ?? history.evaluation,
                 let part = parts[VRF.input(for: address)]
             else { continue }
-            let hasConflictingKeys: Bool = !isListed && !history.indices.isEmpty
             let merged: Certificate = part.reduced { $0.hasAddress(address) }.withoutUnrelatedRevocations
-            let bytes: Block = merged.essentialPackets.encoded
-            var index: Int?
-            if older?.packetIdentities != merged.packetIdentities {
-                try merged.checkLimits()
-                guard history.indices.count < KeyAnswer.mostEntries,
-                    history.totalSize + bytes.count <= KeyAnswer.certificateLimit
-                else { throw LogError.addressFull(address) }
-                let opening = Opening([UInt8](revealing: bytes))
-                let appended: Int = try records.append(opening, evaluation, to: &tree)
-                if !isListed { newAddresses.append(address) }
-                index = appended
-                history.evaluation = evaluation
-                history.grownAddress = address
-                history.add(merged, at: appended, size: bytes.count)
-            }
-            additions.entries.append(
-                .init(address: address, key: key, index: index, hasConflictingKeys: hasConflictingKeys))
+            additions.entries.append(try append(merged, to: history, under: evaluation, isVouchedFor: isVouchedFor))
+            if !isKnown { newAddresses.append(address) }
         }
         if !newAddresses.isEmpty { try records.save(addresses: (listedUnder + newAddresses).unique, of: key.keyID) }
         if additions.entries.count == before {
             additions.skipped.append(.init(name: nil, error: LogError.noAddress(key)))
         }
+    }
+
+    mutating func withdraw(_ key: Fingerprint, from address: String) throws -> Int {
+        let history: AddressHistory = try history(of: address)
+        guard history.bindings.listed.contains(key), let evaluation = history.evaluation else {
+            throw LogError.nothingToWithdraw(address: address, key)
+        }
+        return try history.append(.withdrawal(key), under: evaluation, to: &tree)
     }
 
     /// Appends the listed keys that the file revokes without holding them. `appended` are the keys that it does hold.
@@ -190,7 +118,7 @@ private struct Appender {
         if loose.contains(where: { $0.type.revokesKey && !verified.contains($0.content) }) {
             try revoke(
                 (1..<tree.size).compactMap { index in
-                    let entry = try Certificate(authenticated: Block(records.opening(index).certificate))
+                    guard case .certificate(let entry) = try EntryContent(records.opening(index)) else { return nil }
                     return entry.designatedRevokers.isEmpty ? nil : entry
                 })
         }
@@ -200,11 +128,44 @@ private struct Appender {
     }
 
     /// Saves the listings that have grown, which must happen before the transaction ends.
-    func finish() throws {
-        for history in histories.values {
-            guard let address = history.grownAddress, let evaluation = history.evaluation else { continue }
-            try records.save(LogRecords.Listing(evaluation: evaluation, indices: history.indices), of: address)
+    func finish() throws { for history in histories.values { try history.save() } }
+
+    /// Appends a key's whole certificate for one address, if it has news. A withdrawn key has the address again only if
+    /// the operator vouches for it. Otherwise it takes nothing but revocations, and is then withdrawn once more.
+    private mutating func append(
+        _ certificate: Certificate, to history: AddressHistory, under evaluation: VRF.Evaluation, isVouchedFor: Bool
+    ) throws -> LogAdditions.Entry {
+        let key: Fingerprint = certificate.fingerprint
+        let isWithdrawn: Bool = history.bindings.withdrawn.contains(key)
+        let isListedAgain: Bool = isWithdrawn && isVouchedFor && certificate.revocation == nil
+        let older: Certificate? = history.certificate(key)
+        let hasConflictingKeys: Bool = (older == nil || isListedAgain) && !history.bindings.listed.isEmpty
+        var index: Int?
+        if try isListedAgain || older.map({ try takes(certificate, after: $0, in: history) }) != false {
+            try certificate.checkLimits()
+            index = try history.append(.certificate(certificate), under: evaluation, to: &tree)
+            if isWithdrawn, !isListedAgain { _ = try withdraw(key, from: history.address) }
         }
+        return LogAdditions.Entry(
+            address: history.address, key: key, index: index, hasConflictingKeys: hasConflictingKeys,
+            isListedAgain: isListedAgain)
+    }
+
+    /// Returns whether the later copy of a key is worth an entry.
+    private func takes(_ certificate: Certificate, after older: Certificate, in history: AddressHistory) throws -> Bool
+    {
+        let isWithdrawn: Bool = history.bindings.withdrawn.contains(older.fingerprint)
+        if isWithdrawn, !certificate.hasRevocations(missingFrom: older) { return false }
+        guard sender == .anyone else { return older.packetIdentities != certificate.packetIdentities }
+        guard certificate.hasNews(for: older) else { return false }
+        let bytes: Block = certificate.essentialPackets.encoded
+        let hasRoom: Bool =
+            history.count < Self.entriesForUpdates && history.totalSize + bytes.count <= Self.sizeForUpdates
+        // As it is stored, it has only the owner's revocations verified. A thief can name any revoker.
+        guard try hasRoom || Certificate(authenticated: bytes).revocationRank > older.revocationRank else {
+            throw LogError.tooManyUpdates(history.address)
+        }
+        return true
     }
 
     /// Keeps the revocations that may be in no entry: those of user IDs, and a few whose subject or revoker is unknown.
@@ -219,13 +180,7 @@ private struct Appender {
     private mutating func history(of address: String) throws -> AddressHistory {
         let name: [UInt8] = VRF.input(for: address)
         if let history = histories[name] { return history }
-        let listing: LogRecords.Listing? = try records.listing(of: address)
-        let history = AddressHistory()
-        history.evaluation = listing?.evaluation
-        for index in listing?.indices ?? [] {
-            let bytes = Block(try records.opening(index).certificate)
-            history.add(try Certificate(authenticated: bytes), at: index, size: bytes.count)
-        }
+        let history = try AddressHistory(of: address, in: records)
         histories[name] = history
         return history
     }
@@ -233,4 +188,7 @@ private struct Appender {
 
 extension Certificate {
     fileprivate var packetIdentities: Set<[UInt8]> { Set(essentialPackets.map(\.identity)) }
+
+    /// A key can rise in this at most twice: by a revocation, and by one that also voids its past.
+    fileprivate var revocationRank: Int { revocation.map { $0.reason.isHard ? 2 : 1 } ?? 0 }
 }
