@@ -32,7 +32,7 @@ import Testing
         #expect(
             Set(needing.map { $0.path.dropFirst().joined(separator: " ") }) == [
                 "fetch", "refresh", "log pin", "log audit", "log serve", "relay", "chat host", "chat join", "room host",
-                "room join", "ssh-agent",
+                "room join", "ssh-agent", "publish", "log witness add", "log witness sync",
             ])
         #expect(try Cypher.root.parse(["refresh"]).needsNetwork)
         #expect(try !Cypher.root.parse(["refresh", "--help"]).needsNetwork)
