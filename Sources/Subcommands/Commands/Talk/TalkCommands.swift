@@ -98,36 +98,6 @@ extension Command<Context> {
     ) { _, context in
         try context.network.runRoom(TalkSettings(.room, as: .guest, context))
     }
-
-    static let relay: Self = Command(
-        name: "relay",
-        summary: "Carry other people's chats and rooms, without being able to read them",
-        details: """
-            The relay passes encrypted frames between the members of a conversation, until you stop it. It stores \
-            and logs nothing.
-
-            It takes \(RelayLimits.members) members in \(RelayLimits.channels) conversations, \
-            \(RelayLimits.membersOfChannel) in each, and frames of \(ByteCount(RelayLimits.payload)). A sender is \
-            slowed to \(ByteCount(RelayLimits.rate)) a second. A member is dropped who falls \
-            \(ByteCount(RelayLimits.backlog)) behind, or sends nothing for \(RelayLimits.idle.components.seconds) seconds.
-
-            With --onion, your tor publishes the relay at an address that is new each time and ends with it.
-            """,
-        examples: [
-            Example("Serve your own network", "cypher relay --listen 0.0.0.0:8800"),
-            Example("Serve rooms as an onion service", "cypher relay --listen 127.0.0.1:0 --onion"),
-        ],
-        options: [.listen, .onion, .torControl],
-        section: Section.talking,
-        needsNetwork: true
-    ) { arguments, context in
-        let address: HostAndPort = try arguments.listeningAddress()
-        let control: HostAndPort? = try arguments.address(.torControl)
-        guard control == nil || arguments.has(.onion) else {
-            throw Failure(.missingArgument, "--tor-control is of use only with --onion", hint: "Add --onion.")
-        }
-        try context.network.runRelay(on: address, torControl: arguments.has(.onion) ? control ?? .torControl : nil)
-    }
 }
 
 extension Option {
@@ -141,9 +111,6 @@ extension Option {
     static let noTor: Option = .flag("no-tor", help: "Allow a relay that is no onion service, and sees your address")
 
     static let listen: Option = .value("listen", "HOST:PORT", help: "Where to listen; port 0 picks a free one")
-    fileprivate static let onion: Option = .flag("onion", help: "Publish the relay as an onion service")
-    fileprivate static let torControl: Option = .value(
-        "tor-control", "HOST:PORT", help: "Tor's control port (default: \(HostAndPort.torControl))")
 
     static let relayURL: Option = .value("relay", "URL", help: "The relay: ws://HOST:PORT or ws://ADDRESS.onion")
     static let inviteFile: Option = .value("invite-file", "PATH", kind: .file, help: "Read the invite from PATH")
