@@ -11,6 +11,24 @@ package final class World<Event> {
         package var delay: Duration = .milliseconds(10)
     }
 
+    /// One direction of a connection, which carries one message after another.
+    package struct Line {
+        /// Bytes a second, or nil for no limit.
+        package var rate: Int?
+        package var latency: Duration = .zero
+        /// The bytes that it was given, with the relay's header and the WebSocket's.
+        package fileprivate(set) var carried = 0
+        fileprivate var busyUntil: Duration = .zero
+
+        /// Returns when a payload that is handed over `now` comes out.
+        fileprivate mutating func carry(_ size: Int, at now: Duration) -> Duration {
+            carried += size + 19
+            guard let rate else { return now + latency }
+            busyUntil = max(busyUntil, now) + .seconds(size + 19) / rate
+            return busyUntil + latency
+        }
+    }
+
     package final class Person {
         package let endpoint: any Endpoint<Event>
         /// Nil while it has no connection.
@@ -20,6 +38,8 @@ package final class World<Event> {
         package fileprivate(set) var error: MessagingError?
         /// How many seconds its wall clock is ahead.
         package var skew = 0
+        /// Its ways to the relay and from it.
+        package var (up, down) = (Line(), Line())
 
         fileprivate init(_ endpoint: any Endpoint<Event>) { self.endpoint = endpoint }
     }
@@ -34,6 +54,8 @@ package final class World<Event> {
     private var random: SeededRandom
     private var lastPeer: PeerID = 0
     private var inFlight: [(due: Duration, to: PeerID, event: RelayEvent)] = []
+    /// The frames that have yet to reach the relay.
+    private var uploads: [(due: Duration, from: PeerID, request: RelayRequest)] = []
 
     package init(seed: UInt64 = 1) { random = SeededRandom(seed: seed) }
 
@@ -53,6 +75,7 @@ package final class World<Event> {
         lastPeer += 1
         let (old, others) = (person.peer, people.compactMap(\.peer))
         person.peer = lastPeer
+        (person.up.busyUntil, person.down.busyUntil) = (.zero, .zero)
         post(.welcome(you: lastPeer, others: others), to: [lastPeer])
         post(.arrived(lastPeer), to: others)
         if let old { post(.left(old), to: people.compactMap(\.peer)) }
@@ -67,7 +90,8 @@ package final class World<Event> {
     }
 
     package func inject(_ delivery: Delivery) {
-        inFlight.append((uptime + delivery.delay, delivery.to, .frame(from: delivery.from, delivery.bytes)))
+        let arrival = people.first { $0.peer == delivery.to }?.down.carry(delivery.bytes.count, at: uptime) ?? uptime
+        inFlight.append((arrival + delivery.delay, delivery.to, .frame(from: delivery.from, delivery.bytes)))
     }
 
     package func say(_ lines: [String], as person: Person) throws {
@@ -82,7 +106,8 @@ package final class World<Event> {
             try step()
             if isDone() { return true }
             guard uptime < end else { return false }
-            let deadlines = people.filter { !$0.hasEnded }.compactMap(\.endpoint.deadline) + inFlight.map(\.due)
+            let arrivals = inFlight.map(\.due) + uploads.map(\.due)
+            let deadlines = people.filter { !$0.hasEnded }.compactMap(\.endpoint.deadline) + arrivals
             // Steps of at least 10 ms, so that frames are handled in batches, as a real loop does.
             uptime = min(end, max(uptime + .milliseconds(10), (deadlines + [uptime + Timing.tick]).min() ?? end))
         }
@@ -93,10 +118,14 @@ package final class World<Event> {
     }
 
     private func post(_ event: RelayEvent, to peers: [PeerID]) {
-        inFlight += peers.map { (uptime + .milliseconds(10), $0, event) }
+        for peer in peers {
+            let arrival = people.first { $0.peer == peer }?.down.carry(0, at: uptime) ?? uptime
+            inFlight.append((arrival + .milliseconds(10), peer, event))
+        }
     }
 
     private func step() throws {
+        try passUploadsOn()
         let due = inFlight.filter { $0.due <= uptime }
         inFlight.removeAll { $0.due <= uptime }
         for person in people where !person.hasEnded {
@@ -108,9 +137,10 @@ package final class World<Event> {
 
     private func perform(_ action: Action<Event>, for person: Person) throws {
         switch action {
-        case .send(.send(let peer, let bytes)): try carry(bytes, from: person, to: [peer])
-        case .send(.broadcast(let bytes)):
-            try carry(bytes, from: person, to: people.filter { $0 !== person }.compactMap(\.peer))
+        case .send(let request):
+            guard let from = person.peer else { return }
+            uploads.append((person.up.carry(request.payload.count, at: uptime), from, request))
+            try passUploadsOn()
         case .reconnect:
             disconnect(person)
             connect(person)
@@ -121,10 +151,24 @@ package final class World<Event> {
         }
     }
 
-    private func carry(_ bytes: [UInt8], from person: Person, to peers: [PeerID]) throws {
-        guard let from = person.peer else { return }
-        wire.append((from, bytes, uptime))
-        for peer in peers { try tamper(Delivery(from: from, to: peer, bytes: bytes)).forEach(inject) }
+    /// What a connection had not brought to the relay when it ended is lost.
+    private func passUploadsOn() throws {
+        let due = uploads.filter { $0.due <= uptime }
+        uploads.removeAll { $0.due <= uptime }
+        for (_, from, request) in due where people.contains(where: { $0.peer == from }) {
+            wire.append((from, request.payload, uptime))
+            var peers = people.compactMap(\.peer).filter { $0 != from }
+            if case .send(let peer, _) = request { peers = [peer] }
+            for peer in peers { try tamper(Delivery(from: from, to: peer, bytes: request.payload)).forEach(inject) }
+        }
+    }
+}
+
+extension RelayRequest {
+    fileprivate var payload: [UInt8] {
+        switch self {
+        case .send(_, let bytes), .broadcast(let bytes): bytes
+        }
     }
 }
 

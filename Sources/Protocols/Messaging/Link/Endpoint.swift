@@ -62,7 +62,7 @@ package enum Timing {
     package static let tick: Duration = .milliseconds(500)
     /// The time that someone may be out of reach before the conversation goes on without them, or ends.
     package static let timeout: Duration = .seconds(90)
-    /// The time after which an unacknowledged item is sent again.
+    /// The least time after which an unacknowledged item is sent again.
     static let resend: Duration = .seconds(10)
     /// The time after which a silent connection is given up. Two heartbeats have been missed by then.
     static let silence: Duration = .seconds(45)

@@ -76,9 +76,11 @@ package struct SharedFile {
         self.contents = contents
     }
 
-    /// The file is padded as a whole before it is cut, so the number of pieces shows only its bucket.
+    /// The file is padded as a whole before it is cut, so the number of pieces shows only its bucket. Each frame
+    /// brings the random addition, and all the padding of a file that fits one piece.
     var posts: [Post.Content] {
-        let size: Int = Padding.length(for: contents.count)
+        let bucket: Int = Padding.buckets.first { $0 >= contents.count } ?? contents.count
+        let size: Int = contents.count <= Self.pieceSize ? max(1, contents.count) : bucket
         let padded = Block(joining: [contents, Random.bytes(size - contents.count)])
         return [.file(name: name, size: contents.count, paddedSize: size)]
             + stride(from: 0, to: size, by: Self.pieceSize).map { .piece(padded.dropFirst($0).prefix(Self.pieceSize)) }

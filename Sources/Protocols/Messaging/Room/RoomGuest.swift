@@ -13,13 +13,16 @@ package final class RoomGuest: Room {
     private var queue: JitterQueue
     private var actions: [Action<RoomEvent>] = []
     /// The guest's posts, which count as acknowledged when they come back in the host's stream.
-    private var outbox: Outbox = Outbox()
+    private var outbox: Outbox = Outbox(wireSize: Padding.length)
     /// The connection on which the host was last heard. While there is none, frames go to everyone.
     private var hostPeer: PeerID?
     private var isConnected: Bool = false
     /// The time to send a frame even if there is no post for it.
     private var nextFrame: Duration = .zero
     private var lastHeard: Duration
+    /// The time of the last frame from the host's connection, readable or not. After a time away, entries that the guest
+    /// cannot read yet may come ahead of those that it missed, so they extend its wait, to twice the usual at most.
+    private var lastSeen: Duration = .zero
     private var connected: Duration = .zero
     private var wasToldToWait: Bool = false
     private var isLeaving: Bool = false
@@ -125,6 +128,7 @@ package final class RoomGuest: Room {
     }
 
     private func read(_ frame: RoomFrame, from peer: PeerID, at now: Moment) throws {
+        if peer == hostPeer { lastSeen = min(now.uptime, lastHeard + Timing.timeout) }
         guard (try? keys?.receive(frame)) != nil else { return }
         if hostPeer != peer { outbox.rewind() }
         (hostPeer, lastHeard) = (peer, now.uptime)
@@ -139,6 +143,7 @@ package final class RoomGuest: Room {
             let post = try Post(signed, byOneOf: members)
             if let event = try roster.read(post, as: ownID) { report(event) }
             if post.author == ownID { outbox.acknowledge(before: post.number &+ 1, at: now) }
+            if case .piece = post.content { outbox.postponeResend(at: now) }
         case .joined(let member):
             try roster.add(member)
             report(.joined(member.name))
@@ -166,7 +171,7 @@ package final class RoomGuest: Room {
 
     package func advance(to now: Moment) throws -> [Action<RoomEvent>] {
         if isLeaving, isDelivered, keys != nil, hostPeer == nil, now.uptime - lastHeard >= Timing.resend { end(nil) }
-        if now.uptime - lastHeard >= Timing.timeout { end(joinClient == nil ? .contactLost : .noAnswer) }
+        if now.uptime - max(lastHeard, lastSeen) >= Timing.timeout { end(joinClient == nil ? .contactLost : .noAnswer) }
         if isSending, now.uptime - max(lastHeard, connected) >= Timing.silence {
             isConnected = false
             actions.append(.reconnect)

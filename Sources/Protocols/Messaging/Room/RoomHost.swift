@@ -170,7 +170,10 @@ package final class RoomHost: Room {
     /// Takes the next post there is, in turns, unless a guest has too much to read.
     private func takePost(at now: Duration) throws -> Bool {
         let guests: [GuestSession] = sequencer.guests
-        guard !guests.isEmpty, !guests.contains(where: \.blocksNewPosts) else { return false }
+        // With nobody reading, more posts would only fill the host's own connection.
+        guard !guests.allSatisfy(\.outbox.fillsWindow), !guests.contains(where: { $0.blocksNewPosts(at: now) }) else {
+            return false
+        }
         for _ in 0...guests.count {
             turn = (turn + 1) % (guests.count + 1)
             guard let post = turn < guests.count ? guests[turn].inbox.pop() : popDraft() else { continue }
@@ -210,7 +213,7 @@ package final class RoomHost: Room {
     }
 
     private func dropUnresponsiveGuests(at now: Duration) throws {
-        func isLate(_ guest: GuestSession) -> Bool { guest.outbox.oldest.map { now - $0 >= Timing.timeout } ?? false }
+        func isLate(_ guest: GuestSession) -> Bool { guest.outbox.hasTimedOut(at: now) }
         for guest in sequencer.guests where isLate(guest) || !isConnected && now - lastHeard >= Timing.timeout * 2 {
             hasLostPosts = hasLostPosts || isLeaving && !hasEveryPost(guest)
             try remove(guest, .lost, at: now)
@@ -266,9 +269,12 @@ final class GuestSession {
         outbox = Outbox(from: position)
     }
 
-    /// Whether new posts should wait for this guest. One that is away or silent blocks the room only once its outbox is
-    /// full.
-    var blocksNewPosts: Bool { !hasLeft && (outbox.isFull || peer != nil && !outbox.isOverdue && outbox.fillsWindow) }
+    /// Whether new posts should wait for this guest. One that is overdue blocks the room only once its outbox is full.
+    /// One that is away may be changing its circuit, where many bytes would get ahead of those that it has missed.
+    func blocksNewPosts(at now: Duration) -> Bool {
+        let isBehind: Bool = peer == nil ? outbox.fillsWindowSize : outbox.fillsWindow
+        return !hasLeft && (outbox.isFull || isBehind && !outbox.isOverdue(at: now))
+    }
 
     func begin(_ epoch: Epoch, pairwise: SecretBytes, at position: UInt64) throws {
         let chain = try epoch.chain(ofGuest: member.id, pairwise: pairwise)
@@ -290,7 +296,7 @@ final class GuestSession {
         welcome = nil
         exchangeKey = message.exchangeKey
         if (epoch, frame.header.sequence) >= latest {
-            if self.peer != peer { outbox.rewind() }
+            if self.peer != peer { outbox.resume(at: now) }
             (self.peer, latest) = (peer, (epoch, frame.header.sequence))
         }
         // Nobody who sends in an epoch can have read past its end. A guest that said so could pile up windows.

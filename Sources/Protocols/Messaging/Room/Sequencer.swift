@@ -86,11 +86,16 @@ struct Sequencer {
         queue.send(frame, to: peer, at: now)
     }
 
-    /// Sends each guest what the broadcasts did not bring it.
+    /// Sends each guest what the broadcasts did not bring it. An entry that several lack is broadcast again, so that it
+    /// crosses the host's connection once.
     mutating func catchUp(at now: Duration) {
+        var due: [UInt64: (bytes: Block, peer: PeerID?)] = [:]
         for guest in sessions {
             guard let peer = guest.peer else { continue }
-            for item in guest.outbox.due(at: now) { queue.send([UInt8](revealing: item.bytes), to: peer, at: now) }
+            for (number, bytes) in guest.outbox.due(at: now) { due[number] = (bytes, due[number] == nil ? peer : nil) }
+        }
+        for (_, entry) in due.sorted(by: { $0.key < $1.key }) {
+            queue.send([UInt8](revealing: entry.bytes), to: entry.peer, at: now)
         }
     }
 }
