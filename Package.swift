@@ -53,6 +53,7 @@ let package: Package = Package(
         system("CSockets"),
         system("CSodium"),
         system("CSQLite"),
+        system("CSSL"),
         system("CTSS2"),
         system("CWslay"),
 
@@ -65,7 +66,7 @@ let package: Package = Package(
         library("Platform", in: .base, on: ["CArguments", "CCurlURL", "CLinux", "Primitives"]),
         library(
             "Networking", in: .base,
-            on: ["CCurl", "CMicroHTTPD", "CSockets", "CWslay", "Platform", "Primitives", "StrictJSON"]),
+            on: ["CCurl", "CMicroHTTPD", "CSSL", "CSockets", "CWslay", "Platform", "Primitives", "StrictJSON"]),
 
         library("OpenPGP", in: .protocols, on: ["Primitives"]),
         library("OpenPGPCard", in: .protocols, on: ["Primitives"]),

@@ -46,8 +46,8 @@ class Lines:
 class Running:
     """cypher in the background, in `folder`, until the `with` block ends."""
 
-    def __init__(self, folder: Path, *words: Word) -> None:
-        self.process = Cypher(folder).start(*words)
+    def __init__(self, folder: Path, *words: Word, **variables: Word) -> None:
+        self.process = Cypher(folder, **variables).start(*words)
         self.output, self.errors = Lines(self.process.stdout), Lines(self.process.stderr)
 
     def __enter__(self) -> "Running":
@@ -80,20 +80,31 @@ class Relay(Running):
 
 
 @contextlib.contextmanager
-def serving(handle: Callable[[socket.socket], None]) -> Iterator[str]:
-    """The address of a server that gives each connection to `handle`."""
+def serving(handle: Callable[[socket.socket], None], path: Path | None = None) -> Iterator[str]:
+    """The address of a server that gives each connection to `handle`. With a path, it is a Unix socket."""
 
     def run(connection: socket.socket, *_: object) -> None:
         with contextlib.suppress(ConnectionError):
             handle(connection)
 
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), run) as server:
+    kind = socketserver.ThreadingUnixStreamServer if path else socketserver.ThreadingTCPServer
+    with kind(str(path) if path else ("127.0.0.1", 0), run) as server:
         server.daemon_threads = True
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:
-            yield f"127.0.0.1:{server.server_address[1]}"
+            yield str(path or f"127.0.0.1:{server.server_address[1]}")
         finally:
             server.shutdown()
+
+
+def hold_a_chat(folder: Path, url: str, *words: str, **variables: Word) -> None:
+    with Running(folder, "chat", "host", "--relay", url, "--name", "Ann", *words, **variables) as ann:
+        invite = ann.errors.expect(r"invite: (\S+)")[1]
+        with Running(folder, "chat", "join", invite, "--name", "Bob", *words, **variables) as bob:
+            ann.say("hello\tthere \x1b[2J")
+            assert bob.output.expect("^Ann: (.*)")[1] == "hello\tthere \\u{1B}[2J"
+            bob.say("é" * 30_000)
+            assert ann.output.expect("^Bob: (.*)")[1] == "é" * 30_000
 
 
 @contextlib.contextmanager

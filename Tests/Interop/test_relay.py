@@ -2,6 +2,7 @@
 
 import contextlib
 import random
+import resource
 import socket
 import threading
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import ClientConnection, connect
 
 from programs import PATIENCE, Cypher
-from relays import ONION, ControlPort, Relay, closed_port, serving
+from relays import ONION, ControlPort, Relay, Running, closed_port, serving
 
 LARGEST = 256 << 10
 CHANNEL = "/v1/open/" + "ab" * 16
@@ -53,12 +54,30 @@ def pair(join: Join) -> tuple[ClientConnection, ClientConnection]:
     return ann, bob
 
 
-def bare_member(relay: Relay) -> socket.socket:
+def bare_member(relay: Relay, path: str = CHANNEL, forwarded_for: str = "") -> socket.socket:
     """A connection that has asked for the channel, and does only what the test does with it."""
     member = socket.create_connection(("127.0.0.1", relay.port), PATIENCE)
     fields = "Host: a\r\nUpgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13"
-    member.sendall(f"GET {CHANNEL} HTTP/1.1\r\n{fields}\r\nSec-WebSocket-Key: {'A' * 22}==\r\n\r\n".encode())
+    fields += f"\r\nX-Forwarded-For: {forwarded_for}" if forwarded_for else ""
+    member.sendall(f"GET {path} HTTP/1.1\r\n{fields}\r\nSec-WebSocket-Key: {'A' * 22}==\r\n\r\n".encode())
     return member
+
+
+class Crowd(contextlib.ExitStack):
+    """Members who each ask for a channel of their own."""
+
+    def __init__(self, relay: Relay) -> None:
+        super().__init__()
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+        self.relay = relay
+        self.members: list[socket.socket] = []
+
+    def enter(self, forwarded_for: str = "") -> int:
+        """Returns the status of the answer."""
+        path = f"/v1/open/{len(self.members):032x}"
+        self.members.append(self.enter_context(bare_member(self.relay, path, forwarded_for)))
+        return int(self.members[-1].recv(4096).split()[1])
 
 
 def rest_of(connection: socket.socket) -> bytes:
@@ -143,6 +162,60 @@ def test_the_slowest_go_when_too_much_waits_for_all(pair: tuple, sleepers: list[
     assert bob.ping().wait(PATIENCE)
 
 
+def test_those_who_stall_in_a_frame_go_first_and_memory_stays_low(relay: Relay, pair: tuple) -> None:
+    """The frames that are begun here would take 300 MiB."""
+    with bare_member(relay, forwarded_for="192.0.2.1") as slow, Crowd(relay) as crowd:
+        ann, _ = pair
+        assert ann.recv(PATIENCE) == message(2, 3)
+        frame = b"\x82\xff" + (LARGEST + 1).to_bytes(8, "big") + bytes(4) + BROADCAST + bytes(LARGEST)
+        slow.sendall(frame[:-1])
+        for _ in range(1200):
+            assert crowd.enter() == 101
+            crowd.members[-1].sendall(frame[:-1])
+        assert rest_of(crowd.members[0]) == b""
+        slow.sendall(frame[-1:])
+        assert ann.recv(PATIENCE) == message(4, 3, payload=bytes(LARGEST))
+        status = Path(f"/proc/{relay.process.pid}/status").read_text()
+        assert int(status.partition("VmHWM:")[2].split()[0]) < 256 << 10
+
+
+def test_one_client_cannot_fill_the_relay(relay: Relay) -> None:
+    with Crowd(relay) as crowd:
+        assert [crowd.enter(f"2001:db8::{number:x}") for number in range(65)] == [101] * 64 + [429]
+        assert [crowd.enter("192.0.2.1, 2001:db8::1"), crowd.enter("2001:db8:0:1::1")] == [429, 101]
+        crowd.members[0].sendall(b"\x88\x80" + bytes(4))
+        rest_of(crowd.members[0])
+        assert crowd.enter("2001:db8::1") == 101
+        assert [crowd.enter() for _ in range(1537)] == [101] * 1536 + [503]
+        assert crowd.enter("192.0.2.1") == 101
+
+
+def test_idle_connections_make_way(relay: Relay) -> None:
+    with Crowd(relay) as crowd:
+        idle = [crowd.enter_context(socket.create_connection(("127.0.0.1", relay.port), PATIENCE)) for _ in range(3072)]
+        assert crowd.enter() == 101
+        assert rest_of(idle[0]) == b""
+
+
+def test_only_the_host_needs_the_token_and_it_outlasts_a_restart(cypher: Cypher) -> None:
+    token = ["--token-file", cypher.file("token", b"sixteen bytes ok\n")]
+    wrong = ["--token-file", cypher.file("wrong", b"sixteen bytes no\n")]
+    with Relay(cypher.folder, *token) as first:
+        host = ["chat", "host", "--relay", first.url]
+        for words in [], wrong:
+            cypher.attempt(*host, *words).assert_error(1, "its token", "--token-file")
+        with (
+            Running(cypher.folder, *host, *token) as ann,
+            Running(cypher.folder, "chat", "join", ann.errors.expect(r"invite: (\S+)")[1]) as bob,
+        ):
+            ann.say("before")
+            bob.output.expect("before")
+            first.stop()
+            with Relay(cypher.folder, *token, listen=first.address):
+                bob.say("after")
+                ann.output.expect("after")
+
+
 @pytest.mark.parametrize(
     ("sent", "code"),
     [
@@ -196,6 +269,13 @@ def test_it_rebinds_at_once_but_never_shares_a_port(cypher: Cypher) -> None:
 def test_slips_on_the_command_line_are_named(cypher: Cypher) -> None:
     cypher.attempt("relay").assert_refused(19, "--listen")
     cypher.attempt("relay", "--listen", "8800").assert_refused(37, "a host and a port")
+    relay = ["relay", "--listen", "127.0.0.1:0"]
+    cypher.attempt(*relay, "--onion-key", "key").assert_refused(19, "--onion")
+    cypher.attempt(*relay, "--token-file", cypher.file("short", b"\n")).assert_refused(41, "16 bytes")
+    cypher.attempt(*relay, "--proxy", "proxy.example").assert_refused(37, "IP address")
+    absent = [*relay, "--onion", "--tor-control", "unix:absent"]
+    cypher.attempt(*absent).assert_refused(1, "ControlSocket")
+    cypher.attempt(*absent, "--onion-key", "short").assert_refused(41, "holds no key")
     with closed_port() as port:
         words = ["relay", "--listen", "127.0.0.1:0", "--tor-control", port]
         cypher.attempt(*words).assert_refused(19, "--onion")
@@ -209,10 +289,24 @@ def test_the_onion_service_is_published_and_ends_with_tor(cypher: Cypher, method
     with serving(tor) as port, Relay(cypher.folder, "--onion", "--tor-control", port) as relay:
         relay.errors.expect(f"waiting for tor to publish ws://{ONION}.onion$")
         relay.errors.expect(f"^published at ws://{ONION}.onion$")
-        assert tor.commands[-1] == f"ADD_ONION NEW:ED25519-V3 Flags=DiscardPK Port=80,{relay.address}"
+        assert tor.commands[-1] == f"ADD_ONION NEW:ED25519-V3 Flags=DiscardPK MaxStreams=64 Port=80,{relay.address}"
         assert (cookie.hex() in "".join(tor.commands).lower()) == (methods == "COOKIE")
         tor.stopped.set()
         relay.fails("closed the control connection")
+
+
+def test_an_onion_key_is_made_once_and_goes_to_the_control_socket(cypher: Cypher) -> None:
+    tor, key = ControlPort("NULL", Path(), b""), cypher.folder / "onion.key"
+    with serving(tor, cypher.folder / "s"):
+        for address in "./s", "unix:s":
+            with Relay(cypher.folder, "--onion", "--onion-key", key, "--tor-control", address) as relay:
+                relay.errors.expect("^published at")
+                with Crowd(relay) as crowd:
+                    # Through tor, anyone can write the field.
+                    assert {crowd.enter("192.0.2.1") for _ in range(65)} == {101}
+        tor.stopped.set()
+    sent = [command.split()[1] for command in tor.commands if command.startswith("ADD_ONION")]
+    assert (sent, key.stat().st_mode & 0o777) == ([key.read_text().strip()] * 2, 0o600)
 
 
 @pytest.mark.parametrize(

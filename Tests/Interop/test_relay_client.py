@@ -13,7 +13,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import ServerConnection, serve
 
 from programs import PATIENCE
-from relays import ONION, Relay, Running, SOCKSPort, closed_port, serving
+from relays import ONION, Relay, Running, SOCKSPort, closed_port, hold_a_chat, serving
 from talkers import TerminalTalker
 
 ONION_URL = f"ws://{ONION}.onion"
@@ -34,16 +34,6 @@ def websocket_server(attend: Callable[[ServerConnection], None]) -> Iterator[str
     with serve(run, "127.0.0.1", 0, open_timeout=PATIENCE, ping_timeout=PATIENCE) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"ws://127.0.0.1:{server.socket.getsockname()[1]}"
-
-
-def hold_a_chat(folder: Path, url: str, *words: str) -> None:
-    with Running(folder, "chat", "host", "--relay", url, "--name", "Ann", *words) as ann:
-        invite = ann.errors.expect(r"invite: (\S+)")[1]
-        with Running(folder, "chat", "join", invite, "--name", "Bob", *words) as bob:
-            ann.say("hello\tthere \x1b[2J")
-            assert bob.output.expect("^Ann: (.*)")[1] == "hello\tthere \\u{1B}[2J"
-            bob.say("é" * 2000)
-            assert ann.output.expect("^Bob: (.*)")[1] == "é" * 2000
 
 
 def test_a_chat_runs_over_an_independent_relay_that_pings_and_fragments(tmp_path: Path) -> None:

@@ -31,6 +31,7 @@ AUTHORITY = [
 class Ports:
     """The namespace is empty, so any will do. None is a default of tor's."""
 
+    control_socket: Path
     control: str = "127.0.0.1:7101"
     socks: str = "127.0.0.1:7102"
     users_control: str = "127.0.0.1:7103"
@@ -79,11 +80,13 @@ def wait_until(condition: Callable[[], bool], what: str) -> None:
 @pytest.fixture(scope="session")
 def tor(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Ports]:
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "run this with 'make test-tor'"
-    folder, ports = tmp_path_factory.mktemp("tor"), Ports()
+    folder = tmp_path_factory.mktemp("tor")
+    ports = Ports(folder / "service/control")
+    controls = [f"ControlPort {ports.control}", f"ControlSocket {ports.control_socket}"]
     routers = [Node(folder / f"router{n}", *ROUTER, f"ORPort 127.0.0.1:{5000 + n}") for n in range(6)]
     authorities = [routers[n].become_authority(5000 + n, f"127.0.0.1:{7000 + n}") for n in range(3)]
     clients = [
-        Node(folder / "service", "SocksPort 0", f"ControlPort {ports.control}", "CookieAuthentication 1"),
+        Node(folder / "service", "SocksPort 0", *controls, "CookieAuthentication 1"),
         Node(folder / "users", f"SocksPort {ports.socks} ExtendedErrors", f"ControlPort {ports.users_control}"),
     ]
     with contextlib.ExitStack() as stack:

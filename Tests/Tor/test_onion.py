@@ -74,3 +74,20 @@ def test_a_chat(onion: str, start: Start) -> None:
     assert [bob.output.expect("Ann: (.*)")[1] for _ in lines] == lines
     bob.say("all here")
     ann.output.expect("Bob: all here")
+
+
+def test_an_address_and_its_chat_outlast_the_relay(tor: Ports, start: Start, tmp_path: Path) -> None:
+    (tmp_path / "token").write_text(os.urandom(16).hex())
+    words = ["--onion", "--onion-key", "onion.key", "--tor-control", tor.control_socket, "--token-file", "token"]
+    with Relay(tmp_path, *words) as first:
+        onion = first.errors.expect(r"^published at (\S+)$", TOR_PATIENCE)[1]
+        with Relay(tmp_path, *words) as twin:
+            twin.fails("collision")
+        ann = start("Ann", "chat", "host", "--relay", onion, "--token-file", "token")
+        bob = start("Bob", "chat", "join", ann.errors.expect(r"invite: (\S+)", TOR_PATIENCE)[1])
+        ann.say("before")
+        bob.output.expect("Ann: before", TOR_PATIENCE)
+    with Relay(tmp_path, *words) as second:
+        assert second.errors.expect(r"^published at (\S+)$", TOR_PATIENCE)[1] == onion
+        bob.say("after")
+        ann.output.expect("Bob: after", TOR_PATIENCE)

@@ -38,12 +38,27 @@ package final class TCPConnection {
     }
 
     /// Sends `greeting` to the first of the host's addresses that answers.
-    package init(
+    package convenience init(
         to address: HostAndPort, greeting: [UInt8], on loop: EventLoop, handler: @escaping (Event) throws -> Void
     ) {
+        self.init(toOneOf: SocketAddress.resolve(address), orElse: "the name is unknown", greeting, loop, handler)
+    }
+
+    /// Sends `greeting` to a Unix socket.
+    package convenience init(
+        to path: Path, greeting: [UInt8], on loop: EventLoop, handler: @escaping (Event) throws -> Void
+    ) {
+        let addresses: [SocketAddress] = [SocketAddress.local(path)].compactMap { $0 }
+        self.init(toOneOf: addresses, orElse: "the path is empty or too long", greeting, loop, handler)
+    }
+
+    private init(
+        toOneOf addresses: [SocketAddress], orElse cause: String, _ greeting: [UInt8], _ loop: EventLoop,
+        _ handler: @escaping (Event) throws -> Void
+    ) {
         (self.loop, self.handler) = (loop, handler)
-        (untried, queue, backlog) = (SocketAddress.resolve(address), [SharedBuffer(greeting, on: loop)], greeting.count)
-        loop.after(.zero) { [weak self] in try self?.dial(after: "the name is unknown") }
+        (untried, queue, backlog) = (addresses, [SharedBuffer(greeting, on: loop)], greeting.count)
+        loop.after(.zero) { [weak self] in try self?.dial(after: cause) }
     }
 
     /// Queues `bytes`. Small pieces are gathered, so that they leave in one write.

@@ -69,6 +69,9 @@ package final class WebSocket: CallbackOwner {
     /// Whether nothing more will be read: the other side has closed, or has broken the protocol.
     package var isOver: Bool { wslay_event_want_read(context) == 0 }
 
+    /// The memory that is held for a message that has arrived only in part.
+    package var unfinishedSize: Int { message.capacity }
+
     /// Pongs and closing frames in reply are added to the output.
     package func receive(_ bytes: ArraySlice<UInt8>) -> Input {
         defer { (unread, input) = ([], Input()) }

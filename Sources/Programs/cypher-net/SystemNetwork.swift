@@ -13,9 +13,7 @@ import Terminal
 struct SystemNetwork: Network {
     let http: any HTTPClient = CurlClient()
 
-    func runRelay(on address: HostAndPort, torControl: HostAndPort?) throws {
-        try serveRelay(on: address, torControl: torControl)
-    }
+    func runRelay(_ settings: RelaySettings) throws { try serveRelay(settings) }
 
     func runChat(_ settings: TalkSettings, archive: ChatArchive) throws { try holdChat(settings, archive: archive) }
 

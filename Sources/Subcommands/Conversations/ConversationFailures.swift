@@ -1,5 +1,6 @@
 import CommandSupport
 import Messaging
+import Networking
 
 extension MessagingError: Explained {
     package var failure: Failure {
@@ -25,7 +26,11 @@ private let checkRelay: String = "Check the relay's address, and that 'cypher re
 extension RelayRefusal: Explained {
     package var failure: Failure {
         switch self {
-        case .badRequest, .unknownPath, .notWebSocket: failure(.other, checkRelay)
+        case .badRequest, .notWebSocket:
+            failure(.other, "A proxy in front of it must use HTTP/1.1, and pass on the fields Upgrade and Connection.")
+        case .tokenNeeded: failure(.other, "Ask whoever runs the relay for the token, and pass --token-file PATH.")
+        case .unknownPath: failure(.other, checkRelay)
+        case .tooManyConnections: failure(.other, "Leave another conversation, or try again later.")
         case .channelFull: failure(.other, "Try again when someone has left.")
         case .noSuchChannel: failure(.other, "It ends when everyone has left. Ask the host for a new invite.")
         case .relayFull: failure(.other, "Try again later, or use another relay.")
@@ -37,6 +42,13 @@ extension RelayError: Explained {
     package var failure: Failure {
         switch self {
         case .unreachable, .notRelay: failure(.other, checkRelay)
+        case .httpStatus(300..<400, _):
+            failure(.other, "cypher follows no redirect. The URL may need wss:// or a path.")
+        case .httpStatus(400, _): failure(.other, "Check the URL. A port that expects TLS needs wss://.")
+        case .httpStatus(404, _): failure(.other, "Check the path in the relay's URL.")
+        case .httpStatus(500..., _):
+            failure(.other, "The relay behind it may be down. Try again later, or tell whoever runs it.")
+        case .httpStatus: failure(.other, "Check the relay's URL, or ask whoever runs that server.")
         case .noProxy, .onionWithoutProxy:
             failure(.other, "Start tor, or name its port with --socks HOST:PORT. Tor Browser's is 127.0.0.1:9150.")
         case .mistypedOnion: failure(.badData, "Copy it again: it has 56 characters before .onion.")
@@ -47,13 +59,23 @@ extension RelayError: Explained {
     }
 }
 
+extension TLSClient.Fault: Explained {
+    package var failure: Failure {
+        switch self {
+        case .unreadableAuthorities: failure(.other, "Check CURL_CA_BUNDLE and SSL_CERT_FILE.")
+        case .notTLS: failure(.other, "Check the port. A relay with no proxy in front of it has a ws:// URL.")
+        case .untrusted: failure(.other, "Check the relay's name and your clock. SSL_CERT_FILE names a private CA.")
+        case .failed: failure(.other, "Check the port. The server must offer TLS 1.2 or later.")
+        }
+    }
+}
+
 extension SOCKSError: Explained {
     package var failure: Failure {
         switch self {
         case .notSOCKS, .needsLogin: failure(.other, "Name tor's SocksPort with --socks HOST:PORT.")
         case .failed:
-            failure(
-                .other, "Check that tor is online and the relay still runs. Its onion address changes at each start.")
+            failure(.other, "Check that tor is online, and that the relay still runs at that address.")
         }
     }
 }
@@ -61,9 +83,11 @@ extension SOCKSError: Explained {
 extension TorControlError: Explained {
     package var failure: Failure {
         switch self {
+        case .unreachable(.socket, _):
+            failure(.other, "Check tor's ControlSocket, and join the group that may use it: on Debian, debian-tor.")
         case .unreachable:
             failure(.other, "Start tor with 'ControlPort 9051' and 'CookieAuthentication 1', or pass --tor-control.")
-        case .notTor, .wrongCookie: failure(.other, "Name tor's ControlPort with --tor-control HOST:PORT.")
+        case .notTor, .wrongCookie: failure(.other, "Name tor's ControlPort or ControlSocket with --tor-control.")
         case .noUsableLogin: failure(.other, "Put 'CookieAuthentication 1' into torrc, and restart tor.")
         case .unreadableCookie: failure(.other, "Join the group that may read it, which on Debian is debian-tor.")
         case .refused, .timedOut, .disconnected: failure(.other, "Check that tor runs and is online, and see its log.")

@@ -67,7 +67,7 @@ func upgradeSeeds(_: [[UInt8]]) throws -> [[UInt8]] {
         var (server, input) = (ServerUpgrade(), request[...])
         return try [request + [0x82], server.receive(&input)?.response ?? []]
     }
-    let urls = ["ws://a.example/", "ws://[::1]:8800", "ws://127.0.0.1:1", "ws://\(onion).onion"]
+    let urls = ["ws://a.example/", "ws://[::1]:8800", "wss://127.0.0.1:1/a/b", "ws://\(onion).onion"]
     return handshakes + RelayRefusal.allCases.map(\.response) + urls.map(\.bytes)
 }
 

@@ -10,7 +10,8 @@ let sampleOnion = "pg6mmjiyjmcrsslvykfwnntlaru7p5svn6y2ymmju6nubxndf4pscryd"
 @Suite struct RelayURLTests {
     @Test(arguments: [
         ("ws://127.0.0.1:8800", "ws://127.0.0.1:8800"), ("WS://Relay.Example:80/", "ws://relay.example"),
-        ("ws://[::1]", "ws://[::1]"), ("ws://[::1]:1", "ws://[::1]:1"),
+        ("ws://[::1]", "ws://[::1]"), ("ws://[::1]:1", "ws://[::1]:1"), ("ws://a:443/b", "ws://a:443/b"),
+        ("WSS://A:443/Chat/%20/", "wss://a/Chat/%20"), ("wss://a:80", "wss://a:80"),
         ("ws://\(sampleOnion.uppercased()).ONION", "ws://\(sampleOnion).onion"),
     ])
     func aURLHasOneSpelling(text: String, spelling: String) {
@@ -19,7 +20,8 @@ let sampleOnion = "pg6mmjiyjmcrsslvykfwnntlaru7p5svn6y2ymmju6nubxndf4pscryd"
     }
 
     @Test(arguments: [
-        "", "ws://", "wss://a", "a:1", "ws://a:0", "ws://a:65536", "ws://a:+1", "ws://a/b", "ws://u@a",
+        "", "ws://", "https://a", "a:1", "ws://a:0", "ws://a:65536", "ws://a:+1", "ws://a/b?c", "ws://u@a",
+        "ws://a/b c", "ws://a/\r\nb", "ws://a/#", "ws://a/é", "ws://a/\(String(repeating: "b", count: 255))",
         "ws://a\r\nX: y",
         "ws://::1", "ws://[a]", "ws://é", "ws://\(String(repeating: "a", count: 254))", "ws://\(sampleOnion).onion.",
     ])
@@ -75,6 +77,22 @@ let sampleOnion = "pg6mmjiyjmcrsslvykfwnntlaru7p5svn6y2ymmju6nubxndf4pscryd"
         #expect(throws: RelayError.notRelay) { try client.receive(&input) }
     }
 
+    @Test func aPathAProofAndAProxysWordReachTheServer() throws {
+        let url = try #require(RelayURL("wss://relay.example/a/b"))
+        let request = ClientUpgrade(url, channel, proof: [1, 2]).request.text
+        #expect(request.hasPrefix("GET /a/b/v1/join/0001"))
+        var server = ServerUpgrade()
+        var input = request.replacing("Host:", with: "X-Forwarded-For: a, b\r\nHost:").bytes[...]
+        let accepted = try server.receive(&input)
+        #expect(accepted?.channel == channel && accepted?.proof == [1, 2] && accepted?.forwardedFor == "b")
+    }
+
+    @Test(arguments: [(503, "Service Unavailable"), (404, "Not Found"), (502, ""), (301, "Moved")])
+    func aProxysAnswerIsNotTakenForTheRelays(status: Int, reason: String) throws {
+        var (client, input) = (try client(), "HTTP/1.0 \(status) \(reason)\r\n\r\n".bytes[...])
+        #expect(throws: RelayError.httpStatus(status, reason: reason)) { try client.receive(&input) }
+    }
+
     @Test func aHeadHasALimit() {
         for endless in ["K", "A: b\r\n"] {
             var (server, input) = (ServerUpgrade(), String(repeating: endless, count: 9000).bytes[...])
@@ -84,8 +102,10 @@ let sampleOnion = "pg6mmjiyjmcrsslvykfwnntlaru7p5svn6y2ymmju6nubxndf4pscryd"
 
     @Test(arguments: RelayRefusal.allCases)
     func aRefusalReachesTheClient(refusal: RelayRefusal) throws {
-        var (client, input) = (try client(), refusal.response[...])
-        #expect(throws: refusal) { try client.receive(&input) }
+        for response in [refusal.response.text, refusal.response.text.replacing("Refused", with: "Reworded")] {
+            var (client, input) = (try client(), response.bytes[...])
+            #expect(throws: refusal) { try client.receive(&input) }
+        }
     }
 
     @Test(arguments: [
@@ -152,13 +172,24 @@ let sampleOnion = "pg6mmjiyjmcrsslvykfwnntlaru7p5svn6y2ymmju6nubxndf4pscryd"
         #expect(
             try script.flatMap { try tor.receive([$0]) }.map(\.text) == [
                 "AUTHENTICATE\r\n", "SETEVENTS HS_DESC\r\n",
-                "ADD_ONION NEW:ED25519-V3 Flags=DiscardPK Port=80,[::1]:8800\r\n",
+                "ADD_ONION NEW:ED25519-V3 Flags=DiscardPK MaxStreams=64 Port=80,[::1]:8800\r\n",
             ])
         _ = try tor.receive("250-ServiceID=\(sampleOnion)\r\n250 OK\r\n".bytes)
         _ = try tor.receive("650 HS_DESC UPLOADED other UNKNOWN x\r\n650 HS_DESC UPLOAD \(sampleOnion) U x\r\n".bytes)
         #expect(tor.url?.description == "ws://\(sampleOnion).onion" && !tor.isPublished)
         _ = try tor.receive("650 HS_DESC UPLOADED \(sampleOnion) UNKNOWN x\r\n".bytes)
         #expect(tor.isPublished)
+    }
+
+    @Test func aKeyReadsBackAndNothingElseDoes() throws {
+        let text = OnionKey().text
+        let bytes = try #require(Base64.standard.decode(text.text.dropFirst("ED25519-V3:".count)))
+        #expect(bytes.count == 64 && bytes[0] & 7 == 0 && bytes[31] >> 6 == 1 && OnionKey(text)?.text == text)
+        for index in 0..<text.count {
+            var changed = text.array
+            changed[index] = 0x0A
+            #expect(OnionKey(SecretBytes(changed)) == nil && OnionKey(text.prefix(index)) == nil)
+        }
     }
 
     @Test func thePlainCookieIsReadFromAnEscapedPath() throws {

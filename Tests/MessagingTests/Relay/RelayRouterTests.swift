@@ -65,7 +65,22 @@ import Testing
         #expect(router.isEmpty)
     }
 
-    @Test(arguments: [(64, 1, RelayRefusal.channelFull), (1024, 2000, .relayFull), (2048, 100, .relayFull)])
+    @Test func withoutTheTokenAChannelCanBeEnteredButNotOpened() throws {
+        var router = RelayRouter<String>()
+        #expect(throws: RelayRefusal.tokenNeeded) { try router.admit("bob", to: channel(1), mayOpen: false) }
+        _ = try router.admit("ann", to: channel(1))
+        #expect(try router.admit("bob", to: channel(1), mayOpen: false).count == 2)
+    }
+
+    @Test func aProofIsGoodForOneTokenAndOneChannel() throws {
+        let (token, other) = (try #require(RelayToken(Random.secret(16))), try #require(RelayToken(Random.secret(16))))
+        let proof = try token.proof(for: channel(1))
+        #expect(token.accepts(proof, for: channel(1)) && !token.accepts([], for: channel(1)))
+        #expect(!token.accepts(proof, for: channel(2)) && !other.accepts(proof, for: channel(1)))
+        #expect(RelayToken(Random.secret(15)) == nil)
+    }
+
+    @Test(arguments: [(64, 1, RelayRefusal.channelFull), (2048, 100, .relayFull)])
     func eachLimitRefusesOneMoreUntilSomeoneLeaves(members: Int, channels: Int, refusal: RelayRefusal) throws {
         var router = RelayRouter<Int>()
         for member in 0..<members { _ = try router.admit(member, to: channel(member % channels)) }
@@ -77,23 +92,23 @@ import Testing
 
 @Suite struct RelayMeterTests {
     @Test func aHandshakeCannotBeDrawnOut() {
-        var meter = RelayMeter(connectedAt: .zero)
-        _ = meter.read(bytes: 1, frames: 0, at: .seconds(14))
-        #expect(!meter.isOverdue(at: .seconds(14)) && meter.isOverdue(at: .seconds(15)))
+        var timeout = RelayTimeout(connectedAt: .zero)
+        timeout.heard(at: .seconds(14))
+        #expect(!timeout.isOverdue(at: .seconds(14)) && timeout.isOverdue(at: .seconds(15)))
     }
 
     @Test func aMemberStaysWhileItSends() {
-        var meter = RelayMeter(connectedAt: .zero)
-        meter.admitted(at: .zero)
-        _ = meter.read(bytes: 6, frames: 1, at: .seconds(80))
-        #expect(!meter.isOverdue(at: .seconds(169)) && meter.isOverdue(at: .seconds(170)))
-        meter.dismissed(at: .seconds(100))
-        _ = meter.read(bytes: 6, frames: 0, at: .seconds(110))
-        #expect(meter.isOverdue(at: .seconds(115)))
+        var timeout = RelayTimeout(connectedAt: .zero)
+        timeout.admitted(at: .zero)
+        timeout.heard(at: .seconds(80))
+        #expect(!timeout.isOverdue(at: .seconds(169)) && timeout.isOverdue(at: .seconds(170)))
+        timeout.dismissed(at: .seconds(100))
+        timeout.heard(at: .seconds(110))
+        #expect(timeout.isOverdue(at: .seconds(115)))
     }
 
     @Test func aBurstPassesAndMoreIsSlowed() {
-        var meter = RelayMeter(connectedAt: .zero)
+        var meter = RelayMeter()
         #expect(meter.read(bytes: 8 << 20, frames: 0, at: .seconds(1000)) == nil)
         #expect(meter.read(bytes: 4 << 20, frames: 0, at: .seconds(1000)) == .seconds(1))
         #expect(meter.read(bytes: 0, frames: 16384, at: .seconds(1001)) == .seconds(1))

@@ -1,7 +1,7 @@
 import Primitives
 
-/// Has tor publish an onion service that lasts as long as the control connection, under a key that tor never hands
-/// out (control specification: PROTOCOLINFO, AUTHCHALLENGE, AUTHENTICATE, ADD_ONION and HS_DESC).
+/// Has tor publish an onion service that lasts as long as the control connection (control specification: PROTOCOLINFO,
+/// AUTHCHALLENGE, AUTHENTICATE, ADD_ONION and HS_DESC).
 package struct OnionPublisher {
     private enum Awaited {
         case methods, login, subscription, service, nothing
@@ -18,16 +18,20 @@ package struct OnionPublisher {
     package private(set) var isPublished: Bool = false
 
     private let target: HostAndPort
+    private let key: OnionKey?
     private let nonce: [UInt8]
     private let readCookie: (String) -> SecretBytes?
     private var reader: TorReply.Reader = TorReply.Reader()
     private var awaited: Awaited = .methods
 
-    /// Tor will pass connections on to `target`. `readCookie` returns the contents of the file at a path.
+    /// Tor will pass connections on to `target`. Without a `key`, it makes one that it never hands out. `readCookie`
+    /// returns the contents of the file at a path.
     package init(
-        target: HostAndPort, nonce: [UInt8] = Random.bytes(32), readCookie: @escaping (String) -> SecretBytes?
+        target: HostAndPort, key: OnionKey? = nil, nonce: [UInt8] = Random.bytes(32),
+        readCookie: @escaping (String) -> SecretBytes?
     ) {
         self.target = target
+        self.key = key
         self.nonce = nonce
         self.readCookie = readCookie
     }
@@ -53,8 +57,13 @@ package struct OnionPublisher {
         case .challenge(let cookie): return try prove(cookie, to: reply)
         case .login: return command("SETEVENTS HS_DESC", awaiting: .subscription)
         case .subscription:
-            let ports = "\(RelayURL.defaultPort),\(target)"
-            return command("ADD_ONION NEW:ED25519-V3 Flags=DiscardPK Port=\(ports)", awaiting: .service)
+            // A circuit is all that tor knows of a client, so it gets the limit of an address.
+            let rest = "MaxStreams=\(RelayLimits.membersOfClient) Port=\(RelayURL.plainPort),\(target)"
+            guard let key else {
+                return command("ADD_ONION NEW:ED25519-V3 Flags=DiscardPK \(rest)", awaiting: .service)
+            }
+            awaited = .service
+            return SecretBytes(joining: [Array("ADD_ONION ".utf8), key.text, Array(" \(rest)\r\n".utf8)])
         case .service:
             guard let name = reply["ServiceID"], name.count == OnionAddress.length,
                 let url = RelayURL("ws://\(name).onion"), url.isOnion
@@ -185,7 +194,7 @@ struct TorReply {
 /// The reason that tor did not publish an onion service, or no longer does.
 package enum TorControlError: Error, Equatable, CustomStringConvertible {
     /// This case carries the system's words for the cause.
-    case unreachable(HostAndPort, String)
+    case unreachable(TorControlAddress, String)
     case notTor
     case noUsableLogin
     case unreadableCookie(path: String)

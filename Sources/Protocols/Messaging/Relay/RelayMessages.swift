@@ -78,15 +78,20 @@ extension Cursor {
 /// The reason that a relay turns a connection away, numbered by the HTTP status that says so.
 package enum RelayRefusal: Int, Error, CaseIterable, CustomStringConvertible {
     case badRequest = 400
+    case tokenNeeded = 403
     case unknownPath = 404
     case channelFull = 409
     case noSuchChannel = 410
     case notWebSocket = 426
+    case tooManyConnections = 429
     case relayFull = 503
 
     package var description: String {
         switch self {
-        case .badRequest, .unknownPath, .notWebSocket: "the server is no relay for this version of cypher"
+        case .badRequest, .notWebSocket: "the request did not reach the relay as a WebSocket's (status \(rawValue))"
+        case .tokenNeeded: "the relay opens a conversation only for someone who has its token"
+        case .unknownPath: "the server is no relay for this version of cypher"
+        case .tooManyConnections: "the relay takes no more connections from your address"
         case .channelFull: "the conversation has as many members as the relay allows"
         case .noSuchChannel: "the relay has no such conversation"
         case .relayFull: "the relay is full"
@@ -102,6 +107,8 @@ package enum RelayError: Error, Equatable, CustomStringConvertible {
     case onionWithoutProxy
     case mistypedOnion
     case notRelay
+    /// Something other than a relay has answered, with a status of 300 or more.
+    case httpStatus(Int, reason: String)
     case malformedMessage
     case timedOut
     case disconnected
@@ -113,6 +120,8 @@ package enum RelayError: Error, Equatable, CustomStringConvertible {
         case .onionWithoutProxy: "an onion address can be reached only through tor"
         case .mistypedOnion: "the onion address is mistyped or incomplete"
         case .notRelay: "the server is no relay for this version of cypher"
+        case .httpStatus(let status, let reason):
+            "a proxy or web server answered in the relay's place: status \(status)\(reason.isEmpty ? "" : " ")\(reason)"
         case .malformedMessage: "the relay sent a malformed message"
         case .timedOut: "the relay did not answer in time"
         case .disconnected: "the connection to the relay was lost"

@@ -19,14 +19,14 @@ package struct RelayRouter<Connection: Hashable> {
 
     package var isEmpty: Bool { channels.isEmpty && memberships.isEmpty }
 
-    /// Adds `connection`, which must not be a member yet, to the channel.
-    package mutating func admit(_ connection: Connection, to request: ChannelRequest) throws(RelayRefusal) -> [Delivery]
-    {
+    /// Adds `connection`, which must not be a member yet, to the channel. Without `mayOpen`, that must exist.
+    package mutating func admit(
+        _ connection: Connection, to request: ChannelRequest, mayOpen: Bool = true
+    ) throws(RelayRefusal) -> [Delivery] {
         let existing: Channel? = channels[request.name]
         guard existing != nil || !request.mustExist else { throw .noSuchChannel }
-        guard memberships.count < RelayLimits.members, existing != nil || channels.count < RelayLimits.channels else {
-            throw .relayFull
-        }
+        guard existing != nil || mayOpen else { throw .tokenNeeded }
+        guard memberships.count < RelayLimits.members else { throw .relayFull }
         var channel: Channel = existing ?? Channel()
         guard channel.members.count < RelayLimits.membersOfChannel, channel.lastPeer < .max else { throw .channelFull }
 
@@ -74,13 +74,19 @@ package enum RelayLimits {
     /// The size of the largest message, which is a type, a peer and a payload.
     package static let message: Int = payload + 5
 
-    package static let channels: Int = 1024
     package static let membersOfChannel: Int = 64
     package static let members: Int = 2048
-    /// The limit on members plus clients that are still arriving or leaving. Others wait in the kernel's queue.
+    /// The limit on members plus connections that are still arriving or leaving.
     package static let connections: Int = members + 1024
 
-    /// The bytes that are read from one connection in a second.
+    /// The members from one address. A full room fits twice, while all in it change their connections.
+    package static let membersOfClient: Int = 64
+    /// The connections from one address, with those that are arriving or leaving.
+    package static let connectionsOfClient: Int = 2 * membersOfClient
+    /// The members whose address is hidden by tor or a proxy. They leave some places to those whose address is known.
+    package static let hiddenMembers: Int = members * 3 / 4
+
+    /// The bytes that are read from one address in a second, or from one connection whose address is hidden.
     package static let rate: Int = 4 << 20
     /// The time by which a connection may run ahead of that rate.
     static let burst: Duration = .seconds(2)
@@ -89,24 +95,21 @@ package enum RelayLimits {
 
     /// The bytes that may wait for one reader, and for all of them. A large frame is held and counted once.
     package static let backlog: Int = 16 << 20
-    package static let totalBacklog: Int = 256 << 20
+    package static let totalBacklog: Int = 64 << 20
+    /// The memory for the messages that have arrived only in part, from all senders.
+    package static let totalUnfinished: Int = 64 << 20
 
     /// The time for the opening handshake, and for the closing one.
     package static let handshake: Duration = .seconds(15)
     package static let idle: Duration = .seconds(90)
 }
 
-/// The rate limit and the timeout of one connection to a relay.
-package struct RelayMeter {
+/// The timeout of one connection to a relay.
+package struct RelayTimeout {
     private var deadline: Duration
     private var isMember: Bool = false
-    /// The time by which everything read so far would have arrived at the allowed rate.
-    private var paidUntil: Duration
 
-    package init(connectedAt now: Duration) {
-        deadline = now + RelayLimits.handshake
-        paidUntil = now
-    }
+    package init(connectedAt now: Duration) { deadline = now + RelayLimits.handshake }
 
     package mutating func admitted(at now: Duration) {
         (isMember, deadline) = (true, now + RelayLimits.idle)
@@ -116,15 +119,26 @@ package struct RelayMeter {
         (isMember, deadline) = (false, now + RelayLimits.handshake)
     }
 
-    /// Records what was read, and returns how long reading must pause, if at all. Only a member gains time by sending,
-    /// so a handshake cannot be drawn out.
-    package mutating func read(bytes: Int, frames: Int, at now: Duration) -> Duration? {
+    /// Only a member gains time by sending, so a handshake cannot be drawn out.
+    package mutating func heard(at now: Duration) {
         if isMember { deadline = now + RelayLimits.idle }
+    }
+
+    package func isOverdue(at now: Duration) -> Bool { now >= deadline }
+}
+
+/// The rate limit of one sender.
+package struct RelayMeter {
+    /// The time by which everything read so far would have arrived at the allowed rate.
+    private var paidUntil: Duration = .zero
+
+    package init() {}
+
+    /// Records what was read, and returns how long reading must pause, if at all.
+    package mutating func read(bytes: Int, frames: Int, at now: Duration) -> Duration? {
         let cost: Int = bytes + frames * RelayLimits.frameCost
         paidUntil = max(paidUntil, now) + Duration.seconds(cost) / RelayLimits.rate
         let pause: Duration = paidUntil - now - RelayLimits.burst
         return pause > .zero ? pause : nil
     }
-
-    package func isOverdue(at now: Duration) -> Bool { now >= deadline }
 }

@@ -20,10 +20,12 @@ package enum SOCKSError: Error, Equatable, CustomStringConvertible {
 
     private static func cause(_ code: UInt8) -> String {
         switch code {
+        case 0x01: "it reports a general failure"
         case 0x02: "its rules forbid that"
         case 0x03, 0x04: "the host is unreachable"
         case 0x05: "the connection was refused"
         case 0x06, 0xF7: "it took too long"
+        case 0x07, 0x08: "it does not connect to host names"
         case 0xF0: "the onion service was not found"
         case 0xF1: "the onion service's descriptor is invalid"
         case 0xF2, 0xF3: "the onion service did not answer"
@@ -98,6 +100,4 @@ package struct SOCKSHandshake {
 extension HostAndPort {
     /// Tor's default SOCKS port.
     package static let torSOCKS: HostAndPort = HostAndPort(host: "127.0.0.1", port: 9050)
-    /// Tor's usual control port.
-    package static let torControl: HostAndPort = HostAndPort(host: "127.0.0.1", port: 9051)
 }

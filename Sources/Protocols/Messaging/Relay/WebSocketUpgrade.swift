@@ -7,19 +7,27 @@ package struct ClientUpgrade {
     private let key: String
     private var reader: HTTPHead.Reader = HTTPHead.Reader()
 
-    package init(_ url: RelayURL, _ channel: ChannelRequest, nonce: [UInt8] = Random.bytes(16)) {
+    /// `proof` is that of the relay's token, if the user has one.
+    package init(_ url: RelayURL, _ channel: ChannelRequest, proof: [UInt8]? = nil, nonce: [UInt8] = Random.bytes(16)) {
         key = Base64.standard.encode(nonce)
-        request = HTTPHead.encode(
-            ["GET \(channel.path) HTTP/1.1", "Host: \(url.authority)", "Sec-WebSocket-Key: \(key)", versionField]
-                + upgradeFields)
+        var lines: [String] = ["GET \(url.path)\(channel.path) HTTP/1.1", "Host: \(url.authority)"]
+        if let proof { lines.append("Cypher-Token: \(proof.hex)") }
+        request = HTTPHead.encode(lines + ["Sec-WebSocket-Key: \(key)", versionField] + upgradeFields)
     }
 
     /// Returns whether the relay has agreed by now. Its first frames stay in `input`.
     package mutating func receive(_ input: inout ArraySlice<UInt8>) throws -> Bool {
         guard let head = try reader.read(&input, or: RelayError.notRelay) else { return false }
-        guard head.words.count >= 2, head.words[0] == "HTTP/1.1" else { throw RelayError.notRelay }
-        if let refusal = Int(head.words[1]).flatMap(RelayRefusal.init) { throw refusal }
-        guard head.words[1] == "101", head.isUpgrade, try head["sec-websocket-accept"] == [acceptance(of: key)],
+        guard head.words.count >= 2, ["HTTP/1.1", "HTTP/1.0"].contains(head.words[0]), let status = Int(head.words[1])
+        else { throw RelayError.notRelay }
+        if status >= 300 {
+            // A proxy uses the same numbers for errors of its own. Version 0.1.0 marks a refusal only by the reason.
+            let reason = String(head.words.dropFirst(2).joined().prefix(60))
+            let isRelay: Bool = reason == "Refused" || head.field("cypher-relay", lists: "refused")
+            if isRelay, let refusal = RelayRefusal(rawValue: status) { throw refusal }
+            throw RelayError.httpStatus(status, reason: reason)
+        }
+        guard status == 101, head.isUpgrade, try head["sec-websocket-accept"] == [acceptance(of: key)],
             head["sec-websocket-extensions"].isEmpty, head["sec-websocket-protocol"].isEmpty
         else { throw RelayError.notRelay }
         return true
@@ -28,14 +36,22 @@ package struct ClientUpgrade {
 
 /// The relay's side of the WebSocket opening handshake (RFC 6455, 4.2).
 package struct ServerUpgrade {
+    package struct Request {
+        package let channel: ChannelRequest
+        /// The proof of the relay's token, which is empty if the client sent none.
+        package let proof: [UInt8]
+        /// The last address in `X-Forwarded-For`, which anyone may have written.
+        package let forwardedFor: String?
+        /// The bytes that agree to the request.
+        package let response: [UInt8]
+    }
+
     private var reader: HTTPHead.Reader = HTTPHead.Reader()
 
     package init() {}
 
-    /// Returns the channel that the request asks for and the response that agrees, once the request is complete.
-    package mutating func receive(
-        _ input: inout ArraySlice<UInt8>
-    ) throws(RelayRefusal) -> (channel: ChannelRequest, response: [UInt8])? {
+    /// Returns the request once it is complete.
+    package mutating func receive(_ input: inout ArraySlice<UInt8>) throws(RelayRefusal) -> Request? {
         guard let head = try reader.read(&input, or: RelayRefusal.badRequest) else { return nil }
         guard head.words.count == 3, head.words[0] == "GET", head.words[2] == "HTTP/1.1", head["host"].count == 1
         else { throw .badRequest }
@@ -44,14 +60,17 @@ package struct ServerUpgrade {
         let key: String = head["sec-websocket-key"].joined(separator: ",")
         guard Base64.standard.decode(key)?.count == 16, let accept = try? acceptance(of: key) else { throw .badRequest }
         let lines: [String] = ["HTTP/1.1 101 Switching Protocols", "Sec-WebSocket-Accept: \(accept)"]
-        return (channel, HTTPHead.encode(lines + upgradeFields))
+        return Request(
+            channel: channel, proof: [UInt8](hex: head["cypher-token"].joined()) ?? [],
+            forwardedFor: head["x-forwarded-for"].last, response: HTTPHead.encode(lines + upgradeFields))
     }
 }
 
 extension RelayRefusal {
     package var response: [UInt8] {
         let offer: [String] = self == .notWebSocket ? upgradeFields + [versionField] : []
-        return HTTPHead.encode(["HTTP/1.1 \(rawValue) Refused", "Connection: close", "Content-Length: 0"] + offer)
+        let fields: [String] = ["Cypher-Relay: refused", "Connection: close", "Content-Length: 0"]
+        return HTTPHead.encode(["HTTP/1.1 \(rawValue) Refused"] + fields + offer)
     }
 }
 
@@ -86,7 +105,7 @@ struct HTTPHead {
                 if bytes.isEmpty, let head { return head }
                 let line = String(decoding: bytes, as: UTF8.self)
                 if head == nil {
-                    head = HTTPHead(words: line.split(separator: " "))
+                    head = HTTPHead(words: line.split(separator: " ", maxSplits: 2))
                 } else {
                     try head?.add(line, or: error)
                 }
@@ -95,7 +114,10 @@ struct HTTPHead {
         }
     }
 
-    /// The words of the request line or the status line.
+    /// Each field takes more memory than its bytes, so their number is limited too.
+    private static let fieldLimit: Int = 64
+
+    /// The three parts of the request line or the status line.
     let words: [Substring]
     /// The fields, by their names in lower case. The values of a repeated field are joined by commas.
     private var fields: [String: String] = [:]
@@ -115,7 +137,7 @@ struct HTTPHead {
 
     private mutating func add<Fault>(_ line: String, or error: Fault) throws(Fault) {
         guard let colon = line.firstIndex(of: ":"), colon > line.startIndex,
-            !line[..<colon].contains(where: \.isWhitespace)
+            !line[..<colon].contains(where: \.isWhitespace), fields.count < Self.fieldLimit
         else { throw error }
         fields[line[..<colon].lowercased(), default: ""] += "," + line[colon...].dropFirst()
     }

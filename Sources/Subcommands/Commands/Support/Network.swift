@@ -11,8 +11,8 @@ package protocol Network {
 
     /// Serves a key log until a signal or a failure ends the process.
     func runLogServer(in folder: Path, on address: HostAndPort, connections: Int, idleSeconds: Int) throws
-    /// Serves a relay until a signal or a failure ends the process. With `torControl`, it is an onion service.
-    func runRelay(on address: HostAndPort, torControl: HostAndPort?) throws
+    /// Serves a relay until a signal or a failure ends the process.
+    func runRelay(_ settings: RelaySettings) throws
     /// Serves an SSH agent until a signal or a failure ends the process. It calls `started` once clients can connect.
     func runSSHAgent(at socket: Path, answer: @escaping (AgentRequest) -> AgentReply, started: () -> Void) throws
     /// Returns when the chat is over. The lines that both sides agree to keep go into `archive`.

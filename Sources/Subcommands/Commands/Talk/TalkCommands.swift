@@ -112,7 +112,7 @@ extension Option {
 
     static let listen: Option = .value("listen", "HOST:PORT", help: "Where to listen; port 0 picks a free one")
 
-    static let relayURL: Option = .value("relay", "URL", help: "The relay: ws://HOST:PORT or ws://ADDRESS.onion")
+    static let relayURL: Option = .value("relay", "URL", help: "The relay, as ws://HOST:PORT or wss://HOST/PATH")
     static let inviteFile: Option = .value("invite-file", "PATH", kind: .file, help: "Read the invite from PATH")
     fileprivate static let name: Option = .value(
         "name", "NAME", help: "What others see you as (default: host or guest)")
@@ -159,6 +159,7 @@ package struct TalkSettings {
     package let isLiteral: Bool
     package let relay: RelayURL
     package let proxy: HostAndPort?
+    package let token: RelayToken?
     /// A guest's invite, or nil for a host.
     package let invite: Invite?
 
@@ -175,6 +176,7 @@ package struct TalkSettings {
         isHighSecurity = arguments.has(.highSecurity)
         isLiteral = arguments.has(.literal)
         let socks: HostAndPort? = try arguments.address(.socks)
+        token = try RelayToken(context)
 
         invite = role == .host ? nil : try Self.invite(to: kind, arguments, context.files)
         relay = try Self.relay(of: invite, arguments)
@@ -192,7 +194,7 @@ package struct TalkSettings {
             guard let relay = RelayURL(invite.relay) else { throw MessagingError.badInvite }
             return relay
         }
-        let expected = "ws://HOST:PORT or ws://ADDRESS.onion"
+        let expected = "ws://HOST:PORT, wss://HOST/PATH or ws://ADDRESS.onion"
         guard let relay = try arguments.value(.relayURL, expected: expected, as: RelayURL.init) else {
             throw arguments.error(.missingArgument(Option.relayURL.spelling))
         }
@@ -230,5 +232,5 @@ extension Operand {
 }
 
 extension [Option] {
-    static let talk: [Option] = [.name, .socks, .literal]
+    static let talk: [Option] = [.name, .socks, .tokenFile, .literal]
 }

@@ -27,17 +27,22 @@ final class RelayClient {
     private let loop: EventLoop
     private var upgrade: ClientUpgrade
     private var connection: TCPConnection?
+    private var tls: TLSClient?
     private var stage: Stage = .upgrade
     private var retries: ArraySlice<Duration> = retryPauses[...]
     private var events: ArraySlice<RelayEvent> = []
-    private var isWelcome: Bool = false
+    private(set) var isWelcome: Bool = false
     private var isClosing: Bool = false
     private var lastActivity: Duration = MonotonicClock.now
 
     /// Starts to connect. With a `proxy` the relay's name is never resolved here.
-    init(_ url: RelayURL, _ channel: ChannelRequest, through proxy: HostAndPort?, on loop: EventLoop) throws {
+    init(
+        _ url: RelayURL, _ channel: ChannelRequest, token: RelayToken?, through proxy: HostAndPort?, on loop: EventLoop
+    ) throws {
         guard proxy != nil || !url.isOnion else { throw RelayError.onionWithoutProxy }
-        (self.url, self.proxy, self.loop, upgrade) = (url, proxy, loop, ClientUpgrade(url, channel))
+        (self.url, self.proxy, self.loop) = (url, proxy, loop)
+        upgrade = ClientUpgrade(url, channel, proof: try token?.proof(for: channel))
+        if url.isSecure { tls = try TLSClient(host: url.address.host) }
         dial()
         loop.after(proxy == nil ? RelayLimits.handshake : Self.proxyTimeout) { [weak self] in
             if self?.isWelcome == false { self?.end(RelayError.timedOut) }
@@ -64,7 +69,7 @@ final class RelayClient {
     func send(_ request: RelayRequest) {
         guard !isClosing, case .open(let socket) = stage else { return }
         socket.send(request.encoded)
-        connection?.send(socket.takeOutput())
+        write(socket.takeOutput())
     }
 
     /// Leaves once all that was sent has reached the relay. Events keep coming until then.
@@ -72,13 +77,21 @@ final class RelayClient {
         isClosing = true
         guard case .open(let socket) = stage else { return end(nil) }
         socket.close(.normal)
-        connection?.send(socket.takeOutput())
+        write(socket.takeOutput())
+    }
+
+    private func write(_ bytes: [UInt8]) { connection?.send(wrapped(bytes)) }
+
+    /// Returns what must be sent to carry `bytes`. With TLS that includes its handshake, for which they may have to wait.
+    private func wrapped(_ bytes: [UInt8]) -> [UInt8] {
+        tls?.send(bytes)
+        return tls?.takeOutput() ?? bytes
     }
 
     private func dial() {
         guard !isOver else { return }
         if proxy != nil { stage = .proxy(SOCKSHandshake(to: url.address, isolation: isolation)) }
-        let greeting: [UInt8] = proxy == nil ? upgrade.request : SOCKSHandshake.greeting
+        let greeting: [UInt8] = proxy == nil ? wrapped(upgrade.request) : SOCKSHandshake.greeting
         connection = TCPConnection(to: proxy ?? url.address, greeting: greeting, on: loop) { [weak self] event in
             do { try self?.handle(event) } catch { self?.retryOrEnd(error) }
         }
@@ -93,6 +106,7 @@ final class RelayClient {
             throw proxy.map { RelayError.noProxy($0, cause) } ?? .unreachable(url.address, cause)
         case .ended:
             if case .proxy = stage { throw SOCKSError.notSOCKS }
+            if tls?.isEstablished == false { throw TLSClient.Fault.failed("the server hung up in the handshake") }
             throw RelayError.disconnected
         }
     }
@@ -102,7 +116,12 @@ final class RelayClient {
         if case .proxy(var handshake) = stage {
             connection?.send(try handshake.receive(&input))
             stage = handshake.isConnected ? .upgrade : .proxy(handshake)
-            if handshake.isConnected { connection?.send(upgrade.request) }
+            guard handshake.isConnected else { return }
+            write(upgrade.request)
+        }
+        if let tls {
+            input = try tls.receive(input)[...]
+            connection?.send(tls.takeOutput())
         }
         if case .upgrade = stage, try upgrade.receive(&input) {
             stage = .open(WebSocket(.client, messageLimit: RelayLimits.message))
@@ -112,7 +131,7 @@ final class RelayClient {
         for message in socket.receive(input).messages { try enqueue(RelayEvent(parsing: message)) }
         // A relay that sends pings and reads nothing must not fill the memory with pongs.
         let replies: [UInt8] = socket.takeOutput()
-        if backlog < RelayLimits.backlog { connection?.send(replies) }
+        if backlog < RelayLimits.backlog { write(replies) }
         if socket.isOver { end(isClosing ? nil : RelayError.disconnected) }
     }
 
@@ -129,7 +148,7 @@ final class RelayClient {
             guard let self, case .open(let socket) = stage else { return }
             guard MonotonicClock.now - lastActivity < RelayLimits.idle else { return end(RelayError.timedOut) }
             socket.ping()
-            connection?.send(socket.takeOutput())
+            write(socket.takeOutput())
             keepAlive()
         }
     }
@@ -159,6 +178,9 @@ final class RelayLink {
     /// A relay that lets this much wait is not reading, and all of it will be sent again anyway.
     private static let backlogLimit: Int = 16 << 20
     private static let longestPause: Duration = .seconds(8)
+    /// Tor can hold an attempt for two minutes if the service went away during it. A slow one may yet succeed, so after
+    /// this time another is made beside it.
+    private static let nextAttempt: Duration = .seconds(20)
 
     let loop: EventLoop
     private let settings: TalkSettings
@@ -166,8 +188,8 @@ final class RelayLink {
     private let changesCircuits: Bool
     private var jitter: Jitter = Jitter()
     private var current: RelayClient?
-    /// The connection that will replace `current` once the relay welcomes it.
-    private var next: RelayClient?
+    /// The connections under way. The first that the relay welcomes replaces `current`.
+    private var attempts: [RelayClient] = []
     /// The connection that was replaced, and is still closing.
     private var retired: RelayClient?
     private var nextDial: Duration?
@@ -182,7 +204,7 @@ final class RelayLink {
         self.settings = settings
         self.channel = channel
         self.changesCircuits = changesCircuits && settings.proxy != nil
-        next = try dial(mustExist: settings.invite != nil)
+        attempts = [try dial(mustExist: settings.invite != nil)]
         while current == nil {
             try loop.turn()
             try promote()
@@ -202,10 +224,15 @@ final class RelayLink {
             reconnect()
         }
         do {
-            if let due = nextDial, due <= now, next == nil { (next, nextDial) = (try dial(mustExist: false), nil) }
+            if let due = nextDial, due <= now {
+                attempts.append(try dial(mustExist: false))
+                nextDial = now + Self.nextAttempt
+            }
             try promote()
         } catch {
-            (next, lastError) = (nil, error)
+            // A guest needs no token, and waits for its host to open the channel again.
+            let awaitsHost: Bool = settings.invite != nil && error as? RelayRefusal == .tokenNeeded
+            lastError = awaitsHost ? RelayRefusal.noSuchChannel : error
             backOff()
         }
         if retired?.isOver == true { retired = nil }
@@ -236,14 +263,16 @@ final class RelayLink {
 
     /// Later connections may open the channel anew, since a relay that has restarted knows none.
     private func dial(mustExist: Bool) throws -> RelayClient {
-        try RelayClient(
-            settings.relay, ChannelRequest(name: channel, mustExist: mustExist), through: settings.proxy, on: loop)
+        let request = ChannelRequest(name: channel, mustExist: mustExist)
+        return try RelayClient(settings.relay, request, token: settings.token, through: settings.proxy, on: loop)
     }
 
     private func promote() throws {
-        guard let welcome = try next?.nextEvent() else { return }
+        guard let index = attempts.firstIndex(where: { $0.isWelcome || $0.isOver }) else { return }
+        let next: RelayClient = attempts.remove(at: index)
+        guard let welcome = try next.nextEvent() else { return }
         retireCurrent()
-        (current, next) = (next, nil)
+        (current, attempts) = (next, [])
         nextDial = changesCircuits ? since + jitter.circuitLifetime() : nil
         changes.append(.event(welcome))
         while let event = try? current?.nextEvent() { changes.append(.event(event)) }

@@ -1,5 +1,5 @@
 import CommandSupport
-import Glibc
+import Commands
 import Messaging
 import Networking
 import Platform
@@ -7,14 +7,17 @@ import Primitives
 import Terminal
 
 /// Runs `cypher relay` until a signal or a failure ends the process.
-package func serveRelay(on address: HostAndPort, torControl: HostAndPort?) throws {
-    let listener = try Listener(on: address, connections: RelayLimits.connections)
+package func serveRelay(_ settings: RelaySettings) throws {
+    let listener = try Listener(on: settings.address, connections: RelayLimits.connections)
     let loop = try EventLoop()
-    let server = try RelayServer(listener: listener, on: loop)
     let bound: HostAndPort = try listener.address()
+    let clients = try RelayClients(settings, boundTo: bound)
+    let server = try RelayServer(listener: listener, clients: clients, token: settings.token, on: loop)
     Console.error.note("listening on \(bound)")
 
-    let service: OnionService? = torControl.map { OnionService(for: bound, control: $0, on: loop) }
+    let service: OnionService? = settings.torControl.map {
+        OnionService(for: bound, control: $0, key: settings.onionKey, on: loop)
+    }
     defer { extendLifetime((server, service)) }
     while let service, service.url == nil { try loop.turn() }
     if let service, let url = service.url {
@@ -27,7 +30,7 @@ package func serveRelay(on address: HostAndPort, torControl: HostAndPort?) throw
 
 /// Accepts connections, and passes their frames on as `RelayRouter` says. It keeps and prints nothing of them.
 final class RelayServer {
-    private final class Client {
+    private final class Visit {
         enum Stage {
             case arriving(ServerUpgrade)
             case member(WebSocket)
@@ -36,23 +39,37 @@ final class RelayServer {
         }
 
         let connection: TCPConnection
+        var place: RelayClients.Place
         var stage: Stage = .arriving(ServerUpgrade())
-        var meter: RelayMeter = RelayMeter(connectedAt: MonotonicClock.now)
+        var timeout: RelayTimeout = RelayTimeout(connectedAt: MonotonicClock.now)
+        /// The memory of the message that has arrived in part, and when that began.
+        var unfinished: (size: Int, since: Duration) = (0, .zero)
 
-        init(_ connection: TCPConnection) { self.connection = connection }
+        init(_ connection: TCPConnection, _ place: RelayClients.Place) {
+            (self.connection, self.place) = (connection, place)
+        }
+
+        var isMember: Bool { if case .member = stage { true } else { false } }
     }
+
+    /// The most connections that are accepted in one turn, so that a flood of them cannot keep the members waiting.
+    private static let acceptLimit: Int = 64
 
     private let loop: EventLoop
     private let listener: Listener
+    private let clients: RelayClients
+    private let token: RelayToken?
     /// A server's frames are not masked, so all recipients share one framed copy.
     private let framer: WebSocket = WebSocket(.server, messageLimit: RelayLimits.message)
     private var acceptWatch: EventLoop.Watch?
     private var router: RelayRouter<Int> = RelayRouter()
-    private var clients: [Int: Client] = [:]
+    /// The connections, under keys that rise with their time of arrival.
+    private var visits: [Int: Visit] = [:]
     private var lastKey: Int = 0
+    private var unfinishedSize: Int = 0
 
-    init(listener: Listener, on loop: EventLoop) throws {
-        (self.listener, self.loop) = (listener, loop)
+    init(listener: Listener, clients: RelayClients, token: RelayToken?, on loop: EventLoop) throws {
+        (self.listener, self.clients, self.token, self.loop) = (listener, clients, token, loop)
         acceptWatch = EventLoop.Watch(listener.socket, on: loop) { [weak self] _ in try self?.accept() }
         try sweep()
     }
@@ -60,36 +77,47 @@ final class RelayServer {
     /// Runs once a second. It ends overdue connections, and resumes accepting if that had to stop.
     private func sweep() throws {
         let now: Duration = MonotonicClock.now
-        for (key, client) in clients where client.meter.isOverdue(at: now) {
-            if case .member = client.stage { dismiss(key, .goingAway) } else { drop(key) }
+        for (key, visit) in visits where visit.timeout.isOverdue(at: now) {
+            if visit.isMember { dismiss(key, .goingAway) } else { drop(key) }
         }
         try acceptWatch?.wait(for: .reading)
         loop.after(.seconds(1)) { [weak self] in try self?.sweep() }
     }
 
     private func accept() throws {
-        while clients.count < RelayLimits.connections {
-            let accepted: Listener.Accepted = listener.accept()
-            if case .nobodyWaiting = accepted { return }
-            guard case .connection(let file) = accepted else { break }
-            lastKey += 1
-            let key: Int = lastKey
-            let connection: TCPConnection? = try? TCPConnection(accepted: file, on: loop) { [weak self] in
-                self?.handle($0, of: key)
+        for _ in 0..<Self.acceptLimit {
+            switch listener.accept() {
+            case .nobodyWaiting: return
+            case .outOfResources: return try acceptWatch?.wait(for: []) ?? ()
+            case .connection(let file): add(file)
             }
-            clients[key] = connection.map(Client.init)
         }
-        try acceptWatch?.wait(for: [])
+    }
+
+    /// At the limit the oldest connection that is no member makes way, so that idle ones cannot shut others out.
+    private func add(_ file: File) {
+        guard let place = clients.place(for: ClientAddress(peerOf: file.descriptor)) else { return }
+        if visits.count >= RelayLimits.connections, let oldest = visits.lazy.filter({ !$1.isMember }).map(\.key).min() {
+            drop(oldest)
+        }
+        lastKey += 1
+        let key: Int = lastKey
+        let connection: TCPConnection? = try? TCPConnection(accepted: file, on: loop) { [weak self] in
+            self?.handle($0, of: key)
+        }
+        visits[key] = connection.map { Visit($0, place) }
     }
 
     private func handle(_ event: TCPConnection.Event, of key: Int) {
-        guard let client = clients[key] else { return }
+        guard let visit = visits[key] else { return }
         switch event {
         case .received(let bytes):
-            let frames: Int = receive(bytes[...], from: client, key)
-            if let pause = client.meter.read(bytes: bytes.count, frames: frames, at: MonotonicClock.now) {
-                client.connection.isPaused = true
-                loop.after(pause) { [weak client] in client?.connection.isPaused = false }
+            let frames: Int = receive(bytes[...], from: visit, key)
+            let now: Duration = MonotonicClock.now
+            visit.timeout.heard(at: now)
+            if let pause = visit.place.read(bytes: bytes.count, frames: frames, at: now) {
+                visit.connection.isPaused = true
+                loop.after(pause) { [weak visit] in visit?.connection.isPaused = false }
             }
         case .drained: break
         case .ended, .unreachable: drop(key)
@@ -97,11 +125,13 @@ final class RelayServer {
     }
 
     /// Returns how many WebSocket frames there were.
-    private func receive(_ bytes: ArraySlice<UInt8>, from client: Client, _ key: Int) -> Int {
+    private func receive(_ bytes: ArraySlice<UInt8>, from visit: Visit, _ key: Int) -> Int {
         var rest: ArraySlice<UInt8> = bytes
-        if case .arriving(let upgrade) = client.stage { handshake(client, key, upgrade, &rest) }
-        guard case .member(let socket) = client.stage else { return 0 }
+        if case .arriving(let upgrade) = visit.stage { handshake(visit, key, upgrade, &rest) }
+        guard case .member(let socket) = visit.stage else { return 0 }
         let input: WebSocket.Input = socket.receive(rest)
+        if visit.unfinished.size == 0 || !input.messages.isEmpty { visit.unfinished.since = MonotonicClock.now }
+        setUnfinishedSize(socket.unfinishedSize, of: key)
         for message in input.messages {
             guard let request = try? RelayRequest(parsing: message) else {
                 dismiss(key, .malformed)
@@ -110,23 +140,32 @@ final class RelayServer {
             deliver(router.route(request, from: key))
         }
         if socket.isOver { dismiss(key, .normal) } else { send(socket.takeOutput(), to: [key]) }
+        while unfinishedSize > RelayLimits.totalUnfinished,
+            let stalled = heaviestClient(by: \.unfinished.size).min(by: {
+                $0.1.unfinished.since < $1.1.unfinished.since
+            })
+        {
+            drop(stalled.key)
+        }
         return input.frames
     }
 
-    private func handshake(_ client: Client, _ key: Int, _ begun: ServerUpgrade, _ input: inout ArraySlice<UInt8>) {
+    private func handshake(_ visit: Visit, _ key: Int, _ begun: ServerUpgrade, _ input: inout ArraySlice<UInt8>) {
         var upgrade: ServerUpgrade = begun
         do throws(RelayRefusal) {
-            guard let (channel, response) = try upgrade.receive(&input) else {
-                client.stage = .arriving(upgrade)
+            guard let request = try upgrade.receive(&input) else {
+                visit.stage = .arriving(upgrade)
                 return
             }
-            let deliveries: [RelayRouter<Int>.Delivery] = try router.admit(key, to: channel)
-            client.stage = .member(WebSocket(.server, messageLimit: RelayLimits.message))
-            client.meter.admitted(at: MonotonicClock.now)
-            client.connection.send(response)
+            visit.place = try clients.admit(visit.place, forwardedFor: request.forwardedFor)
+            let mayOpen: Bool = token?.accepts(request.proof, for: request.channel) ?? true
+            let deliveries: [RelayRouter<Int>.Delivery] = try router.admit(key, to: request.channel, mayOpen: mayOpen)
+            visit.stage = .member(WebSocket(.server, messageLimit: RelayLimits.message))
+            visit.timeout.admitted(at: MonotonicClock.now)
+            visit.connection.send(request.response)
             for delivery in deliveries { deliver(delivery) }
         } catch {
-            sendAndFinish(client, with: error.response)
+            sendAndFinish(visit, with: error.response)
         }
     }
 
@@ -140,7 +179,7 @@ final class RelayServer {
     private func send(_ bytes: [UInt8], to keys: [Int]) {
         let buffer = SharedBuffer(bytes, on: loop)
         for key in keys {
-            guard let connection = clients[key]?.connection else { continue }
+            guard let connection = visits[key]?.connection else { continue }
             if connection.backlog + bytes.count > RelayLimits.backlog {
                 drop(key)
             } else {
@@ -148,65 +187,52 @@ final class RelayServer {
             }
         }
         while loop.queuedBytes > RelayLimits.totalBacklog,
-            let slowest = clients.max(by: { $0.value.connection.backlog < $1.value.connection.backlog })
+            let slowest = heaviestClient(by: \.connection.backlog).max(by: {
+                $0.value.connection.backlog < $1.value.connection.backlog
+            })
         {
             drop(slowest.key)
         }
     }
 
+    /// Returns the connections that hold memory of some kind, of the client who holds the most of it.
+    private func heaviestClient(by size: (Visit) -> Int) -> [(key: Int, value: Visit)] {
+        var totals: [ObjectIdentifier: Int] = [:]
+        for visit in visits.values { totals[visit.place.client, default: 0] += size(visit) }
+        let heaviest: ObjectIdentifier? = totals.max { $0.value < $1.value }?.key
+        return visits.filter { $1.place.client == heaviest && size($1) > 0 }
+    }
+
+    private func setUnfinishedSize(_ size: Int, of key: Int) {
+        guard let visit = visits[key] else { return }
+        unfinishedSize += size - visit.unfinished.size
+        visit.unfinished.size = size
+    }
+
     /// Starts the closing handshake. `status` is sent unless the WebSocket has already chosen one.
     private func dismiss(_ key: Int, _ status: WebSocket.Status) {
-        guard let client = clients[key], case .member(let socket) = client.stage else { return }
+        guard let visit = visits[key], case .member(let socket) = visit.stage else { return }
         socket.close(status)
-        sendAndFinish(client, with: socket.takeOutput())
+        setUnfinishedSize(0, of: key)
+        sendAndFinish(visit, with: socket.takeOutput())
         deliver(router.remove(key))
     }
 
-    private func sendAndFinish(_ client: Client, with bytes: [UInt8]) {
-        client.stage = .leaving
-        client.meter.dismissed(at: MonotonicClock.now)
-        client.connection.send(bytes)
-        client.connection.finish()
+    private func sendAndFinish(_ visit: Visit, with bytes: [UInt8]) {
+        visit.stage = .leaving
+        visit.place.isMember = false
+        visit.timeout.dismissed(at: MonotonicClock.now)
+        visit.connection.send(bytes)
+        visit.connection.finish()
     }
 
-    /// Drops a client at once. The others hear of it after the current delivery, so that all see the same order.
+    /// Drops a connection at once. The others hear of it after the current delivery, so that all see the same order.
     private func drop(_ key: Int) {
-        clients.removeValue(forKey: key)?.connection.discardBacklog()
+        setUnfinishedSize(0, of: key)
+        visits.removeValue(forKey: key)?.connection.discardBacklog()
         loop.beforeWaiting { [weak self] in
             guard let self else { return }
             deliver(router.remove(key))
-        }
-    }
-}
-
-/// An onion service of the user's tor, which ends when this is released. If it fails, the loop throws the cause.
-final class OnionService {
-    private static let timeout: Duration = .seconds(180)
-
-    private var publisher: OnionPublisher
-    private var connection: TCPConnection?
-
-    /// The service's URL, once tor has made it.
-    var url: RelayURL? { publisher.url }
-    var isPublished: Bool { publisher.isPublished }
-
-    init(for listener: HostAndPort, control: HostAndPort, on loop: EventLoop) {
-        let loopback: [String: String] = ["0.0.0.0": "127.0.0.1", "::": "::1"]
-        let target = HostAndPort(host: loopback[listener.host] ?? listener.host, port: listener.port)
-        publisher = OnionPublisher(target: target) { path in
-            try? File(path: path, flags: O_RDONLY | O_NONBLOCK).readSecret(limit: OnionPublisher.cookieSize)
-        }
-        connection = TCPConnection(to: control, greeting: OnionPublisher.greeting, on: loop) { [weak self] event in
-            switch event {
-            case .received(let bytes):
-                for command in try self?.publisher.receive(bytes) ?? [] { try self?.connection?.send(secret: command) }
-            case .drained: break
-            case .unreachable(let cause): throw TorControlError.unreachable(control, cause)
-            case .ended: throw TorControlError.disconnected
-            }
-        }
-        loop.after(Self.timeout) { [weak self] in
-            if let self, !isPublished { throw TorControlError.timedOut }
         }
     }
 }
