@@ -107,8 +107,9 @@ bench: build need-interop need-bench $(VENV)/ready ## Measure beside GnuPG and a
 bench-log: build need-bench $(VENV)/ready ## Measure a transparency log of 100,000 entries
 	$(VENV)/bin/python Tests/Benchmarks/transparency.py
 
-bench-relay: build $(VENV)/ready ## Measure the relay with 1,000 connections
+bench-relay: build $(VENV)/ready ## Measure the relay with 1,000 connections, and rooms over slow ones
 	$(VENV)/bin/python Tests/Benchmarks/relay.py
+	$(VENV)/bin/python Tests/Benchmarks/slow_room.py
 
 bench-scaling: build $(VENV)/ready ## Measure the CPU time of imports and backups at ten times their size
 	$(VENV)/bin/python Tests/Benchmarks/scaling.py $(ONLY)

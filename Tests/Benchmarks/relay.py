@@ -2,6 +2,7 @@
 
 One process plays all members, in 100 channels of 10, over bare sockets so that it costs less than either relay. In a
 round each member broadcasts one frame and reads the other nine. Each figure is the median of five runs, taken in turn.
+Then cypher alone is filled with members who stall, for its peak memory.
 """
 
 import asyncio
@@ -25,6 +26,7 @@ from programs import CYPHER, Process  # noqa: E402
 
 CHANNELS, MEMBERS, RUNS = 100, 10, 5
 LISTEN = "127.0.0.1"
+MOST_MEMBERS, LARGEST = 2048, 256 << 10
 
 
 async def serve_peer() -> None:
@@ -57,6 +59,7 @@ def join(port: int, channel: int, place: int) -> socket.socket:
     member = socket.create_connection((LISTEN, port))
     member.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     fields = "Host: a\r\nUpgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13"
+    fields += f"\r\nX-Forwarded-For: 2001:db8:{channel:x}:{place:x}::1"
     member.sendall(
         f"GET /v1/open/{channel:032x} HTTP/1.1\r\n{fields}\r\nSec-WebSocket-Key: {'A' * 22}==\r\n\r\n".encode()
     )
@@ -90,9 +93,42 @@ def measure(command: list[str]) -> dict[str, float]:
             figures[f"a round of {size:,}-byte frames (9,000 deliveries), ms"] = seconds * 1e3
         lone = [exchange(members[:1], members[1:MEMBERS], 1, 320) for _ in range(1000)]
         figures["one frame reaches its nine readers, µs"] = statistics.median(lone) * 1e6
-        status = Path(f"/proc/{relay.pid}/status").read_text()
-        figures["peak memory, MiB"] = int(status.partition("VmHWM:")[2].split()[0]) / 1024
+        figures["peak memory, MiB"] = peak_memory(relay)
         return figures
+
+
+def peak_memory(relay: Process) -> float:
+    return int(Path(f"/proc/{relay.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
+
+
+def has_unread_input(port: int) -> bool:
+    """Whether any bytes are still on their way to the relay."""
+    for line in Path("/proc/net/tcp").read_text().splitlines()[1:]:
+        _, local, remote, state, queues, *_ = line.split()
+        unsent, unread = (int(size, 16) for size in queues.split(":"))
+        if state == "01" and (
+            (unread and local.endswith(f":{port:04X}")) or (unsent and remote.endswith(f":{port:04X}"))
+        ):
+            return True
+    return False
+
+
+def stall(command: list[str], unread_frames: int) -> float:
+    """The peak memory once every member has sent all but one byte of the largest frame.
+
+    Before that, each of the first 64 sends `unread_frames` whole ones to a neighbour who reads nothing.
+    """
+    frame = b"\x82\xff" + (LARGEST + 1).to_bytes(8, "big") + bytes(4) + b"\1" + bytes(LARGEST)
+    with Process(command) as relay, contextlib.ExitStack() as stack:
+        port = int(relay.stderr.readline().rpartition(b":")[2])
+        members = [stack.enter_context(join(port, *divmod(n, 2))) for n in range(MOST_MEMBERS)]
+        sends = [(member, frame) for member in members[:64] * unread_frames]
+        for member, data in sends + [(member, frame[:-1]) for member in members]:
+            with contextlib.suppress(ConnectionError):
+                member.sendall(data)
+        while has_unread_input(port):
+            time.sleep(0.1)
+        return peak_memory(relay)
 
 
 def main() -> None:
@@ -104,6 +140,12 @@ def main() -> None:
     for name in runs[0][0]:
         own, peer = (statistics.median(run[side][name] for run in runs) for side in (0, 1))
         print(f"| {name} | {own:,.0f} | {peer:,.0f} | {own / peer:.2f} |")
+    print("\n| 2,048 members | Peak memory, MiB |\n|---|---|")
+    for name, frames in (
+        ("all stall in a frame of 256 KiB", 0),
+        ("and 64 of them were sent 10 MiB that they do not read", 40),
+    ):
+        print(f"| {name} | {max(stall(commands[0], frames) for _ in range(RUNS)):.0f} |")
 
 
 if __name__ == "__main__":
