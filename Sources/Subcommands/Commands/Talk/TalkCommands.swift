@@ -98,36 +98,6 @@ extension Command<Context> {
     ) { _, context in
         try context.network.runRoom(TalkSettings(.room, as: .guest, context))
     }
-
-    static let relay: Self = Command(
-        name: "relay",
-        summary: "Carry other people's chats and rooms, without being able to read them",
-        details: """
-            The relay passes encrypted frames between the members of a conversation, until you stop it. It stores \
-            and logs nothing.
-
-            It takes \(RelayLimits.members) members in \(RelayLimits.channels) conversations, \
-            \(RelayLimits.membersOfChannel) in each, and frames of \(ByteCount(RelayLimits.payload)). A sender is \
-            slowed to \(ByteCount(RelayLimits.rate)) a second. A member is dropped who falls \
-            \(ByteCount(RelayLimits.backlog)) behind, or sends nothing for \(RelayLimits.idle.components.seconds) seconds.
-
-            With --onion, your tor publishes the relay at an address that is new each time and ends with it.
-            """,
-        examples: [
-            Example("Serve your own network", "cypher relay --listen 0.0.0.0:8800"),
-            Example("Serve rooms as an onion service", "cypher relay --listen 127.0.0.1:0 --onion"),
-        ],
-        options: [.listen, .onion, .torControl],
-        section: Section.talking,
-        needsNetwork: true
-    ) { arguments, context in
-        let address: HostAndPort = try arguments.listeningAddress()
-        let control: HostAndPort? = try arguments.address(.torControl)
-        guard control == nil || arguments.has(.onion) else {
-            throw Failure(.missingArgument, "--tor-control is of use only with --onion", hint: "Add --onion.")
-        }
-        try context.network.runRelay(on: address, torControl: arguments.has(.onion) ? control ?? .torControl : nil)
-    }
 }
 
 extension Option {
@@ -141,11 +111,8 @@ extension Option {
     static let noTor: Option = .flag("no-tor", help: "Allow a relay that is no onion service, and sees your address")
 
     static let listen: Option = .value("listen", "HOST:PORT", help: "Where to listen; port 0 picks a free one")
-    fileprivate static let onion: Option = .flag("onion", help: "Publish the relay as an onion service")
-    fileprivate static let torControl: Option = .value(
-        "tor-control", "HOST:PORT", help: "Tor's control port (default: \(HostAndPort.torControl))")
 
-    static let relayURL: Option = .value("relay", "URL", help: "The relay: ws://HOST:PORT or ws://ADDRESS.onion")
+    static let relayURL: Option = .value("relay", "URL", help: "The relay, as ws://HOST:PORT or wss://HOST/PATH")
     static let inviteFile: Option = .value("invite-file", "PATH", kind: .file, help: "Read the invite from PATH")
     fileprivate static let name: Option = .value(
         "name", "NAME", help: "What others see you as (default: host or guest)")
@@ -192,6 +159,7 @@ package struct TalkSettings {
     package let isLiteral: Bool
     package let relay: RelayURL
     package let proxy: HostAndPort?
+    package let token: RelayToken?
     /// A guest's invite, or nil for a host.
     package let invite: Invite?
 
@@ -208,6 +176,7 @@ package struct TalkSettings {
         isHighSecurity = arguments.has(.highSecurity)
         isLiteral = arguments.has(.literal)
         let socks: HostAndPort? = try arguments.address(.socks)
+        token = try RelayToken(context)
 
         invite = role == .host ? nil : try Self.invite(to: kind, arguments, context.files)
         relay = try Self.relay(of: invite, arguments)
@@ -225,7 +194,7 @@ package struct TalkSettings {
             guard let relay = RelayURL(invite.relay) else { throw MessagingError.badInvite }
             return relay
         }
-        let expected = "ws://HOST:PORT or ws://ADDRESS.onion"
+        let expected = "ws://HOST:PORT, wss://HOST/PATH or ws://ADDRESS.onion"
         guard let relay = try arguments.value(.relayURL, expected: expected, as: RelayURL.init) else {
             throw arguments.error(.missingArgument(Option.relayURL.spelling))
         }
@@ -263,5 +232,5 @@ extension Operand {
 }
 
 extension [Option] {
-    static let talk: [Option] = [.name, .socks, .literal]
+    static let talk: [Option] = [.name, .socks, .tokenFile, .literal]
 }
