@@ -40,10 +40,12 @@ package enum Message {
     @discardableResult
     package static func sign(
         _ document: any Source, to output: any Sink, in form: SignatureForm, with keys: [any PrivateKey],
-        hash: HashAlgorithm = .forSigning, as format: DataFormat = .binary, armor: Bool, _ resources: Resources
+        hash: HashAlgorithm = .forSigning, as format: DataFormat = .binary, for purpose: SignaturePurpose? = nil,
+        armor: Bool, _ resources: Resources
     ) throws -> Time {
         let signers = Signers(
-            keys: keys, hash: hash, format: format, time: resources.clock.now, threads: resources.threads)
+            keys: keys, hash: hash, format: format, purpose: purpose, time: resources.clock.now,
+            threads: resources.threads)
         try write(document.copy(to:), as: format, declaringUTF8: form == .inline, to: output, resources) { output in
             switch form {
             case .detached:
@@ -128,6 +130,19 @@ package enum Message {
 /// Where a document's signatures go.
 package enum SignatureForm: Sendable {
     case detached, inline, cleartext
+}
+
+/// A use of a signature other than to vouch for a document. It is stated in a critical notation, so a verifier that has not
+/// asked for this purpose must refuse the signature (RFC 9580, 5.2.3.24).
+package enum SignaturePurpose: String, Sendable {
+    case chat
+
+    var notation: Subpacket {
+        let (name, value): ([UInt8], [UInt8]) = (Array("purpose@cypher.invalid".utf8), Array(rawValue.utf8))
+        let humanReadable: [UInt8] = [0x80, 0, 0, 0]
+        let sizes: [UInt8] = name.count.bigEndianBytes(2) + value.count.bigEndianBytes(2)
+        return Subpacket(.notation, humanReadable + sizes + name + value, critical: true)
+    }
 }
 
 /// How a document is treated when it is signed or encrypted.

@@ -86,6 +86,7 @@ struct Signers {
     let keys: [any PrivateKey]
     var hash: HashAlgorithm = .forSigning
     var format: DataFormat = .binary
+    var purpose: SignaturePurpose?
     let time: Time
     let threads: any Threads
 
@@ -152,9 +153,10 @@ struct Signers {
                 guard let hash = hasher[draft.method] else {
                     throw OpenPGPError.unsupportedAlgorithm("\(draft.hashAlgorithm)")
                 }
-                let subpackets: [Subpacket] = recipients.map {
+                var subpackets: [Subpacket] = recipients.map {
                     Subpacket(.intendedRecipient, $0.versionedFingerprint, critical: draft.key.publicKey.version == 6)
                 }
+                if let purpose { subpackets.append(purpose.notation) }
                 try signatures.write(
                     packet: draft.sign(hashed: hash, at: time, subpackets: subpackets, metadata: metadata).packet)
             }

@@ -6,6 +6,8 @@ package struct SignaturePolicy {
     let requiresValidSignature: Bool
     /// Leaves it to `furtherRule` to refuse a signature that is dated in the future.
     package var acceptsFutureDates: Bool = false
+    /// The purpose that a signature must state. Without one, only a signature that states none counts.
+    package var purpose: SignaturePurpose?
     /// Returns why a signature that is otherwise valid does not count, or nil if it does.
     package var furtherRule: (Signature, Verdict.Signer, _ now: Time) -> String? = { _, _, _ in nil }
 
@@ -155,7 +157,10 @@ struct Verifier {
         guard !signature.hashAlgorithm.isWeak else { return .weakHash(signature.hashAlgorithm) }
         if let problem = signer.key.verifyingProblem { return .key(problem) }
         guard digests.contains(where: { signature.isValid(digest: $0, by: signer.key) }) else { return .doesNotMatch }
-        guard !signature.hasUnknownCriticalSubpacket else { return .unknownCriticalSubpacket }
+        let critical: [[UInt8]] = signature.hashed.filter(\.voidsSignature).map(\.bytes)
+        let purpose: [UInt8]? = policy.purpose?.notation.bytes
+        guard critical.allSatisfy({ $0 == purpose }) else { return .unknownCriticalSubpacket }
+        guard purpose == nil || !critical.isEmpty else { return .furtherRule("it was made for a document") }
         let now: Time = policy.acceptsFutureDates ? max(self.now, signature.created) : self.now
         guard !signature.created.isInFuture(at: now) else { return .inFuture(signature.created, now: now) }
         guard !signer.key.created.isInFuture(at: signature.created) else { return .olderThanKey }

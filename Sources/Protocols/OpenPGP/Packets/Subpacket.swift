@@ -88,7 +88,7 @@ package struct Subpacket: Sendable {
     }
 
     /// Whether the subpacket is critical and not understood. A critical notation is critical for its name, and no name
-    /// is known here (RFC 9580, 5.2.3.24).
+    /// is known here (RFC 9580, 5.2.3.24). A verifier makes an exception for the `SignaturePurpose` that it asks for.
     var voidsSignature: Bool { isCritical && (kind == nil || kind == .notation) }
 
     /// The body as a count of seconds.
