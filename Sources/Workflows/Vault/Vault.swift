@@ -113,6 +113,15 @@ package final class Vault {
         }
     }
 
+    /// Erases those of these items that are there, all in one transaction.
+    func delete(all names: [String]) throws {
+        let authentication: Authentication = try authenticate()
+        try session.write { transaction in
+            guard let key = try key(in: transaction, with: authentication) else { return }
+            try names.compactMap { try transaction.vaultID(named: $0, under: key) }.forEach(transaction.removeVaultItem)
+        }
+    }
+
     /// Erases the items that have expired, and returns how many. It needs no passphrase, and writes only if there
     /// are any. A damaged item is reported after the others have been dealt with.
     @discardableResult
