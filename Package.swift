@@ -157,7 +157,7 @@ let package: Package = Package(
             name: "Harnesses",
             dependencies: [
                 "Backup", "CommandSupport", "GnuPG", "Messaging", "OpenPGP", "OpenPGPCard", "SSH", "Simulation",
-                "StrictJSON", "TestSupport", "Transparency",
+                "StrictJSON", "TestSupport", "Transparency", "Vault",
             ],
             path: "Tests/Fuzz/Harnesses"),
         .executableTarget(name: "fuzzer", dependencies: ["Harnesses"], path: "Tests/Fuzz/Fuzzer"),

@@ -117,6 +117,13 @@ private struct Display {
         #expect(display.rows().prefix(4) == ["* invite: 0123456789", "abcdefghij", "* 11111 22222 33333", "  44444"])
     }
 
+    @Test func aCodeIsCutOffAndNeverWrapped() {
+        var display = Display(columns: 8)
+        display.screen.add(code: ["██ ▀▀ ▄▄ ██", " █ █"], until: .seconds(60))
+        #expect(display.rows().prefix(3) == ["██ ▀▀ ▄▄", " █ █", ""])
+        #expect(display.rows(at: .seconds(60)).first == "")
+    }
+
     @Test func linesLeaveAtTheirDeadlineAndAllAtAWipe() {
         var display = Display()
         display.add("stays")

@@ -97,15 +97,26 @@ import Testing
 }
 
 @Suite struct InviteTests {
-    @Test(arguments: [Invite.Kind.chat, .room(hostKey: Array(0..<32), isHighSecurity: true)])
+    @Test(arguments: [
+        Invite.Kind.chat, .provenChat, .room(hostKey: Array(0..<32), isHighSecurity: true, version: .unaddressed),
+        .room(hostKey: Array(0..<32), isHighSecurity: false, version: .addressed),
+    ])
     func itComesBackWholeOrNotAtAll(kind: Invite.Kind) throws {
         let invite = Invite(kind, relay: "ws://relay.example:8800")
         let text = try invite.revealed()
         let read = try Invite(" \(text.prefix(40))\r\n\(text.dropFirst(40))\n")
         #expect(read.kind == kind && read.relay == invite.relay && read.secret == invite.secret)
         for index in text.bytes.indices {
-            #expect(throws: MessagingError.badInvite) { try Invite(text.bytes.flipped(at: index).text) }
+            #expect(throws: MessagingError.self) { try Invite(text.bytes.flipped(at: index).text) }
             #expect(throws: MessagingError.badInvite) { try Invite(String(text.prefix(index))) }
+        }
+    }
+
+    @Test func anUnknownVersionIsNamed() throws {
+        let fields = [UInt8](repeating: 9, count: 64) + [4] + "ws://a".bytes
+        let code = Base64.urlSafe.encode(fields + Array(try digest(for: "invite check", fields).prefix(4)))
+        for text in ["cypher://chat/v3/AAAA", "cypher://room/v3/AAAA", "cypher://room/v1/" + code] {
+            #expect(throws: MessagingError.unknownVersion(3)) { try Invite(text) }
         }
     }
 

@@ -11,22 +11,46 @@ package func lines(_ prefix: String, _ count: Int) -> [String] { (0..<count).map
 /// The JSON coder that `cypher-net` lends to a chat.
 package let coder: any JSONCoder = StrictJSONCoder()
 
+/// Stands in for two OpenPGP keys. A signature is the signer's name and the statement.
+package final class NamedProver: ChatProver {
+    package private(set) var signed: [[UInt8]] = []
+    private let (own, peer): (String?, String)
+
+    /// Without a name of its own, it cannot sign.
+    package init(_ own: String?, expecting peer: String) { (self.own, self.peer) = (own, peer) }
+
+    package func signature(over statement: [UInt8]) -> Block? {
+        signed.append(statement)
+        return own.map { Block($0.bytes + statement) }
+    }
+
+    package func accepts(_ signature: Block, over statement: [UInt8]) -> Bool {
+        signature.array == peer.bytes + statement
+    }
+}
+
 /// Ann hosts a chat, and Bob has just connected.
 package struct ChatScene {
     package let world: World<ChatEvent>
-    package let invite = Invite(chatAt: "ws://relay.example")
+    package let invite: Invite
     package let chats: (ann: Chat, bob: Chat)
     package let ann: World<ChatEvent>.Person
     package let bob: World<ChatEvent>.Person
 
-    package init(seed: UInt64 = 1, keep: (ann: Int?, bob: Int?) = (nil, nil)) throws {
+    package init(
+        seed: UInt64 = 1, keep: (ann: Int?, bob: Int?) = (nil, nil),
+        provers: (ann: any ChatProver, bob: any ChatProver)? = nil
+    ) throws {
+        invite = Invite(chatAt: "ws://relay.example", needsProof: provers != nil)
         world = World(seed: seed)
         chats = (
             try Chat(
-                invite, as: .host, name: name("Ann"), keep: keep.ann, json: coder, jitter: world.jitter(), at: world.now
+                invite, as: .host, name: name("Ann"), keep: keep.ann, prover: provers?.ann, json: coder,
+                jitter: world.jitter(), at: world.now
             ),
             try Chat(
-                invite, as: .guest, name: name("Bob"), keep: keep.bob, json: coder, jitter: world.jitter(),
+                invite, as: .guest, name: name("Bob"), keep: keep.bob, prover: provers?.bob, json: coder,
+                jitter: world.jitter(),
                 at: world.now)
         )
         (ann, bob) = (world.add(chats.ann), world.add(chats.bob))
@@ -41,11 +65,11 @@ package struct RoomScene {
     package let host: RoomHost
     package let ann: Person
 
-    package init(seed: UInt64 = 1, approvesAll: Bool = true) throws {
+    package init(seed: UInt64 = 1, approvesAll: Bool = true, rekeying: RekeyThresholds = RekeyThresholds()) throws {
         world = World(seed: seed)
         host = try RoomHost(
             relay: "ws://relay.example", name: name("Ann"), isHighSecurity: false, approvesAll: approvesAll,
-            jitter: world.jitter())
+            rekeying: rekeying, jitter: world.jitter())
         ann = world.add(host)
     }
 

@@ -5,6 +5,13 @@ extension MessagingError: Explained {
     package var failure: Failure {
         switch self {
         case .badInvite: failure(.badData, "Copy all of it, from cypher:// to the end.")
+        case .unknownVersion: failure(.badData, "Use a cypher as new as the host's.")
+        case .notProven:
+            failure(.noGoodSignature, "No line was sent. Ask your contact what went wrong, and start anew.")
+        case .proofRefused:
+            failure(
+                .noGoodSignature,
+                "No line was sent. Check that their --peer names your key, that their copy is current, and your --key.")
         case .lineTooLong, .fileTooLarge: failure(.badData, "Send it in parts.")
         case .keyExchangeFailed:
             failure(

@@ -2,6 +2,7 @@ import Messaging
 import Primitives
 import Simulation
 import TestSupport
+import Vault
 
 extension MessagingError: Refusal {}
 extension FrameError: Refusal {}
@@ -16,7 +17,9 @@ func inviteSeeds(files _: [[UInt8]]) throws -> [[UInt8]] {
     try (0..<12).flatMap { number in
         let relay = "ws://\(String(repeating: "r", count: number)).example:8800"
         let room = try RoomHost(relay: relay, name: .host, isHighSecurity: number % 2 == 0, approvesAll: false)
-        return try [Invite(chatAt: relay).revealed().bytes, (room.invite.revealed() + "\n").bytes]
+        return try [
+            Invite(chatAt: relay, needsProof: number % 2 == 0).revealed().bytes, (room.invite.revealed() + "\n").bytes,
+        ]
     }
 }
 
@@ -28,6 +31,12 @@ func checkChatFrame(_ input: [UInt8]) throws {
     if let item = try? ChatItem(Block(input)) {
         try require(try ChatItem(item.encoded).encoded.array == item.encoded.array, "an item reads back the same")
     }
+    let kept = KeptLine.all(in: Block(input + [0x0A]))
+    let written = kept.flatMap { line -> [UInt8] in
+        let start: [UInt8] = line.speaker.isEmpty ? [] : line.speaker.array + ": ".bytes
+        return start + line.text.array + [0x0A]
+    }
+    try require(written == input + [0x0A], "kept lines lose no byte")
 }
 
 func chatFrameSeeds(files _: [[UInt8]]) throws -> [[UInt8]] {
@@ -37,9 +46,9 @@ func chatFrameSeeds(files _: [[UInt8]]) throws -> [[UInt8]] {
     let items: [ChatItem] = [
         .name(name("Zoë Lee")), .retentionRequest(nil), .retentionRequest(3600),
         .line([65], sent: scene.world.now.time, lifetime: 3600),
-        .goodbye,
+        .goodbye, .proof([1, 2, 3]), .refusal,
     ]
-    return scene.world.wire.map(\.bytes) + items.map(\.encoded.array)
+    return scene.world.wire.map(\.bytes) + items.map(\.encoded.array) + ["Ann: one: two\nBob: \n".bytes]
 }
 
 /// Reads the input as a frame, and as each thing that a frame with a good tag and signature might hold.
@@ -86,12 +95,13 @@ private func follow<Event>(_ script: [UInt8], in world: World<Event>) {
     }
 }
 
-/// Whole conversations through a relay that the input steers. The first byte picks a chat or a room.
+/// Whole conversations through a relay that the input steers. The first byte picks a chat, one with proofs, or a room.
 func checkConversation(_ input: [UInt8]) throws {
     let (said, script) = (lines("line", 2), Array(input.dropFirst()))
     let outcome: (heard: [String], isComplete: Bool)
     if input.first.map({ $0 % 4 != 0 }) ?? true {
-        let scene = try ChatScene()
+        let provers = (NamedProver("Ann", expecting: "Bob"), NamedProver("Bob", expecting: "Ann"))
+        let scene = try ChatScene(provers: input.first.map { $0 % 4 } == 1 ? provers : nil)
         follow(script, in: scene.world)
         try scene.world.say(said, as: scene.bob)
         scene.chats.bob.leave(at: scene.world.now)

@@ -10,14 +10,15 @@ private final class Insider {
     let signer: Signer
     let epoch: Epoch
     let welcome: Welcome
+    let audience: Audience
     let pairwise: SecretBytes
     var keys: GuestKeys
     private let scene: RoomScene
     private var seen: Int
 
-    init(_ scene: RoomScene) throws {
+    init(_ scene: RoomScene, as known: Signer? = nil) throws {
         self.scene = scene
-        signer = try Signer(name("Mal"))
+        signer = try known ?? Signer(name("Mal"))
         var joinClient = try JoinClient(signer.member, scene.host.invite)
         var progress: JoinClient.Progress?
         seen = 0
@@ -31,8 +32,13 @@ private final class Insider {
         }
         guard case .welcome(let welcome, let session, let exchangeKey) = progress else { throw MessagingError.noAnswer }
         self.welcome = welcome
+        audience = try Audience(welcome.members, channel: scene.host.invite.channel())
         (epoch, pairwise) = try welcome.key.unwrap(epoch: welcome.epoch, with: exchangeKey, link: session)
         keys = try GuestKeys(welcome, session: session, exchangeKey: exchangeKey, as: signer.member.id)
+    }
+
+    func post(_ content: Post.Content, number: UInt64) throws -> Block {
+        try Post(content, number: number, for: audience, by: signer).signed
     }
 
     func send(_ frame: [UInt8], to person: RoomScene.Person) throws {
@@ -86,7 +92,7 @@ private final class Insider {
         switch departure {
         case .kicked: try scene.host.kick(mal.signer.member.id, at: scene.world.now)
         case .goodbye:
-            try mal.send(mal.keys.seal(post: Post(.goodbye, number: 0, by: mal.signer).signed), to: scene.ann)
+            try mal.send(mal.keys.seal(post: mal.post(.goodbye, number: 0)), to: scene.ann)
         case .lost: try scene.world.run(for: 95)
         }
         // Bob has not heard of a kick yet, and still uses the epoch that Mal knows.
@@ -113,11 +119,35 @@ private final class Insider {
     @Test func aGuestCannotSpeakForAnother() throws {
         let mal = try Insider(scene)
         let id = scene.host.members[1].id
-        let forged = try mal.signer.sign(Block(id.bytes + 0.bigEndianBytes(8) + [1] + "forged".bytes), for: "post")
+        let forged = try mal.signer.sign(
+            Block(id.bytes + 0.bigEndianBytes(8) + mal.audience.bytes + [1] + "forged".bytes), for: "addressed post")
         try mal.send(mal.keys.seal(post: forged), to: scene.ann)
-        try mal.send(mal.keys.seal(post: Post(.line([65]), number: 0, by: mal.signer).signed), to: scene.ann)
+        try mal.send(mal.keys.seal(post: mal.post(.line([65]), number: 0)), to: scene.ann)
         try say("real")
         #expect(scene.ann.heard == ["Mal: A", "Bob: real"] && bob.heard == ["Mal: A"])
+    }
+
+    @Test func aKeyThatHasLeftIsNotLetInAgain() throws {
+        let mal = try Insider(scene)
+        try scene.world.run(for: 250)
+        #expect(throws: MessagingError.noAnswer) { try Insider(scene, as: mal.signer) }
+        _ = try Insider(scene)
+        #expect(bob.members == ["Ann", "Bob", "Mal"] && !bob.hasEnded)
+    }
+
+    @Test(arguments: [false, true])
+    func aGuestWhoseAudienceGoesBackOrIsFalseIsRemoved(isFalse: Bool) throws {
+        let mal = try Insider(scene)
+        let cat = try scene.admit("Cat")
+        _ = try mal.follow()
+        let present = try Audience(scene.host.members, channel: scene.host.invite.channel())
+        let wrong = isFalse ? try Audience(scene.host.members, channel: []) : mal.audience
+        for (number, audience) in zip(0..., [present, wrong]) {
+            let post = try Post(.line([65]), number: UInt64(number), for: audience, by: mal.signer)
+            try mal.send(mal.keys.seal(post: post.signed), to: scene.ann)
+        }
+        try say("real")
+        #expect(cat.heard == ["Mal: A", "Bob: real"] && cat.members == ["Ann", "Bob", "Cat"])
     }
 
     @Test func sendersShareNoKeys() throws {
@@ -182,7 +212,8 @@ private final class Insider {
             let fields = sizes[random.number(in: 0...5)] + sizes[random.number(in: 0...5)] + [1] + random.bytes(1)
             let content = [UInt8(random.number(in: 0...4))] + fields.prefix(random.number(in: 0...20))
             let post = try mal.signer.sign(
-                Block(mal.signer.member.id.bytes + number.bigEndianBytes(8) + content), for: "post")
+                Block(mal.signer.member.id.bytes + number.bigEndianBytes(8) + mal.audience.bytes + content),
+                for: "addressed post")
             if (try? Post.Content(Block(content))) != nil { number += 1 }
             try mal.send(mal.keys.seal(post: post), to: scene.ann)
             try scene.world.run(for: 0.1)
@@ -191,25 +222,5 @@ private final class Insider {
         try scene.world.say(["still open"], as: scene.ann)
         try scene.world.run(for: 2)
         #expect(bob.heard.last == "Ann: still open" && number > 10)
-    }
-}
-
-/// What a guest checks of the posts that a host passes on.
-@Suite struct RosterTests {
-    @Test func aHostCannotChangeRepeatOrLeaveOutAPost() throws {
-        let (ann, bob) = (try Signer(name("Ann")), try Signer(name("Bob")))
-        var roster = Roster()
-        for signer in [ann, bob] { try roster.add(signer.member) }
-        let posts = try (5...7).map { try Post(.line([65]), number: $0, by: bob) }
-        for index in posts[0].signed.indices {
-            #expect(throws: FrameError.forged) {
-                try Post(Block(posts[0].signed.array.flipped(at: index)), byOneOf: roster.members)
-            }
-        }
-        #expect(try roster.read(Post(posts[0].signed, byOneOf: roster.members), as: ann.member.id) != nil)
-        for post in [posts[0], posts[2]] {
-            #expect(throws: FrameError.replayed) { try roster.read(post, as: ann.member.id) }
-        }
-        #expect(throws: FrameError.malformed) { try roster.add(Signer(name("BOB")).member) }
     }
 }

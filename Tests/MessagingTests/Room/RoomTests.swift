@@ -34,6 +34,16 @@ import Testing
         #expect(cat.hasEnded && cat.error == nil && bob.members == ["Ann", "Bob"] && bob.room?.epoch == 7)
     }
 
+    @Test func theHostSetsWhenKeysChange() throws {
+        let scene = try RoomScene(rekeying: RekeyThresholds(posts: 1, seconds: 200))
+        let bob = try scene.admit("Bob")
+        try scene.world.say(lines("bob", 100), as: bob)
+        try scene.world.run(for: 190)
+        #expect(scene.ann.heard(from: "Bob") == lines("bob", 100) && bob.room?.epoch == 101)
+        try scene.world.run(for: 30)
+        #expect(bob.room?.epoch == 102)
+    }
+
     @Test func everyShortFrameLooksAlikeRekeysIncluded() throws {
         let scene = try RoomScene()
         let guests = try ["Bob", "Cat", "Dan", "Eve"].map(scene.admit)

@@ -8,6 +8,7 @@ package enum ChatEvent {
     /// Someone came, and did not agree on a key in time.
     case exchangeTimedOut
     case refused(FrameError)
+    /// The other side has given its name. In a chat with proofs, each side has accepted the other's by now.
     case met(Name)
     /// The other side has asked for a lifetime, or has changed its request.
     case retentionChanged(RetentionAgreement)
@@ -21,9 +22,20 @@ package enum ChatEvent {
 /// One side of a chat between two people (docs/chat.md). Lines arrive once and in order, over any number of
 /// connections.
 package final class Chat: Endpoint {
+    /// The time that a side waits for the other to acknowledge that the proofs have failed.
+    private static let noticeTimeout: Duration = .seconds(5)
+
     package private(set) var retention: RetentionAgreement
 
+    private let name: Name
     private let json: any JSONCoder
+    /// The keys of a chat with proofs, until the other side's proof has held. No name or line passes before that.
+    private var prover: (any ChatProver)?
+    /// The time by which both proofs must have held, while they are under way.
+    private var proofDeadline: Duration?
+    /// Why the proofs have failed, and until when the other side may take to learn of it.
+    private var failure: (error: MessagingError, deadline: Duration)?
+    private var hasMet: Bool = false
     private var link: ChatLink
     private var jitter: Jitter
     private var actions: [Action<ChatEvent>] = []
@@ -41,18 +53,28 @@ package final class Chat: Endpoint {
     private var hasPeerLeft: Bool = false
     private var hasEnded: Bool = false
 
-    /// `json` reads the frames, so it sees public keys and ciphertext but never a line of the chat.
+    /// `json` reads the frames, so it sees public keys and ciphertext but never a line of the chat. There must be
+    /// a `prover` exactly if the invite asks for proofs.
     package init(
-        _ invite: Invite, as role: Role, name: Name, keep: Int?, json: any JSONCoder, jitter: Jitter = Jitter(),
-        at now: Moment
+        _ invite: Invite, as role: Role, name: Name, keep: Int?, prover: (any ChatProver)? = nil, json: any JSONCoder,
+        jitter: Jitter = Jitter(), at now: Moment
     ) throws {
-        guard invite.kind == .chat else { throw MessagingError.badInvite }
+        guard invite.kind == (prover == nil ? .chat : .provenChat) else { throw MessagingError.badInvite }
+        self.name = name
+        self.prover = prover
         self.jitter = jitter
         self.json = json
         link = try ChatLink(invite, as: role)
         retention = RetentionAgreement(mine: keep)
         lastHeard = now.uptime
-        for item in [ChatItem.name(name), .retentionRequest(keep)] { outbox.append(item.encoded, at: now.uptime) }
+        if prover == nil { introduce(at: now) }
+    }
+
+    /// The other side's lines wait for these items, so they also tell it that its proof has held.
+    private func introduce(at now: Moment) {
+        for item in [ChatItem.name(name), .retentionRequest(retention.mine)] {
+            outbox.append(item.encoded, at: now.uptime)
+        }
     }
 
     // MARK: From the user
@@ -134,6 +156,7 @@ package final class Chat: Endpoint {
         case .nothing: return
         case .secured(let safetyNumber):
             report(.secured(safetyNumber: safetyNumber))
+            if prover != nil, proofDeadline == nil { beginProofs(at: now) }
             outbox.rewind()
             nextFrame = now.uptime
         case .plaintext(let plaintext):
@@ -143,14 +166,21 @@ package final class Chat: Endpoint {
             let number: UInt64 = try cursor.integer()
             inbox.insert(try ChatItem(cursor.rest()), as: number)
             nextFrame = min(nextFrame, now.uptime + Timing.acknowledgement)
-            while !hasPeerLeft, let item = inbox.pop() { take(item, at: now) }
+            while !hasPeerLeft, failure == nil, let item = inbox.pop() {
+                prover == nil ? take(item, at: now) : takeProof(item, at: now)
+            }
         }
         lastHeard = now.uptime
     }
 
     private func take(_ item: ChatItem, at now: Moment) {
         switch item {
-        case .name(let name): if inbox.next == 1 { report(.met(name)) }
+        case .proof: break
+        case .refusal: if proofDeadline != nil { (failure, nextFrame) = ((.proofRefused, now.uptime), now.uptime) }
+        case .name(let name):
+            if !hasMet { report(.met(name)) }
+            (hasMet, proofDeadline) = (true, nil)
+        case _ where proofDeadline != nil: fail(sending: .refusal, at: now)
         case .retentionRequest(let lifetime):
             retention.setTheirs(lifetime)
             report(.retentionChanged(retention))
@@ -166,6 +196,38 @@ package final class Chat: Endpoint {
         }
     }
 
+    // MARK: Proofs
+
+    /// The guest signs first, so that the host gives no signature to someone who has only the invite.
+    private func beginProofs(at now: Moment) {
+        proofDeadline = now.uptime + Timing.timeout
+        if link.role == .guest { prove(at: now) }
+    }
+
+    private func prove(at now: Moment) {
+        guard let statement = link.binding?.statement(by: link.role), let signature = prover?.signature(over: statement)
+        else { return fail(sending: .proof([]), at: now) }
+        outbox.append(ChatItem.proof(signature).encoded, at: now.uptime)
+    }
+
+    /// Takes the other side's first item, which must be its proof.
+    private func takeProof(_ item: ChatItem, at now: Moment) {
+        if case .refusal = item { return take(item, at: now) }
+        guard case .proof(let signature) = item, !signature.isEmpty,
+            let statement = link.binding?.statement(by: link.role.other),
+            prover?.accepts(signature, over: statement) == true
+        else { return fail(sending: .refusal, at: now) }
+        if link.role == .host { prove(at: now) }
+        guard failure == nil else { return }
+        prover = nil
+        introduce(at: now)
+    }
+
+    private func fail(sending item: ChatItem, at now: Moment) {
+        outbox.append(item.encoded, at: now.uptime)
+        failure = (.notProven, now.uptime + Self.noticeTimeout)
+    }
+
     // MARK: Time
 
     package var deadline: Duration? { link.isSecure ? nextFrame : nil }
@@ -177,11 +239,15 @@ package final class Chat: Endpoint {
         link.requests = []
         // The last acknowledgement is never acknowledged, so a peer that has gone need not have seen the goodbye.
         if hasPeerLeft, outbox.isEmpty || isDelivered && !link.isSecure { end(deliveryError) }
+        if let failure, outbox.isEmpty || !link.isSecure || now.uptime >= failure.deadline {
+            end(failure.error)
+        }
         defer { actions = [] }
         return actions
     }
 
     private func checkTimers(at now: Duration) {
+        if let proofDeadline, now >= proofDeadline { return end(.notProven) }
         if link.timeOut(at: now) {
             guard link.hasMetPartner || link.role == .host else { return end(.keyExchangeFailed) }
             report(.exchangeTimedOut)
@@ -210,6 +276,7 @@ package final class Chat: Endpoint {
         hasEnded = true
         link.reset()
         link.requests = []
-        actions.append(.end(error))
+        // A chat whose proofs were begun and never completed has not ended well, whatever ends it.
+        actions.append(.end(failure?.error ?? error ?? (proofDeadline == nil ? nil : .notProven)))
     }
 }

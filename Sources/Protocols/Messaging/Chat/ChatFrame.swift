@@ -95,6 +95,10 @@ package enum ChatItem {
     /// A line carries the lifetime that was agreed when it was sent.
     case line(Block, sent: Time, lifetime: Int?)
     case goodbye
+    /// The sender's OpenPGP signature over its statement, or no bytes if it could not make one.
+    case proof(Block)
+    /// The sender does not accept the other side's proof.
+    case refusal
 
     package init(_ bytes: Block) throws {
         var cursor = Cursor(bytes)
@@ -106,6 +110,8 @@ package enum ChatItem {
             let lifetime: Int? = try Self.lifetime(&cursor)
             self = .line(try cursor.line(), sent: sent, lifetime: lifetime)
         case 4: self = .goodbye
+        case 5: self = .proof(try cursor.line())
+        case 6: self = .refusal
         default: throw FrameError.malformed
         }
         try cursor.finish()
@@ -119,6 +125,8 @@ package enum ChatItem {
             let fields: [UInt8] = max(0, sent.seconds).bigEndianBytes(8) + (lifetime ?? 0).bigEndianBytes(4)
             return Block(joining: [[3] + fields, text])
         case .goodbye: return [4]
+        case .proof(let signature): return Block(joining: [[5] as [UInt8], signature])
+        case .refusal: return [6]
         }
     }
 

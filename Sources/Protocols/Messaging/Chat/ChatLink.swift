@@ -16,6 +16,8 @@ struct ChatLink {
     let role: Role
     /// The requests that wait to go to the relay. The link's owner takes them out.
     var requests: [RelayRequest] = []
+    /// This is set by the first exchange, and no later one changes it.
+    private(set) var binding: ChatBinding?
     private let invite: Invite
     private let identity: ExchangeKey
     private var partner: [UInt8]?
@@ -93,7 +95,7 @@ struct ChatLink {
             else { return .nothing }
             if role == .host { send(try agreement.completion(by: role, timestamp: now.timestamp), to: peer) }
             exchanges[peer] = nil
-            partner = agreement.peerIdentity
+            (partner, binding) = (agreement.peerIdentity, agreement.binding)
             session = (peer, agreement.cipher)
             return .secured(safetyNumber: agreement.safetyNumber)
         case .message: return .nothing

@@ -9,6 +9,7 @@ struct KeyExchange {
         let peerIdentity: [UInt8]
         /// The sixty digits that the users compare. Like the identity keys, they outlast the connection.
         let safetyNumber: String
+        let binding: ChatBinding
         fileprivate let confirmation: SecretBytes
 
         func completion(by role: Role, timestamp: UInt64) throws -> ChatFrame {
@@ -56,6 +57,7 @@ struct KeyExchange {
         let agreement = Agreement(
             cipher: try ChatCipher(session: session, as: role), peerIdentity: theirs.identityKey,
             safetyNumber: try Self.safetyNumber(of: offers.flatMap(\.identityKey), invite),
+            binding: try ChatBinding(identities: offers.flatMap(\.identityKey), invite),
             confirmation: try session.key(for: "chat confirmation"))
         self.agreement = agreement
         self.ephemeral = nil

@@ -91,6 +91,10 @@ package struct Jitter {
 /// The reason that a conversation did not start, or did not end well.
 package enum MessagingError: Error, Equatable, CustomStringConvertible {
     case badInvite
+    case unknownVersion(Int)
+    /// The other side of a chat did not show that it holds the expected key, or this side could not show its own.
+    case notProven
+    case proofRefused
     case lineTooLong
     case fileTooLarge
     case emptyRoom
@@ -110,6 +114,9 @@ package enum MessagingError: Error, Equatable, CustomStringConvertible {
     package var description: String {
         switch self {
         case .badInvite: "that is not a whole invite"
+        case .unknownVersion(let version): "the invite is of version \(version), which this cypher does not know"
+        case .notProven: "the other side did not prove its key"
+        case .proofRefused: "the other side did not accept the proof of your key"
         case .lineTooLong: "the line is longer than \(lineLimit) bytes"
         case .fileTooLarge: "the file is larger than \(ByteCount(SharedFile.sizeLimit)), the most that a room carries"
         case .emptyRoom: "nobody else is in the room"

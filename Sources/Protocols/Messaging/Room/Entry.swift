@@ -76,28 +76,57 @@ package struct Post {
     let author: MemberID
     /// The position among the author's posts, from 0.
     let number: UInt64
+    /// Those for whom the author wrote it. It is nil only in a room of version 1.
+    let audience: Audience?
     let content: Content
     /// The encoded post with its signature.
     let signed: Block
 
-    init(_ content: Content, number: UInt64, by signer: Signer) throws {
+    init(_ content: Content, number: UInt64, for audience: Audience?, by signer: Signer) throws {
         author = signer.member.id
         self.number = number
+        self.audience = audience
         self.content = content
+        let header: [UInt8] = author.bytes + number.bigEndianBytes(8) + (audience?.bytes ?? [])
         signed = try signer.sign(
-            Block(joining: [author.bytes, number.bigEndianBytes(8), content.encoded]), for: "post")
+            Block(joining: [header, content.encoded]),
+            for: Self.purpose(in: audience == nil ? .unaddressed : .addressed))
     }
 
     /// Parses a post, and throws unless one of `members` signed it.
-    init(_ signed: Block, byOneOf members: [Member]) throws {
+    init(_ signed: Block, byOneOf members: [Member], in version: RoomVersion) throws {
         var cursor = Cursor(signed)
         let author = try MemberID(&cursor)
         guard let member = members.first(where: { $0.id == author }) else { throw FrameError.forged }
-        cursor = Cursor(try member.verify(signed, for: "post", []))
+        cursor = Cursor(try member.verify(signed, for: Self.purpose(in: version), []))
         self.author = try MemberID(&cursor)
         number = try cursor.integer()
+        audience = version == .addressed ? try Audience(&cursor) : nil
         content = try Content(cursor.rest())
         self.signed = signed
+    }
+
+    private static func purpose(in version: RoomVersion) -> String { version == .addressed ? "addressed post" : "post" }
+}
+
+/// A member's posts that are not signed yet, because their audience is not known.
+struct Drafts {
+    private var contents: [Post.Content] = []
+    private var size: Int = 0
+
+    var count: Int { contents.count }
+    var isEmpty: Bool { contents.isEmpty }
+    var isFull: Bool { size >= 8 << 20 || count >= 2048 }
+
+    mutating func append(_ content: Post.Content) {
+        contents.append(content)
+        size += content.encoded.count
+    }
+
+    mutating func pop() -> Post.Content? {
+        guard let content = contents.first else { return nil }
+        size -= content.encoded.count
+        return contents.removeFirst()
     }
 }
 

@@ -38,7 +38,8 @@ struct JoinHandler {
 
     init(relay: String, isHighSecurity: Bool, approvesAll: Bool) throws {
         key = try ExchangeKey()
-        invite = Invite(.room(hostKey: key.publicKey, isHighSecurity: isHighSecurity), relay: relay)
+        invite = Invite(
+            .room(hostKey: key.publicKey, isHighSecurity: isHighSecurity, version: .addressed), relay: relay)
         self.approvesAll = approvesAll
     }
 

@@ -112,7 +112,7 @@ struct JoinClient {
 
     init(_ member: Member, _ invite: Invite) throws {
         let joinKey = try ExchangeKey()
-        guard case .room(let hostKey, _) = invite.kind, let shared = try? joinKey.shared(with: hostKey) else {
+        guard case .room(let hostKey, _, _) = invite.kind, let shared = try? joinKey.shared(with: hostKey) else {
             throw MessagingError.badInvite
         }
         self.invite = invite

@@ -25,6 +25,13 @@ extension Room {
     }
 }
 
+/// The version of a room's protocol, which its invite states. A member's key signs posts of one version only.
+package enum RoomVersion: UInt8, Sendable {
+    /// Posts name no audience, so a newcomer cannot tell how old they are. Such a room is joined, but never hosted.
+    case unaddressed = 1
+    case addressed = 2
+}
+
 package enum RoomEvent {
     /// The host learns that someone with the invite asks to be admitted.
     case joinRequested(Member)
@@ -35,6 +42,8 @@ package enum RoomEvent {
     case joined(Name)
     case left(Name, Departure)
     case heard(Block, from: Name)
+    /// A line or a file is not shown, because its author did not know of this member yet. It is reported once an author.
+    case withheld(from: Name)
     case file(SharedFile, from: Name)
     /// The last piece of this member's own file has gone out to the room.
     case sent(fileName: String)

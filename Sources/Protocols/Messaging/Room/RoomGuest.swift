@@ -9,7 +9,9 @@ package final class RoomGuest: Room {
     private var joinClient: JoinClient?
     /// The room's keys, while the guest is a member.
     private var keys: GuestKeys?
-    private var roster: Roster = Roster()
+    private var roster: Roster
+    /// What the user has written before being admitted.
+    private var drafts: Drafts = Drafts()
     private var queue: JitterQueue
     private var actions: [Action<RoomEvent>] = []
     /// The guest's posts, which count as acknowledged when they come back in the host's stream.
@@ -30,6 +32,7 @@ package final class RoomGuest: Room {
         self.invite = invite
         signer = try Signer(name)
         joinClient = try JoinClient(signer.member, invite)
+        roster = try Roster(of: signer.member.id, invite)
         queue = JitterQueue(jitter)
         lastHeard = now.uptime
     }
@@ -40,7 +43,7 @@ package final class RoomGuest: Room {
 
     // MARK: From the user
 
-    package var isBacklogged: Bool { outbox.isFull }
+    package var isBacklogged: Bool { outbox.isFull || drafts.isFull }
 
     package func say(_ line: Block, at now: Moment) throws {
         guard line.count <= lineLimit else { throw MessagingError.lineTooLong }
@@ -62,14 +65,23 @@ package final class RoomGuest: Room {
 
     private func post(_ content: Post.Content, at now: Moment) throws {
         guard canPost else { throw MessagingError.tooLate }
-        outbox.append(try Post(content, number: outbox.end, by: signer).signed, at: now.uptime)
+        drafts.append(content)
+        try signDrafts(at: now)
+    }
+
+    /// A post is signed once and as early as can be, so that a host gains no later audience by holding it back.
+    private func signDrafts(at now: Moment) throws {
+        while keys != nil, let content = drafts.pop() {
+            let post = try Post(content, number: outbox.end, for: roster.audience, by: signer)
+            outbox.append(post.signed, at: now.uptime)
+        }
     }
 
     private var canPost: Bool { !isLeaving && !hasEnded }
     private var hasEnded: Bool { joinClient == nil && keys == nil }
 
     /// An unacknowledged goodbye does not count as undelivered.
-    package var isDelivered: Bool { outbox.count <= (isLeaving ? 1 : 0) }
+    package var isDelivered: Bool { drafts.count + outbox.count <= (isLeaving ? 1 : 0) }
 
     // MARK: From the relay
 
@@ -120,6 +132,7 @@ package final class RoomGuest: Room {
             guard let name = roster[ownID]?.name else { throw FrameError.malformed }
             keys = try GuestKeys(welcome, session: session, exchangeKey: exchangeKey, as: ownID)
             (joinClient, hostPeer, nextFrame) = (nil, peer, now.uptime)
+            try signDrafts(at: now)
             report(.admitted(as: name))
         }
     }
@@ -136,8 +149,8 @@ package final class RoomGuest: Room {
         switch entry {
         case .heartbeat, .key: break
         case .post(let signed):
-            let post = try Post(signed, byOneOf: members)
-            if let event = try roster.read(post, as: ownID) { report(event) }
+            let post = try Post(signed, byOneOf: members, in: roster.version)
+            if let event = try roster.read(post) { report(event) }
             if post.author == ownID { outbox.acknowledge(before: post.number &+ 1, at: now) }
         case .joined(let member):
             try roster.add(member)

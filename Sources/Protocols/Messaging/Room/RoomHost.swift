@@ -16,12 +16,11 @@ package final class RoomHost: Room {
 
     private var joinHandler: JoinHandler
     private var sequencer: Sequencer
-    private var roster: Roster = Roster()
+    private var roster: Roster
     private var actions: [Action<RoomEvent>] = []
     private var stage: Stage = .open
     /// The host's own posts. They wait for their turn, but never for someone who has yet to be approved.
-    private var drafts: [Post] = []
-    private var draftsSize: Int = 0
+    private var drafts: Drafts = Drafts()
     private var nextNumber: UInt64 = 0
     private var isConnected: Bool = false
     private var lastHeard: Duration = .zero
@@ -30,9 +29,13 @@ package final class RoomHost: Room {
     private var isLeaving: Bool = false
     private var hasLostPosts: Bool = false
 
-    package init(relay: String, name: Name, isHighSecurity: Bool, approvesAll: Bool, jitter: Jitter = Jitter()) throws {
+    package init(
+        relay: String, name: Name, isHighSecurity: Bool, approvesAll: Bool,
+        rekeying: RekeyThresholds = RekeyThresholds(), jitter: Jitter = Jitter()
+    ) throws {
         joinHandler = try JoinHandler(relay: relay, isHighSecurity: isHighSecurity, approvesAll: approvesAll)
-        sequencer = Sequencer(try Signer(name), jitter: jitter)
+        sequencer = Sequencer(try Signer(name), rekeying: rekeying, jitter: jitter)
+        roster = try Roster(of: sequencer.signer.member.id, joinHandler.invite)
         try roster.add(sequencer.signer.member)
     }
 
@@ -46,7 +49,7 @@ package final class RoomHost: Room {
 
     // MARK: From the user
 
-    package var isBacklogged: Bool { draftsSize >= 8 << 20 || drafts.count >= 2048 }
+    package var isBacklogged: Bool { drafts.isFull }
 
     package var isDelivered: Bool { drafts.isEmpty && !hasLostPosts && sequencer.guests.allSatisfy(hasEveryPost) }
 
@@ -82,10 +85,7 @@ package final class RoomHost: Room {
     private func draft(_ content: Post.Content) throws {
         guard !isLeaving else { throw MessagingError.tooLate }
         guard !isAlone else { throw MessagingError.emptyRoom }
-        let post = try Post(content, number: nextNumber, by: sequencer.signer)
-        drafts.append(post)
-        draftsSize += post.signed.count
-        nextNumber += 1
+        drafts.append(content)
     }
 
     // MARK: From the relay
@@ -120,6 +120,7 @@ package final class RoomHost: Room {
             guest.welcome?.sent = now.uptime
             return sequencer.queue.send(welcome.frame, to: peer, at: now.uptime)
         }
+        guard roster.mayArrive(frame.header.sender) else { return }
         guard case .open = stage, !sequencer.guests.contains(where: \.outbox.isFull) else { return }
         switch try? joinHandler.receive(frame, from: peer, members: members, at: now) {
         case nil: break
@@ -173,9 +174,14 @@ package final class RoomHost: Room {
         guard !guests.isEmpty, !guests.contains(where: \.blocksNewPosts) else { return false }
         for _ in 0...guests.count {
             turn = (turn + 1) % (guests.count + 1)
-            guard let post = turn < guests.count ? guests[turn].inbox.pop() : popDraft() else { continue }
+            guard let post = try turn < guests.count ? guests[turn].inbox.pop() : popDraft() else { continue }
+            // The other guests would blame the host for such a post.
+            if turn < guests.count, !roster.isNext(post) {
+                try remove(guests[turn], .kicked, at: now)
+                return true
+            }
             try sequencer.append(.post(post.signed), at: now)
-            if let event = try roster.read(post, as: ownID) { report(event) }
+            if let event = try roster.read(post) { report(event) }
             switch post.content {
             case .goodbye where turn < guests.count: try remove(guests[turn], .goodbye, at: now)
             case .rekey: try sequencer.rekey(at: now)
@@ -186,16 +192,16 @@ package final class RoomHost: Room {
         return false
     }
 
-    private func popDraft() -> Post? {
-        guard let post = drafts.first else { return nil }
-        draftsSize -= post.signed.count
-        return drafts.removeFirst()
+    private func popDraft() throws -> Post? {
+        guard let content = drafts.pop() else { return nil }
+        defer { nextNumber += 1 }
+        return try Post(content, number: nextNumber, for: roster.audience, by: sequencer.signer)
     }
 
     /// Discards the host's waiting posts, which were meant for those who have gone and not for whoever comes next.
     private func discardDrafts() {
-        guard let first = drafts.first else { return }
-        (drafts, draftsSize, nextNumber, hasLostPosts) = ([], 0, first.number, true)
+        guard !drafts.isEmpty else { return }
+        (drafts, hasLostPosts) = (Drafts(), true)
         report(.postsDiscarded)
     }
 
@@ -283,7 +289,7 @@ final class GuestSession {
             let message = try GuestMessage(frame.open(with: key))
             // A key of small order would make the next rekey fail for everyone.
             if message.exchangeKey != exchangeKey { _ = try ExchangeKey().shared(with: message.exchangeKey) }
-            return (message, message.post.isEmpty ? nil : try Post(message.post, byOneOf: [member]))
+            return (message, message.post.isEmpty ? nil : try Post(message.post, byOneOf: [member], in: .addressed))
         }
         guard let (message, post) = opened else { throw FrameError.replayed }
         windows = windows.filter { $0.key >= epoch }

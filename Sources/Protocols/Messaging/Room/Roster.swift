@@ -62,36 +62,93 @@ struct Signer {
     }
 }
 
+/// A digest of a room and of its members just after someone's arrival. Each member's key is new for the visit, so a post for
+/// an audience that includes the reader was signed for this room, and after the reader asked to come in.
+struct Audience: Hashable {
+    private static let size: Int = 16
+
+    let bytes: [UInt8]
+
+    init(_ members: [Member], channel: [UInt8]) throws {
+        bytes = Array(try digest(for: "audience", channel, members.flatMap(\.encoded)).prefix(Self.size))
+    }
+
+    init(_ cursor: inout Cursor) throws { bytes = try cursor.bytes(Self.size) }
+}
+
 /// The members of a room as one of them sees it, and the progress of each member's posts.
 struct Roster {
     /// The most members, counting the host.
     static let limit: Int = 16
+    /// The most arrivals in the life of a room, since each is remembered.
+    private static let arrivalLimit: Int = 1 << 16
 
+    let version: RoomVersion
     /// The members in order of arrival, so the host is first.
     private(set) var members: [Member] = []
-    private var lastNumbers: [MemberID: UInt64] = [:]
+    /// The audience of a post that is written now. It is nil before the reader is a member, and in a room of version 1.
+    private(set) var audience: Audience?
+    private let reader: MemberID
+    private let channel: [UInt8]
+    /// Everyone who is or was a member.
+    private var arrivals: Set<MemberID> = []
+    /// The audiences that include the reader, each with its place in the order of arrivals.
+    private var audiences: [Audience: Int] = [:]
+    private var lastPosts: [MemberID: (number: UInt64, arrival: Int)] = [:]
+    private var withheld: Set<MemberID> = []
     private var files: [MemberID: IncomingFile] = [:]
+
+    init(of reader: MemberID, _ invite: Invite) throws {
+        guard let version = invite.roomVersion else { throw MessagingError.badInvite }
+        (self.version, self.reader, channel) = (version, reader, try invite.channel())
+    }
 
     subscript(id: MemberID) -> Member? { members.first { $0.id == id } }
 
-    mutating func add(_ member: Member) throws(FrameError) {
-        let isNew: Bool = !members.contains { $0.id == member.id || $0.name.matches(member.name.description) }
-        guard isNew, members.count < Self.limit else { throw .malformed }
+    /// A key serves one visit. If it could come back, its posts could be played again.
+    func mayArrive(_ id: MemberID) -> Bool { !arrivals.contains(id) && arrivals.count < Self.arrivalLimit }
+
+    mutating func add(_ member: Member) throws {
+        let isNew: Bool = mayArrive(member.id) && !members.contains { $0.name.matches(member.name.description) }
+        guard isNew, members.count < Self.limit else { throw FrameError.malformed }
         members.append(member)
+        arrivals.insert(member.id)
+        guard version == .addressed, self[reader] != nil else { return }
+        let latest = try Audience(members, channel: channel)
+        (audience, audiences[latest]) = (latest, arrivals.count)
     }
 
     mutating func remove(_ id: MemberID) {
         members.removeAll { $0.id == id }
-        lastNumbers[id] = nil
+        lastPosts[id] = nil
+        withheld.remove(id)
         files[id] = nil
     }
 
-    /// Returns the event that a post is for `reader`. An author's posts must be consecutive, so that not even the host
-    /// can repeat one or leave one out of the middle.
-    mutating func read(_ post: Post, as reader: MemberID) throws -> RoomEvent? {
+    /// Returns whether `post` is for the reader, and continues its author's posts. Their numbers must be consecutive, so that
+    /// not even the host can repeat one or leave one out of the middle, and their audiences must not go back.
+    func isNext(_ post: Post) -> Bool {
+        guard let arrival = arrival(of: post) else { return false }
+        guard let last = lastPosts[post.author] else { return true }
+        return post.number > last.number && post.number - last.number == 1 && arrival >= last.arrival
+    }
+
+    private func arrival(of post: Post) -> Int? {
+        version == .unaddressed ? 0 : post.audience.flatMap { audiences[$0] }
+    }
+
+    /// Returns the event that a post is for the reader.
+    mutating func read(_ post: Post) throws -> RoomEvent? {
         guard let author = self[post.author] else { throw FrameError.replayed }
-        if let last = lastNumbers[author.id], post.number != last &+ 1 { throw FrameError.replayed }
-        lastNumbers[author.id] = post.number
+        guard isNext(post), let arrival = arrival(of: post) else {
+            // An honest host too passes on posts that were written before the reader came, but only ahead of all others.
+            guard lastPosts[author.id] == nil else { throw FrameError.replayed }
+            switch post.content {
+            case .line, .file: return withheld.insert(author.id).inserted ? .withheld(from: author.name) : nil
+            case .piece, .rekey, .goodbye: return nil
+            }
+        }
+        lastPosts[author.id] = (post.number, arrival)
         var arriving: IncomingFile? = files.removeValue(forKey: author.id)
         switch post.content {
         case .line(let text): return author.id == reader ? nil : .heard(text, from: author.name)

@@ -1,25 +1,35 @@
 import Primitives
 
+/// The host changes a room's keys when it has passed on this many posts, or after this many seconds.
+package struct RekeyThresholds: Sendable {
+    package static let postsRange: ClosedRange<Int> = 1...10_000
+    package static let secondsRange: ClosedRange<Int> = 1...Time.secondsPerDay
+
+    let posts: Int
+    let seconds: Int
+
+    package init(posts: Int? = nil, seconds: Int? = nil) { (self.posts, self.seconds) = (posts ?? 20, seconds ?? 60) }
+}
+
 /// The host's stream of entries: it signs, seals and broadcasts each, keeps it for those who lack it, and changes the
 /// keys.
 struct Sequencer {
-    private static let postsPerEpoch: Int = 20
-    private static let epochLength: Duration = .seconds(60)
-
     let signer: Signer
     var queue: JitterQueue
     var sessions: [GuestSession] = []
     private(set) var epoch: UInt32 = 0
     /// A guest that has acknowledged all before this position has every post.
     private(set) var endOfPosts: UInt64 = 0
+    private let rekeying: RekeyThresholds
     private var chain: Chain = Chain(Random.secret(keySize))
     private var link: SecretBytes = Random.secret(keySize)
     private var posts: Int = 0
     private var epochBegan: Duration = .zero
     private var nextHeartbeat: Duration = .zero
 
-    init(_ signer: Signer, jitter: Jitter) {
+    init(_ signer: Signer, rekeying: RekeyThresholds, jitter: Jitter) {
         self.signer = signer
+        self.rekeying = rekeying
         queue = JitterQueue(jitter)
     }
 
@@ -41,7 +51,7 @@ struct Sequencer {
     }
 
     mutating func rekeyIfDue(at now: Duration) throws {
-        guard !guests.isEmpty, posts >= Self.postsPerEpoch || now - epochBegan >= Self.epochLength else { return }
+        guard !guests.isEmpty, posts >= rekeying.posts || now - epochBegan >= .seconds(rekeying.seconds) else { return }
         try rekey(at: now)
     }
 

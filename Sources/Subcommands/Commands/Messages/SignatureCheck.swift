@@ -143,8 +143,9 @@ struct SignatureCheck: Sendable {
     private let signers: Confined<AcceptedSigners>
     private let revocations: ConfinedCache<KeyByFingerprint, Revocation?>
 
-    init(_ context: Context) throws {
-        let accepted = try AcceptedSigners(context)
+    /// `option` is the one that names stored signers.
+    init(_ context: Context, namedBy option: Option = .signer) throws {
+        let accepted = try AcceptedSigners(context, namedBy: option)
         namesSigners = accepted.areNamed
         exactKeys = accepted.exactKeys
         signers = Confined(accepted, to: context.mainThread)
@@ -216,8 +217,8 @@ private struct AcceptedSigners {
     var trust: [Fingerprint: Trust] { stored?.trust ?? trustInNamed }
 
     /// Finds the signers now, so that a slip shows before any long work.
-    init(_ context: Context) throws {
-        let queries: [String] = context.arguments.values(.signer)
+    init(_ context: Context, namedBy option: Option) throws {
+        let queries: [String] = context.arguments.values(option)
         let keys: [NamedKey] = try queries.map { try NamedKey($0, foundBy: context.keyring().key(_:)) }
         let paths: [String] = context.arguments.values(.signerFile)
         areNamed = !keys.isEmpty || !paths.isEmpty

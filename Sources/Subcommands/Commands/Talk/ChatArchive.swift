@@ -6,11 +6,11 @@ import Primitives
 import Sealing
 import Vault
 
-/// Puts a chat's lines into the vault, as items named `chat/STARTED-ID/NUMBER` that hold `NAME: TEXT` lines.
+/// Puts a chat's lines into the vault, as the items of a `KeptChat`.
 /// Lines that come together and expire together share an item, since each item costs a write to the disk.
 package final class ChatArchive {
     private let context: Context
-    private let folder: String = "chat/\(Time.now.rfc3339)-\(Random.bytes(2).hex)"
+    private let name: String = KeptChat.newName(at: .now)
     private var vault: Vault?
     private var pending: [(lines: [Block], expires: Time)] = []
     private var count: Int = 0
@@ -51,9 +51,9 @@ package final class ChatArchive {
         defer { pending = [] }
         for (lines, expires) in pending {
             count += 1
-            let number = String(repeating: "0", count: max(0, 6 - String(count).count)) + String(count)
             try vault?.put(
-                "\(folder)/\(number)", from: MemorySource(lines.joinedBlock), created: .now, expires: expires)
+                KeptChat.itemName(count, in: name), from: MemorySource(lines.joinedBlock), created: .now,
+                expires: expires)
         }
     }
 }

@@ -10,7 +10,8 @@ extension Command<Context> {
         summary: "Talk with one person, under keys that end with the chat",
         details: """
             One of you hosts, and gives the other the invite in some private way. Neither needs a key or a store. \
-            Type /help in a chat for its commands.
+            With --peer on both sides, each proves its OpenPGP key before any line passes, and can then not deny \
+            having talked. Type /help in a chat for its commands.
 
             In a pipe, each line of input is sent and each line received is printed. The chat ends when the input \
             has ended and been delivered, or when the other side leaves. With no input at all, it only listens.
@@ -19,7 +20,7 @@ extension Command<Context> {
             Example("Start a chat", "cypher chat host --relay ws://relay.example.org:8800 --name Ann"),
             Example("Join it, and paste the invite when asked", "cypher chat join --name Bob"),
         ],
-        subcommands: [.chatHost, .chatJoin],
+        subcommands: [.chatHost, .chatJoin, .chatHistory, .chatForget],
         section: Section.talking
     )
 
@@ -31,8 +32,9 @@ extension Command<Context> {
             Example("Start a chat", "cypher chat host --relay ws://relay.example.org:8800"),
             Example(
                 "Keep its lines for a day, if both want to", "cypher chat host --relay ws://10.0.0.5:8800 --keep 1d"),
+            Example("Talk only with Bob", "cypher chat host --relay ws://10.0.0.5:8800 --peer bob@example.org"),
         ],
-        options: [.relayURL] + .talk + [.keepLines] + .setUp,
+        options: [.relayURL, .peer, .ownKey] + .talk + [.inviteCode, .keepLines] + .setUp,
         needsNetwork: true
     ) { _, context in
         try context.network.runChat(TalkSettings(.chat, as: .host, context), archive: ChatArchive(context))
@@ -45,9 +47,10 @@ extension Command<Context> {
             Example("Paste the invite when asked", "cypher chat join --name Bob"),
             Example(
                 "Send a file's lines, and leave", "cypher chat join --invite-file invite.txt --literal < notes.txt"),
+            Example("Talk only with Ann", "cypher chat join --peer ann@example.org"),
         ],
         operands: [.invite],
-        options: [.inviteFile] + .talk + [.keepLines] + .setUp,
+        options: [.inviteFile, .peer, .ownKey] + .talk + [.keepLines] + .setUp,
         needsNetwork: true
     ) { _, context in
         try context.network.runChat(TalkSettings(.chat, as: .guest, context), archive: ChatArchive(context))
@@ -79,7 +82,7 @@ extension Command<Context> {
             Example("Open a room", "cypher room host --relay ws://ADDRESS.onion"),
             Example("On your own network", "cypher room host --relay ws://10.0.0.5:8800 --no-tor --approve-all"),
         ],
-        options: [.relayURL] + .talk + [.approveAll, .highSecurity, .noTor],
+        options: [.relayURL] + .talk + [.inviteCode, .approveAll, .highSecurity, .rekeyAfter, .rekeyEvery, .noTor],
         needsNetwork: true
     ) { _, context in
         try context.network.runRoom(TalkSettings(.room, as: .host, context))
@@ -134,6 +137,13 @@ extension Option {
     static let keepLines: Option = .value(
         "keep", "DURATION", kind: .suggested(Lifetime.spellings),
         help: "Keep lines in the vault for \(Lifetime.expected), if the other side asks for the same")
+
+    fileprivate static let inviteCode: Option = .flag("qr", help: "Show the invite as a QR code too")
+    fileprivate static let times: Option = .flag("times", help: "In a pipe, put the time before each line received")
+    fileprivate static let rekeyAfter: Option = .value(
+        "rekey-after", "N", help: "Change the keys after N posts (default: 20)")
+    fileprivate static let rekeyEvery: Option = .value(
+        "rekey-every", "DURATION", help: "Change the keys at least this often (default: 60s)")
 
     static let approveAll: Option = .flag("approve-all", help: "Let in everyone who has the invite, until you /kick")
     static let highSecurity: Option = .flag(
@@ -190,6 +200,11 @@ package struct TalkSettings {
     package let approvesAll: Bool
     package let isHighSecurity: Bool
     package let isLiteral: Bool
+    package let showsQRCode: Bool
+    package let printsTimes: Bool
+    package let rekeying: RekeyThresholds
+    /// The keys of a chat with `--peer`.
+    package let proof: PeerProof?
     package let relay: RelayURL
     package let proxy: HostAndPort?
     /// A guest's invite, or nil for a host.
@@ -207,6 +222,12 @@ package struct TalkSettings {
         approvesAll = arguments.has(.approveAll)
         isHighSecurity = arguments.has(.highSecurity)
         isLiteral = arguments.has(.literal)
+        showsQRCode = arguments.has(.inviteCode)
+        printsTimes = arguments.has(.times)
+        rekeying = try Self.rekeying(arguments)
+        guard arguments.has(.peer) || !arguments.has(.ownKey) else {
+            throw Failure(.missingArgument, "--key is of use only with --peer", hint: "Add --peer KEY.")
+        }
         let socks: HostAndPort? = try arguments.address(.socks)
 
         invite = role == .host ? nil : try Self.invite(to: kind, arguments, context.files)
@@ -217,6 +238,18 @@ package struct TalkSettings {
                 hint: "Use a relay that runs with --onion. On a private network, pass --no-tor.")
         }
         proxy = socks ?? (relay.isOnion ? .torSOCKS : nil)
+        proof = try arguments.value(.peer).map { try PeerProof(peer: $0, context) }
+    }
+
+    private static func rekeying(_ arguments: Arguments) throws -> RekeyThresholds {
+        let (posts, seconds) = (RekeyThresholds.postsRange, RekeyThresholds.secondsRange)
+        return RekeyThresholds(
+            posts: try arguments.value(.rekeyAfter, expected: "a number from 1 to \(posts.upperBound)") {
+                Int($0).flatMap { posts.contains($0) ? $0 : nil }
+            },
+            seconds: try arguments.value(.rekeyEvery, expected: "a duration from 1s to 1d") {
+                Quantity.seconds($0).flatMap { seconds.contains($0) ? $0 : nil }
+            })
     }
 
     /// Returns the relay that a guest's invite names, or that a host has given with `--relay`.
@@ -241,9 +274,19 @@ package struct TalkSettings {
         // The host's whole line may have been copied.
         let words: [Substring] = text.split(whereSeparator: \.isWhitespace)
         let invite = try Invite(words.drop { $0 == "*" || $0 == "invite:" }.joined())
-        let offered: Kind = invite.kind == .chat ? .chat : .room
+        let offered: Kind = invite.roomVersion == nil ? .chat : .room
         guard offered == kind else {
             throw Failure(.badData, "that invite is for a \(offered)", hint: "Run 'cypher \(offered) join'.")
+        }
+        if invite.kind == .provenChat, !arguments.has(.peer) {
+            throw Failure(
+                .missingArgument, "the host passed --peer, so each side must prove its key",
+                hint: "Name the host's key with --peer KEY. The invite is not used up.")
+        }
+        if invite.kind == .chat, arguments.has(.peer) {
+            throw Failure(
+                .incompatibleOptions, "the host did not pass --peer: the invite is of version 1, which proves no key",
+                hint: "Ask the host for a new chat with --peer.")
         }
         return invite
     }
@@ -263,5 +306,5 @@ extension Operand {
 }
 
 extension [Option] {
-    static let talk: [Option] = [.name, .socks, .literal]
+    static let talk: [Option] = [.name, .socks, .literal, .times]
 }

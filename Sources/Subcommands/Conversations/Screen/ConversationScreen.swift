@@ -46,8 +46,17 @@ struct ConversationScreen {
 
     /// Adds a message, or a note if there is no speaker.
     mutating func add(_ text: Block, from speaker: DisplayText?, until expiry: Duration?) {
-        let entry = Transcript.Entry(
-            speaker: speaker.map { Block($0.string) }, text: text.escapedForDisplay(), expiry: expiry)
+        add(Transcript.Entry(speaker: speaker.map { Block($0.string) }, text: text.escapedForDisplay(), expiry: expiry))
+    }
+
+    /// Adds the lines of a QR code.
+    mutating func add(code lines: [DisplayText], until expiry: Duration?) {
+        for line in lines {
+            add(Transcript.Entry(speaker: nil, text: Block(line.string), expiry: expiry, isCode: true))
+        }
+    }
+
+    private mutating func add(_ entry: Transcript.Entry) {
         transcript.append(entry)
         if scroll > 0 { scroll += entry.rows(columns: columns).count }
         isTranscriptStale = true
@@ -106,6 +115,9 @@ struct ConversationScreen {
             case .mark: parts += [position] + styled(36, [Block("* ")])
             case .indent: parts += [position, Block("".padded(to: Transcript.indent))]
             case .wrapped: break
+            case .code:
+                parts += [position] + styled(97, styled(40, [row.text]))
+                continue
             }
             parts += row.isNote ? styled(36, [row.text]) : [row.text]
         }

@@ -1,3 +1,4 @@
+import Commands
 import Glibc
 import Messaging
 import Networking
@@ -16,6 +17,8 @@ final class ConversationView {
     var isPaused: Bool = false
 
     private let loop: EventLoop
+    private let showsQRCode: Bool
+    private let printsTimes: Bool
     private var screen: ConversationScreen?
     private var splitter: LineSplitter = LineSplitter(limit: lineLimit)
     private var inputs: [ConversationInput] = []
@@ -25,8 +28,10 @@ final class ConversationView {
 
     /// Restores the terminal once `body` or a signal has ended the view. Notes vanish with the screen, so print a
     /// closing message after this has returned.
-    static func run<Result>(on loop: EventLoop, _ body: (ConversationView) throws -> Result) throws -> Result {
-        let view = ConversationView(on: loop)
+    static func run<Result>(on loop: EventLoop, _ settings: TalkSettings, _ body: (ConversationView) throws -> Result)
+        throws -> Result
+    {
+        let view = ConversationView(on: loop, settings)
         defer {
             view.screen?.wipe()
             Block.wipeSpareBuffers()
@@ -37,8 +42,8 @@ final class ConversationView {
         ) { try body(view) }
     }
 
-    private init(on loop: EventLoop) {
-        self.loop = loop
+    private init(on loop: EventLoop, _ settings: TalkSettings) {
+        (self.loop, showsQRCode, printsTimes) = (loop, settings.showsQRCode, settings.printsTimes)
         guard File.standardInput.isTerminal, File.standardOutput.isTerminal,
             ThisProcess.keyword(inVariable: "TERM") != "dumb"
         else { return }
@@ -55,12 +60,13 @@ final class ConversationView {
     func show(_ text: Block, from name: DisplayText, until expiry: Duration? = nil) throws {
         guard screen == nil else { return echo(text, from: name, until: expiry) }
         let escaped = text.escapedForDisplay(tab: [0x09])
-        try File.standardOutput.write(Block(joining: [Block("\(name.string): "), escaped, Block("\n")]))
+        let time: String = printsTimes ? Time.now.rfc3339 + " " : ""
+        try File.standardOutput.write(Block(joining: [Block("\(time)\(name.string): "), escaped, Block("\n")]))
     }
 
     /// Shows the user's own message, but only on a screen.
     func echo(_ text: Block, from name: DisplayText, until expiry: Duration? = nil) {
-        screen?.add(text, from: name, until: expiry)
+        screen?.add(text, from: "\(Time.now.localClock) \(name)", until: expiry)
     }
 
     /// Shows one line from cypher itself.
@@ -78,6 +84,17 @@ final class ConversationView {
         } else if !File.standardError.isTerminal {
             try File.standardError.write(Block(joining: [line, Block("\n")]))
         }
+        if showsQRCode { try show(QRCode(invite.revealed()), until: expiry) }
+    }
+
+    private func show(_ code: QRCode, until expiry: Duration?) throws {
+        guard hasScreen else { return try Console.error.lines(code.lines(Console.error.style)) }
+        let lines: [DisplayText] = code.lines(.plain)
+        screen?.add(code: lines, until: expiry)
+        // The footer takes two rows, and the notes after the code up to three.
+        let rows: Int = lines.count + 5
+        guard code.width > File.standardOutput.columns ?? 80 || rows > File.standardOutput.rows ?? 24 else { return }
+        note("enlarge the window to \(code.width) columns and \(rows) rows to scan the code", until: expiry)
     }
 
     /// Has the loop watch standard input, and the signals after which the screen must be drawn anew.
@@ -107,6 +124,15 @@ final class ConversationView {
     /// Has the screen measured and drawn anew, as after a resize or Ctrl-Z.
     private func invalidate() {
         screen?.resize(columns: File.standardOutput.columns ?? 80, rows: File.standardOutput.rows ?? 24)
+    }
+}
+
+extension Time {
+    /// The hour and the minute in the user's time zone, as in `14:05`.
+    fileprivate var localClock: String {
+        var (time, fields) = (seconds, tm())
+        localtime_r(&time, &fields)
+        return [fields.tm_hour, fields.tm_min].map { String(100 + $0).dropFirst() }.joined(separator: ":")
     }
 }
 

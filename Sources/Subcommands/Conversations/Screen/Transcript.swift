@@ -8,6 +8,8 @@ struct Transcript {
         let speaker: Block?
         let text: Block
         let expiry: Duration?
+        /// Whether this is a line of a QR code, which is cut off where it does not fit.
+        var isCode: Bool = false
     }
 
     /// One row of the screen. A message's first row starts with its speaker and the others are indented, and only
@@ -19,6 +21,7 @@ struct Transcript {
             case indent
             /// The terminal comes here by itself, from the full row above.
             case wrapped
+            case code
         }
 
         let start: Start
@@ -66,6 +69,7 @@ extension Transcript.Entry {
     /// Rows are broken between words. In a note, a word too long for a row is left for the terminal to wrap, so that
     /// an invite can be copied in one piece.
     func rows(columns: Int) -> [Transcript.Row] {
+        if isCode { return [Transcript.Row(start: .code, text: text.prefix(columns: columns), isNote: true)] }
         let name: Block = speaker?.prefix(columns: columns / 2) ?? []
         var start: Transcript.Row.Start = speaker == nil ? .mark : .speaker(name)
         var margin: Int = name.displayWidth + 2

@@ -7,14 +7,18 @@ import Terminal
 /// Runs `cypher chat host` or `cypher chat join`.
 package func holdChat(_ settings: TalkSettings, archive: ChatArchive) throws {
     if settings.keep != nil { try archive.open(asking: true) }
-    let invite: Invite = settings.invite ?? Invite(chatAt: "\(settings.relay)")
+    let invite: Invite = settings.invite ?? Invite(chatAt: "\(settings.relay)", needsProof: settings.proof != nil)
     let link = try RelayLink(settings, channel: invite.channel(), changesCircuits: false)
-    try Conversation.run(over: link, settings) { view in
-        let chat = try Chat(
-            invite, as: settings.role, name: settings.name, keep: settings.keep,
-            json: StrictJSONCoder(), at: .now)
-        if settings.role == .host { try view.show(invite) }
-        return ChatPresenter(chat, as: settings.name, view, archive)
+    do {
+        try Conversation.run(over: link, settings) { view in
+            let chat = try Chat(
+                invite, as: settings.role, name: settings.name, keep: settings.keep, prover: settings.proof,
+                json: StrictJSONCoder(), at: .now)
+            if settings.role == .host { try view.show(invite) }
+            return ChatPresenter(chat, as: settings.name, settings.proof, view, archive)
+        }
+    } catch MessagingError.notProven {
+        throw settings.proof?.failure ?? MessagingError.notProven.failure
     }
 }
 
@@ -26,14 +30,17 @@ private final class ChatPresenter: Presenter {
     private let chat: Chat
     private let view: ConversationView
     private let archive: ChatArchive
+    private let proof: PeerProof?
+    /// The other side, once both proofs have held.
+    private var contact: PeerProof.Contact?
     private var peer: Name = .guest
     private var safetyNumber: String?
     private var isSecure: Bool = false
     /// Whether the other side has ever asked for lines to be kept.
     private var wasAskedToKeep: Bool = false
 
-    init(_ chat: Chat, as name: Name, _ view: ConversationView, _ archive: ChatArchive) {
-        (self.chat, ownName, self.view, self.archive) = (chat, name, view, archive)
+    init(_ chat: Chat, as name: Name, _ proof: PeerProof?, _ view: ConversationView, _ archive: ChatArchive) {
+        (self.chat, ownName, self.proof, self.view, self.archive) = (chat, name, proof, view, archive)
     }
 
     var endpoint: any Endpoint<ChatEvent> { chat }
@@ -42,16 +49,19 @@ private final class ChatPresenter: Presenter {
         guard isSecure else {
             return "no keys yet: lines wait until \(safetyNumber == nil ? "someone comes" : "\(peer) is back")"
         }
+        guard proof == nil || contact != nil else { return "lines wait until both keys are proven" }
         let kept: String = chat.retention.agreed.map { "kept for \(Lifetime.text($0))" } ?? "nothing is kept"
+        if let contact { return "encrypted | \(kept) | proven key (\(contact.trust)): \(contact.userID)" }
         return "end-to-end encrypted with \(peer) | \(kept)"
     }
 
     var commands: [SlashCommand] {
         [
             SlashCommand("keep TIME|off", "keep later lines for \(Lifetime.expected), if both ask", run: keep),
-            SlashCommand("safety", "show the safety number") { [self] _ in
+            SlashCommand("safety", "show the safety number, and any proven key") { [self] _ in
                 guard let safetyNumber else { throw CommandError("nobody has come yet") }
                 view.note("safety number: \(safetyNumber)")
+                describeContact()
             },
         ]
     }
@@ -68,8 +78,10 @@ private final class ChatPresenter: Presenter {
         case .exchangeTimedOut: view.note("someone connected, but no key was agreed within 10 seconds")
         case .refused(let error): view.note("warning: \(error), and was refused")
         case .met(let name):
-            peer = name.distinct(from: [ownName])
+            contact = proof?.contact
+            peer = (contact?.name ?? name).distinct(from: [ownName])
             view.note("talking with \(peer)")
+            describeContact()
         case .retentionChanged(let retention):
             if retention.mine != nil || retention.theirs != nil || wasAskedToKeep { describe(retention) }
             wasAskedToKeep = wasAskedToKeep || retention.theirs != nil
@@ -96,6 +108,11 @@ private final class ChatPresenter: Presenter {
         if lifetime != nil { try archive.open(asking: false) }
         chat.keep(lifetime, at: .now)
         if safetyNumber != nil { describe(chat.retention) }
+    }
+
+    private func describeContact() {
+        guard let contact else { return }
+        view.note("\(peer) has proven the key \(contact.fingerprint) (\(contact.trust)) of \(contact.userID)")
     }
 
     private func describe(_ retention: RetentionAgreement) {

@@ -55,7 +55,9 @@ final class Conversation<SomePresenter: Presenter> {
     ) throws {
         let interrupts = try Interrupts(on: link.loop)
         defer { interrupts.resume() }
-        let outcome: (error: MessagingError?, closingMessage: DisplayText?) = try ConversationView.run(on: link.loop) {
+        let outcome: (error: MessagingError?, closingMessage: DisplayText?) = try ConversationView.run(
+            on: link.loop, settings
+        ) {
             let conversation = Conversation(try presenter($0), $0, link, isLiteral: settings.isLiteral)
             guard case .over(let error) = try conversation.run(interrupts) else { return (nil, nil) }
             link.close()

@@ -10,7 +10,7 @@ package func holdRoom(_ settings: TalkSettings) throws {
     guard let invite = settings.invite else {
         let host = try RoomHost(
             relay: "\(settings.relay)", name: settings.name, isHighSecurity: settings.isHighSecurity,
-            approvesAll: settings.approvesAll)
+            approvesAll: settings.approvesAll, rekeying: settings.rekeying)
         return try run(host.invite) { host }
     }
     try run(invite) { try RoomGuest(invite, name: settings.name, at: .now) }
@@ -70,6 +70,10 @@ private final class RoomPresenter: Presenter {
             ownName = name
             let others: [String] = room.members.filter { $0.name != name }.map(\.name.description)
             note("joined as \(name), with \(others.listed(with: "and"))")
+            if room.invite.roomVersion == .unaddressed {
+                note("warning: this room is of version 1, so its host could show you a member's old lines as new")
+            }
+        case .withheld(let name): note("what \(name) wrote before learning of you is not shown")
         case .joined(let name): note("\(name) joined")
         case .left(let name, .goodbye): note("\(name) left")
         case .left(let name, .kicked): note("\(name) was removed by the host")
