@@ -85,19 +85,6 @@ def records(user: Conditioned) -> set[bytes]:
         return {body for (body,) in database.execute("SELECT body FROM records WHERE name != CAST('header' AS BLOB)")}
 
 
-def without_gaps(database: bytes) -> bytes:
-    """Blanks the unallocated middle of each leaf page, where SQLite may leave a copy of a record that it has moved.
-
-    docs/store-format.md states that limit. Freed cells, overflow pages and free pages are still looked at.
-    """
-    pages, size, leaf = bytearray(database), int.from_bytes(database[16:18]), 0x0D
-    for start in range(size, len(pages), size):
-        if pages[start] == leaf:
-            cells, content = (int.from_bytes(pages[start + at : start + at + 2]) for at in [3, 5])
-            pages[start + 8 + 2 * cells : start + content] = bytes(content - 8 - 2 * cells)
-    return bytes(pages)
-
-
 @pytest.mark.parametrize(
     "line",
     [
@@ -132,7 +119,6 @@ def test_what_is_removed_is_overwritten(tmp_path: Path, line: str) -> None:
     assert not any(left[journal])
     everything = b"".join(left.values())
     assert (old_secret in everything) == (words[0] != "store")
-    everything = b"".join(without_gaps(data) if path.name == "store.db" else data for path, data in left.items())
 
     def traces(bodies: set[bytes]) -> int:
         return sum(body[at : at + 16] in everything for body in bodies for at in range(0, len(body) - 15, 1000))

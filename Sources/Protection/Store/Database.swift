@@ -141,10 +141,10 @@ package final class Database {
         // SQLite would make the file readable by everyone. It gives the journal the same permissions.
         _ = try File(path: file.text, flags: O_WRONLY | O_CREAT | O_EXCL)
         let database = try Database(file: file)
+        try database.connection.eraseSecurely()
         try database.connection.execute(
             """
             PRAGMA journal_mode = MEMORY;
-            PRAGMA secure_delete = ON;
             BEGIN;
             PRAGMA application_id = \(applicationID);
             PRAGMA user_version = \(formatVersion);
@@ -164,7 +164,8 @@ package final class Database {
     /// Runs `body` as the only writer. Its changes are on the disk when this returns, and undone if it throws.
     package func write<Result>(_ body: () throws -> Result) throws -> Result {
         try leaveWriteAheadLog()
-        try connection.execute("PRAGMA secure_delete = ON; PRAGMA synchronous = FULL")
+        try connection.eraseSecurely()
+        try connection.execute("PRAGMA synchronous = FULL")
         return try transaction("BEGIN IMMEDIATE") {
             try checkSchema()
             let result: Result = try body()

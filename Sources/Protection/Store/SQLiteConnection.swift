@@ -10,6 +10,7 @@ final class SQLiteConnection {
     let file: Path
     private var handle: OpaquePointer?
     private var statements: [String: OpaquePointer] = [:]
+    private var methods: UnsafeMutablePointer<cypher_sqlite_methods>?
 
     private static let timeoutMilliseconds: Int32 = 60_000
 
@@ -29,6 +30,15 @@ final class SQLiteConnection {
     deinit {
         for statement in statements.values { sqlite3_finalize(statement) }
         sqlite3_close(handle)
+        methods?.deallocate()
+    }
+
+    /// Makes SQLite overwrite with zeros what it deletes, and the copies that it leaves behind when it moves a record.
+    func eraseSecurely() throws {
+        guard methods == nil else { return }
+        try execute("PRAGMA secure_delete = ON; PRAGMA max_page_count = 200000000")
+        methods = .allocate(capacity: 1)
+        try check(cypher_sqlite_zero_gaps(handle, methods))
     }
 
     /// Whether a transaction is open. Some errors make SQLite roll it back by itself.
