@@ -127,7 +127,7 @@ let package: Package = Package(
             "cypher-net",
             on: [
                 "CommandSupport", "Commands", "Conversations", "KeyLog", "Networking", "Platform", "Primitives",
-                "SSH", "StrictJSON", "Terminal",
+                "SSH", "StrictJSON", "Terminal", "Transparency",
             ]),
         program("cypher-tpm", on: ["CTSS2", "Platform", "Primitives", "Sealing"]),
 

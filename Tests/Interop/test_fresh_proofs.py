@@ -9,6 +9,7 @@ from logs import LOOK_UP, ORIGIN, Reader
 from organisations import (
     AMY,
     AMY_CERTIFICATE,
+    AMYS,
     ANN,
     ANN_CERTIFICATE,
     ANNS,
@@ -20,7 +21,7 @@ from organisations import (
     holder,
 )
 from packets import Key, Reason
-from programs import LETTER, Outcome, Word
+from programs import LETTER, Outcome, Word, user_id
 
 OUTSIDER = "olga@example.com"
 OUTSIDERS = Key("Olga", MADE).certificate(OUTSIDER)
@@ -139,6 +140,20 @@ def test_several_addresses_take_one_request_or_one_each(org: Organisation) -> No
     encrypt(org.bob, "--fresh", "-r", names[0]).assert_error(3, "VRF")
 
 
+def test_an_answer_that_came_ahead_is_not_held_against_what_another_command_has_seen(org: Organisation) -> None:
+    org.log.add(AMY_CERTIFICATE)
+
+    def meanwhile(body: bytes) -> bytes:
+        org.front.lies.clear()
+        org.log.add(AMYS.public() + AMYS.user_id(user_id("Amy"), MADE + 1))
+        org.bob.fetch("amy").checked()
+        return body
+
+    org.front.lies[LOOK_UP] = meanwhile
+    org.bob.run("fetch", ANN, AMY)
+    assert org.bob.stored() == {ANNS.fingerprint, AMYS.fingerprint}
+
+
 def test_tiles_are_cached_and_never_trusted(org: Organisation) -> None:
     def tiles_for(name: str) -> list[str]:
         org.front.asked.clear()
@@ -178,4 +193,4 @@ def test_an_administrator_pins_a_log_for_everyone(org: Organisation, tmp_path: P
     cat.fetch().assert_error(41, "line 2 of")
     assert org.front.tunnels == []
     pins.unlink()
-    assert cat.report("log", "list") == []
+    assert (cat.report("log", "list"), cat.json("show", ANN)["logs"]) == ([], [])

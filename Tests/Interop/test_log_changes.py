@@ -1,6 +1,9 @@
 """What changes a log after a key is listed: withdrawals, its owner's updates, new signing keys and witnesses."""
 
 import base64
+import fcntl
+import hashlib
+import os
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
@@ -23,7 +26,7 @@ from organisations import (
     encrypt,
     holder,
 )
-from packets import Fields, Key, Reason, Tag, packet, subpacket
+from packets import EDDSA, Fields, Key, Reason, Tag, Type, counted, packet, subpacket
 from programs import FIXTURES, user_id
 from web import in_background
 from witnesses import Witness
@@ -176,6 +179,68 @@ def test_a_thief_cannot_crowd_the_revocation_out(org: Organisation) -> None:
     encrypt(org.bob, "--fresh").assert_refused(17, "compromised")
 
 
+def costly(count: int) -> bytes:
+    """Signatures over a large subkey of an unknown algorithm, each of which makes a reader hash 60 kB."""
+    subkey = Key("large", MADE, encrypts=True)
+    subkey.body = subkey.body[:5] + b"\x64" + bytes(60_000)
+    subkey.framed = b"\x99" + counted(subkey.body, 2)
+    return subkey.public(Tag.PUBLIC_SUBKEY) + b"".join(ANNS.binding(subkey, MADE + each) for each in range(count))
+
+
+def test_a_withdrawal_mends_an_entry_that_clients_cannot_read(org: Organisation) -> None:
+    def without_issuer(at: int) -> bytes:
+        area = subpacket(2, at.to_bytes(4)) + subpacket(100, bytes(60_000))
+        hashed = bytes([4, Type.KEY_REVOCATION, EDDSA, 10]) + counted(area, 2)
+        digest = hashlib.sha512(ANNS.framed + hashed + b"\4\xff" + len(hashed).to_bytes(4)).digest()
+        return Fields(hashed, b"", digest[:2], AMYS.value(digest)).packet()
+
+    named = ANNS.public() + ANNS.designation(AMYS, MADE) + ANNS.user_id(user_id("Ann"), MADE)
+    org.log.add(named + costly(4400))
+    org.log.add(named + b"".join(without_issuer(MADE + each) for each in range(70)), AMY_CERTIFICATE)
+    org.bob.fetch().assert_refused(41, "is no certificate")
+    org.log.remove(ANN)
+    org.log.add(EVE_CERTIFICATE)
+    org.bob.fetch().checked()
+    assert org.bob.stored() == {EVES.fingerprint}
+
+
+def test_updates_stay_far_below_what_a_reader_accepts(org: Organisation) -> None:
+    assert [org.update(renewed(0) + costly(count)) for count in [600, 20]] == [403, 200]
+    assert org.update(REVOKED + costly(600)) == 200
+    sizes = [len(entry["publicKey"]) for entry in look_up(org.front.behind, ANN)["keys"]]
+    assert sizes[2] - sizes[1] < 1000
+    encrypt(org.bob, "--fresh").assert_refused(17, "compromised")
+
+
+def test_an_update_adds_no_user_id(org: Organisation) -> None:
+    assert org.update(renewed(1) + ANNS.user_id(f"Amy <{AMY}> <{ANN}>", MADE + 2)) == 200
+    ann = org.ann()
+    ann.run("userid", "add", ANN, f"Dr Ann <{ANN}>")
+    ann.run("publish", ANN, "--log", "--yes")
+    org.bob.fetch().checked()
+    assert org.bob.describe(ANNS.fingerprint)["userIDs"] == [user_id("Ann")]
+
+
+def test_a_withdrawal_that_was_seen_is_not_undone_by_a_later_revocation(org: Organisation) -> None:
+    org.bob.fetch().checked()
+    org.log.remove(ANN)
+    org.bob.fetch().assert_refused(61, "withdrawn")
+    subkey = Key("Ann's subkey", MADE, encrypts=True)
+    assert org.update(ANN_CERTIFICATE + ANNS.revocation(MADE + 1, Reason.RETIRED, of=subkey)) == 200
+    org.front.edit(lambda answer: answer["withdrawn"].pop())
+    org.bob.fetch().assert_refused(3, "withholds")
+    assert org.bob.json("show", ANNS.fingerprint)["logs"][0]["withdrawn"]
+
+
+def test_an_update_does_not_wait_for_the_lock(org: Organisation) -> None:
+    lock = os.open(org.log.home / "private", os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    assert org.update(renewed(1)) == 503
+    org.bob.fetch().checked()
+    os.close(lock)
+    assert org.update(renewed(1)) == 200
+
+
 def test_a_former_signing_key_signs_until_it_is_retired(org: Organisation) -> None:
     newer = org.log.text("log", "key", org.log.home, "--rotate", "--yes")
     org.log.add(AMY_CERTIFICATE)
@@ -229,6 +294,26 @@ def test_the_last_cosigned_checkpoint_serves_while_a_witness_is_down(
     assert ([each["cosigned"] for each in state["witnesses"]], state["published"]) == ([True, False], 2)
     witnesses[1].outage = 0
     org.log.run("log", "witness", "sync", org.log.home)
+    org.bob.fetch("amy").checked()
+
+
+def test_a_silent_witness_holds_up_no_other(org: Organisation, witnesses: list[Witness]) -> None:
+    org.log.run("log", "witness", "add", org.log.home, witnesses[1].url, witnesses[1].signer.key, "--quorum", "1")
+    ann = org.ann()
+    with witnesses[0].lock:
+        for expiry in ["8y", "9y"]:
+            ann.run("expire", ANN, expiry)
+            ann.run("publish", ANN, "--log", "--yes")
+        assert [witness.size for witness in witnesses] == [2, 4]
+
+
+def test_a_cosignature_counts_though_the_log_has_grown(org: Organisation, witnesses: list[Witness]) -> None:
+    witnesses[1].outage = 503
+    org.log.add(AMY_CERTIFICATE)
+    org.log.add(EVE_CERTIFICATE)
+    assert witnesses[0].size == 3
+    witnesses[0].outage, witnesses[1].outage = 503, 0
+    org.log.attempt("log", "witness", "sync", org.log.home).assert_error(1, "only 3 of 4")
     org.bob.fetch("amy").checked()
 
 

@@ -135,10 +135,11 @@ package struct Path: Sendable, Hashable, CustomStringConvertible {
         } catch  where error.code == EINVAL {}
     }
 
-    /// Runs `body` with an advisory lock on an existing file or folder, waiting for whoever holds it.
-    package func withLock<Result>(_ body: () throws -> Result) throws -> Result {
+    /// Runs `body` with an advisory lock on an existing file or folder, waiting for whoever holds it. Unless `waits`,
+    /// it throws an error that `isLockHeld` instead.
+    package func withLock<Result>(waits: Bool = true, _ body: () throws -> Result) throws -> Result {
         let file = try File(path: text)
-        try systemCall("lock \(text)") { flock(file.descriptor, LOCK_EX) }
+        try systemCall("lock \(text)") { flock(file.descriptor, waits ? LOCK_EX : LOCK_EX | LOCK_NB) }
         defer { flock(file.descriptor, LOCK_UN) }
         return try body()
     }

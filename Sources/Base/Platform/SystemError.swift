@@ -22,6 +22,7 @@ package struct SystemError: Error, CustomStringConvertible {
     }
 
     package var isMissingFile: Bool { code == ENOENT || code == ENOTDIR }
+    package var isLockHeld: Bool { code == EWOULDBLOCK }
     package var isExistingFile: Bool { code == EEXIST }
     package var isClosedPipe: Bool { code == EPIPE }
     package var isOutOfSpace: Bool { code == ENOSPC || code == EDQUOT || code == EFBIG }

@@ -8,6 +8,7 @@ import Primitives
 import SSH
 import StrictJSON
 import Terminal
+import Transparency
 
 /// The machine's network, which `cypher-net` lends to the commands.
 struct SystemNetwork: Network {
@@ -36,21 +37,42 @@ struct SystemNetwork: Network {
         let service = try LogService(KeyLog(in: folder), json: StrictJSONCoder(), isReadOnly: isReadOnly)
         let listener = try Listener(on: address, connections: limits.connections)
         let faults = Faults()
-        let server = try HTTPServer(service, on: listener, limits: limits) { faults.report([$0]) }
+        let server = try HTTPServer(service, on: listener, limits: limits) { error in faults.report { [error] } }
         defer { extendLifetime(server) }
         Console.error.note("listening on \(try listener.address())")
         if !service.isReadOnly { service.didAppend = try askWitnesses(ofLogIn: folder).wake }
         try server.run()
     }
 
-    /// Starts a thread that asks for missing cosignatures, so that a slow witness holds up no look-up.
+    /// Starts a thread for each witness, which asks for its missing cosignature. A slow one then holds up neither a
+    /// look-up nor the other witnesses. Waking the returned job wakes them all.
     private func askWitnesses(ofLogIn folder: Path) throws -> BackgroundJob {
+        let jobs: Locked<[String: BackgroundJob]> = Locked([:])
+        @Sendable func job(for key: VerifierKey) throws -> BackgroundJob {
+            let faults = Faults()
+            return try BackgroundJob(every: .seconds(60)) {
+                faults.report {
+                    let log = try KeyLog(in: folder)
+                    let published: Int = try log.sizes().published
+                    let errors: [WitnessError] = try log.askWitnesses(only: key, http: CurlClient())
+                    if try log.sizes().published != published { jobs.withLock { for job in $0.values { job.wake() } } }
+                    return errors
+                }
+            }
+        }
         let faults = Faults()
         return try BackgroundJob(every: .seconds(60)) {
-            do {
-                faults.report(try KeyLog(in: folder).askWitnesses(http: CurlClient()))
-            } catch {
-                faults.report([error])
+            faults.report {
+                for key in try KeyLog(in: folder).witnesses().all.map(\.key) {
+                    try jobs.withLock { jobs in
+                        if let job = jobs[key.description] {
+                            job.wake()
+                        } else {
+                            jobs[key.description] = try job(for: key)
+                        }
+                    }
+                }
+                return []
             }
         }
     }
@@ -60,8 +82,10 @@ struct SystemNetwork: Network {
 private final class Faults: Sendable {
     private let last: Locked<[String]> = Locked([])
 
-    func report(_ errors: [any Error]) {
-        let lines: [String] = errors.map { "\($0)" }
+    /// Reports the errors that `work` returns, or the one that it throws.
+    func report(_ work: () throws -> [any Error]) {
+        let lines: [String]
+        do { lines = try work().map { "\($0)" } } catch { lines = ["\(error)"] }
         last.withLock { last in
             for line in lines where !last.contains(line) { Console.warning("\(line)") }
             last = lines

@@ -72,11 +72,11 @@ final class Keyserver: KeySource {
     }
 
     /// An error from the one interface that is left is the server's failure, and so is one from version 1, which all
-    /// servers have. Only a fingerprint of 64 digits may be unknown there.
+    /// servers have. Only a fingerprint of 64 digits may be unknown to any.
     private func meansNoSuchInterface(_ error: any Error, _ interface: Interface, _ target: LookupTarget) -> Bool {
         let status: Int? = if case .status(let status)? = (error as? HTTPError)?.reason { status } else { nil }
-        if interface == .hkp1 { return status == 400 && target.isVersion6 }
-        guard interfaces.count > 1 else { return false }
+        if status == 400, target.isVersion6 { return true }
+        guard interface != .hkp1, interfaces.count > 1 else { return false }
         if case DiscoveryError.unreadableAnswer = error { return true }
         return status.map(Self.unknownPath.contains) ?? false
     }

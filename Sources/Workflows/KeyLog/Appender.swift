@@ -31,6 +31,8 @@ struct Appender {
     /// How much of an address's room updates may fill. A thief must not be able to crowd the key's revocation out.
     private static let entriesForUpdates: Int = KeyAnswer.mostEntries / 2
     private static let sizeForUpdates: Int = KeyAnswer.certificateLimit / 4
+    /// Updates leave a certificate this many times below each of a reader's limits.
+    private static let headroomForUpdates: Int = 8
 
     private(set) var tree: GrowingTree
     var additions: LogAdditions = LogAdditions()
@@ -69,7 +71,10 @@ struct Appender {
             guard isKnown || isVouchedFor, let evaluation = prepared.evaluations[address] ?? history.evaluation,
                 let part = parts[VRF.input(for: address)]
             else { continue }
-            let merged: Certificate = part.reduced { $0.hasAddress(address) }.withoutUnrelatedRevocations
+            // A user ID can say anything beside its address, so only the operator adds one.
+            let approved: [UserID]? = sender == .anyone ? history.certificate(key)?.userIDs : nil
+            let merged: Certificate = part.reduced { approved?.contains($0) ?? $0.hasAddress(address) }
+                .withoutUnrelatedRevocations
             additions.entries.append(try append(merged, to: history, under: evaluation, isVouchedFor: isVouchedFor))
             if !isKnown { newAddresses.append(address) }
         }
@@ -131,7 +136,7 @@ struct Appender {
     func finish() throws { for history in histories.values { try history.save() } }
 
     /// Appends a key's whole certificate for one address, if it has news. A withdrawn key has the address again only if
-    /// the operator vouches for it. Otherwise it takes nothing but revocations, and is then withdrawn once more.
+    /// the operator vouches for it. Otherwise it needs a new revocation, and is then withdrawn once more.
     private mutating func append(
         _ certificate: Certificate, to history: AddressHistory, under evaluation: VRF.Evaluation, isVouchedFor: Bool
     ) throws -> LogAdditions.Entry {
@@ -141,9 +146,13 @@ struct Appender {
         let older: Certificate? = history.certificate(key)
         let hasConflictingKeys: Bool = (older == nil || isListedAgain) && !history.bindings.listed.isEmpty
         var index: Int?
-        if try isListedAgain || older.map({ try takes(certificate, after: $0, in: history) }) != false {
-            try certificate.checkLimits()
-            index = try history.append(.certificate(certificate), under: evaluation, to: &tree)
+        let taken: Certificate? =
+            if let older, !isListedAgain { try part(of: certificate, toAppendAfter: older, in: history) } else {
+                certificate
+            }
+        if let taken {
+            try taken.checkLimits()
+            index = try history.append(.certificate(taken), under: evaluation, to: &tree)
             if isWithdrawn, !isListedAgain { _ = try withdraw(key, from: history.address) }
         }
         return LogAdditions.Entry(
@@ -151,21 +160,26 @@ struct Appender {
             isListedAgain: isListedAgain)
     }
 
-    /// Returns whether the later copy of a key is worth an entry.
-    private func takes(_ certificate: Certificate, after older: Certificate, in history: AddressHistory) throws -> Bool
+    /// Returns what the log takes of the later copy of a key, or nil if that is not worth an entry.
+    private func part(of certificate: Certificate, toAppendAfter older: Certificate, in history: AddressHistory) throws
+        -> Certificate?
     {
         let isWithdrawn: Bool = history.bindings.withdrawn.contains(older.fingerprint)
-        if isWithdrawn, !certificate.hasRevocations(missingFrom: older) { return false }
-        guard sender == .anyone else { return older.packetIdentities != certificate.packetIdentities }
-        guard certificate.hasNews(for: older) else { return false }
-        let bytes: Block = certificate.essentialPackets.encoded
-        let hasRoom: Bool =
-            history.count < Self.entriesForUpdates && history.totalSize + bytes.count <= Self.sizeForUpdates
-        // As it is stored, it has only the owner's revocations verified. A thief can name any revoker.
-        guard try hasRoom || Certificate(authenticated: bytes).revocationRank > older.revocationRank else {
-            throw LogError.tooManyUpdates(history.address)
+        if isWithdrawn, !certificate.hasRevocations(missingFrom: older) { return nil }
+        guard sender == .anyone else {
+            return older.packetIdentities == certificate.packetIdentities ? nil : certificate
         }
-        return true
+        guard certificate.hasNews(for: older) else { return nil }
+        if history.count < Self.entriesForUpdates, certificate.hasHeadroom(Self.headroomForUpdates),
+            history.totalSize + certificate.essentialPackets.encoded.count <= Self.sizeForUpdates
+        {
+            return certificate
+        }
+        // A thief can name any revoker, so only the owner's revocation counts, and nothing may come along with it.
+        let revoked: Certificate = older.adding(revocationsOf: certificate.filtered { _ in false })
+        guard try Certificate(authenticated: revoked.essentialPackets.encoded).revocationRank > older.revocationRank
+        else { throw LogError.tooManyUpdates(history.address) }
+        return revoked
     }
 
     /// Keeps the revocations that may be in no entry: those of user IDs, and a few whose subject or revoker is unknown.

@@ -109,7 +109,8 @@ extension KeyLog {
     private func appending<Value>(for sender: Appender.Sender, at time: Time, _ body: (inout Appender) throws -> Value)
         throws -> Value
     {
-        try withWriteLock {
+        // The server has one thread, which must go on answering look-ups.
+        try withWriteLock(waits: sender == .operator) {
             try records.write {
                 var appender = try Appender(to: records, for: sender, at: time)
                 let value: Value = try body(&appender)

@@ -74,11 +74,18 @@ extension KeyLog {
     /// Returns the witnesses that have cosigned the latest checkpoint, be it published or waiting.
     package func cosigners() throws -> [VerifierKey] { try latestCheckpoint().map(cosigners) ?? [] }
 
-    /// Asks each witness that has not cosigned the latest checkpoint, and publishes that as soon as it has its quorum. The
-    /// log is not locked while a witness is asked. Returns what went wrong with each that has not cosigned.
-    package func askWitnesses(http: any HTTPClient) throws -> [WitnessError] {
-        let witnesses: [Witnesses.Witness] = try witnesses().all
+    /// Gets the entries that the log has now cosigned, by all witnesses or by `only` one, and publishes them as soon as
+    /// they have their quorum. Returns what went wrong with each witness that has not cosigned.
+    package func askWitnesses(only key: VerifierKey? = nil, http: any HTTPClient) throws -> [WitnessError] {
+        let witnesses: [Witnesses.Witness] = try witnesses().all.filter { key == nil || $0.key == key }
         guard !witnesses.isEmpty else { return [] }
+        // The first round may be about a checkpoint that was waiting before the last entries came.
+        return try ask(witnesses, http: http) ?? ask(witnesses, http: http) ?? []
+    }
+
+    /// Asks those that have not cosigned the latest checkpoint, without holding the lock. Returns nil if there is a later
+    /// one afterwards.
+    private func ask(_ witnesses: [Witnesses.Witness], http: any HTTPClient) throws -> [WitnessError]? {
         let (latest, published) = try withWriteLock { try (latestCheckpoint(), folder.publishedCheckpoint()) }
         guard let latest else { return [] }
         let cosigners: [VerifierKey] = try cosigners(of: latest)
@@ -87,7 +94,6 @@ extension KeyLog {
             do {
                 let lines: [UInt8] = try cosignature(by: witness, of: latest, from: published?.head.size ?? 0, http)
                 try withWriteLock {
-                    // Another writer has appended meanwhile, and asks for its own checkpoint.
                     guard let current = try latestCheckpoint(), current.head == latest.head else { return }
                     try release(Checkpoint(current.note.adding(signatureBy: witness.key, among: lines).bytes))
                 }
@@ -97,7 +103,7 @@ extension KeyLog {
                 errors.append(WitnessError(witness: witness.key, reason: .failed(error)))
             }
         }
-        return try latestCheckpoint()?.head == latest.head ? errors : []
+        return try latestCheckpoint()?.head == latest.head ? errors : nil
     }
 
     func hasQuorum(_ checkpoint: Checkpoint) throws -> Bool {

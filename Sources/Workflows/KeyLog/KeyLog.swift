@@ -67,8 +67,8 @@ package final class KeyLog {
 
     /// Runs `body` as the log's only writer, between two calls of `publish`. The first finishes what a crash has cut
     /// short, and refuses a database that has lost entries.
-    func withWriteLock<Value>(_ body: () throws -> Value) throws -> Value {
-        try folder.private.withLock {
+    func withWriteLock<Value>(waits: Bool = true, _ body: () throws -> Value) throws -> Value {
+        try folder.private.withLock(waits: waits) {
             try publish()
             let value: Value = try body()
             try publish()
@@ -125,7 +125,8 @@ package final class KeyLog {
         try ([folder.signingKey] + folder.formerKeyFiles()).map(signer).unique(by: \.verifier.publicKey)
     }
 
-    /// Writes the missing tiles and then signs the checkpoint. One that is up to date keeps its cosignatures.
+    /// Writes the missing tiles and then signs the checkpoint. One that is up to date keeps its cosignatures. None is
+    /// signed while another waits for its quorum, or the witnesses of a busy log would never sign the same one.
     private func publish() throws {
         let signers: [NoteSigner] = try signers()
         func signedAnew(_ checkpoint: Checkpoint) throws -> Checkpoint {
@@ -138,6 +139,8 @@ package final class KeyLog {
             let renewed: Checkpoint = try signedAnew(published)
             if renewed != published { try folder.publish(renewed.note.bytes, as: Checkpoint.path) }
         }
+        if let latest { try release(signedAnew(latest)) }
+        guard try !folder.waitingNote.exists() else { return }
         let head: TreeHead = try records.read {
             let head: TreeHead = try records.head(size: records.size())
             for tile in Tile.all(after: latest?.head.size ?? 0, upTo: head.size) {
@@ -145,7 +148,6 @@ package final class KeyLog {
             }
             return head
         }
-        let signed: Checkpoint? = latest?.head == head ? latest : nil
-        try release(signedAnew(signed ?? Checkpoint(head, signedBy: signer(folder.signingKey))))
+        if head != latest?.head { try release(signedAnew(Checkpoint(head, signedBy: signer(folder.signingKey)))) }
     }
 }

@@ -87,6 +87,8 @@ package final class LogService: HTTPService {
             additions = try log.update(KeyFile(reading: InputReader(MemorySource(body))), at: .now)
         } catch  where error is OpenPGPError || error is InputError {
             return HTTPReply(400, "\(error)")
+        } catch let error as SystemError where error.isLockHeld {
+            return HTTPReply(503, "the log is being changed or copied", adding: ("Retry-After", "2"))
         } catch let error as LogError {
             switch error {
             case .unlistedKey, .tooManyUpdates, .addressFull: return HTTPReply(403, "\(error)")

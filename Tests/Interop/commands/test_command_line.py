@@ -72,7 +72,7 @@ def test_a_refusal_has_its_status_and_creates_nothing(ann: Cypher, line: str, st
         ("sign -u ann", 37, "--key"),
         ("list --homedir x", 37, "--home DIR"),
         ("verify -d", 37, "verify --help"),
-        ("--send-keys ann", 37, "no keyserver"),
+        ("--send-keys ann", 37, "cypher publish"),
         ("--card-status", 37, "smart cards"),
         ("version", 69, "'--version'"),
     ],

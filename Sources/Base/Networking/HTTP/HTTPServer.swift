@@ -109,6 +109,12 @@ package final class HTTPServer: CallbackOwner {
             exchange.request += piece
             return cypher_HTTP_GO_ON
         }
+        let start: Duration = MonotonicClock.now
+        defer {
+            // The service's time counts too, at one request for each millisecond.
+            let milliseconds = Int((MonotonicClock.now - start) / .milliseconds(1))
+            if let client = exchange.client { ledger.charge(client, requests: milliseconds) }
+        }
         do {
             let reply: HTTPReply = try service.reply(to: request.method, path: request.path, body: exchange.request)
             return try send(reply, in: exchange, on: connection)

@@ -38,13 +38,13 @@ extension Command<Context> {
             let audit = Result { try log.audit(covered, own: Set(known + own.map(\.fingerprint)), former: Set(known)) }
             switch audit {
             case .success(let audit): if !arguments.has(.json) { try audit.printEntries(for: covered) }
-            case .failure(let error): if logs.count > 1 { Console.warning("\(log.terms.url): \(error)") }
+            case .failure: if logs.count > 1 { Console.warning("\(log.terms.url) has failed its audit") }
             }
             log.noteNewerKey()
             return (log, audit)
         }
         if arguments.has(.json) { try Console.output.json(.array(results.map(json))) }
-        try forEachDespiteErrors(results.flatMap { try $0.audit.get().failures }) { throw $0 }
+        try forEachDespiteErrors(results) { try forEachDespiteErrors($0.audit.get().failures) { throw $0 } }
     }
 }
 

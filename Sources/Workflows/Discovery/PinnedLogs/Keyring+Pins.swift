@@ -37,13 +37,15 @@ extension Keyring {
             }
             try requireContinuity(from: former, to: pin, mayBeOlder: false, at: server)
         }
-        try write { transaction in
+        return try write { transaction in
             let current: [LogPin] = try transaction.rows(LogPin.self).filter(pin.overlaps)
+            // Two commands may be the first to use a pin of the system.
+            if terms.isFromSystem, let same = current.first(where: { $0.terms == terms }) { return (same, []) }
             guard current.map(\.encoded) == replaced.map(\.encoded) else { throw PinError.changedMeanwhile(url) }
             for former in replaced { try transaction.remove(in: LogPin.domain, key: former.rowKey) }
             try transaction.put(pin)
+            return (pin, replaced)
         }
-        return (pin, replaced)
     }
 
     /// Forgets the log's last checkpoint and the key sets that it has shown. Stored keys and evidence stay.
@@ -64,7 +66,7 @@ extension Keyring {
     /// Returns what the pinned logs last showed of a key, for each of its addresses. It asks none of them.
     package func logListings(of certificate: Certificate) throws -> [LogListing] {
         try read { store in
-            try store.rows(LogPin.self).flatMap { pin in
+            try store.rows(LogPin.self).filter { !$0.terms.isRemovedFromSystem }.flatMap { pin in
                 try certificate.addresses.compactMap { address in
                     let seen: FirstUse? = try store.row(FirstUse.rowKey(log: pin.vrfKey, address: address))
                     let isWithdrawn: Bool = seen?.withdrawn.contains(certificate.fingerprint) == true
@@ -76,6 +78,11 @@ extension Keyring {
     }
 
     private func storedPins() throws -> [LogPin] { try read { try $0.rows(LogPin.self) } ?? [] }
+}
+
+extension PinTerms {
+    /// A mistake in the system's files removes no pin. The commands that ask a log report it.
+    fileprivate var isRemovedFromSystem: Bool { isFromSystem && (try? SystemPins.all())?.contains(self) == false }
 }
 
 /// A log's proof that a key has an address, or has been withdrawn from it.

@@ -17,22 +17,14 @@ extension PinnedLog: KeySource {
         let vrfKey: VRF.PublicKey = try pin().vrfKey
         let seen: FirstUse? = try keyring.read { try $0.row(FirstUse.rowKey(log: vrfKey, address: address)) }
         let storedKeys: [Fingerprint] = try keyring.read { try $0.fingerprints(.address(address)) } ?? []
+        if let last = seen?.entries.max() { expect(size: last + 1) }
         let answer: KeyAnswer = try answer(for: address)
         let claim = CompletenessClaim(log: self, address: address, answer: answer)
         try claim.require(entries: seen?.entries ?? [])
 
-        var bindings = Bindings<Fingerprint>()
-        var copies: [Certificate] = []
-        for entry in answer.entries {
-            if let key = entry.withdrawnKey {
-                bindings.withdraw(key)
-            } else if let certificate = entry.certificate(for: address) {
-                bindings.list(certificate.fingerprint)
-                copies.append(certificate)
-            } else {
-                throw PinError.unusableEntry(origin: origin, address: address, index: entry.index)
-            }
-        }
+        let (bindings, copies) = try read(answer, for: address)
+        // The revocation of a withdrawn key is followed by another withdrawal, which could have been left out.
+        if seen?.withdrawn.contains(where: bindings.listed.contains) == true { try CompletenessClaim.verify([claim]) }
         let certificates: [Certificate] = copies.joined()
         // A key that has given the address up is news only to those who have it.
         let knownKeys: [Fingerprint] = storedKeys + (seen?.keys ?? [])
@@ -48,6 +40,29 @@ extension PinnedLog: KeySource {
         return Publication(
             certificates: offered, withdrawn: certificates.filter { bindings.withdrawn.contains($0.fingerprint) },
             vouchesForAddresses: true, firstUse: shown, completeness: claim)
+    }
+
+    /// An entry that cannot be used is an error until its key is withdrawn, which is how the operator mends it.
+    private func read(_ answer: KeyAnswer, for address: String) throws -> (Bindings<Fingerprint>, [Certificate]) {
+        var bindings = Bindings<Fingerprint>()
+        var copies: [Certificate] = []
+        var unusable: [(index: Int, key: Fingerprint?)] = []
+        for entry in answer.entries {
+            if let key = entry.withdrawnKey {
+                bindings.withdraw(key)
+            } else if let certificate = entry.certificate(for: address) {
+                bindings.list(certificate.fingerprint)
+                copies.append(certificate)
+            } else {
+                let key: Fingerprint? = entry.file?.certificates.first?.fingerprint
+                if let key { bindings.list(key) }
+                unusable.append((entry.index, key))
+            }
+        }
+        if let entry = unusable.first(where: { $0.key.map(bindings.withdrawn.contains) != true }) {
+            throw PinError.unusableEntry(origin: origin, address: address, index: entry.index)
+        }
+        return (bindings, copies)
     }
 }
 
@@ -86,14 +101,12 @@ struct CompletenessClaim {
 
 extension KeyAnswer.Entry {
     var withdrawnKey: Fingerprint? { opening.withdrawnKey.flatMap(Fingerprint.init) }
+    fileprivate var file: KeyFile? { try? KeyFile(reading: InputReader(MemorySource(opening.content))) }
 
     /// Returns the entry's certificate with its user IDs for `address` alone, or nil unless the entry is one
     /// certificate that has self-signed such a user ID.
     func certificate(for address: String) -> Certificate? {
-        guard let file = try? KeyFile(reading: InputReader(MemorySource(opening.content))),
-            file.certificates.count == 1,
-            file.skipped.isEmpty
-        else { return nil }
+        guard let file, file.certificates.count == 1, file.skipped.isEmpty else { return nil }
         return (try? file.verified(holding: nil))?.claiming(address).first
     }
 }

@@ -10,8 +10,8 @@ package final class PinnedLog {
     package let terms: PinTerms
     let keyring: Keyring
     let server: LogServer
-    /// The size that the log has said it has reached, which a copy that answers for it must have too.
-    var announcedSize: Int = 0
+    /// A size that the log is known to have reached, which a copy that answers for it must have too.
+    private var announcedSize: Int = 0
     private var stored: LogPin?
     /// The addresses that are about to be asked for, so that one request can take several.
     private var expected: [String] = []
@@ -40,6 +40,13 @@ package final class PinnedLog {
 
     package func expect(_ targets: [LookupTarget]) {
         expected = targets.filter(canLookUp).map { UserID.folded($0.description) }.unique { Array($0.utf8) }
+    }
+
+    /// Takes note that the tree has this size, as another command may have seen since answers came ahead of their use.
+    func expect(size: Int) {
+        guard size > announcedSize else { return }
+        announcedSize = size
+        answersAhead = answersAhead.filter { $0.value.checkpoint.head.size >= size }
     }
 
     func answer(for address: String) throws -> KeyAnswer {

@@ -10,7 +10,7 @@ package struct LogUpdate {
     private static let mostWaits: Int = 20
 
     package let log: PinnedLog
-    /// The certificate with only the addresses that the log has for it.
+    /// The certificate with only the user IDs that the log has for it.
     package let certificate: Certificate
 
     /// Asks each log which of the certificate's addresses it has the key under. The result has an error for each log that
@@ -18,8 +18,8 @@ package struct LogUpdate {
     package static func all(for certificate: Certificate, in logs: [PinnedLog]) -> [Result<LogUpdate, any Error>] {
         let updates: [Result<LogUpdate, any Error>] = logs.compactMap { log in
             do {
-                let listed: [String] = try log.copies(of: certificate).flatMap(\.addresses)
-                let part: Certificate = certificate.reduced { listed.contains(where: $0.hasAddress) }
+                let listed: [UserID] = try log.copies(of: certificate).flatMap(\.userIDs)
+                let part: Certificate = certificate.reduced(toUserIDs: listed.contains)
                 return listed.isEmpty
                     ? nil : .success(LogUpdate(log: log, certificate: part.withoutUnrelatedRevocations))
             } catch {
@@ -36,7 +36,7 @@ package struct LogUpdate {
         let response: HTTPResponse = try log.server.send(update: [UInt8](revealing: packets.encoded))
         let text = String(decoding: response.body, as: UTF8.self)
         switch response.status {
-        case 200, 202: log.announcedSize = Int(text.prefix(while: \.isNumber)) ?? 0
+        case 200, 202: log.expect(size: Int(text.prefix(while: \.isNumber)) ?? 0)
         case 400, 403, 413: throw PublishingError(refusalBy: log.name, saying: text)
         default: throw HTTPError(.status(response.status), at: response.url)
         }
