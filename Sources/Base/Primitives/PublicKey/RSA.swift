@@ -1,3 +1,4 @@
+import CNettle
 import CSodium
 
 /// RSA with the PKCS #1 v1.5 encodings (RFC 8017). Numbers are big-endian and may have leading zeros.
@@ -66,9 +67,14 @@ package enum RSA {
         }
     }
 
+    /// nettle does the private operation. It is blinded, checks its result, and is written to take constant time.
     package struct SecretKey: Sendable {
+        /// nettle needs each factor to be some limbs shorter than the modulus.
+        private static let fewestFactorBits: Int = 129
+
         private let publicKey: PublicKey
-        private let key: GcryptKey
+        /// The factors, their exponents and the coefficient, in the order of RFC 8017, 3.2.
+        private let numbers: [SecretBytes]
 
         /// `u` is the inverse of `p` modulo `q` (RFC 9580, 5.5.5.1). Throws `CryptoError.invalidKey` unless the
         /// numbers belong to `publicKey`.
@@ -77,26 +83,47 @@ package enum RSA {
             let (d, u): (BigNumber, BigNumber) = try (BigNumber(d), BigNumber(u))
             let (p, q): (BigNumber, BigNumber) = try (BigNumber(p), BigNumber(q))
             guard [d, p, q, u].allSatisfy({ $0.isPositive(below: n) }), p * q == n, (u * p % q).isOne,
-                [p, q].allSatisfy({ (e * d % $0.predecessor).isOne }),
-                // Not every writer puts the smaller factor first, and libgcrypt's results are wrong unless it is.
-                let inverse = p < q ? u : q.inverse(modulo: p)
+                min(p, q).bitCount >= Self.fewestFactorBits
             else { throw CryptoError.invalidKey }
+            let (dP, dQ): (BigNumber, BigNumber) = (d % p.predecessor, d % q.predecessor)
+            guard (e * dP % p.predecessor).isOne, (e * dQ % q.predecessor).isOne else { throw CryptoError.invalidKey }
             self.publicKey = publicKey
-            let numbers: KeyValuePairs<String, BigNumber> = [
-                "n": n, "e": e, "d": d, "p": min(p, q), "q": max(p, q), "u": inverse,
-            ]
-            key = GcryptKey(secret: "rsa", named: "RSA-\(publicKey.bitCount)", numbers.map { SExpression($0, $1) })
+            // RFC 8017's coefficient inverts the second factor, so the two change places.
+            numbers = [q, p, dQ, dP, u % q].map { $0.secret() }
         }
 
-        /// libgcrypt checks the signature before it hands it out, since a faulty one would reveal a factor.
         package func sign(digest: [UInt8], hash: Hash.Algorithm) throws -> [UInt8] {
-            try key.sign(.data(publicKey.encode(digest, hash: hash))).number("s").bytes(width: publicKey.n.count)
+            [UInt8](revealing: try root(of: publicKey.encode(digest, hash: hash)))
         }
 
         /// Returns the encoded message, as long as the modulus, for `PKCS1.sessionKey`. It throws
         /// `CryptoError.authenticationFailed` only for a ciphertext outside 1..<n, which anyone can recognize.
         package func decrypt(_ ciphertext: [UInt8]) throws -> SecretBytes {
-            try key.decrypt([SExpression("a", publicKey.residue(ciphertext))]).secret(width: publicKey.n.count)
+            try root(of: publicKey.residue(ciphertext))
+        }
+
+        /// A result that fails nettle's check would reveal a factor. It comes of a fault, or of a factor that is no prime.
+        private func root(of power: BigNumber) throws(CryptoError) -> SecretBytes {
+            Libraries.startSodium()
+            let secrets: [GMPNumber] = numbers.map { GMPNumber($0) }
+            let (n, e, input, root) = (
+                GMPNumber(publicKey.n), GMPNumber(publicKey.e), GMPNumber(power.bytes()), GMPNumber()
+            )
+            defer { extendLifetime((secrets, n, e)) }
+            var open = rsa_public_key(size: 0, n: n.value, e: e.value)
+            var key = rsa_private_key()
+            (key.p, key.q) = (secrets[0].value, secrets[1].value)
+            (key.a, key.b, key.c) = (secrets[2].value, secrets[3].value, secrets[4].value)
+            var isChecked = false
+            Libraries.withNettle {
+                isChecked =
+                    nettle_rsa_public_key_prepare(&open) == 1 && nettle_rsa_private_key_prepare(&key) == 1
+                    && nettle_rsa_compute_root_tr(
+                        &open, &key, nil, { _, count, output in if let output { randombytes_buf(output, count) } },
+                        &root.value, &input.value) == 1
+            }
+            guard isChecked, let result = root.secret(width: publicKey.n.count) else { throw .invalidKey }
+            return result
         }
     }
 }

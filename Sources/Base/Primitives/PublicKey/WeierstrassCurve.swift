@@ -170,16 +170,6 @@ package enum P256 {
         return product.coordinates().prefix(secretKeySize)
     }
 
-    private final class Number {
-        var value: __mpz_struct = __mpz_struct()
-
-        init(_ bytes: some ByteString = [UInt8]()) {
-            bytes.withPointer { nettle_mpz_init_set_str_256_u(&value, $0.count, $0.start) }
-        }
-
-        deinit { __gmpz_clear(&value) }
-    }
-
     private final class Scalar {
         var value: ecc_scalar = ecc_scalar()
 
@@ -187,7 +177,7 @@ package enum P256 {
         init(_ secretKey: SecretBytes) throws {
             Libraries.startNettle()
             nettle_ecc_scalar_init(&value, nettle_get_secp_256r1())
-            let number = Number(secretKey)
+            let number = GMPNumber(secretKey)
             guard secretKey.count == secretKeySize, nettle_ecc_scalar_set(&value, &number.value) == 1 else {
                 throw CryptoError.invalidKey
             }
@@ -204,7 +194,7 @@ package enum P256 {
         convenience init(_ encoded: [UInt8]) throws {
             guard encoded.count == publicKeySize, encoded[0] == 4 else { throw CryptoError.invalidKey }
             self.init()
-            let (x, y): (Number, Number) = (Number(encoded[1...32]), Number(encoded[33...]))
+            let (x, y): (GMPNumber, GMPNumber) = (GMPNumber(encoded[1...32]), GMPNumber(encoded[33...]))
             guard nettle_ecc_point_set(&value, &x.value, &y.value) == 1 else { throw CryptoError.invalidKey }
         }
 
@@ -212,7 +202,7 @@ package enum P256 {
 
         /// Returns X followed by Y.
         func coordinates() -> SecretBytes {
-            let (x, y): (Number, Number) = (Number(), Number())
+            let (x, y): (GMPNumber, GMPNumber) = (GMPNumber(), GMPNumber())
             nettle_ecc_point_get(&value, &x.value, &y.value)
             return SecretBytes(count: 2 * secretKeySize) { output in
                 nettle_mpz_get_str_256(secretKeySize, output.start, &x.value)

@@ -4,4 +4,5 @@
 #include <nettle/ecc.h>
 #include <nettle/eddsa.h>
 #include <nettle/nettle-meta.h>
+#include <nettle/rsa.h>
 #include <nettle/version.h>
