@@ -7,7 +7,7 @@ import Testing
 
 /// One at a time, since a test finds the spool's file among the open ones.
 @Suite(.serialized) struct EncryptedSpoolTests {
-    static let piece = Block.preferredSize
+    static let piece = EncryptedSpool.pieceSize
 
     @Test(arguments: [0, 1, piece - 1, piece, 2 * piece, 2 * piece + 1, 4 * piece + 77])
     func whatIsWrittenIsReplayed(count: Int) throws {

@@ -6,12 +6,14 @@ import Store
 /// its sealed secrets need an `Authentication`. docs/store-format.md describes what is on the disk.
 ///
 /// Other processes are blocked only during `read` and `write`, so prompts and long streams belong outside them. Only
-/// one thread may use the store at a time, and transactions do not nest.
+/// one thread may use the store at a time, and a write does not nest.
 package final class ProtectedStore {
     package let home: Home
     let database: Database
     /// The header as the last transaction saw it, and the keys that it gave.
     var opened: OpenedHeader
+    /// The state that a `read` under way sees.
+    private var snapshot: Snapshot?
     /// The outcome of the attempt to give an untagged header its tag, if this process made one.
     package internal(set) var upgrade: Upgrade?
 
@@ -65,10 +67,15 @@ package final class ProtectedStore {
         try opened.accept(authentication)
     }
 
+    /// A read within another sees the same state, and costs nothing more.
     package func read<Result>(_ body: (Snapshot) throws -> Result) throws -> Result {
-        try database.read {
+        if let snapshot { return try body(snapshot) }
+        return try database.read {
             let catalog: Catalog = try refresh()
-            return try body(Snapshot(database: database, opened: opened, catalog: catalog))
+            let current = Snapshot(database: database, opened: opened, catalog: catalog)
+            snapshot = current
+            defer { snapshot = nil }
+            return try body(current)
         }
     }
 

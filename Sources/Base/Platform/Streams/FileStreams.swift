@@ -84,7 +84,8 @@ package final class FileSink: Sink {
 /// Each piece is authenticated, so that what is released is what was checked.
 final class EncryptedSpool: Spool, Source {
     static let usualMemoryLimit: Int = 4 << 20
-    private static let pieceSize: Int = Block.preferredSize
+    /// With its tag, a piece fills whole pages, which a file system caches with far less work.
+    static let pieceSize: Int = Block.preferredSize - AEAD.tagSize
 
     private let memoryLimit: Int
     private var head: ArraySlice<Block> = []

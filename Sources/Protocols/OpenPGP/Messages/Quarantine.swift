@@ -33,7 +33,8 @@ final class Quarantine: Sink {
     private let output: any Sink
     private let isProvisional: Bool
     private let resources: Resources
-    private var spool: (any Spool)?
+    /// The spool, and the way into it. Sealing and writing take as long as the hash before them, so they get a thread.
+    private var held: (spool: any Spool, input: any Sink)?
 
     init(_ output: any Sink, isProvisional: Bool, _ resources: Resources) {
         self.output = resources.threads.behind(output)
@@ -54,13 +55,18 @@ final class Quarantine: Sink {
     }
 
     /// Keeps all that is written from now on until `finish`. A provisional output does that by itself.
-    func hold() { if !isProvisional, spool == nil { spool = resources.makeSpool() } }
+    func hold() {
+        guard !isProvisional, held == nil else { return }
+        let spool: any Spool = resources.makeSpool()
+        held = (spool, resources.threads.behind(spool))
+    }
 
-    func write(_ block: Block) throws { try (spool ?? output).write(block) }
+    func write(_ block: Block) throws { try (held?.input ?? output).write(block) }
 
     /// Passes on what was held.
     func finish() throws {
-        try spool?.replay().copy(to: output)
+        try held?.input.finish()
+        try held?.spool.replay().copy(to: output)
         try output.finish()
     }
 }
