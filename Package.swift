@@ -43,6 +43,7 @@ let package: Package = Package(
     targets: [
         system("CArgon2"),
         system("CCompression"),
+        system("CISAL"),
         system("CCurl"),
         system("CCurlURL"),
         system("CGcrypt"),
@@ -61,7 +62,9 @@ let package: Package = Package(
         clang("CArguments"),
         clang("CBase64"),
 
-        library("Primitives", in: .base, on: ["CArgon2", "CBase64", "CCompression", "CGcrypt", "CNettle", "CSodium"]),
+        library(
+            "Primitives", in: .base,
+            on: ["CArgon2", "CBase64", "CCompression", "CGcrypt", "CISAL", "CNettle", "CSodium"]),
         library("StrictJSON", in: .base, on: ["Primitives"]),
         library("Platform", in: .base, on: ["CArguments", "CCurlURL", "CLinux", "Primitives"]),
         library(
@@ -158,7 +161,8 @@ let package: Package = Package(
         .target(
             name: "Harnesses",
             dependencies: [
-                "Backup", "CommandSupport", "GnuPG", "Messaging", "OpenPGP", "OpenPGPCard", "SSH", "Simulation",
+                "Backup", "CCompression", "CommandSupport", "GnuPG", "Messaging", "OpenPGP", "OpenPGPCard", "SSH",
+                "Simulation",
                 "StrictJSON", "TestSupport", "Transparency", "Vault",
             ],
             path: "Tests/Fuzz/Harnesses"),

@@ -77,4 +77,20 @@ import Testing
     private func decompressor(_ format: Decompressor.Format, _ stream: [UInt8]) throws -> Decompressor {
         try Decompressor(format, from: BufferedSource(MemorySource(stream)))
     }
+
+    /// Each prefix, and each stream with one bit changed, has the same outcome from both libraries.
+    @Test(arguments: greetings.prefix(2), [1, 1000])
+    func bothInflatersAgree(stream: (Decompressor.Format, String), largest: Int) throws {
+        try #require(Decompressor.Inflater.isal.isAvailable)
+        let whole = hex(stream.1)
+        let changed = whole.indices.flatMap { index in (0..<8).map { whole.flipped(at: index, mask: 1 << $0) } }
+        for input in changed + (0...whole.count).map({ Array(whole.prefix($0)) }) {
+            let outcomes = Decompressor.Inflater.allCases.map { inflater in
+                let source = BufferedSource(ChoppedSource(input, largest: largest))
+                return try? Decompressor(stream.0, from: source, by: inflater).collect(limit: 1 << 20)?.array
+            }
+            #expect(outcomes[0] == outcomes[1], "\(input.hex)")
+            #expect(input != whole || outcomes[1] == "hello, hello, hello\n".bytes)
+        }
+    }
 }

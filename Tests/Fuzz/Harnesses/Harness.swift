@@ -11,6 +11,7 @@ package struct Harness: Sendable, CustomStringConvertible {
         Harness(name: "packets", run: checkPackets, seeds: packetSeeds),
         Harness(name: "certificates", run: checkCertificates, seeds: certificateSeeds),
         Harness(name: "messages", run: checkMessage, seeds: messageSeeds),
+        Harness(name: "inflating", run: checkInflating, seeds: inflatingSeeds),
         Harness(name: "post-quantum", run: checkPostQuantum, seeds: postQuantumSeeds),
         Harness(name: "key-files", run: checkKeyFile, seeds: keyFileSeeds),
         Harness(name: "incoming", run: checkIncoming, seeds: incomingSeeds),

@@ -1,5 +1,3 @@
-import CCompression
-
 /// The reason why compressed data could not be read.
 package enum DecompressionError: Error, Equatable, CustomStringConvertible {
     case damaged, truncated
@@ -12,7 +10,7 @@ package enum DecompressionError: Error, Equatable, CustomStringConvertible {
     }
 }
 
-/// The contents of one compressed stream. What follows the stream's end is left in the source.
+/// The contents of one compressed stream. Up to eight bytes that follow the stream's end may be taken from the source.
 /// Memory is constant, but the output may be vastly longer than the input: the caller sets the limit.
 package final class Decompressor: Source {
     package enum Format: Sendable, CaseIterable {
@@ -32,9 +30,42 @@ package final class Decompressor: Source {
     private let source: BufferedSource
     private var state: State
 
-    package init(_ format: Format, from source: BufferedSource) throws {
+    /// The library that reads DEFLATE.
+    package enum Inflater: Sendable, CaseIterable {
+        case zlib
+        /// Intel's ISA-L is more than twice as fast, but has to be loaded first.
+        case isal
+
+        /// The compressed size from which ISA-L repays its loading.
+        static let threshold: Int = 64 << 10
+
+        package var isAvailable: Bool { self == .zlib || ISALExpander.functions != nil }
+    }
+
+    /// Without an `inflater`, the length of the input chooses one.
+    package init(_ format: Format, from source: BufferedSource, by inflater: Inflater? = nil) throws {
         self.source = source
-        state = .reading(try format == .bzip2 ? Bzip2Expander() : ZlibExpander(hasHeader: format == .zlib))
+        if format == .bzip2 {
+            state = .reading(try Bzip2Expander())
+        } else if try inflater.map({ $0 == .isal }) ?? (source.peek(Inflater.threshold).count == Inflater.threshold),
+            let functions = ISALExpander.functions
+        {
+            if format == .zlib { try Self.skipHeader(in: source) }
+            state = .reading(ISALExpander(functions, hasChecksum: format == .zlib))
+        } else {
+            state = .reading(try ZlibExpander(hasHeader: format == .zlib))
+        }
+    }
+
+    /// zlib judges the header, since ISA-L would take any size of window.
+    private static func skipHeader(in source: BufferedSource) throws {
+        let header: Block = try source.read(2)
+        guard header.count == 2 else { throw DecompressionError.truncated }
+        let asksForDictionary: Bool = header[1] & 0x20 != 0
+        guard !asksForDictionary else { throw DecompressionError.damaged }
+        let expander = try ZlibExpander(hasHeader: true)
+        _ = try Block(capacity: 1) { output in try header.withPointer { try expander.expand($0, into: output).written }
+        }
     }
 
     package func next() throws -> Block? {
@@ -68,77 +99,5 @@ package final class Decompressor: Source {
             }
         }
         return count
-    }
-}
-
-/// A decompression library's state. Its windows hold plaintext, and are wiped when it is released.
-private protocol Expander: AnyObject {
-    /// Decompresses until the input, the output or the stream ends. Neither buffer is longer than a block.
-    func expand(_ input: BytePointer, into output: MutableBytePointer) throws -> ExpansionStep
-}
-
-private typealias ExpansionStep = (read: Int, written: Int, isLast: Bool)
-
-private final class ZlibExpander: Expander {
-    /// The library keeps this address, so the structure must not move.
-    private let stream: UnsafeMutablePointer<z_stream> = .allocate(capacity: 1)
-
-    init(hasHeader: Bool) throws {
-        stream.initialize(to: z_stream())
-        stream.pointee.zalloc = { WipedHeap.allocate(Int($1) * Int($2)) }
-        stream.pointee.zfree = { WipedHeap.release($1) }
-        // The largest window reads what any smaller one wrote, such as PGP 2's 8 KiB.
-        let windowBits: Int32 = hasHeader ? MAX_WBITS : -MAX_WBITS
-        guard inflateInit2_(stream, windowBits, ZLIB_VERSION, Int32(MemoryLayout<z_stream>.size)) == Z_OK else {
-            throw CryptoError.library("zlib did not start")
-        }
-    }
-
-    deinit {
-        inflateEnd(stream)
-        stream.deallocate()
-    }
-
-    func expand(_ input: BytePointer, into output: MutableBytePointer) throws -> ExpansionStep {
-        stream.pointee.next_in = UnsafeMutablePointer(mutating: input.start)
-        stream.pointee.avail_in = UInt32(input.count)
-        stream.pointee.next_out = output.start
-        stream.pointee.avail_out = UInt32(output.count)
-        let status: Int32 = inflate(stream, Z_NO_FLUSH)
-        guard [Z_OK, Z_BUF_ERROR, Z_STREAM_END].contains(status) else { throw DecompressionError.damaged }
-        return (
-            read: input.count - Int(stream.pointee.avail_in), written: output.count - Int(stream.pointee.avail_out),
-            isLast: status == Z_STREAM_END
-        )
-    }
-}
-
-private final class Bzip2Expander: Expander {
-    /// The library keeps this address, so the structure must not move.
-    private let stream: UnsafeMutablePointer<bz_stream> = .allocate(capacity: 1)
-
-    init() throws {
-        stream.initialize(to: bz_stream())
-        stream.pointee.bzalloc = { WipedHeap.allocate(Int($1) * Int($2)) }
-        stream.pointee.bzfree = { WipedHeap.release($1) }
-        guard BZ2_bzDecompressInit(stream, 0, 0) == BZ_OK else { throw CryptoError.library("libbz2 did not start") }
-    }
-
-    deinit {
-        BZ2_bzDecompressEnd(stream)
-        stream.deallocate()
-    }
-
-    func expand(_ input: BytePointer, into output: MutableBytePointer) throws -> ExpansionStep {
-        stream.pointee.next_in = UnsafeMutableRawPointer(mutating: input.start).assumingMemoryBound(to: CChar.self)
-        stream.pointee.avail_in = UInt32(input.count)
-        stream.pointee.next_out = UnsafeMutableRawPointer(output.start).assumingMemoryBound(to: CChar.self)
-        stream.pointee.avail_out = UInt32(output.count)
-        let status: Int32 = BZ2_bzDecompress(stream)
-        guard status == BZ_OK || status == BZ_STREAM_END else { throw DecompressionError.damaged }
-        return (
-            read: input.count - Int(stream.pointee.avail_in), written: output.count - Int(stream.pointee.avail_out),
-            isLast: status == BZ_STREAM_END
-        )
     }
 }
