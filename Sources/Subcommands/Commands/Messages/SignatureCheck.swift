@@ -16,11 +16,15 @@ struct VerificationReport {
     let message: MessageReport
     /// The trust in each signer that is stored. The other signers came from a file.
     let trustByKey: [Fingerprint: Trust]
+    /// What to call each stored key that made a good signature.
+    let nameByKey: [Fingerprint: String]
     let namesSigners: Bool
     let doubt: Doubt?
 
     var verdicts: [Verdict] { message.verdicts }
     var isGood: Bool { message.hasValidSignature }
+
+    func name(of signer: Certificate) -> String { nameByKey[signer.fingerprint] ?? signer.name }
 
     func requireValid() throws(Failure) {
         guard !isGood else { return }
@@ -47,7 +51,7 @@ struct VerificationReport {
                 continue
             }
             let trust: DisplayText = trustByKey[certificate.fingerprint]?.label(style) ?? "key from a file"
-            remarks.line("\(style.green("Good signature")) from \(certificate.name) (\(trust))")
+            remarks.line("\(style.green("Good signature")) from \(name(of: certificate)) (\(trust))")
             remarks.detail(style.dim("  key \(certificate.fingerprint), signed \(made.dateAndTime)"))
             if let revocation = certificate.revocation { remarks.note("since then, \(KeyProblem.revoked(revocation))") }
         }
@@ -142,6 +146,7 @@ struct SignatureCheck: Sendable {
     private let exactKeys: [Fingerprint: [Fingerprint]]
     private let signers: Confined<AcceptedSigners>
     private let revocations: ConfinedCache<KeyByFingerprint, Revocation?>
+    private let names: ConfinedCache<CertificateByFingerprint, String>
 
     /// `option` is the one that names stored signers.
     init(_ context: Context, namedBy option: Option = .signer) throws {
@@ -150,6 +155,10 @@ struct SignatureCheck: Sendable {
         exactKeys = accepted.exactKeys
         signers = Confined(accepted, to: context.mainThread)
         revocations = ConfinedCache(on: context.mainThread) { try accepted.provider.hardRevocation(of: $0.key) }
+        names = ConfinedCache(on: context.mainThread) {
+            let queries: [String] = accepted.queriesByKey[$0.certificate.fingerprint] ?? []
+            return try context.keyring().name(ofSigner: $0.certificate, namedBy: queries)
+        }
     }
 
     /// `publish` gets the verdicts whatever they are. If a required signature is then lacking, this throws.
@@ -172,8 +181,14 @@ struct SignatureCheck: Sendable {
         let altered: Doubt? = message.alteration.map {
             Doubt(cause: "\($0)", hint: "Get the text as it was sent: the whole saved mail, or a plain file.")
         }
+        var nameByKey: [Fingerprint: String] = [:]
+        for signer in message.verdicts.filter(\.isGood).compactMap(\.signer?.certificate)
+        where trust[signer.fingerprint] != nil {
+            nameByKey[signer.fingerprint] = try names.value(for: CertificateByFingerprint(certificate: signer))
+        }
         let report = VerificationReport(
-            message: message, trustByKey: trust, namesSigners: namesSigners, doubt: doubt ?? altered)
+            message: message, trustByKey: trust, nameByKey: nameByKey, namesSigners: namesSigners,
+            doubt: doubt ?? altered)
         if namesSigners, !report.isGood {
             let withdrawn: [NamedSigners.Named]? = try signers.use { $0.named?.withdrawnNames(at: message.time) }
             for (query, certificate) in withdrawn ?? [] {
@@ -205,12 +220,20 @@ private struct KeyByFingerprint: Hashable {
     func hash(into hasher: inout Hasher) { hasher.combine(key.fingerprint) }
 }
 
+private struct CertificateByFingerprint: Hashable {
+    let certificate: Certificate
+
+    static func == (left: Self, right: Self) -> Bool { left.certificate.fingerprint == right.certificate.fingerprint }
+    func hash(into hasher: inout Hasher) { hasher.combine(certificate.fingerprint) }
+}
+
 /// Those whose signatures count, by the command's options. They are looked up in the store.
 private struct AcceptedSigners {
     let areNamed: Bool
     let provider: any CertificateProvider
     private(set) var named: NamedSigners?
     private(set) var exactKeys: [Fingerprint: [Fingerprint]] = [:]
+    private(set) var queriesByKey: [Fingerprint: [String]] = [:]
     private var stored: StoredSigners?
     private var trustInNamed: [Fingerprint: Trust] = [:]
 
@@ -231,6 +254,9 @@ private struct AcceptedSigners {
             for signer in keys.joined() {
                 trustInNamed[signer.key.fingerprint] = signer.key.trust
                 exactKeys[signer.key.fingerprint] = signer.only?.map(\.fingerprint)
+            }
+            for (query, signer) in zip(queries, keys) {
+                queriesByKey[signer.key.fingerprint, default: []].append(query)
             }
             self.named = named
             provider = named
