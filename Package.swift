@@ -144,7 +144,7 @@ let package: Package = Package(
         tests(of: "Transparency", with: ["StrictJSON"]),
         tests(of: "Platform"),
         tests(of: "Terminal"),
-        tests(of: "Conversations", with: ["Messaging", "Simulation", "Terminal"]),
+        tests(of: "Conversations", with: ["Messaging", "Networking", "Simulation", "Terminal"]),
         tests(of: "Store"),
         tests(of: "Sealing", with: ["CSQLite", "Store"]),
         .testTarget(

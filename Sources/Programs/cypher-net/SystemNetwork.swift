@@ -13,6 +13,8 @@ import Terminal
 struct SystemNetwork: Network {
     let http: any HTTPClient = CurlClient()
 
+    func http(through proxy: HostAndPort) -> any HTTPClient { CurlClient(through: proxy) }
+
     func runRelay(_ settings: RelaySettings) throws { try serveRelay(settings) }
 
     func runChat(_ settings: TalkSettings, archive: ChatArchive) throws { try holdChat(settings, archive: archive) }
@@ -30,7 +32,7 @@ struct SystemNetwork: Network {
 
     /// The server notes its own faults, and nothing about who asks for whom.
     func runLogServer(in folder: Path, on address: HostAndPort, limits: HTTPLimits, isReadOnly: Bool) throws {
-        if let proxy = limits.proxies.first(where: { ClientAddress(forwardedFor: $0) == nil }) {
+        if let proxy = limits.proxies.first(where: { IPAddress($0) == nil }) {
             throw Failure(.unknownOption, "\(proxy) is no IP address", hint: "Name the proxy by its address.")
         }
         let service = try LogService(KeyLog(in: folder), json: StrictJSONCoder(), isReadOnly: isReadOnly)

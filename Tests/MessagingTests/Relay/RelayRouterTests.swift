@@ -90,7 +90,7 @@ import Testing
     }
 }
 
-@Suite struct RelayMeterTests {
+@Suite struct RelayTimeoutTests {
     @Test func aHandshakeCannotBeDrawnOut() {
         var timeout = RelayTimeout(connectedAt: .zero)
         timeout.heard(at: .seconds(14))
@@ -105,13 +105,5 @@ import Testing
         timeout.dismissed(at: .seconds(100))
         timeout.heard(at: .seconds(110))
         #expect(timeout.isOverdue(at: .seconds(115)))
-    }
-
-    @Test func aBurstPassesAndMoreIsSlowed() {
-        var meter = RelayMeter()
-        #expect(meter.read(bytes: 8 << 20, frames: 0, at: .seconds(1000)) == nil)
-        #expect(meter.read(bytes: 4 << 20, frames: 0, at: .seconds(1000)) == .seconds(1))
-        #expect(meter.read(bytes: 0, frames: 16384, at: .seconds(1001)) == .seconds(1))
-        #expect(meter.read(bytes: 1 << 20, frames: 0, at: .seconds(1003)) == nil)
     }
 }

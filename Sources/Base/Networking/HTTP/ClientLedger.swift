@@ -7,29 +7,26 @@ struct ClientLedger {
     private static let fewestToPrune: Int = 1024
 
     private let limits: HTTPLimits
-    private let proxies: Set<ClientAddress>
+    let proxies: Proxies
     private var connections: [ClientAddress: Int] = [:]
     private var rates: [ClientAddress: RateLimit] = [:]
     private var countToPrune: Int = fewestToPrune
 
     init(_ limits: HTTPLimits) {
         self.limits = limits
-        proxies = Set(limits.proxies.compactMap(ClientAddress.init(forwardedFor:)))
+        proxies = Proxies(limits.proxies.compactMap { IPAddress($0) }, includingLoopback: false)
     }
 
     /// Counts a connection, and returns whether it may stay open.
-    mutating func open(from peer: ClientAddress) -> Bool {
-        connections[peer, default: 0] += 1
-        return proxies.contains(peer) || connections[peer, default: 0] <= limits.connectionsPerClient
+    mutating func open(from peer: IPAddress) -> Bool {
+        guard let client = proxies.client(behind: peer) else { return true }
+        connections[client, default: 0] += 1
+        return connections[client, default: 0] <= limits.connectionsPerClient
     }
 
-    mutating func close(from peer: ClientAddress) {
-        connections[peer] = connections[peer].flatMap { $0 > 1 ? $0 - 1 : nil }
-    }
-
-    /// Returns whom a request counts against. That is nobody for a proxy that names no client.
-    func client(behind peer: ClientAddress, forwardedFor header: String?) -> ClientAddress? {
-        proxies.contains(peer) ? header.flatMap(ClientAddress.init(forwardedFor:)) : peer
+    mutating func close(from peer: IPAddress) {
+        guard let client = proxies.client(behind: peer) else { return }
+        connections[client] = connections[client].flatMap { $0 > 1 ? $0 - 1 : nil }
     }
 
     /// Returns the seconds that the client must wait before its next request, or nil if it may go ahead.

@@ -12,13 +12,17 @@ package final class CurlClient: HTTPClient {
     package let json: any JSONCoder = StrictJSONCoder()
     /// The first request makes the handle, so that a command which only listens does not set TLS up.
     private var handle: CurlHandle?
+    private let proxy: String?
 
-    package init() {}
+    /// With a SOCKS `proxy`, the proxy variables do not count. The random password gets it a Tor circuit of its own.
+    package init(through proxy: HostAndPort? = nil) {
+        self.proxy = proxy.map { "socks5h://cypher:\(Random.bytes(16).hex)@\($0)" }
+    }
 
     /// Redirects are followed here: libcurl's own rule cannot tell http, https, http from http, http, https.
     package func send(_ request: HTTPRequest) throws(HTTPError) -> HTTPResponse {
         do {
-            handle = try handle ?? CurlHandle()
+            handle = try handle ?? CurlHandle(proxy: proxy)
         } catch {
             throw HTTPError(.failed("\(error)"), at: request.url)
         }
@@ -53,6 +57,8 @@ final class CurlHandle: CallbackOwner {
     private static let headerSizeLimit: Int = 128 << 10
 
     private let easy: UnsafeMutableRawPointer
+    /// The URL of the proxy for every request, or nil to go by the proxy variables.
+    private let fixedProxy: String?
     private var received: [UInt8] = []
     private var limit: Int = 0
     private var headerSize: Int = 0
@@ -60,9 +66,10 @@ final class CurlHandle: CallbackOwner {
     /// The first option that libcurl has refused. Without it a request might be less safe, so none is made.
     private var optionError: CURLcode?
 
-    init?() throws {
+    init?(proxy: String?) throws {
         guard let easy = curl_easy_init() else { return nil }
         self.easy = easy
+        fixedProxy = proxy
         set(CURLOPT_PROTOCOLS, Int(CURLPROTO_HTTP | CURLPROTO_HTTPS))
         set(CURLOPT_SSLVERSION, Int(CURL_SSLVERSION_TLSv1_2))
         set(CURLOPT_SSL_VERIFYPEER, 1)
@@ -126,6 +133,10 @@ final class CurlHandle: CallbackOwner {
     /// libcurl would hand an onion name to the resolver (against RFC 7686, section 2) where `no_proxy` matches it, where
     /// no proxy is set, and for a SOCKS proxy that is named without its `h`. For other hosts it chooses by itself.
     private func chooseProxy(for url: String) throws(HTTPError) {
+        if let fixedProxy {
+            set(CURLOPT_PROXY, text: fixedProxy)
+            return set(CURLOPT_NOPROXY, text: "")
+        }
         set(CURLOPT_PROXY, pointer: nil)
         set(CURLOPT_NOPROXY, pointer: nil)
         guard WebURL(url)?.isOnion == true else { return }

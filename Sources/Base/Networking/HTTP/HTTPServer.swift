@@ -33,7 +33,7 @@ package final class HTTPServer: CallbackOwner {
     private let reportFault: (any Error) -> Void
     private var ledger: ClientLedger
     private var daemon: OpaquePointer?
-    private var peers: [OpaquePointer?: ClientAddress] = [:]
+    private var peers: [OpaquePointer?: IPAddress] = [:]
     private var exchanges: [OpaquePointer?: Exchange] = [:]
     private var reserved: Int = 0
 
@@ -77,7 +77,7 @@ package final class HTTPServer: CallbackOwner {
             return
         }
         let socket: Int32 = cypher_http_socket(connection)
-        peers[connection] = ClientAddress(peerOf: socket)
+        peers[connection] = IPAddress(peerOf: socket)
         if peers[connection].map({ ledger.open(from: $0) }) != true { shutdown(socket, Int32(SHUT_RDWR)) }
     }
 
@@ -121,7 +121,8 @@ package final class HTTPServer: CallbackOwner {
     private func begin(_ path: String, on connection: OpaquePointer?) -> MHD_Result {
         func header(_ name: String) -> String? { cypher_http_header(connection, name).map { String(cString: $0) } }
         guard let peer = peers[connection] else { return cypher_HTTP_HANG_UP }
-        let exchange = Exchange(on: self, for: ledger.client(behind: peer, forwardedFor: header("X-Forwarded-For")))
+        let exchange = Exchange(
+            on: self, for: ledger.proxies.client(behind: peer, forwardedFor: header("X-Forwarded-For")))
         exchanges[connection] = exchange
         if let client = exchange.client {
             if let seconds = ledger.wait(for: client) {

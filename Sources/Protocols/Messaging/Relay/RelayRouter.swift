@@ -88,10 +88,10 @@ package enum RelayLimits {
 
     /// The bytes that are read from one address in a second, or from one connection whose address is hidden.
     package static let rate: Int = 4 << 20
-    /// The time by which a connection may run ahead of that rate.
-    static let burst: Duration = .seconds(2)
+    /// The bytes by which a client may run ahead of that rate.
+    package static let burst: Int = 8 << 20
     /// The bytes that are charged on top of each WebSocket frame, since tiny frames cost work too.
-    static let frameCost: Int = 256
+    package static let frameCost: Int = 256
 
     /// The bytes that may wait for one reader, and for all of them. A large frame is held and counted once.
     package static let backlog: Int = 16 << 20
@@ -125,20 +125,4 @@ package struct RelayTimeout {
     }
 
     package func isOverdue(at now: Duration) -> Bool { now >= deadline }
-}
-
-/// The rate limit of one sender.
-package struct RelayMeter {
-    /// The time by which everything read so far would have arrived at the allowed rate.
-    private var paidUntil: Duration = .zero
-
-    package init() {}
-
-    /// Records what was read, and returns how long reading must pause, if at all.
-    package mutating func read(bytes: Int, frames: Int, at now: Duration) -> Duration? {
-        let cost: Int = bytes + frames * RelayLimits.frameCost
-        paidUntil = max(paidUntil, now) + Duration.seconds(cost) / RelayLimits.rate
-        let pause: Duration = paidUntil - now - RelayLimits.burst
-        return pause > .zero ? pause : nil
-    }
 }

@@ -1,7 +1,7 @@
 import CommandSupport
-import Commands
 import Messaging
 import Networking
+import Platform
 import Primitives
 
 /// Tells a relay's clients apart, and holds each to its limits. A client is an address. All whose address is hidden, by
@@ -12,7 +12,7 @@ final class RelayClients {
         let address: ClientAddress?
         var connections: Int = 0
         var members: Int = 0
-        var meter: RelayMeter = RelayMeter()
+        var rate: RateLimit = .ofRelayClient
 
         init(_ address: ClientAddress?) { self.address = address }
     }
@@ -20,9 +20,9 @@ final class RelayClients {
     /// One connection's share of its client's limits, which lasts until this is released.
     final class Place {
         fileprivate let holder: Client
-        private let owner: RelayClients
+        fileprivate let peer: IPAddress
         /// Hidden clients are many people, so each of their connections has a rate of its own.
-        private var ownMeter: RelayMeter = RelayMeter()
+        private var ownRate: RateLimit = .ofRelayClient
 
         var isMember: Bool = false {
             didSet { holder.members += (isMember ? 1 : 0) - (oldValue ? 1 : 0) }
@@ -31,8 +31,8 @@ final class RelayClients {
         /// A value that is the same for all places of one client.
         var client: ObjectIdentifier { ObjectIdentifier(holder) }
 
-        fileprivate init(for address: ClientAddress?, in owner: RelayClients) {
-            (self.owner, holder) = (owner, owner.clients[address] ?? Client(address))
+        fileprivate init(for address: ClientAddress?, from peer: IPAddress, in owner: RelayClients) {
+            (self.peer, holder) = (peer, owner.clients[address] ?? Client(address))
             owner.clients[address] = holder
             holder.connections += 1
         }
@@ -40,50 +40,61 @@ final class RelayClients {
         deinit {
             if isMember { holder.members -= 1 }
             holder.connections -= 1
-            if holder.connections == 0 { owner.clients[holder.address] = nil }
         }
 
         /// Records what was read, and returns how long reading must pause, if at all.
         func read(bytes: Int, frames: Int, at now: Duration) -> Duration? {
-            guard holder.address != nil else { return ownMeter.read(bytes: bytes, frames: frames, at: now) }
-            return holder.meter.read(bytes: bytes, frames: frames, at: now)
+            func charge(_ rate: inout RateLimit) -> Duration {
+                rate.spend(bytes + frames * RelayLimits.frameCost, at: now)
+                return rate.delay(at: now)
+            }
+            let pause: Duration = holder.address == nil ? charge(&ownRate) : charge(&holder.rate)
+            return pause > .zero ? pause : nil
         }
     }
 
-    /// The addresses other than loopback from which tor or a proxy connects.
-    private var proxies: Set<ClientAddress> = []
+    private let proxies: Proxies
     /// Tor passes on whatever its clients write, so beside it no header can be believed.
-    private let believesProxies: Bool
+    private let isBesideTor: Bool
     private var clients: [ClientAddress?: Client] = [:]
 
-    init(_ settings: RelaySettings, boundTo bound: HostAndPort) throws {
-        believesProxies = settings.torControl == nil
-        for text in settings.proxies {
-            guard !text.contains(","), let address = ClientAddress(forwardedFor: text) else {
+    /// `named` are the addresses other than loopback from which a proxy connects. Tor connects from the one that is bound.
+    init(proxies named: [String], isBesideTor: Bool, boundTo bound: HostAndPort) throws {
+        var addresses: [IPAddress] = try named.map { text in
+            guard let address = IPAddress(text) else {
                 throw Failure(.unknownOption, "--proxy takes an IP address, not '\(text)'", hint: "Give it in digits.")
             }
-            proxies.insert(address)
+            return address
         }
-        if !believesProxies, let own = ClientAddress(forwardedFor: bound.host) { proxies.insert(own) }
+        if isBesideTor, let own = IPAddress(bound.host) { addresses.append(own) }
+        (proxies, self.isBesideTor) = (Proxies(addresses, includingLoopback: true), isBesideTor)
+    }
+
+    /// Forgets those who have gone, but not before their rate has recovered, or a new connection would bring a new burst.
+    func forgetIdle(at now: Duration) {
+        clients = clients.filter { $1.connections > 0 || !$1.rate.isIdle(at: now) }
     }
 
     /// Returns the place of a new connection from `peer`, or nil if that has too many.
-    func place(for peer: ClientAddress?) -> Place? {
+    func place(for peer: IPAddress?) -> Place? {
         guard let peer else { return nil }
-        guard !peer.isLoopback, !proxies.contains(peer) else { return Place(for: nil, in: self) }
-        let place = Place(for: peer, in: self)
-        return place.holder.connections <= RelayLimits.connectionsOfClient ? place : nil
+        let place = Place(for: proxies.client(behind: peer), from: peer, in: self)
+        return place.holder.address == nil || place.holder.connections <= RelayLimits.connectionsOfClient ? place : nil
     }
 
     /// Returns a member's place in exchange for `place`. It belongs to the client that a proxy names, if one does.
     func admit(_ place: Place, forwardedFor header: String?) throws(RelayRefusal) -> Place {
-        let named: ClientAddress? = believesProxies ? header.flatMap(ClientAddress.init(forwardedFor:)) : nil
+        let client: ClientAddress? = proxies.client(behind: place.peer, forwardedFor: isBesideTor ? nil : header)
         // A proxy's client on loopback is tor, or another proxy.
-        let address: ClientAddress? = place.holder.address ?? (named?.isLoopback == true ? nil : named)
-        let admitted = Place(for: address, in: self)
+        let address: ClientAddress? = client?.isLoopback == true ? nil : client
+        let admitted = Place(for: address, from: place.peer, in: self)
         let limit: Int = address == nil ? RelayLimits.hiddenMembers : RelayLimits.membersOfClient
         guard admitted.holder.members < limit else { throw address == nil ? .relayFull : .tooManyConnections }
         admitted.isMember = true
         return admitted
     }
+}
+
+extension RateLimit {
+    fileprivate static let ofRelayClient: RateLimit = RateLimit(perSecond: RelayLimits.rate, burst: RelayLimits.burst)
 }

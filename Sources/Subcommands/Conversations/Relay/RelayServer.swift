@@ -11,7 +11,7 @@ package func serveRelay(_ settings: RelaySettings) throws {
     let listener = try Listener(on: settings.address, connections: RelayLimits.connections)
     let loop = try EventLoop()
     let bound: HostAndPort = try listener.address()
-    let clients = try RelayClients(settings, boundTo: bound)
+    let clients = try RelayClients(proxies: settings.proxies, isBesideTor: settings.torControl != nil, boundTo: bound)
     let server = try RelayServer(listener: listener, clients: clients, token: settings.token, on: loop)
     Console.error.note("listening on \(bound)")
 
@@ -80,6 +80,7 @@ final class RelayServer {
         for (key, visit) in visits where visit.timeout.isOverdue(at: now) {
             if visit.isMember { dismiss(key, .goingAway) } else { drop(key) }
         }
+        clients.forgetIdle(at: now)
         try acceptWatch?.wait(for: .reading)
         loop.after(.seconds(1)) { [weak self] in try self?.sweep() }
     }
@@ -96,7 +97,7 @@ final class RelayServer {
 
     /// At the limit the oldest connection that is no member makes way, so that idle ones cannot shut others out.
     private func add(_ file: File) {
-        guard let place = clients.place(for: ClientAddress(peerOf: file.descriptor)) else { return }
+        guard let place = clients.place(for: IPAddress(peerOf: file.descriptor)) else { return }
         if visits.count >= RelayLimits.connections, let oldest = visits.lazy.filter({ !$1.isMember }).map(\.key).min() {
             drop(oldest)
         }
