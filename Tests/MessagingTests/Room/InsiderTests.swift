@@ -150,6 +150,16 @@ private final class Insider {
         #expect(cat.heard == ["Mal: A", "Bob: real"] && cat.members == ["Ann", "Bob", "Cat"])
     }
 
+    @Test func aGuestWhoseAudienceIsOlderThanItselfIsRemoved() throws {
+        let early = try Audience(scene.host.members, channel: scene.host.invite.channel())
+        let cat = try scene.admit("Cat")
+        let mal = try Insider(scene)
+        let post = try Post(.line([65]), number: 0, for: early, by: mal.signer)
+        try mal.send(mal.keys.seal(post: post.signed), to: scene.ann)
+        try say("real")
+        #expect(cat.heard == ["Bob: real"] && cat.members == ["Ann", "Bob", "Cat"])
+    }
+
     @Test func sendersShareNoKeys() throws {
         let mal = try Insider(scene)
         let chains = try scene.host.members.flatMap {

@@ -52,12 +52,45 @@ import Testing
     @Test func aNewcomerIsShownNoOldPostWhateverTheHostAnnounces() throws {
         let dan = try Signer(name("Dan"))
         let old = try [line(0, among: [ann, bob]), line(1, among: [ann, bob, dan])]
-        for welcome in [[ann, bob, cat], [ann, bob, dan, cat], [ann, cat, bob, dan]] {
+        for welcome in [[ann, bob, cat], [ann, bob, dan, cat]] {
             var roster = try roster(of: cat, welcome)
             for post in old { #expect(try !shows(post, &roster)) }
             #expect(try shows(line(2, among: welcome), &roster))
             #expect(throws: FrameError.replayed) { try shows(old[0], &roster) }
         }
+    }
+
+    @Test func aMemberWhoCameLaterStartsAtZeroAndKnowsTheReader() throws {
+        let all = [ann, cat, bob]
+        var roster = try roster(of: cat, all)
+        for post in try [line(1, among: all), line(0, among: [ann, bob])] {
+            #expect(throws: FrameError.replayed) { try shows(post, &roster) }
+        }
+        #expect(try shows(line(0, among: all), &roster))
+    }
+
+    @Test func postsThatArePassedOverAreCountedToo() throws {
+        let all = [ann, bob, cat]
+        var roster = try roster(of: cat, all)
+        #expect(try !shows(line(4, among: [ann, bob]), &roster))
+        for post in try [line(7, among: all), line(6, among: [ann, bob]), line(4, among: [ann, bob])] {
+            #expect(throws: FrameError.replayed) { try shows(post, &roster) }
+        }
+        #expect(try shows(line(5, among: all), &roster))
+    }
+
+    @Test func anAuthorTakesNoPostBackWhoseForerunnerIsMissing() throws {
+        var roster = try roster(of: bob, [ann, bob])
+        #expect(throws: FrameError.replayed) { try shows(line(1, among: [ann, bob]), &roster) }
+    }
+
+    /// A guest signs all pieces at once, and the host each in its turn.
+    @Test(arguments: [false, true])
+    func theRestOfAFileGetsOneNote(knowsReader: Bool) throws {
+        var reader = try roster(of: cat, [ann, bob, cat])
+        let audience = try knowsReader ? reader.audience : roster(of: bob, [ann, bob]).audience
+        let events = try (3...4).map { try reader.read(Post(.piece([0]), number: $0, for: audience, by: bob)) }
+        #expect(events.map { if case .withheld(name("Bob"))? = $0 { true } else { false } } == [true, false])
     }
 
     @Test func aPostCannotBeHiddenByTellingItsAuthorOfOtherMembers() throws {

@@ -155,6 +155,7 @@ package final class RoomGuest: Room {
         case .post(let signed):
             let post = try Post(signed, byOneOf: members, in: roster.version)
             if let event = try roster.read(post) { report(event) }
+            // The roster takes the guest's own posts only in order from 0, so none before this one was left out.
             if post.author == ownID { outbox.acknowledge(before: post.number &+ 1, at: now) }
             if case .piece = post.content { outbox.postponeResend(at: now) }
         case .joined(let member):

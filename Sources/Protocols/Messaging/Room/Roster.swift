@@ -94,7 +94,9 @@ struct Roster {
     private var arrivals: Set<MemberID> = []
     /// The audiences that include the reader, each with its place in the order of arrivals.
     private var audiences: [Audience: Int] = [:]
-    private var lastPosts: [MemberID: (number: UInt64, arrival: Int)] = [:]
+    /// The number of each author's next post, and the earliest audience that it may have. Of a member who came before the
+    /// reader, nothing is known until a post passes.
+    private var expected: [MemberID: (number: UInt64, arrival: Int)] = [:]
     private var withheld: Set<MemberID> = []
     private var files: [MemberID: IncomingFile] = [:]
 
@@ -113,42 +115,43 @@ struct Roster {
         guard isNew, members.count < Self.limit else { throw FrameError.malformed }
         members.append(member)
         arrivals.insert(member.id)
-        guard version == .addressed, self[reader] != nil else { return }
+        guard self[reader] != nil else { return }
+        expected[member.id] = (0, arrivals.count)
+        guard version == .addressed else { return }
         let latest = try Audience(members, channel: channel)
         (audience, audiences[latest]) = (latest, arrivals.count)
     }
 
     mutating func remove(_ id: MemberID) {
         members.removeAll { $0.id == id }
-        lastPosts[id] = nil
+        expected[id] = nil
         withheld.remove(id)
         files[id] = nil
     }
 
-    /// Returns whether `post` is for the reader, and continues its author's posts. Their numbers must be consecutive, so that
-    /// not even the host can repeat one or leave one out of the middle, and their audiences must not go back.
+    /// Returns whether `post` continues its author's posts. Their numbers must be consecutive, so that not even the host can
+    /// repeat one or leave one out of the middle, and their audiences must not go back.
     func isNext(_ post: Post) -> Bool {
-        guard let arrival = arrival(of: post) else { return false }
-        guard let last = lastPosts[post.author] else { return true }
-        return post.number > last.number && post.number - last.number == 1 && arrival >= last.arrival
+        guard let next = expected[post.author] else { return true }
+        return post.number == next.number && arrival(of: post) >= next.arrival
     }
 
-    private func arrival(of post: Post) -> Int? {
-        version == .unaddressed ? 0 : post.audience.flatMap { audiences[$0] }
+    /// Returns the place of the post's audience, or 0 if that lacks the reader. A post of version 1 is for everyone.
+    private func arrival(of post: Post) -> Int {
+        version == .unaddressed ? .max : post.audience.flatMap { audiences[$0] } ?? 0
     }
 
     /// Returns the event that a post is for the reader.
     mutating func read(_ post: Post) throws -> RoomEvent? {
-        guard let author = self[post.author] else { throw FrameError.replayed }
-        guard isNext(post), let arrival = arrival(of: post) else {
-            // An honest host too passes on posts that were written before the reader came, but only ahead of all others.
-            guard lastPosts[author.id] == nil else { throw FrameError.replayed }
+        guard let author = self[post.author], isNext(post) else { throw FrameError.replayed }
+        expected[author.id] = (post.number &+ 1, arrival(of: post))
+        // An honest host too passes on posts that were written before the reader came, but only ahead of all others.
+        guard arrival(of: post) > 0 else {
             switch post.content {
-            case .line, .file: return withheld.insert(author.id).inserted ? .withheld(from: author.name) : nil
-            case .piece, .rekey, .goodbye: return nil
+            case .line, .file, .piece: return withhold(from: author)
+            case .rekey, .goodbye: return nil
             }
         }
-        lastPosts[author.id] = (post.number, arrival)
         var arriving: IncomingFile? = files.removeValue(forKey: author.id)
         switch post.content {
         case .line(let text): return author.id == reader ? nil : .heard(text, from: author.name)
@@ -156,6 +159,7 @@ struct Roster {
             files[author.id] = IncomingFile(name: name, size: size, paddedSize: paddedSize)
         case .piece(let piece):
             // A newcomer may get pieces of a file whose start it missed. A wrong piece spoils only its author's file.
+            guard arriving != nil else { return withhold(from: author) }
             do {
                 if let file = try arriving?.add(piece) {
                     return author.id == reader ? .sent(fileName: file.name) : .file(file, from: author.name)
@@ -166,5 +170,9 @@ struct Roster {
         case .goodbye: break
         }
         return nil
+    }
+
+    private mutating func withhold(from author: Member) -> RoomEvent? {
+        withheld.insert(author.id).inserted ? .withheld(from: author.name) : nil
     }
 }

@@ -57,7 +57,9 @@ private final class RoomPresenter: Presenter {
         let waiting: Int = (room as? RoomHost)?.waiting.count ?? 0
         let requests: String = waiting > 0 ? " | \(waiting) at the door" : ""
         let route: String = isOverTor ? "over Tor" : "NO TOR"
-        return "\(state)\(requests) | \(route) | shown for \(lifetime.components.seconds / 60) min"
+        // The host can scroll the warning away, and a narrow window cuts off the bar's end.
+        let version: String = room.invite.roomVersion == .unaddressed ? "VERSION 1 | " : ""
+        return "\(version)\(state)\(requests) | \(route) | shown for \(lifetime.components.seconds / 60) min"
     }
 
     func present(_ event: RoomEvent) throws {
