@@ -1,7 +1,10 @@
 """Chats with the holder of a key, kept chats, and the options for what a chat or a room shows."""
 
+import base64
 import contextlib
+import hashlib
 import re
+import socket
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -10,9 +13,10 @@ import pytest
 from card_simulator import ADMIN_PIN, PIN, SimulatedCard
 from cards import Pcscd
 from chips import chip
-from packets import Key, Reason
+from organisations import ANN, organisation
+from packets import PRIMARY_USER_ID, Key, Reason, Tag, packet
 from programs import PASSWORD, STARTED, Cypher, Outcome, Word, execute, user_id
-from relays import Relay
+from relays import Relay, SOCKSPort, closed_port, serving
 from talkers import Talker, TerminalTalker
 
 Host = Callable[..., Talker]
@@ -93,6 +97,74 @@ def test_a_later_key_with_the_same_address_gets_nothing(host: Host, ann: Cypher,
     join(eve, talker.invite(), "--peer", "Ann").assert_error(3, "did not accept the proof of your key")
     talker.fails("did not prove to be bob@example.org: signed by the key")
     assert (talker.exits(), talker.output.seen) == (3, [])
+
+
+def test_a_key_is_not_shown_under_anothers_user_id(host: Host, ann: Cypher, bob: Cypher, tmp_path: Path) -> None:
+    key, eve = Key("Eve", STARTED - 100), Cypher(tmp_path / "eve")
+    claim = packet(Tag.USER_ID, user_id("Bob").encode())
+    claim += key.certification(user_id("Bob"), STARTED - 50, more=PRIMARY_USER_ID)
+    eve.import_secret(key.certificate(user_id("Eve"), secret=True))
+    eve.learn(ann.keygen("Ann"), ann)
+    ann.learn(bob.keygen("Bob"), bob)
+    ann.run("import", stdin=key.certificate(user_id("Eve")) + claim)
+    for query in "eve@example.org", key.fingerprint:
+        talker = host("--peer", query)
+        join(eve, talker.invite(), "--peer", "Ann", "--name", "Bob").checked()
+        assert (talker.exits(), talker.output.seen) == (0, ["Eve: for Ann\n"])
+        talker.errors.expect(f"^Eve has proven the key .* of {user_id('Eve')}")
+    signed, sealed = eve.run("sign", "--inline", stdin=b"text"), eve.run("encrypt", "-s", "-r", "Ann", stdin=b"text")
+    for named in ["--signer", "eve@example.org"], ["--signer", key.fingerprint], []:
+        for verb, message in ("verify", signed), ("decrypt", sealed):
+            assert f"Good signature from {user_id('Eve')}" in ann.notes(verb, *named, stdin=message)
+    assert ann.json("verify", stdin=signed)["signatures"][0]["userID"] == user_id("Bob")
+    twin = Key("Twin", STARTED - 100)
+    ann.run("import", stdin=twin.certificate(user_id("Bob")))
+    ann.file("text", b"text")
+    signature = ann.file("text.sig", twin.sign(b"text", STARTED))
+    assert f"Good signature from {twin.fingerprint} " in ann.notes("verify", signature)
+
+
+def test_a_fresh_proof_takes_the_chats_proxy(tmp_path: Path) -> None:
+    with organisation(tmp_path) as staff:
+        port = staff.front.server_port
+        staff.front.url = f"http://localhost:{port}"
+        reader = staff.member("cat").using(no_proxy="*")
+        reader.fetch().checked()
+        reader.keygen("Cat")
+        reader.run("config", "set", "fresh-proofs", "on")
+        words = ["chat", "host", "--relay", UNUSED_RELAY, "--peer", ANN, "--socks"]
+        staff.front.asked.clear()
+        with closed_port() as address:
+            assert reader.attempt(*words, address).status != 0
+        assert staff.front.asked == []
+        proxy = SOCKSPort(port)
+        with serving(proxy) as address:
+            reader.attempt(*words, address)
+        # This proxy takes the relay's connection to the log too, where it is the last request.
+        assert proxy.targets[-2:] == [("localhost", port), ("127.0.0.1", 1)]
+        assert len(proxy.targets) == len(staff.front.asked)
+        assert proxy.passwords[0] != proxy.passwords[-1]
+
+
+class CutAfterKeys(SOCKSPort):
+    """Hangs up before the first encrypted message from the host."""
+
+    def copy(self, source: socket.socket, sink: socket.socket) -> None:
+        with contextlib.suppress(OSError):
+            while data := source.recv(65536):
+                before, message, _ = data.partition(b'{"v":1')
+                sink.sendall(before)
+                if message:
+                    break
+            sink.shutdown(socket.SHUT_RDWR)
+
+
+def test_a_guest_calls_a_nameless_host_the_host(host: Host, bob: Cypher, relay: str) -> None:
+    with (
+        serving(CutAfterKeys(int(relay.rpartition(":")[2]))) as proxy,
+        Talker(bob.folder, "chat", "join", host().invite(), "--socks", proxy) as guest,
+    ):
+        assert guest.errors.expect(r"(\w+) is out of reach")[1] == "host"
 
 
 def test_a_false_host_gets_nothing(host: Host, ann: Cypher, bob: Cypher) -> None:
@@ -178,14 +250,32 @@ def test_history_reads_the_first_releases_items_and_no_others(ann: Cypher) -> No
 @pytest.mark.parametrize("words", [["chat", "host"], ["room", "host", "--no-tor"]])
 def test_a_scanned_code_is_the_invite(ann: Cypher, relay: str, words: list[str]) -> None:
     with TerminalTalker(ann.folder, *words, "--relay", relay, "--qr") as screen:
+        screen.expect(b"Type /help")
         screen.resize(50, 300)
-        screen.type("\x0c")
-        invite, drawn = screen.expect(rb"invite: ([\w:/-]+)\x1b(.*?)Type /help").groups()
+        drawn, invite = screen.expect(rb"\A(.*?)invite: ([\w:/-]+)\x1b").groups()
     lines = re.findall("H([█▀▄ ]{40,})", drawn.decode())
     rows = [" ".join("0 0 0" if cell in lit else "1 1 1" for cell in line) for line in lines for lit in ["█▀", "█▄"]]
     image = f"P1 {3 * len(lines[0])} {3 * len(rows)}\n" + "".join(f"{row}\n" * 3 for row in rows)
     scanner = ["zbarimg", "-Sdisable", "-Sqrcode.enable", "--quiet", "--raw", "--nodbus"]
     assert execute([*scanner, ann.file("code.pbm", image.encode())]).checked() == invite + b"\n"
+
+
+def test_the_invite_stays_in_a_window_too_small_for_its_code(ann: Cypher, relay: str) -> None:
+    with TerminalTalker(ann.folder, "chat", "host", "--relay", relay, "--qr") as screen:
+        screen.expect(b"Type /help")
+        screen.resize(24, 80)
+        screen.expect(rb"invite:.*cypher://chat/v1/.*Type /help")
+
+
+def test_the_bar_names_a_room_of_version_1(ann: Cypher, bob: Cypher, relay: str) -> None:
+    with Talker(ann.folder, "room", "host", "--relay", relay, "--no-tor") as talker:
+        prefix, _, text = talker.invite().rpartition("/")
+        fields = bytearray(base64.urlsafe_b64decode(text + "==")[:-4])
+        fields[64] = 0
+        fields += hashlib.sha256(b"cypher invite check v1\0" + fields).digest()[:4]
+        invite = f"{prefix}/{base64.urlsafe_b64encode(fields).decode().rstrip('=')}"
+        with TerminalTalker(bob.folder, "room", "join", invite, "--no-tor") as screen:
+            screen.expect(rb"\x1b\[7m VERSION 1 \| ")
 
 
 def test_a_host_sets_when_keys_change(ann: Cypher, bob: Cypher, relay: str) -> None:

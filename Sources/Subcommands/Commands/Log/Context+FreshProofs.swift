@@ -1,6 +1,7 @@
 import Discovery
 import Keyring
 import OpenPGP
+import Primitives
 import Terminal
 
 extension Option {
@@ -11,12 +12,12 @@ extension Option {
 
 extension Context {
     /// Has the pinned logs prove the stored keys that `names` mean, if `--fresh` or the setting asks for that.
-    func proveFresh(_ names: [String]) throws {
+    func proveFresh(_ names: [String], through proxy: HostAndPort? = nil) throws {
         let isDemanded: Bool = arguments.has(.fresh)
         guard !names.isEmpty, try isDemanded || keyring().mayNeedFreshProofs() else { return }
         try requireNetwork()
         guard try isDemanded || keyring().needsFreshProofs() else { return }
-        try FreshProofs(keyring(), http: http()).prove(names, isDemanded: isDemanded)
+        try FreshProofs(keyring(), http: http(through: proxy)).prove(names, isDemanded: isDemanded)
     }
 
     /// Does the same for the signers that are named by address. A fingerprint still checks what a former member signed.

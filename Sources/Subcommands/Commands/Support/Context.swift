@@ -45,11 +45,11 @@ package final class Context {
         try ThisProcess.replace(with: Helper.path(of: "cypher-net"), Array(ThisProcess.arguments.dropFirst()))
     }
 
-    /// Returns the command's one client for keyservers, directories and logs.
-    func http() throws -> any HTTPClient {
+    /// Returns the command's one client for keyservers, directories and logs. The first call settles its SOCKS `proxy`.
+    func http(through proxy: HostAndPort? = nil) throws -> any HTTPClient {
         let client: PoliteClient =
             try client
-            ?? PoliteClient(network.http) { host, seconds in
+            ?? PoliteClient(proxy.map(network.http(through:)) ?? network.http) { host, seconds in
                 Console.note("\(host) asks for a pause of \(seconds.counting("second"))")
             }
         self.client = client

@@ -9,6 +9,8 @@ import SSH
 package protocol Network {
     var http: any HTTPClient { get }
 
+    /// Returns a client that leaves every connection and every look-up of a name to this SOCKS proxy.
+    func http(through proxy: HostAndPort) -> any HTTPClient
     /// Serves a key log until a signal or a failure ends the process.
     func runLogServer(in folder: Path, on address: HostAndPort, limits: HTTPLimits, isReadOnly: Bool) throws
     /// Serves a relay until a signal or a failure ends the process.

@@ -9,7 +9,7 @@ import Terminal
 /// Signs a chat's handshake with the user's key, and checks the other side's signature against the key of `--peer`.
 package final class PeerProof: ChatProver {
     package struct Contact {
-        /// The primary user ID.
+        /// The user ID that `--peer` means, or the fingerprint if the key has none to show.
         package let userID: String
         package let fingerprint: String
         package let trust: DisplayText
@@ -31,10 +31,11 @@ package final class PeerProof: ChatProver {
     private var keys: [any PrivateKey]
 
     /// Finds both keys and asks for the passphrase or the PIN, since nothing can be asked once the chat has the terminal.
-    init(peer query: String, _ context: Context) throws {
+    /// A fresh proof goes through the chat's `proxy`, or the log and the network would see who talks to whom.
+    init(peer query: String, proxy: HostAndPort?, _ context: Context) throws {
         self.context = context
         self.query = query
-        try context.proveFresh([query])
+        try context.proveFresh([query], through: proxy)
         let peer = try NamedKey(query, foundBy: context.keyring().key(_:))
         if let problem = Self.problem(of: peer.key.certificate, signingWith: peer.only?.first, namedBy: query, at: .now)
         {
@@ -95,7 +96,7 @@ package final class PeerProof: ChatProver {
             throw MessagingError.notProven
         }
         return Contact(
-            userID: certificate.name, fingerprint: certificate.fingerprint.description,
+            userID: report.name(of: certificate), fingerprint: certificate.fingerprint.description,
             trust: (report.trustByKey[certificate.fingerprint] ?? .unverified).label(.plain))
     }
 

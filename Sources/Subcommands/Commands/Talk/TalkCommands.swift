@@ -207,7 +207,7 @@ package struct TalkSettings {
                 hint: "Use a relay that runs with --onion. On a private network, pass --no-tor.")
         }
         proxy = socks ?? (relay.isOnion ? .torSOCKS : nil)
-        proof = try arguments.value(.peer).map { try PeerProof(peer: $0, context) }
+        proof = try arguments.value(.peer).map { [proxy] in try PeerProof(peer: $0, proxy: proxy, context) }
     }
 
     private static func rekeying(_ arguments: Arguments) throws -> RekeyThresholds {

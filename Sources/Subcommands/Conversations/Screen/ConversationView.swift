@@ -78,23 +78,23 @@ final class ConversationView {
     /// Shows the invite. It also goes to standard error if that is not the screen, so that a script can pass it on.
     func show(_ invite: Invite, until expiry: Duration? = nil) throws {
         let line = Block("invite: " + (try invite.revealed()))
+        let code: QRCode? = showsQRCode ? try QRCode(invite.revealed()) : nil
+        // The text comes last, so that it stays in a window that is too small for the code.
+        if let code { screen?.add(code: code.lines(.plain), until: expiry) }
         screen?.add(line, from: nil, until: expiry)
         if !hasScreen {
             try? File.standardError.write(Block(joining: [line.escapedForDisplay(), Block("\n")]))
         } else if !File.standardError.isTerminal {
             try File.standardError.write(Block(joining: [line, Block("\n")]))
         }
-        if showsQRCode { try show(QRCode(invite.revealed()), until: expiry) }
-    }
-
-    private func show(_ code: QRCode, until expiry: Duration?) throws {
+        guard let code else { return }
         guard hasScreen else { return try Console.error.lines(code.lines(Console.error.style)) }
-        let lines: [DisplayText] = code.lines(.plain)
-        screen?.add(code: lines, until: expiry)
-        // The footer takes two rows, and the notes after the code up to three.
-        let rows: Int = lines.count + 5
+        let columns: Int = max(code.width, File.standardOutput.columns ?? 80)
+        let textRows: Int = Transcript.Entry(speaker: nil, text: line, expiry: nil).rows(columns: columns).count
+        // The footer takes two rows, and the notes after the invite up to three.
+        let rows: Int = code.lines(.plain).count + textRows + 5
         guard code.width > File.standardOutput.columns ?? 80 || rows > File.standardOutput.rows ?? 24 else { return }
-        note("enlarge the window to \(code.width) columns and \(rows) rows to scan the code", until: expiry)
+        note("enlarge the window to \(columns) columns and \(rows) rows to scan the code", until: expiry)
     }
 
     /// Has the loop watch standard input, and the signals after which the screen must be drawn anew.

@@ -15,7 +15,7 @@ package func holdChat(_ settings: TalkSettings, archive: ChatArchive) throws {
                 invite, as: settings.role, name: settings.name, keep: settings.keep, prover: settings.proof,
                 json: StrictJSONCoder(), at: .now)
             if settings.role == .host { try view.show(invite) }
-            return ChatPresenter(chat, as: settings.name, settings.proof, view, archive)
+            return ChatPresenter(chat, settings, view, archive)
         }
     } catch MessagingError.notProven {
         throw settings.proof?.failure ?? MessagingError.notProven.failure
@@ -33,14 +33,16 @@ private final class ChatPresenter: Presenter {
     private let proof: PeerProof?
     /// The other side, once both proofs have held.
     private var contact: PeerProof.Contact?
-    private var peer: Name = .guest
+    /// The other side's name, or its role until that has come.
+    private var peer: Name
     private var safetyNumber: String?
     private var isSecure: Bool = false
     /// Whether the other side has ever asked for lines to be kept.
     private var wasAskedToKeep: Bool = false
 
-    init(_ chat: Chat, as name: Name, _ proof: PeerProof?, _ view: ConversationView, _ archive: ChatArchive) {
-        (self.chat, ownName, self.proof, self.view, self.archive) = (chat, name, proof, view, archive)
+    init(_ chat: Chat, _ settings: TalkSettings, _ view: ConversationView, _ archive: ChatArchive) {
+        (self.chat, ownName, proof, self.view, self.archive) = (chat, settings.name, settings.proof, view, archive)
+        peer = settings.role == .host ? .guest : .host
     }
 
     var endpoint: any Endpoint<ChatEvent> { chat }
