@@ -304,9 +304,17 @@ def test_an_onion_key_is_made_once_and_goes_to_the_control_socket(cypher: Cypher
                 with Crowd(relay) as crowd:
                     # Through tor, anyone can write the field.
                     assert {crowd.enter("192.0.2.1") for _ in range(65)} == {101}
+            assert not any("warning" in line for line in relay.errors.seen)
         tor.stopped.set()
     sent = [command.split()[1] for command in tor.commands if command.startswith("ADD_ONION")]
     assert (sent, key.stat().st_mode & 0o777) == ([key.read_text().strip()] * 2, 0o600)
+
+
+def test_an_onion_key_that_others_can_read_gets_a_warning(cypher: Cypher) -> None:
+    words = ["relay", "--listen", "127.0.0.1:0", "--onion", "--onion-key", "key", "--tor-control", "unix:absent"]
+    assert "warning" not in cypher.attempt(*words).errors
+    (cypher.folder / "key").chmod(0o644)
+    assert "warning: other users may be able to read key" in cypher.attempt(*words).errors
 
 
 @pytest.mark.parametrize(

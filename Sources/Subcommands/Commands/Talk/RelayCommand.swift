@@ -89,6 +89,9 @@ package struct RelaySettings {
                 .badData, "\(path) holds no key of an onion service",
                 hint: "A key is one line that starts with ED25519-V3. For a new one, name a file that does not exist.")
         }
+        if path != "-", Path(path).isShared {
+            Console.warning("other users may be able to read \(path), and pose as the relay. Run 'chmod go= \(path)'.")
+        }
         return key
     }
 }
