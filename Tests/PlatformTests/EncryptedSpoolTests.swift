@@ -17,6 +17,22 @@ import Testing
         #expect(try spool.replay().collect(limit: count)?.array == bytes)
     }
 
+    @Test func aLongStreamGivesItsFilesBackAsItIsRead() throws {
+        let (pieces, spool) = (300, EncryptedSpool(memoryLimit: 0))
+        func fullFiles() -> Int {
+            (3..<Int32(1024)).count { descriptor in
+                var status = stat()
+                return fstat(descriptor, &status) == 0 && status.st_nlink == 0
+                    && status.st_size == 128 * Block.preferredSize
+            }
+        }
+        for index in 0..<pieces { try spool.write(Block([UInt8](repeating: UInt8(index % 251), count: Self.piece))) }
+        let replay = try spool.replay()
+        #expect(fullFiles() == 2)
+        for index in 0..<pieces { #expect(try replay.next()?.last == UInt8(index % 251)) }
+        #expect(try (replay.next() == nil, fullFiles()) == (true, 0))
+    }
+
     @Test func theFileHasNoNameAndNoPlaintextAndCannotBeChanged() throws {
         let (pieces, spool) = (7, EncryptedSpool(memoryLimit: 0))
         try spool.write(Block([UInt8](repeating: 7, count: pieces * Self.piece)))

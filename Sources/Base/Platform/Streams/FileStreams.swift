@@ -80,7 +80,7 @@ package final class FileSink: Sink {
     }
 }
 
-/// Keeps a short stream in memory, and the rest of a long one in an unnamed file under a key that dies with it.
+/// Keeps a short stream in memory, and the rest of a long one in unnamed files under a key that dies with it.
 /// Each piece is authenticated, so that what is released is what was checked.
 final class EncryptedSpool: Spool, Source {
     static let usualMemoryLimit: Int = 4 << 20
@@ -111,7 +111,7 @@ final class EncryptedSpool: Spool, Source {
     func finish() {}
 
     func replay() throws -> any Source {
-        try overflow?.file.rewind()
+        try overflow?.rewind()
         return self
     }
 
@@ -119,24 +119,36 @@ final class EncryptedSpool: Spool, Source {
         try head.popFirst() ?? overflow?.next() ?? waiting.take(waiting.contiguousSize).first
     }
 
+    /// The pieces lie in several files. Each is closed once it has been read, so that the output can have its space.
     private final class Overflow {
-        let file: File
+        private static let fewestPiecesInFile: Int = 128
+
+        /// The files that are not read yet, each with the number of its first piece.
+        private var files: [(file: File, start: Int)]
         private let cipher: AEAD
         private var written: Int = 0
         private var read: Int = 0
 
         init() throws {
-            file = try File.anonymous()
+            files = [(try File.anonymous(), 0)]
             cipher = try AEAD(.aes256, .ocb, key: Random.secret(32))
         }
 
+        /// The files grow with the stream, so that a terabyte takes 50. One goes on growing if no other can be opened.
         func append(_ piece: [Block]) throws {
-            try file.write(cipher.seal(piece, nonce: Self.nonce(written), associatedData: []))
+            let start: Int = files.last?.start ?? 0
+            if written - start == max(Self.fewestPiecesInFile, start / 4), let next = try? File.anonymous() {
+                files.append((next, written))
+            }
+            try files.last?.file.write(cipher.seal(piece, nonce: Self.nonce(written), associatedData: []))
             written += 1
         }
 
+        func rewind() throws { for (file, _) in files { try file.rewind() } }
+
         func next() throws -> Block? {
-            guard read < written else { return nil }
+            if files.dropFirst().first?.start == read { files.removeFirst() }
+            guard read < written, let file = files.first?.file else { return nil }
             let sealed = try Block(capacity: pieceSize + AEAD.tagSize) { try file.fill($0) }
             defer { read += 1 }
             return try cipher.open([sealed], nonce: Self.nonce(read), associatedData: [])
