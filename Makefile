@@ -30,8 +30,8 @@ LIBCRYPTO := .build/libcrypto
 lend_libcrypto = mkdir -p $(1)/../libexec && ln -sfn "$(abspath $(LIBCRYPTO))" $(1)/../libexec/cypher
 
 # Libraries to link in, where the system has their archives: loading shared ones is a third of a short run.
-# `make STATIC=` keeps them all shared. libsodium must stay shared, as its archive has symbols of libargon2's.
-STATIC ?= stdc++ sqlite3 argon2 hogweed nettle gmp gcrypt gpg-error z bz2
+# `make STATIC=` keeps them all shared.
+STATIC ?= stdc++ sqlite3 sodium argon2 hogweed nettle gmp gcrypt gpg-error z bz2
 ARCHIVES := .build/archives
 
 # The binary runs without a Swift toolchain, its relocations are read-only once it has started, and it finds the
@@ -62,13 +62,19 @@ export PYTHONDONTWRITEBYTECODE := 1
 
 # Swift builds in parallel by itself, and two of its builds cannot share a folder.
 .NOTPARALLEL:
-.PHONY: build demo test swift-test interop bench bench-log bench-relay test-clients test-tor test-threads \
-	build-threads bench-scaling libcrypto fuzz lint format fixtures install uninstall deb clean help
+.PHONY: build demo test swift-test interop bench bench-log bench-padding bench-relay test-clients test-tor \
+	test-threads build-threads bench-scaling libcrypto fuzz lint format fixtures install uninstall deb clean help
 
 build: need-build need-libcrypto ## Build .build/release/cypher
 	@mkdir -p $(ARCHIVES) && rm -f $(ARCHIVES)/*.a
 	@for name in $(STATIC); do archive=$$(gcc -print-file-name=lib$$name.a); \
 		[ ! -e "$$archive" ] || ln -s "$$archive" $(ARCHIVES) || exit; done
+	@# libsodium has an Argon2 of its own, whose symbols must not meet those of libargon2.
+	@cd $(ARCHIVES) && if [ -e libsodium.a ]; then mv libsodium.a original \
+		&& nm --defined-only --extern-only --quiet original \
+			| awk '$$3 ~ /^(argon2|blake2b_long|(de|en)code_string|fill_|finalize|initial|validate_inputs)/ \
+				{ print $$3, "sodium_own_" $$3 }' >renamed \
+		&& objcopy --enable-deterministic-archives --redefine-syms renamed original libsodium.a; fi
 	@# Swift would not notice by itself that an archive was updated, or that the choice of them has changed.
 	@sums=$$(find $(ARCHIVES) -name '*.a' -exec cksum {} + | sort); \
 		[ "$$(cat $(ARCHIVES)/sums 2>/dev/null || echo none)" = "$$sums" ] \
@@ -102,11 +108,14 @@ fuzz: need-build need-libcrypto ## Fuzz the parsers for SECONDS (60) each; HARNE
 	@$(call lend_libcrypto,$(FUZZ_BUILD)/release)
 	Tests/Fuzz/run $(FUZZ_BUILD)/release/fuzzer $(SECONDS) $(HARNESS)
 
-bench: build need-interop need-bench $(VENV)/ready ## Measure beside GnuPG and age; ONLY=GROUP picks some
+bench: build need-interop need-bench $(VENV)/ready ## Measure beside GnuPG, age and sqv; ONLY=GROUP picks some
 	$(VENV)/bin/python Tests/Benchmarks/peers.py $(ONLY)
 
 bench-log: build need-bench $(VENV)/ready ## Measure a transparency log of a million entries
 	$(VENV)/bin/python Tests/Benchmarks/transparency.py
+
+bench-padding: build need-interop need-bench $(VENV)/ready ## Count the instructions of RSA's test of the padding
+	$(VENV)/bin/python Tests/Benchmarks/padding.py
 
 bench-relay: build $(VENV)/ready ## Measure the relay with 1,000 connections, and rooms over slow ones
 	$(VENV)/bin/python Tests/Benchmarks/relay.py

@@ -143,7 +143,7 @@ def test_uninstall_removes_its_own_files_and_no_others(tmp_path: Path) -> None:
 
 def test_the_package_depends_on_each_library_that_is_loaded(package: Path) -> None:
     depends = execute(["dpkg-deb", "--field", package, "Depends"]).checked().decode()
-    for library in ["libc6", "libsodium", "libcurl", "libmicrohttpd", "libwslay", "libtss2-esys", "libqrencode"]:
+    for library in ["libc6", "libisal", "libcurl", "libmicrohttpd", "libwslay", "libtss2-esys", "libqrencode"]:
         assert library in depends
     if b"(RELR)" in execute(["readelf", "--dynamic", CYPHER]).checked():
         assert "libc6 (>= 2.36)" in depends

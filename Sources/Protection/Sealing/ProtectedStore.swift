@@ -9,6 +9,7 @@ import Store
 /// one thread may use the store at a time, and a write does not nest.
 package final class ProtectedStore {
     package let home: Home
+    package let domainsAtOpening: [Domain]
     let database: Database
     /// The header as the last transaction saw it, and the keys that it gave.
     var opened: OpenedHeader
@@ -32,10 +33,9 @@ package final class ProtectedStore {
         self.home = home
         self.database = database
         // The device secret is read under the lock, since a reseal removes it right after its commit.
-        opened = try database.read {
+        (opened, domainsAtOpening) = try database.read {
             let opened = try OpenedHeader(opening: Header.load(from: database), in: home)
-            _ = try Catalog(from: database, header: opened.header, roots: opened.roots)
-            return opened
+            return (opened, try Catalog(from: database, header: opened.header, roots: opened.roots).domains)
         }
     }
 

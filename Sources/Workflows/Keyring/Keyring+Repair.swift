@@ -109,7 +109,9 @@ extension StoreSession {
     /// A store that cannot be written to stays as it is, unless that would leave a revocation unheeded. Returns false
     /// if a row is damaged, which may hold a revocation of any key.
     func migrateCertificates(at time: Time) throws -> Bool {
-        guard try read({ try !$0.keys(in: .wholeCertificates).isEmpty }) == true else { return true }
+        guard try store()?.domainsAtOpening.contains(.wholeCertificates) == true,
+            try read({ try !$0.keys(in: .wholeCertificates).isEmpty }) == true
+        else { return true }
         do {
             try write { transaction in
                 let certificates: [Certificate] = try transaction.unmigratedCertificates().readable

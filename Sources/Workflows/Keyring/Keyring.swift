@@ -34,6 +34,9 @@ package final class Keyring {
         return try session.read(body)
     }
 
+    /// Runs `body`, whose reads all see one state of the store and cost as much as one. It must not write or wait.
+    package func inOneRead<Value>(_ body: () throws -> Value) throws -> Value { try read { _ in try body() } ?? body() }
+
     package func write<Value>(_ body: (Transaction) throws -> Value) throws -> Value {
         try migrate()
         return try session.write(body)

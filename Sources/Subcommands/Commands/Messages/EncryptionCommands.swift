@@ -162,23 +162,27 @@ private func namesForDecrypting(_ path: String) throws -> FileNames {
 /// Returns the recipients that the options name, and the user too if they encrypt to themselves.
 private func findRecipients(_ arguments: Arguments, _ context: Context) throws -> [Recipient] {
     let now = Time.now
-    var queries: [String] = arguments.values(.recipient)
+    let queries: [String] = arguments.values(.recipient)
     let (fromFiles, revocations) = try readRecipients(from: arguments.values(.recipientFile), at: now, context)
-    if queries.count + fromFiles.count > 0, let keyring = try context.optionalKeyring() {
-        queries += try keyring.ownRecipients { try keyring.signers(named: arguments.values(.signingKey)).map(\.key) }
-            .map(\.description)
-    }
+    guard !queries.isEmpty || !fromFiles.isEmpty else { return [] }
+    guard let keyring = try queries.isEmpty ? context.optionalKeyring() : context.keyring() else { return fromFiles }
     let given: Set<Fingerprint> = Set(fromFiles.map(\.primaryKey.fingerprint))
-    return try fromFiles
-        + queries.compactMap { query in
-            let (key, recipient) = try context.keyring().recipient(query, beside: revocations, at: now)
+    let stored = try keyring.inOneRead {
+        let own: [Fingerprint] = try keyring.ownRecipients {
+            try keyring.signers(named: arguments.values(.signingKey)).map(\.key)
+        }
+        return try (queries + own.map(\.description)).map { query in
+            let (key, recipient) = try keyring.recipient(query, beside: revocations, at: now)
+            return (key, recipient, try keyring.logListings(of: key.certificate))
+        }
+    }
+    return fromFiles
+        + stored.compactMap { key, recipient, listings in
             guard !given.contains(key.fingerprint) else { return nil }
             key.warnIfExpiring(recipient.keys, at: now)
             recipient.warnIfUnreadable(holding: key.heldKeys)
             key.certificate.warnOfRisks(for: recipient)
-            for listing in try context.keyring().logListings(of: key.certificate) where listing.isWithdrawn {
-                Console.warning("\(listing)")
-            }
+            for listing in listings where listing.isWithdrawn { Console.warning("\(listing)") }
             return recipient
         }
 }
