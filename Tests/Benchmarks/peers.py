@@ -1,13 +1,12 @@
-"""cypher beside GnuPG and age. Run it with `make bench`; arguments pick some of the groups that `GROUPS` lists.
+"""cypher beside GnuPG, age and sqv. Run it with `make bench`; arguments pick some of the groups in `GROUPS`.
 
-The two sides run in turn, from file to file in memory, and each ratio is the median over those pairs. The peers are
-the `gpg` and `age` on the PATH.
+The two sides run in turn, from file to file in memory. A busy machine only ever slows a run, so each side's figure is
+its first quartile. The peers are the `gpg`, `age` and `sqv` on the PATH.
 """
 
 import filecmp
 import os
 import shlex
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -32,6 +31,7 @@ class Bench:
         # A key that does not ask for OCB, whichever GnuPG makes it.
         with (gpg.home / "gpg.conf").open("a") as options:
             options.write('default-preference-list "AES256 SHA512 Uncompressed"\n')
+        self.gpg = gpg
         key = gpg.keygen("Peer")
         # GnuPG remembers that it has checked a key's signatures only if it imported the key.
         secret = gpg.secret_key(key)
@@ -44,10 +44,17 @@ class Bench:
         self.has_ocb = b"--force-ocb" in execute(["gpg", "--dump-options"]).checked()
         self.run("{cypher} keygen v4 --no-passphrase", "{cypher} keygen v6 --profile advanced", "age-keygen -o age.key")
 
+    def share_key(self, name: str, algorithm: str, uses: str) -> None:
+        """Gives both sides one more key."""
+        self.gpg.run("--passphrase", "", "--quick-generate-key", name, algorithm, uses)
+        Path("shared").write_bytes(self.gpg.secret_key(name))
+        self.run("{cypher} import shared")
+
     def run(self, *lines: str, check: bool = True) -> float:
         """The seconds that they take."""
         Path("out").unlink(missing_ok=True)
-        commands = [shlex.split(line.format(**self.words)) for line in lines]
+        filled = [line.format(**self.words) for line in lines]
+        commands = [["sh", "-c", line] if "|" in line else shlex.split(line) for line in filled]
         started = time.perf_counter()
         for command in commands:
             subprocess.run(command, capture_output=True, check=check)
@@ -57,9 +64,8 @@ class Bench:
         """Prints one row. `gives` names a file that our output must equal."""
         pairs = [(self.run(theirs, check=check), self.run(ours)) for _ in range(runs)]
         assert not gives or filecmp.cmp("out", gives, shallow=False), name
-        peer, own = (statistics.median(side) * 1000 for side in zip(*pairs, strict=True))
-        ratio = statistics.median(own / peer for peer, own in pairs)
-        print(f"| {name} | {own:,.1f} | {peer:,.1f} | {ratio:.2f} |", flush=True)
+        peer, own = (sorted(side)[runs // 4] * 1000 for side in zip(*pairs, strict=True))
+        print(f"| {name} | {own:,.1f} | {peer:,.1f} | {own / peer:.2f} |", flush=True)
 
     def both_ways(self, name: str, runs: int, plain: str, ours: str, theirs: str, their_decrypt: str) -> None:
         encrypt = f"{{cypher}} encrypt {ours} {plain} -o"
@@ -69,28 +75,77 @@ class Bench:
         self.run("rm ours theirs")
 
 
-def large(bench: Bench) -> None:
+def write_large() -> None:
     with Path("large").open("wb") as file:
         file.writelines(os.urandom(MEBIBYTE) for _ in range(512))
+
+
+def large(bench: Bench) -> None:
+    write_large()
     gpg, gpg_decrypt = "{gpg} --encrypt -r Peer", "{gpg} --decrypt"
-    bench.both_ways("512 MiB, v4 / GnuPG", 9, "large", "-r v4 --binary", gpg, gpg_decrypt)
+    bench.both_ways("512 MiB, v4 / GnuPG", 7, "large", "-r v4 --binary", gpg, gpg_decrypt)
     if bench.has_ocb:
-        bench.both_ways("512 MiB, v6 / GnuPG's OCB", 9, "large", "-r v6 --binary", f"{gpg} --force-ocb", gpg_decrypt)
+        bench.both_ways("512 MiB, v6 / GnuPG's OCB", 7, "large", "-r v6 --binary", f"{gpg} --force-ocb", gpg_decrypt)
     else:
         print("| v6 / GnuPG's OCB: not measured, as this GnuPG does not write OCB | | | |")
-    bench.both_ways("512 MiB, v6 / age", 9, "large", "-r v6 --binary", "age -e -i age.key", "age -d -i age.key")
-    bench.both_ways("512 MiB, armored / GnuPG", 9, "large", "-r v4 --armor", f"{gpg} --armor", gpg_decrypt)
-    bench.compare("sign 512 MiB / GnuPG", 15, "{cypher} sign large -o out", "{gpg} -o out --detach-sign large")
-    bench.run("rm large")
+    bench.both_ways("512 MiB, v6 / age", 7, "large", "-r v6 --binary", "age -e -i age.key", "age -d -i age.key")
+    bench.both_ways("512 MiB, armored / GnuPG", 7, "large", "-r v4 --armor", f"{gpg} --armor", gpg_decrypt)
+    bench.compare("sign 512 MiB / GnuPG", 7, "{cypher} sign --key v4 large -o out", "{gpg} -u Peer -o out -b large")
+    bench.run("{cypher} encrypt -r v4 large -o ours", f"{gpg} -o theirs large")
+    piped = ("cat ours | {cypher} decrypt | cat >out", "cat theirs | {gpg} --decrypt | cat >out")
+    bench.compare("decrypt 512 MiB in a pipe, v4 / GnuPG", 7, *piped, "large")
+    bench.run("rm large ours theirs")
+
+
+def limits(bench: Bench) -> None:
+    """Each large workload beside a C loop over its slowest step."""
+    write_large()
+    source = shlex.quote(str(Path(__file__).with_name("limit.c")))
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        bench.run(f"cc -O2 {source} -lgcrypt -o {folder}/limit")
+        bench.run(*(f"{{cypher}} encrypt -r {key} large -o {key}.gpg" for key in ["v4", "v6"]))
+        for name, words, step in [
+            ("encrypt 512 MiB, v4 / AES-CFB alone", "encrypt -r v4 large", "CFB"),
+            ("decrypt 512 MiB, v4 / SHA-1 alone", "decrypt v4.gpg", "SHA1"),
+            ("encrypt 512 MiB, v6 / writing alone", "encrypt -r v6 large", "write"),
+            ("decrypt 512 MiB, v6 / writing alone", "decrypt v6.gpg", "write"),
+            ("sign 512 MiB / SHA-512 alone", "sign --key v4 large", "SHA512"),
+        ]:
+            bench.compare(name, 5, f"{{cypher}} {words} -o out", f"{folder}/limit {step}")
+    bench.run("rm large v4.gpg v6.gpg")
+
+
+def compressed(bench: Bench) -> None:
+    """GnuPG compresses unless it is told not to. The text is the start of an archive of the system's files."""
+    bench.share_key("Zed", "future-default", "default")
+    bench.run("tar c /usr/include /usr/share /usr/lib | head -c 256M >text")
+    bench.run("{gpg} --compress-level 6 --compress-algo zlib -r Zed -o text.gpg --encrypt text")
+    lines = ("{cypher} decrypt text.gpg -o out", "{gpg} -o out --decrypt text.gpg")
+    bench.compare("decrypt 256 MiB that GnuPG has compressed / GnuPG", 5, *lines, "text")
+    bench.run("rm text text.gpg")
+
+
+def rsa(bench: Bench) -> None:
+    Path("small").write_bytes(os.urandom(1024))
+    bench.share_key("Rosa", "rsa4096", "sign,encr")
+    bench.run("{gpg} -r Rosa -o rsa.gpg --encrypt small")
+    lines = ("{cypher} decrypt rsa.gpg -o out", "{gpg} -o out --decrypt rsa.gpg")
+    bench.compare("decrypt 1 KiB, RSA-4096 / GnuPG", 40, *lines, "small")
+    lines = ("{cypher} sign --key Rosa small -o out", "{gpg} -u Rosa --armor -o out --detach-sign small")
+    bench.compare("sign 1 KiB, RSA-4096 / GnuPG", 40, *lines)
 
 
 def small(bench: Bench) -> None:
     Path("small").write_bytes(os.urandom(1024))
     bench.both_ways("1 KiB / GnuPG", 100, "small", "-r v4", "{gpg} --armor --encrypt -r Peer", "{gpg} --decrypt")
-    sign, gpg_sign = "{cypher} sign small -o", "{gpg} --armor --detach-sign -o"
+    sign, gpg_sign = "{cypher} sign --key v4 small -o", "{gpg} -u Peer --armor --detach-sign -o"
     bench.compare("sign 1 KiB / GnuPG", 100, f"{sign} out", f"{gpg_sign} out small")
     bench.run(f"{sign} our.sig", f"{gpg_sign} their.sig small")
     bench.compare("verify 1 KiB / GnuPG", 100, "{cypher} verify small -s our.sig", "{gpg} --verify their.sig small")
+    bench.compare("encrypt 1 KiB / age", 100, "{cypher} encrypt -r v4 small -o out", "age -e -i age.key -o out small")
+    bench.run("{cypher} export v4 -o v4.asc")
+    verify = ("{cypher} verify small -s our.sig --signer-file v4.asc", "sqv --keyring v4.asc our.sig small")
+    bench.compare("verify 1 KiB / sqv", 100, *verify)
 
 
 def quantum(bench: Bench) -> None:
@@ -184,11 +239,11 @@ def memory(bench: Bench) -> None:
 
 
 GROUPS: dict[str, Callable[[Bench], None]] = {
-    group.__name__: group for group in [large, small, quantum, many, gpg, keyring, memory]
+    group.__name__: group for group in [large, limits, small, quantum, many, gpg, memory, compressed, rsa, keyring]
 }
 
 if __name__ == "__main__":
-    for peer in ["gpg", "age"]:
+    for peer in ["gpg", "age", "sqv"]:
         print(peer, execute([peer, "--version"]).checked().decode().splitlines()[0].split()[-1])
     print("\n| Workload / peer | cypher, ms | Peer, ms | Ratio |\n|---|---|---|---|")
     # Both programs' homes are in memory too.
