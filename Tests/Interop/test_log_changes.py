@@ -187,13 +187,23 @@ def costly(count: int) -> bytes:
     return subkey.public(Tag.PUBLIC_SUBKEY) + b"".join(ANNS.binding(subkey, MADE + each) for each in range(count))
 
 
-def test_a_withdrawal_mends_an_entry_that_clients_cannot_read(org: Organisation) -> None:
-    def without_issuer(at: int) -> bytes:
-        area = subpacket(2, at.to_bytes(4)) + subpacket(100, bytes(60_000))
-        hashed = bytes([4, Type.KEY_REVOCATION, EDDSA, 10]) + counted(area, 2)
-        digest = hashlib.sha512(ANNS.framed + hashed + b"\4\xff" + len(hashed).to_bytes(4)).digest()
-        return Fields(hashed, b"", digest[:2], AMYS.value(digest)).packet()
+def without_issuer(at: int) -> bytes:
+    """Amy's large revocation of Ann's key, which does not say who made it."""
+    area = subpacket(2, at.to_bytes(4)) + subpacket(100, bytes(60_000))
+    hashed = bytes([4, Type.KEY_REVOCATION, EDDSA, 10]) + counted(area, 2)
+    digest = hashlib.sha512(ANNS.framed + hashed + b"\4\xff" + len(hashed).to_bytes(4)).digest()
+    return Fields(hashed, b"", digest[:2], AMYS.value(digest)).packet()
 
+
+def test_a_revokers_signature_does_not_pass_for_the_owners(org: Organisation) -> None:
+    named = ANNS.public() + without_issuer(MADE) + ANNS.designation(AMYS, MADE) + ANNS.user_id(user_id("Ann"), MADE)
+    assert org.update(named + AMY_CERTIFICATE) == 200
+    assert org.kinds() == ["key", "key"]
+    assert org.update(REVOKED + costly(600)) == 200
+    encrypt(org.bob, "--fresh").assert_refused(17, "compromised")
+
+
+def test_a_withdrawal_mends_an_entry_that_clients_cannot_read(org: Organisation) -> None:
     named = ANNS.public() + ANNS.designation(AMYS, MADE) + ANNS.user_id(user_id("Ann"), MADE)
     org.log.add(named + costly(4400))
     org.log.add(named + b"".join(without_issuer(MADE + each) for each in range(70)), AMY_CERTIFICATE)
@@ -216,9 +226,12 @@ def test_an_update_adds_no_user_id(org: Organisation) -> None:
     assert org.update(renewed(1) + ANNS.user_id(f"Amy <{AMY}> <{ANN}>", MADE + 2)) == 200
     ann = org.ann()
     ann.run("userid", "add", ANN, f"Dr Ann <{ANN}>")
-    ann.run("publish", ANN, "--log", "--yes")
+    said = ann.notes("publish", ANN, "--log", "--yes")
+    assert (f"Dr Ann <{ANN}> is left out" in said, "no valid key" in said) == (True, False)
     org.bob.fetch().checked()
     assert org.bob.describe(ANNS.fingerprint)["userIDs"] == [user_id("Ann")]
+    ann.run("revoke", ANN, "--user-id", user_id("Ann"), "--yes")
+    ann.attempt("publish", ANN, "--log").assert_error(19, "no valid key")
 
 
 def test_a_withdrawal_that_was_seen_is_not_undone_by_a_later_revocation(org: Organisation) -> None:
@@ -315,6 +328,19 @@ def test_a_cosignature_counts_though_the_log_has_grown(org: Organisation, witnes
     witnesses[0].outage, witnesses[1].outage = 503, 0
     org.log.attempt("log", "witness", "sync", org.log.home).assert_error(1, "only 3 of 4")
     org.bob.fetch("amy").checked()
+
+
+def test_a_whole_backup_goes_on_though_the_witnesses_are_past_its_checkpoint(
+    org: Organisation, witnesses: list[Witness]
+) -> None:
+    witnesses[0].outage = witnesses[1].outage = 503
+    org.log.add(AMY_CERTIFICATE)
+    org.log.add(EVE_CERTIFICATE)
+    backup = org.log.copy(org.folder / "backup")
+    witnesses[0].outage = witnesses[1].outage = 0
+    for log in [org.log, backup]:
+        log.run("log", "witness", "sync", log.home)
+        assert log.json("log", "witness", "list", log.home)["published"] == 4
 
 
 def test_a_quorum_does_without_one_witness(org: Organisation, witnesses: list[Witness]) -> None:

@@ -168,11 +168,12 @@ def test_a_version_6_key_is_unpublished_where_its_fingerprint_is_too_long(ann: V
     by_fingerprint = f"{KEYSERVER}/vks/v1/by-fingerprint/"
     web.pages[LOOKUP + key] = web.pages[by_fingerprint + key] = status(400)
     assert ann.json("refresh", key, "--via", "keyserver", "--keyserver", KEYSERVER)[0]["outcome"] == "unpublished"
-    # The other key settles the interface first.
+    # The keys are asked for in a random order, and the other one may settle the interface first.
     web.pages[by_fingerprint + KEYS[0].fingerprint] = KEYS[0].certificate(user_id(KEYS[0].name))
     ann.run("import", stdin=web.pages[by_fingerprint + KEYS[0].fingerprint])
-    both = ann.json("refresh", KEYS[0].fingerprint, key, "--via", "keyserver", "--keyserver", KEYSERVER)
-    assert [each["outcome"] for each in both] == ["unchanged", "unpublished"]
+    for _ in range(4):
+        both = ann.json("refresh", KEYS[0].fingerprint, key, "--via", "keyserver", "--keyserver", KEYSERVER)
+        assert {each["outcome"] for each in both} == {"unchanged", "unpublished"}
 
 
 def test_a_pause_is_kept_and_a_long_one_is_reported(ann: Visitor, web: Web) -> None:

@@ -99,11 +99,20 @@ extension KeyLog {
                 }
             } catch let error as WitnessError {
                 errors.append(error)
+                if case .otherHistory(let size) = error.reason { try passOver(latest, ifBehind: size) }
             } catch  where error is HTTPError || error is ProofError {
                 errors.append(WitnessError(witness: witness.key, reason: .failed(error)))
             }
         }
         return try latestCheckpoint()?.head == latest.head ? errors : nil
+    }
+
+    /// Lets a later checkpoint take the place of a waiting one that a witness is past, as after a backup is restored.
+    private func passOver(_ checkpoint: Checkpoint, ifBehind size: Int) throws {
+        guard size > checkpoint.head.size, try size <= sizes().all else { return }
+        try withWriteLock {
+            if try folder.waitingCheckpoint()?.head == checkpoint.head { try folder.waitingNote.remove() }
+        }
     }
 
     func hasQuorum(_ checkpoint: Checkpoint) throws -> Bool {

@@ -59,6 +59,12 @@ extension Certificate {
         changing { $0.selfSignatures = $0.plainSelfSignatures(under: primaryKey) }
     }
 
+    /// The certificate without the designated revocations that a reader would take for the owner's, since they name no
+    /// other issuer.
+    package var withoutAnonymousRevocations: Certificate {
+        changing { $0.designatedRevocations.removeAll { $0.signature.mayBeBy(fingerprint) } }
+    }
+
     /// Whether rpm refuses the certificate over a self-signature that the next renewal would replace.
     package var needsRenewalForRPM: Bool {
         guard primaryKey.isKeptReadableToRPM else { return false }

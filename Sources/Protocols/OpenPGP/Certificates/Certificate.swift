@@ -203,25 +203,23 @@ package struct Certificate: Sendable {
 
     /// Throws if what the owner has signed is more than a reader accepts.
     package func checkLimits() throws(OpenPGPError) {
-        for (limit, value) in measures(of: \.selfSignatures) { try limit.check(value) }
+        for (limit, value) in measures { try limit.check(value) }
     }
 
-    /// Returns whether a reader would accept `factor` times as much. Designated revocations count too, because a reader
-    /// tries one that names no issuer as a self-signature.
-    package func hasHeadroom(_ factor: Int) -> Bool {
-        measures { $0.selfSignatures + $0.designatedRevocations.map(\.signature) }
-            .allSatisfy { $0.value <= $0.limit.maximum / factor }
-    }
+    /// Returns whether a reader would accept `factor` times as much.
+    package func hasHeadroom(_ factor: Int) -> Bool { measures.allSatisfy { $0.value <= $0.limit.maximum / factor } }
 
-    private func measures(of signatures: (Component) -> [Signature]) -> [(limit: Limit, value: Int)] {
+    private var measures: [(limit: Limit, value: Int)] {
         let own: [Component] = components.filter { !$0.isUnknownSubkey }
         let hashedSize: Int = own.reduce(0) { total, component in
             let subjectSize: Int = component.signedBytes(under: primaryKey).count
-            return signatures(component).reduce(total) { $0 + subjectSize + component.work(of: $1, under: primaryKey) }
+            return component.selfSignatures.reduce(total) {
+                $0 + subjectSize + component.work(of: $1, under: primaryKey)
+            }
         }
         return [
             (.certificateComponents, own.count), (.certificateSize, ownSize),
-            (.selfSignatures, own.reduce(0) { $0 + signatures($1).count }), (.selfSignatureWork, hashedSize),
+            (.selfSignatures, own.reduce(0) { $0 + $1.selfSignatures.count }), (.selfSignatureWork, hashedSize),
         ]
     }
 

@@ -119,9 +119,17 @@ extension LogUpdate {
     fileprivate func plan() -> Publisher.Step {
         Console.error.note("For \(log.name):")
         certificate.printContents(certificate.essentialPackets)
+        for userID in unlistedUserIDs {
+            Console.warning("the user ID \(userID.text) is left out, since only the log's operator can add one")
+        }
+        let valid: [String] = certificate.validAddresses(at: .now)
+        for address in unlistedUserIDs.compactMap(\.address).unique where !valid.contains(address) {
+            Console.warning("until the operator has added your certificate, the log has no valid key for \(address)")
+        }
         return {
             try send()
-            Console.error.note("The log \(log.origin) has proved that it has all of \(certificate.fingerprint).")
+            Console.error.note(
+                "The log \(log.origin) has proved that it has taken \(certificate.fingerprint) as shown.")
         }
     }
 }

@@ -12,6 +12,8 @@ package struct LogUpdate {
     package let log: PinnedLog
     /// The certificate with only the user IDs that the log has for it.
     package let certificate: Certificate
+    /// The other user IDs of those addresses, which only the log's operator can add.
+    package let unlistedUserIDs: [UserID]
 
     /// Asks each log which of the certificate's addresses it has the key under. The result has an error for each log that
     /// fails, or one if no log has the key.
@@ -20,8 +22,13 @@ package struct LogUpdate {
             do {
                 let listed: [UserID] = try log.copies(of: certificate).flatMap(\.userIDs)
                 let part: Certificate = certificate.reduced(toUserIDs: listed.contains)
+                let unlisted: [UserID] = certificate.userIDs.filter {
+                    !listed.contains($0) && part.addresses.contains(where: $0.hasAddress)
+                }
                 return listed.isEmpty
-                    ? nil : .success(LogUpdate(log: log, certificate: part.withoutUnrelatedRevocations))
+                    ? nil
+                    : .success(
+                        LogUpdate(log: log, certificate: part.withoutUnrelatedRevocations, unlistedUserIDs: unlisted))
             } catch {
                 return .failure(error)
             }
