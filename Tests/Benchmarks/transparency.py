@@ -71,6 +71,9 @@ def measure(folder: Path, certificates: list[bytes]) -> float:
         "One more certificate, ms",
         [statistics.median(add(log, [one]) for one in certificates[-SINGLES:]) * 1000 for log in logs],
     )
+    # A server that has run for a while has its database in the system's cache.
+    for log in logs:
+        execute(["cksum", log.home / "private/store.db"]).checked()
     with logs[0].serving() as small, logs[1].serving() as large:
         served = list(zip(logs, [small, large], SIZES, strict=True))
         assert all(look_up(address, f"user{size}@example.org")["keys"] for _, address, size in served)

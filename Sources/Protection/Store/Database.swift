@@ -178,6 +178,9 @@ package final class Database {
     /// Makes a large write stay in memory until its commit, so that it blocks readers only then.
     package func favorReaders() throws { try connection.execute("PRAGMA cache_spill = OFF") }
 
+    /// Keeps up to 16 MiB of pages in memory, which holds the inner pages of a file of several gigabytes.
+    package func widenCache() throws { try connection.execute("PRAGMA cache_size = -16384") }
+
     /// Scans the table. For the rest of the transaction, SQLite's index is used only for records that the scan missed.
     package func scanTable() throws { scan = try TableScan(of: activeConnection) }
 

@@ -43,6 +43,7 @@ final class LogRecords {
         }
         self.init(database, in: folder)
         guard try read({ try text(.format) }) == Self.format else { throw LogError.newerFormat(folder.root) }
+        try read(database.widenCache)
     }
 
     /// Makes the database with entry 0, in one step. Returns false if there was a log already.
