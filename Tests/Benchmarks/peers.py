@@ -105,9 +105,9 @@ def limits(bench: Bench) -> None:
         bench.run(f"cc -O2 {source} -lgcrypt -o {folder}/limit")
         bench.run(*(f"{{cypher}} encrypt -r {key} large -o {key}.gpg" for key in ["v4", "v6"]))
         for name, words, step in [
-            ("encrypt 512 MiB, v4 / AES-CFB alone", "encrypt -r v4 large", "CFB"),
+            ("encrypt 512 MiB, v4 / AES-CFB alone", "encrypt -r v4 --binary large", "CFB"),
             ("decrypt 512 MiB, v4 / SHA-1 alone", "decrypt v4.gpg", "SHA1"),
-            ("encrypt 512 MiB, v6 / writing alone", "encrypt -r v6 large", "write"),
+            ("encrypt 512 MiB, v6 / writing alone", "encrypt -r v6 --binary large", "write"),
             ("decrypt 512 MiB, v6 / writing alone", "decrypt v6.gpg", "write"),
             ("sign 512 MiB / SHA-512 alone", "sign --key v4 large", "SHA512"),
         ]:
